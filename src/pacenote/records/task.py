@@ -1,0 +1,72 @@
+"""A task as the user asked for it, in one shape for both file formats."""
+
+from typing import Any
+
+import msgspec
+
+from pacenote.errors import KeyPath, Problem, format_path
+
+
+class Origin:
+    """Leads from a place in a workload back to the text that it came from.
+
+    Paths are the same for both file formats. They start with one of::
+
+        ("scenario",)   ("args", ...)   ("runner",)   ("runner", key, ...)
+        ("contexts", name, ...)   ("sla", name, ...)
+        ("hooks", position, "action" | "trigger", ...)
+
+    This base class serves a task that has no text.
+    """
+
+    def locate(self, path: KeyPath) -> str:
+        """``file:line`` and the path as written, of ``path`` or its nearest written parent."""
+        return format_path(path)
+
+    def spelling(self, path: KeyPath) -> str | None:
+        """The text of an unquoted scalar that YAML read as a number or a boolean."""
+        return None
+
+
+class Hook(msgspec.Struct, frozen=True, kw_only=True):
+    action: str
+    action_config: Any
+    trigger: str
+    trigger_config: Any
+    description: str = ""
+
+
+class Workload(msgspec.Struct, frozen=True, kw_only=True):
+    scenario: str
+    args: dict[str, Any] = {}
+    description: str = ""
+    runner: str = "serial"
+    runner_config: dict[str, Any] = {}
+    contexts: dict[str, Any] = {}
+    sla: dict[str, Any] = {}
+    hooks: tuple[Hook, ...] = ()
+
+
+class Subtask(msgspec.Struct, frozen=True, kw_only=True):
+    title: str
+    workloads: tuple[Workload, ...]
+    origins: tuple[Origin, ...]
+    """One for each workload."""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    group: str = ""
+    run_in_parallel: bool = False
+
+
+class Task(msgspec.Struct, frozen=True, kw_only=True):
+    subtasks: tuple[Subtask, ...]
+    title: str = ""
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    source: str = ""
+    """The file's name as the user gave it."""
+    folder: str = ""
+    """The absolute folder of the file, or "" if there is no file."""
+    problems: tuple[Problem, ...] = ()
+    """Mistakes of structure. The workloads that they spoil are left out of ``subtasks``, so
+    that the rest can still be checked and everything reported at once."""
