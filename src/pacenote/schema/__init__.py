@@ -1,0 +1,27 @@
+"""From annotations to JSON Schema, and from a schema's verdict to mistakes in plain words."""
+
+from pacenote.schema.checking import check, conform
+from pacenote.schema.deriving import Override, arguments_schema, hint_to_schema
+from pacenote.schema.describing import Row, describe_schema, schema_rows
+from pacenote.schema.docstrings import Docstring, parse_docstring
+from pacenote.schema.hints import hints_of
+from pacenote.schema.markers import ArgsOf, Field, UnsupportedType
+from pacenote.schema.references import Schema
+
+__all__ = [
+    "ArgsOf",
+    "Docstring",
+    "Field",
+    "Override",
+    "Row",
+    "Schema",
+    "UnsupportedType",
+    "arguments_schema",
+    "check",
+    "conform",
+    "describe_schema",
+    "hint_to_schema",
+    "hints_of",
+    "parse_docstring",
+    "schema_rows",
+]

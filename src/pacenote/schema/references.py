@@ -1,0 +1,47 @@
+"""Find one's way around a schema."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+Schema = Mapping[str, Any] | bool
+
+
+def types_of(schema: Mapping[str, Any]) -> list[str]:
+    """The JSON types that a schema names, in its order."""
+    named = schema.get("type", ())
+    return [named] if isinstance(named, str) else list(named)
+
+
+def branches_of(schema: Mapping[str, Any]) -> list[Any]:
+    return [*schema.get("anyOf", ()), *schema.get("oneOf", ())]
+
+
+def target_of(reference: str, root: Schema) -> Any:
+    """The part of ``root`` that a ``$ref`` points to, or ``{}``."""
+    identifier, _, pointer = reference.partition("#")
+    if identifier:
+        root = next((part for part in _parts(root) if part.get("$id") == identifier), {})
+    steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
+    return part_at(root, steps)
+
+
+def part_at(root: Schema, steps: Iterable[str | int]) -> Any:
+    """The part of ``root`` that a validator reaches by these keywords, or ``{}``."""
+    part: Any = root
+    for step in steps:
+        try:
+            part = part[int(step)] if isinstance(part, list | tuple) else part[str(step)]
+        except (LookupError, TypeError, ValueError):
+            return {}
+        if step == "$ref" and isinstance(part, str):
+            part = target_of(part, root)
+    return part
+
+
+def _parts(schema: Any) -> Iterator[Mapping[str, Any]]:
+    if isinstance(schema, Mapping):
+        yield schema
+        schema = list(schema.values())
+    if isinstance(schema, list | tuple):
+        for inner in schema:
+            yield from _parts(inner)
