@@ -1,0 +1,128 @@
+"""Contexts: what is set up before a workload's load, and taken down after it."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, NoReturn, TypeVar
+
+from pacenote import atomic, plugin
+from pacenote.ledger import Ledger
+from pacenote.naming import CONTEXT_FORMAT, RandomNames
+from pacenote.parallel import map_parallel
+
+__all__ = ["Context", "add_default_context", "configure", "map_parallel"]
+
+C = TypeVar("C", bound="type[Context]")
+P = TypeVar("P", bound="type[plugin.Plugin]")
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+@plugin.base()
+class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
+    """Stores what it sets up in ``self.context``, which scenarios then see.
+
+    A context that stores ``users``, a list of dicts with a ``tenant_id``, and ``tenants``, a dict
+    by those ids, gives each iteration one ``user``, and that user's ``project`` (or ``tenant``).
+    """
+
+    KIND = "context"
+
+    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
+    """JSON Schema of the config. Annotating ``config`` with a type takes its place."""
+    DEFAULT_CONFIG: ClassVar[Any] = None
+    """Fills in the top-level keys that the task leaves out."""
+
+    config: Any
+    _name_format = CONTEXT_FORMAT
+    # The engine points this at the progress display.
+    _progress: Callable[[str, int, int], None] | None = None
+
+    def __init__(self, ctx: dict[str, Any]) -> None:
+        super().__init__()
+        self.context = ctx
+        self.env = ctx.get("env", {})
+        self.task = ctx.get("task", {})
+        configs = ctx.get("config", {})
+        self.config = _read_only(
+            self.with_defaults(configs.get(self.get_fullname(), configs.get(self.get_name())))
+        )
+
+    @classmethod
+    def get_order(cls) -> int:
+        return int(cls._meta_get("order", 0))
+
+    @classmethod
+    def with_defaults(cls, config: Any) -> Any:
+        if isinstance(cls.DEFAULT_CONFIG, Mapping) and isinstance(config, Mapping | None):
+            return {**cls.DEFAULT_CONFIG, **(config or {})}
+        return config
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.context, self, made_by=self.get_fullname())
+
+    def setup(self) -> None:
+        """Prepare for the load. It may be ``async def``."""
+        raise NotImplementedError
+
+    def cleanup(self) -> None:
+        """Undo ``setup``, which may have stopped half way.
+
+        What is in the ledger needs no code here: it is deleted right after this call.
+        """
+
+    def for_each(
+        self,
+        function: Callable[[Item], Result],
+        items: Iterable[Item],
+        *,
+        label: str = "",
+        limit: int = 20,
+    ) -> list[Result]:
+        """Call ``function`` for each item, ``limit`` at a time, under a progress bar."""
+
+        def progress(done: int, total: int) -> None:
+            if self._progress:
+                self._progress(label, done, total)
+
+        return map_parallel(function, items, limit, progress)
+
+
+class _ReadOnlyDict(dict[Any, Any]):
+    def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise TypeError("A context's config is read-only; change a copy of it.")
+
+    __setitem__ = __delitem__ = __ior__ = _refuse
+    clear = pop = popitem = setdefault = update = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)  # so that a copy can be changed
+
+
+def _read_only(value: Any) -> Any:
+    if isinstance(value, dict):
+        return _ReadOnlyDict({key: _read_only(item) for key, item in value.items()})
+    if isinstance(value, list):
+        return tuple(map(_read_only, value))
+    return value
+
+
+def configure(
+    name: str, order: int, platform: str = "default", hidden: bool = False
+) -> Callable[[C], C]:
+    """Register a context. Contexts are set up in ascending ``order``, and cleaned in reverse."""
+
+    def decorate(cls: C) -> C:
+        cls._meta_set("order", order)
+        return plugin.configure(name, platform, hidden)(cls)
+
+    return decorate
+
+
+def add_default_context(name: str, config: Any) -> Callable[[P], P]:
+    """Give a context to a scenario class and to every scenario that inherits from it."""
+
+    def decorate(cls: P) -> P:
+        cls._default_meta.setdefault("default_context", {})[name] = config
+        return cls
+
+    return decorate

@@ -1,0 +1,1 @@
+"""The registry of plugins, and the discovery that fills it."""

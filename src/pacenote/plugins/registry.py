@@ -1,0 +1,141 @@
+"""Every configured plugin class, and the rules that pick one for a name."""
+
+import functools
+import logging
+import sys
+from collections import defaultdict
+
+import msgspec
+
+from pacenote.errors import PluginError, PluginNotFound, suggest
+from pacenote.plugins import discovery
+
+LOG = logging.getLogger(__name__)
+
+
+class Registration(msgspec.Struct, frozen=True):
+    plugin: type
+    base: type
+    name: str
+    platform: str
+    hidden: bool
+    file: str
+
+    @property
+    def built_in(self) -> bool:
+        return discovery.is_built_in(self.plugin.__module__)
+
+    @property
+    def fullname(self) -> str:
+        return f"{self.name}@{self.platform}"
+
+
+_by_name: defaultdict[str, list[Registration]] = defaultdict(list)
+
+
+def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -> Registration:
+    file = getattr(sys.modules.get(plugin.__module__), "__file__", None) or plugin.__module__
+    new = Registration(plugin, base, name, platform, hidden, file)
+    for old in _working(name, base):
+        if (old.base, old.platform, old.built_in) != (base, platform, new.built_in):
+            continue
+        if (old.file, old.plugin.__qualname__) != (file, plugin.__qualname__):
+            raise discovery.Clash(
+                f"Two plugins are named {new.fullname!r}: {old.plugin.__name__} in {old.file} "
+                f"and {plugin.__name__} in {file}.",
+                hint="Rename or remove one of them.",
+            )
+        unregister(old)  # the same definition, run again
+    _by_name[name].append(new)
+    return new
+
+
+def unregister(registration: Registration) -> None:
+    _by_name[registration.name].remove(registration)
+
+
+def find(base: type, name: str, platform: str | None, allow_hidden: bool) -> Registration:
+    """The one plugin of that kind and name. ``name`` may end in ``@platform``."""
+    bare, _, suffix = name.partition("@")
+    platform = suffix or platform
+    discovery.load_named(bare)
+    _refuse_if_broken(bare)
+    matches = _matching(base, bare, platform, allow_hidden)
+    if not matches:
+        discovery.load_everything()
+        matches = _matching(base, bare, platform, allow_hidden)
+    if not matches:
+        raise _not_found(base, name, allow_hidden)
+    candidates = _without_replaced(matches)
+    if len(candidates) > 1:
+        candidates = [found for found in candidates if found.platform == "default"] or candidates
+    if len(candidates) > 1:
+        names = ", ".join(sorted(found.fullname for found in candidates))
+        raise PluginError(f"The name {name!r} is ambiguous.", hint=f"Write one of: {names}.")
+    chosen = candidates[0]
+    if not chosen.built_in and any(found.built_in for found in matches):
+        _announce_replacement(chosen.name, kind_of(chosen.base), chosen.file)
+    return chosen
+
+
+def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Registration]:
+    discovery.load_everything()
+    return [
+        found
+        for name in sorted(_by_name)
+        for found in _without_replaced(_matching(base, name, platform, allow_hidden))
+    ]
+
+
+def kind_of(base: type) -> str:
+    """What messages call the plugins of one base class."""
+    return str(getattr(base, "KIND", "plugin"))
+
+
+def _working(name: str, base: type) -> list[Registration]:
+    return [
+        found
+        for found in _by_name.get(name, ())
+        if issubclass(found.plugin, base) and not discovery.is_broken(found.plugin.__module__)
+    ]
+
+
+def _matching(
+    base: type, name: str, platform: str | None, allow_hidden: bool
+) -> list[Registration]:
+    return [
+        found
+        for found in _working(name, base)
+        if platform in (None, found.platform) and (allow_hidden or not found.hidden)
+    ]
+
+
+def _without_replaced(matches: list[Registration]) -> list[Registration]:
+    users = {(found.base, found.platform) for found in matches if not found.built_in}
+    return [f for f in matches if not (f.built_in and (f.base, f.platform) in users)]
+
+
+@functools.cache
+def _announce_replacement(name: str, kind: str, file: str) -> None:
+    LOG.warning("The %s %r in %s replaces the built-in one.", kind, name, file)
+
+
+def _refuse_if_broken(name: str) -> None:
+    for entry in discovery.broken():
+        if entry.source.may_declare(name):
+            raise PluginError(
+                f"The plugin {name!r} is declared in {entry.source.path}, which failed to load: "
+                f"{entry.cause}"
+            )
+
+
+def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
+    known = find_all(base, None, allow_hidden)
+    hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]
+    hints += [
+        f"{entry.source.path} failed to load: {entry.cause}"
+        for entry in discovery.broken()
+        if entry.source.opaque
+    ]
+    hint = " ".join(filter(None, hints)) or "'plugin list' shows what is installed."
+    return PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)

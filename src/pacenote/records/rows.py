@@ -1,0 +1,27 @@
+"""Finished iterations as a worker sends them: flat arrays, which need no NumPy to fill."""
+
+import msgspec
+
+TIME_FIELDS = 5
+"""For each iteration: its number, and when it was due, started, had its arguments and ended."""
+PAUSE_FIELDS = 3
+"""For each iteration that paused: its row, its idle time and its untimed bookkeeping."""
+ACTION_FIELDS = 4
+"""For each call: the row, the offset from the iteration's start, the duration, 1 if it failed."""
+
+
+class Rows(msgspec.Struct, frozen=True):
+    """The arrays hold float64. Times are on the worker's clock; 0 stands for "does not apply"."""
+
+    zero: float
+    """The start of the load on that clock."""
+    times: bytes
+    pauses: bytes
+    actions: dict[tuple[str, ...], bytes]
+    errors: list[tuple[int, str, str, str]]
+    """The row, and the error's type, message and traceback."""
+    outputs: list[tuple[int, bytes]]
+    """The row, and its output as JSON."""
+
+    def __len__(self) -> int:
+        return len(self.times) // (8 * TIME_FIELDS)

@@ -1,0 +1,84 @@
+"""Runners: plugins that turn a config into schedules. One loop runs them all."""
+
+from collections.abc import Callable, Generator, Mapping
+from typing import Any, ClassVar, TypeVar
+
+import msgspec
+
+from pacenote import plugin
+from pacenote.records.results import LoadStep
+from pacenote.records.schedule import Ramp, Schedule
+
+__all__ = ["LoadStep", "Ramp", "ScenarioRunner", "Schedule", "configure"]
+
+R = TypeVar("R", bound="type[ScenarioRunner]")
+
+_SECONDS = {"type": "number", "minimum": 0}
+WARMUP_SCHEMA = {
+    "description": "Load before the measured load: seconds, or a duration or a count of "
+    "iterations. It is stored and shown, but left out of statistics and time SLAs.",
+    "anyOf": [
+        _SECONDS,
+        {
+            "type": "object",
+            "properties": {"duration": _SECONDS, "times": {"type": "integer", "minimum": 0}},
+            "minProperties": 1,
+            "maxProperties": 1,
+            "additionalProperties": False,
+        },
+    ],
+}
+
+
+@plugin.base()
+class ScenarioRunner(plugin.Plugin):
+    """Define ``schedule``, or ``schedules`` where later load depends on earlier results."""
+
+    KIND = "runner"
+
+    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "object"}
+
+    def __init__(self, task: Any, config: Mapping[str, Any]) -> None:
+        self.task = task
+        self.config = config
+
+    @classmethod
+    def config_schema(cls) -> Mapping[str, Any]:
+        """``CONFIG_SCHEMA``, with the ``warmup`` key that every runner takes."""
+        properties = {**cls.CONFIG_SCHEMA.get("properties", {}), "warmup": WARMUP_SCHEMA}
+        return {**cls.CONFIG_SCHEMA, "properties": properties}
+
+    def schedule(self) -> Schedule:
+        """The load, or its first step. Raise ``PacenoteError`` to refuse the config."""
+        raise NotImplementedError
+
+    def schedules(self) -> Generator[Schedule, LoadStep, str | None]:
+        """Yield each step of the load and receive how it went. May return a conclusion."""
+        yield self.schedule()
+        return None
+
+    def warmup(self) -> Schedule | None:
+        """The warm-up that the config asks for, at the level where the load begins."""
+        asked = self.config.get("warmup", 0)
+        if not isinstance(asked, Mapping):
+            asked = {"duration": asked}
+        if not any(asked.values()):
+            return None
+        first = self.schedule()
+        ramps = first.rate or first.levels
+        # A ramp that starts from nothing would warm nothing up.
+        level = next((value for ramp in ramps for value in (ramp.start, ramp.end) if value), 0)
+        return msgspec.structs.replace(
+            first,
+            times=int(asked["times"]) if "times" in asked else None,
+            duration=asked.get("duration"),
+            rate=(Ramp(None, level, level),) if first.rate else (),
+            levels=(),
+            concurrency=max(1, round(level)) if first.levels else first.concurrency,
+            warmup=True,
+            probe=False,
+        )
+
+
+def configure(name: str, platform: str = "default") -> Callable[[R], R]:
+    return plugin.configure(name, platform)

@@ -1,0 +1,163 @@
+"""Exact statistics over all of a workload's samples, in bounded memory."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pacenote.records.results import ActionStats, ErrorGroup, Stats, Summary
+from pacenote.samples.batch import Batch, Path
+from pacenote.samples.table import ColumnName, Samples, in_tree_order
+
+_VALUES_IN_MEMORY = 24_000_000
+"""About 100 MB. More series than fit are read in further passes."""
+_MESSAGES_COUNTED = 200
+_MESSAGES_KEPT = 5
+
+# The series that say nothing new unless the stored column that they rest on has values.
+_OPTIONAL: dict[ColumnName, str] = {
+    "idle": "idle",
+    "with_idle": "idle",
+    "latency": "lateness",
+    "lateness": "lateness",
+    "resolve": "resolve",
+}
+
+Series = ColumnName | Path
+
+
+def percentiles(values: NDArray[Any], percents: Sequence[float]) -> list[float]:
+    """Interpolated between neighbouring ranks, as NumPy's default is. Sorts ``values`` in place."""
+    values.sort()
+    found = []
+    for percent in percents:
+        rank = (len(values) - 1) * percent / 100
+        below, above = float(values[math.floor(rank)]), float(values[math.ceil(rank)])
+        found.append(below + (above - below) * (rank - math.floor(rank)))
+    return found
+
+
+def summarize(samples: Samples) -> Summary:
+    if not len(samples):
+        return Summary()
+    first, last = math.inf, -math.inf
+    stored: set[str] = set()
+    calls: Counter[Path] = Counter()
+    errors = _ErrorGroups()
+    for batch in samples.batches():
+        first, last = min(first, batch.packed.first_start), max(last, float(batch.end.max()))
+        stored.update(batch.packed.columns)
+        calls.update({action.path: action.calls for action in batch.packed.actions})
+        errors.add(batch)
+
+    sizes: dict[Series, int] = {"duration": len(samples)}
+    sizes.update({name: len(samples) for name, needs in _OPTIONAL.items() if needs in stored})
+    sizes.update({path: min(count, len(samples)) for path, count in calls.items()})
+    stats: dict[Series, Stats] = {}
+    for group in _groups_that_fit(sizes):
+        stats.update(_stats(samples, group))
+    return Summary(
+        iterations=len(samples),
+        failed=stats["duration"].failed,
+        started_at=first,
+        seconds=last - first,
+        duration=stats["duration"],
+        idle=stats.get("idle"),
+        with_idle=stats.get("with_idle"),
+        latency=stats.get("latency"),
+        lateness=stats.get("lateness"),
+        resolve=stats.get("resolve"),
+        actions=tuple(
+            ActionStats(path=path, calls=calls[path], stats=stats[path])
+            for path in in_tree_order(calls)
+        ),
+        errors=errors.groups(),
+    )
+
+
+def _groups_that_fit(sizes: dict[Series, int]) -> Iterator[dict[Series, int]]:
+    group: dict[Series, int] = {}
+    total = 0
+    for series, size in sizes.items():
+        if group and total + size > _VALUES_IN_MEMORY:
+            yield group
+            group, total = {}, 0
+        group[series] = size
+        total += size
+    yield group
+
+
+def _stats(samples: Samples, sizes: dict[Series, int]) -> dict[Series, Stats]:
+    gathered = {series: np.empty(size, np.float32) for series, size in sizes.items()}
+    counts: Counter[Series] = Counter()
+    failures: Counter[Series] = Counter()
+    columns = [series for series in sizes if isinstance(series, str)]
+    for batch in samples.batches():
+        present: list[Series] = [*columns, *(path for path in batch.action_paths if path in sizes)]
+        for series in present:
+            if isinstance(series, str):
+                values, failed = getattr(batch, series), batch.failed
+            else:
+                calls = batch.action(series).per_iteration()
+                values, failed = calls.duration, calls.failed
+            gathered[series][counts[series] : counts[series] + len(values)] = values
+            counts[series] += len(values)
+            failures[series] += int(np.count_nonzero(failed))
+    return {
+        series: stats_of(values[: counts[series]], failures[series])
+        for series, values in gathered.items()
+    }
+
+
+def stats_of(values: NDArray[Any], failed: int) -> Stats:
+    least, median, p90, p95, p99, most = percentiles(values, (0, 50, 90, 95, 99, 100))
+    return Stats(
+        count=len(values),
+        failed=failed,
+        min=least,
+        median=median,
+        p90=p90,
+        p95=p95,
+        p99=p99,
+        max=most,
+        mean=float(values.mean(dtype=np.float64)),
+    )
+
+
+class _ErrorGroups:
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[str, str]] = Counter()
+        self._firsts: dict[tuple[str, str], int] = {}
+        self._messages: dict[tuple[str, str], Counter[str]] = {}
+
+    def add(self, batch: Batch) -> None:
+        if not batch.has("error"):
+            return
+        counts = np.bincount(batch.error)
+        firsts = np.full(len(counts), np.iinfo(np.int64).max)
+        np.minimum.at(firsts, batch.error, batch.number)
+        rows = zip(batch.errors, counts[1:].tolist(), firsts[1:].tolist(), strict=True)
+        for error, count, first in rows:
+            key = (error.type, error.traceback)
+            if key not in self._counts:
+                self._firsts[key], self._messages[key] = first, Counter()
+            self._counts[key] += count
+            self._firsts[key] = min(self._firsts[key], first)
+            messages = self._messages[key]
+            if len(messages) < _MESSAGES_COUNTED or error.message in messages:
+                messages[error.message] += count
+
+    def groups(self) -> tuple[ErrorGroup, ...]:
+        return tuple(
+            ErrorGroup(
+                type=key[0],
+                count=count,
+                first_iteration=self._firsts[key],
+                messages=tuple(self._messages[key].most_common(_MESSAGES_KEPT)),
+                traceback=key[1],
+            )
+            for key, count in self._counts.most_common()
+        )

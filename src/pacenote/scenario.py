@@ -1,0 +1,128 @@
+"""Scenarios: the code that one iteration runs."""
+
+import random
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pacenote import atomic, plugin
+from pacenote.assertions import Assertions
+from pacenote.errors import PacenoteError, PluginError
+from pacenote.ledger import Ledger
+from pacenote.naming import RandomNames
+from pacenote.output import Output, add_charts
+from pacenote.typeutils import ArgsOf, Field
+
+__all__ = ["ArgsOf", "Field", "Scenario", "configure"]
+
+S = TypeVar("S", bound="type[Scenario]")
+
+
+@plugin.base()
+class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
+    """Define ``run``, as ``def`` or ``async def``. Its parameters are the task's ``args``.
+
+    Each iteration gets a new instance, and its own view of the context and the arguments.
+    """
+
+    KIND = "scenario"
+
+    # Most iterations set neither, so they cost nothing until they are used.
+    _idle_duration = 0.0
+    _output: Output | None = None
+
+    if TYPE_CHECKING:
+
+        def run(self, *args: Any, **kwargs: Any) -> Any: ...
+
+    def __init__(self, context: dict[str, Any] | None = None) -> None:
+        self.context = {} if context is None else context
+        self._atomic_actions = []
+
+    @classmethod
+    def get_default_context(cls) -> dict[str, Any]:
+        """The contexts that the scenario runs in even if the task does not name them."""
+        return dict(cls._meta_get("default_context", {}))
+
+    @classmethod
+    def _get_doc(cls) -> str | None:
+        return (cls.run.__doc__ if hasattr(cls, "run") else None) or cls.__doc__
+
+    @property
+    def task(self) -> Any:
+        return self.context.get("task", {})
+
+    @task.setter
+    def task(self, value: Any) -> None:
+        self.context["task"] = value
+
+    @property
+    def ledger(self) -> Ledger:
+        return Ledger(self.context, self)
+
+    def sleep_between(
+        self, min_sleep: float, max_sleep: float | None = None, atomic_delay: float = 0.1
+    ) -> None:
+        """Pause for a random time, which counts as idle time and not towards the duration.
+
+        :param atomic_delay: how often the pause looks up, so that a timeout can end it
+        """
+        seconds = _pause(min_sleep, max_sleep)
+        start = time.perf_counter()
+        while (left := start + seconds - time.perf_counter()) > 0:
+            time.sleep(min(left, atomic_delay))
+        if seconds:
+            self._idle_duration += time.perf_counter() - start
+
+    async def sleep_between_async(self, min_sleep: float, max_sleep: float | None = None) -> None:
+        """:meth:`sleep_between` for an ``async def run``."""
+        import asyncio
+
+        if seconds := _pause(min_sleep, max_sleep):
+            start = time.perf_counter()
+            await asyncio.sleep(seconds)
+            self._idle_duration += time.perf_counter() - start
+
+    def idle_duration(self) -> float:
+        return self._idle_duration
+
+    def add_output(
+        self, additive: Mapping[str, Any] | None = None, complete: Mapping[str, Any] | None = None
+    ) -> None:
+        """Add a chart to the report: ``additive`` across iterations, ``complete`` for this one.
+
+        Each has a ``title``, a ``chart_plugin`` and ``data``, and may have a ``description``,
+        a ``label`` and an ``axis_label``.
+        """
+        if self._output is None:
+            self._output = {"additive": [], "complete": []}
+        add_charts(self._output, additive, complete)
+
+
+def _pause(shortest: float, longest: float | None) -> float:
+    if longest is None:
+        longest = shortest
+    if not 0 <= shortest <= longest:
+        raise PacenoteError(
+            f"Cannot sleep between {shortest} and {longest} seconds.",
+            hint="They must satisfy 0 <= min_sleep <= max_sleep.",
+        )
+    return shortest if shortest == longest else random.uniform(shortest, longest)
+
+
+def configure(
+    name: str, platform: str = "default", context: Mapping[str, Any] | None = None
+) -> Callable[[S], S]:
+    """Register a scenario.
+
+    :param name: of the form ``Group.name``
+    :param context: contexts to use by default, with their configs
+    """
+
+    def decorate(cls: S) -> S:
+        if "." not in name.strip("."):
+            raise PluginError(f"The scenario name {name!r} needs a dot, as in 'Group.name'.")
+        cls._meta_set("default_context", dict(context or {}))
+        return plugin.configure(name, platform)(cls)
+
+    return decorate

@@ -1,0 +1,65 @@
+"""SLAs: the criteria that decide whether a workload passes."""
+
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+
+from pacenote import plugin
+
+if TYPE_CHECKING:
+    from pacenote.samples import Batch, Samples
+
+__all__ = ["SLA", "configure"]
+
+S = TypeVar("S", bound="type[SLA]")
+
+
+@plugin.base()
+class SLA(plugin.Plugin):
+    """Keeps ``self.success`` up to date as results arrive, and explains it in ``details``.
+
+    Define ``add_iteration``, or ``add_batch`` to keep up with millions of iterations.
+    A criterion that was given no iterations fails, whatever it says itself.
+    """
+
+    KIND = "SLA"
+
+    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
+    COUNTS_WARMUP: ClassVar[bool] = False
+    """Whether the iterations of a warm-up are added too."""
+
+    def __init__(self, criterion_value: Any) -> None:
+        self.criterion_value = criterion_value
+        self.success = True
+
+    def add_iteration(self, iteration: dict[str, Any]) -> bool:
+        """Take in one iteration, set ``self.success`` and return it.
+
+        The keys are ``duration``, ``latency``, ``idle_duration``, ``timestamp``, ``error``
+        (empty on success), ``atomic_actions`` and ``output``.
+        """
+        raise NotImplementedError
+
+    def add_batch(self, batch: "Batch") -> None:
+        """Take in some iterations as columns, and set ``self.success``.
+
+        False stops a run under ``--abort-on-sla-failure``.
+        """
+        for iteration in batch.iterations():
+            self.add_iteration(iteration)
+
+    def finish(self, samples: "Samples") -> None:
+        """Have the last word on ``self.success``, with all the measured iterations at hand."""
+
+    def details(self) -> str:
+        """One line that says what was measured and what was allowed."""
+        raise NotImplementedError
+
+    def status(self) -> str:
+        return "Passed" if self.success else "Failed"
+
+    def result(self) -> dict[str, Any]:
+        return {"criterion": self.get_name(), "success": self.success, "detail": self.details()}
+
+
+def configure(name: str, platform: str = "default") -> Callable[[S], S]:
+    return plugin.configure(name, platform)

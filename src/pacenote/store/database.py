@@ -1,0 +1,112 @@
+"""The SQLite file: its tables, its format version, and errors that users can act on."""
+
+import fcntl
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from pacenote.errors import StoreError
+
+FORMAT = 1
+
+# Records are JSON (see records/), with columns only for what is searched or changed alone.
+_TABLES = (
+    "CREATE TABLE tasks (uuid TEXT PRIMARY KEY, status TEXT NOT NULL, record BLOB NOT NULL)",
+    """CREATE TABLE workloads (
+        id INTEGER PRIMARY KEY, uuid TEXT UNIQUE NOT NULL, record BLOB NOT NULL,
+        task TEXT NOT NULL REFERENCES tasks ON DELETE CASCADE)""",
+    "CREATE INDEX workloads_by_task ON workloads (task)",
+    """CREATE TABLE batches (
+        id INTEGER PRIMARY KEY, workload INTEGER NOT NULL REFERENCES workloads ON DELETE CASCADE,
+        step INTEGER NOT NULL, count INTEGER NOT NULL, data BLOB NOT NULL)""",
+    "CREATE INDEX batches_by_workload ON batches (workload, step, count)",
+    """CREATE TABLE tracebacks (
+        workload INTEGER NOT NULL REFERENCES workloads ON DELETE CASCADE,
+        number INTEGER NOT NULL, text TEXT NOT NULL, PRIMARY KEY (workload, number))""",
+    """CREATE TABLE ledger (
+        key TEXT PRIMARY KEY, task TEXT NOT NULL REFERENCES tasks, kind TEXT NOT NULL,
+        record BLOB NOT NULL)""",
+    "CREATE INDEX ledger_by_task ON ledger (task)",
+)
+
+
+class Database:
+    """One connection, which any thread may use."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self._lock = threading.RLock()
+        with self.errors():
+            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            if not path.exists():  # closing any descriptor of an open database drops its locks
+                path.touch(mode=0o600)
+            self._connection = sqlite3.connect(
+                path, timeout=60, isolation_level=None, check_same_thread=False
+            )
+            self._connection.execute("PRAGMA foreign_keys = ON")
+            if self._format() != FORMAT:
+                self._create()
+
+    def close(self) -> None:
+        with self._lock:
+            self._connection.close()
+
+    def query(self, sql: str, *values: Any) -> list[Any]:
+        with self._lock, self.errors():
+            return self._connection.execute(sql, values).fetchall()
+
+    def write(self, *statements: tuple[str, Sequence[Any]], durable: bool = False) -> None:
+        """Commit all of the statements or none.
+
+        Any commit survives the death of the process; a durable one survives a power cut too.
+        """
+        with self._lock, self.errors(), self._connection as connection:
+            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+            connection.execute("BEGIN IMMEDIATE")
+            for sql, values in statements:
+                connection.execute(sql, values)
+
+    @contextmanager
+    def errors(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, OSError) as error:
+            raise StoreError(
+                f"Cannot use the store {self.path}: {error}.",
+                hint="Check that its disk has room and that it is yours to write, "
+                "or set PACENOTE_HOME to another folder.",
+            ) from error
+
+    def _format(self) -> int:
+        found: int = self._connection.execute("PRAGMA user_version").fetchone()[0]
+        if found > FORMAT:
+            raise StoreError(
+                f"The store {self.path} has format {found}, and this version reads up to {FORMAT}.",
+                hint="Upgrade Pacenote.",
+            )
+        return found
+
+    def _create(self) -> None:
+        # SQLite does not wait its turn to change the journal mode, so first runs take turns here.
+        with locked(self.path.with_suffix(".lock")):
+            if self._format() == FORMAT:
+                return
+            self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
+            self._connection.execute("PRAGMA journal_mode = WAL")
+            statements = (*_TABLES, f"PRAGMA user_version = {FORMAT}")
+            self.write(*((statement, ()) for statement in statements))
+
+
+@contextmanager
+def locked(path: Path, mode: int = fcntl.LOCK_EX) -> Iterator[None]:
+    """Hold a lock on a file. The system releases it however the process ends."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT, 0o600)
+    try:
+        fcntl.flock(descriptor, mode)
+        yield
+    finally:
+        os.close(descriptor)

@@ -1,0 +1,82 @@
+"""Environments, each in a private file of its own, since they hold credentials."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Literal
+
+import msgspec
+
+from pacenote import settings
+from pacenote.errors import NotFound, StoreError, suggest
+from pacenote.records.env import Env
+
+Default = Literal["env", "task"]
+
+
+class Envs:
+    """The stored envs, and which env and task commands use when none is named."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.home = Path(home) if home else settings.home()
+
+    def all(self) -> list[Env]:
+        envs = [_read(path) for path in (self.home / "envs").glob("*.json")]
+        return sorted(envs, key=lambda env: env.created_at)
+
+    def get(self, name_or_uuid: str) -> Env:
+        envs = self.all()
+        for env in envs:
+            if name_or_uuid in (env.uuid, env.name):
+                return env
+        hint = suggest(name_or_uuid, (env.name for env in envs)) or "'env list' shows them all."
+        raise NotFound(f"There is no env {name_or_uuid!r}.", hint=hint)
+
+    def save(self, env: Env) -> None:
+        _write(self._path(env), msgspec.json.encode(env))
+
+    def delete(self, env: Env) -> None:
+        self._path(env).unlink()
+        self.forget_default("env", env.uuid)
+
+    def default(self, what: Default) -> str | None:
+        """The one that an environment variable names, or else the last to be used."""
+        names = [f"PACENOTE_{what.upper()}", f"RALLY_{what.upper()}"]
+        for name in [*names, "RALLY_DEPLOYMENT"] if what == "env" else names:
+            if given := os.environ.get(name):
+                return given
+        return self._remembered(what)
+
+    def set_default(self, what: Default, uuid: str) -> None:
+        _write(self.home / f"current-{what}", uuid.encode())
+
+    def forget_default(self, what: Default, uuid: str) -> None:
+        if self._remembered(what) == uuid:
+            (self.home / f"current-{what}").unlink(missing_ok=True)
+
+    def _remembered(self, what: Default) -> str | None:
+        try:
+            return (self.home / f"current-{what}").read_text().strip() or None
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+
+    def _path(self, env: Env) -> Path:
+        return self.home / "envs" / f"{env.uuid}.json"
+
+
+def _read(path: Path) -> Env:
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=Env)
+    except (OSError, msgspec.DecodeError) as error:
+        raise StoreError(f"Cannot read the env in {path}: {error}") from error
+
+
+def _write(path: Path, data: bytes) -> None:
+    """Replace a file whole or not at all. A temporary file has mode 0600 from the start."""
+    try:
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            file.write(data)
+        os.replace(file.name, path)
+    except OSError as error:
+        raise StoreError(f"Cannot write {path}: {error.strerror}.") from error

@@ -1,0 +1,216 @@
+"""Stored runs: writing them as they go, and reading them back."""
+
+import fcntl
+import functools
+import os
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import msgspec
+from msgspec.structs import replace
+
+from pacenote import settings
+from pacenote.errors import NotFound, PacenoteError
+from pacenote.records.results import LIVE_STATUSES, Criterion, Status, TaskResult, WorkloadResult
+from pacenote.store.database import Database, locked
+from pacenote.store.ledger import StoredLedger
+
+if TYPE_CHECKING:
+    from pacenote.samples import Batch, Samples
+    from pacenote.samples.packing import Packed
+
+_WORKLOAD_ID = "(SELECT id FROM workloads WHERE uuid = ?)"
+_encode = msgspec.json.Encoder(enc_hook=repr).encode
+
+
+class Store:
+    """The results and the ledger of every run under one home folder."""
+
+    def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
+        self.home = Path(home) if home else settings.home()
+        self.database = Database(self.home / "results.sqlite")
+        self.ledger = StoredLedger(self.database)
+
+    def close(self) -> None:
+        self.database.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+    def tasks(self) -> list[TaskResult]:
+        """Every task, oldest first."""
+        rows = self.database.query("SELECT status, record FROM tasks ORDER BY rowid")
+        return [self._task(*row) for row in rows]
+
+    def run(self, uuid: str) -> "Run":
+        """The run with that id, or the only one whose id begins so."""
+        prefix = uuid.strip().lower()
+        rows = self.database.query(
+            "SELECT status, record FROM tasks WHERE uuid >= ? AND uuid < ? LIMIT 2",
+            prefix,
+            prefix + "~" if prefix else "",
+        )
+        if len(rows) != 1:
+            found = "more than one task" if rows else "no task"
+            raise NotFound(f"The id {uuid!r} matches {found}.", hint="'task list' shows them all.")
+        return Run(self, self._task(*rows[0]))
+
+    def samples(self, workload: str, steps: Collection[int] | None = None) -> "Samples":
+        """A workload's iterations as stored at this moment: all, or those of some steps."""
+        from pacenote.samples import Batch, Samples
+        from pacenote.samples.packing import Packed
+
+        listed = self.database.query(
+            f"SELECT id, step, count FROM batches WHERE workload = {_WORKLOAD_ID} ORDER BY id",
+            workload,
+        )
+        counts = {id_: count for id_, step, count in listed if steps is None or step in steps}
+        decode = msgspec.msgpack.Decoder(Packed).decode
+
+        @functools.cache
+        def traceback_of(number: int) -> str:
+            sql = f"SELECT text FROM tracebacks WHERE workload = {_WORKLOAD_ID} AND number = ?"
+            return str(self.database.query(sql, workload, number)[0][0])
+
+        def read() -> Iterator["Batch"]:
+            for id_ in counts:
+                for (data,) in self.database.query("SELECT data FROM batches WHERE id = ?", id_):
+                    yield Batch(decode(data), traceback_of)
+
+        return Samples(read, sum(counts.values()))
+
+    def add_task(self, task: TaskResult, workloads: Iterable[WorkloadResult]) -> None:
+        add_workload = "INSERT INTO workloads (uuid, task, record) VALUES (?, ?, ?)"
+        self.database.write(
+            ("INSERT INTO tasks VALUES (?, ?, ?)", (task.uuid, task.status, _encode(task))),
+            *((add_workload, (each.uuid, task.uuid, _encode(each))) for each in workloads),
+        )
+
+    def save_task(self, task: TaskResult) -> None:
+        sql = "UPDATE tasks SET status = ?, record = ? WHERE uuid = ?"
+        self.database.write((sql, (task.status, _encode(task), task.uuid)), durable=True)
+
+    def save_workload(self, workload: WorkloadResult) -> None:
+        sql = "UPDATE workloads SET record = ? WHERE uuid = ?"
+        self.database.write((sql, (_encode(workload), workload.uuid)))
+
+    def add_batch(self, workload: str, batch: "Packed", tracebacks: Mapping[str, int]) -> None:
+        """Store a batch, with the tracebacks that it is the first to use."""
+        add_batch = f"INSERT INTO batches VALUES (NULL, {_WORKLOAD_ID}, ?, ?, ?)"
+        add_traceback = f"INSERT OR IGNORE INTO tracebacks VALUES ({_WORKLOAD_ID}, ?, ?)"
+        self.database.write(
+            (add_batch, (workload, batch.step, batch.count, msgspec.msgpack.encode(batch))),
+            *((add_traceback, (workload, number, text)) for text, number in tracebacks.items()),
+        )
+
+    def status(self, uuid: str) -> Status | None:
+        """The status as written, which a crash leaves unchanged."""
+        rows = self.database.query("SELECT status FROM tasks WHERE uuid = ?", uuid)
+        return rows[0][0] if rows else None
+
+    def request_abort(self, uuid: str, *, soft: bool = False) -> None:
+        """Ask a live task to stop: at once, or if ``soft`` after the workloads under way."""
+        status = "soft_aborting" if soft else "aborting"
+        sql = (
+            "UPDATE tasks SET status = ? WHERE uuid = ? AND status IN ('running', 'soft_aborting')"
+        )
+        self.database.write((sql, (status, uuid)))
+
+    def delete(self, uuid: str) -> None:
+        if self.is_live(uuid):
+            raise PacenoteError(f"Task {uuid} is running.", hint="Abort it first.")
+        if left := len(self.ledger.of_task(uuid)):
+            raise PacenoteError(
+                f"Task {uuid} has {left} resources left in its ledger.",
+                hint=f"Run 'task cleanup {uuid}' first.",
+            )
+        self.database.write(("DELETE FROM tasks WHERE uuid = ?", (uuid,)))
+        self.database.query("PRAGMA incremental_vacuum")
+        self._lock_file(uuid).unlink(missing_ok=True)
+
+    @contextmanager
+    def running(self, uuid: str) -> Iterator[None]:
+        """Show other processes that the task's coordinator is alive."""
+        path = self._lock_file(uuid)
+        with ExitStack() as stack:
+            with self.database.errors():
+                path.parent.mkdir(mode=0o700, exist_ok=True)
+                stack.enter_context(locked(path))
+            stack.callback(path.unlink, missing_ok=True)
+            yield
+
+    def is_live(self, uuid: str) -> bool:
+        path = self._lock_file(uuid)
+        if not path.exists():
+            return False
+        try:
+            with locked(path, fcntl.LOCK_SH | fcntl.LOCK_NB):
+                return False
+        except BlockingIOError:
+            return True
+
+    def _lock_file(self, uuid: str) -> Path:
+        return self.home / "running" / uuid
+
+    def _task(self, status: Status, record: bytes) -> TaskResult:
+        task = msgspec.json.decode(record, type=TaskResult)
+        if status in LIVE_STATUSES and not self.is_live(task.uuid):
+            # It may have ended properly since its row was read.
+            rows = self.database.query("SELECT record FROM tasks WHERE uuid = ?", task.uuid)
+            task = msgspec.json.decode(rows[0][0], type=TaskResult) if rows else task
+            status = "crashed" if task.status in LIVE_STATUSES else task.status
+        return replace(task, status=status)
+
+
+class Run:
+    """One task's results, whether it has finished, crashed or is still running."""
+
+    def __init__(self, store: Store, task: TaskResult) -> None:
+        self.store = store
+        self.task = task
+
+    @property
+    def uuid(self) -> str:
+        return self.task.uuid
+
+    @property
+    def passed(self) -> bool:
+        return self.task.passed
+
+    @functools.cached_property
+    def workloads(self) -> list[WorkloadResult]:
+        """In the task's order. Each has a summary."""
+        sql = "SELECT record FROM workloads WHERE task = ? ORDER BY id"
+        rows = self.store.database.query(sql, self.uuid)
+        return [self._completed(msgspec.json.decode(row[0], type=WorkloadResult)) for row in rows]
+
+    def samples(self, workload: WorkloadResult | int = 0, *, everything: bool = False) -> "Samples":
+        """The iterations that a workload's statistics cover.
+
+        :param workload: one of ``workloads``, or its position there
+        :param everything: include the warm-up, and every step of a search
+        """
+        result = self.workloads[workload] if isinstance(workload, int) else workload
+        counted = {position for position, step in enumerate(result.steps) if step.counted}
+        return self.store.samples(result.uuid, None if everything else counted)
+
+    def _completed(self, result: WorkloadResult) -> WorkloadResult:
+        changes: dict[str, Any] = {}
+        if result.summary is None:
+            from pacenote.samples import summarize
+
+            changes["summary"] = summarize(self.samples(result))
+        if self.task.status not in LIVE_STATUSES and result.status in LIVE_STATUSES:
+            if result.status == "init":
+                name, detail = "not_run", f"The task {self.task.status} before this workload."
+            else:
+                name, detail = "something_went_wrong", "The run crashed during this workload."
+                changes["status"] = "crashed"
+            failed = Criterion(name=name, success=False, detail=detail)
+            changes["criteria"] = (*result.criteria, failed)
+        return replace(result, **changes)

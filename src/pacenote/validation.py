@@ -1,0 +1,91 @@
+"""Validators: checks of a workload that a plugin's schema cannot express."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar, Literal, NoReturn, TypeVar
+
+from pacenote import plugin
+from pacenote.errors import KeyPath, PacenoteError
+
+__all__ = ["ValidationError", "Validator", "add", "add_default", "configure", "validators_of"]
+
+P = TypeVar("P", bound="type[plugin.Plugin]")
+
+Phase = Literal["syntax", "env", "workload"]
+Use = tuple[str, tuple[Any, ...], dict[str, Any]]
+"""A validator's name, and the arguments that it is built with."""
+
+
+class ValidationError(PacenoteError):
+    def __init__(self, message: str = "", *, hint: str = "", path: KeyPath = ()) -> None:
+        super().__init__(message, hint=hint)
+        self.path = path
+
+
+@plugin.base()
+class Validator(plugin.Plugin):
+    """Takes the keywords of :func:`add` in ``__init__``, and checks in ``validate``."""
+
+    KIND = "validator"
+
+    PHASE: ClassVar[Phase | None] = None
+    """When it runs.
+
+    ``syntax``
+        Before anything else, on the task as written.
+    ``env``
+        Before anything is created, once the env's platforms are known to be there and healthy.
+    ``workload``
+        Just before the load. The contexts are set up, and ``config["resolved_args"]`` holds
+        the arguments as the resource types resolved them.
+
+    By default a validator that carries ``required_platform`` runs in the last, others in the first.
+    """
+
+    @classmethod
+    def get_phase(cls) -> Phase:
+        needs_platform = any(name == "required_platform" for name, _, _ in validators_of(cls))
+        return cls.PHASE or ("workload" if needs_platform else "syntax")
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        """Call :meth:`fail` if the workload cannot run.
+
+        :param context: the workload's context, with ``env`` and ``platforms``
+        :param config: the workload: ``name``, ``args``, ``contexts``, ``runner_type``,
+            ``runner``, ``sla`` and ``hooks``
+        :param plugin_cls: the plugin that carries this validator
+        :param plugin_cfg: that plugin's config, or a scenario's arguments
+        """
+        raise NotImplementedError
+
+    @staticmethod
+    def fail(msg: str, *, hint: str = "", path: KeyPath = ()) -> NoReturn:
+        """Refuse the workload. ``path`` leads to the fault within ``plugin_cfg``."""
+        raise ValidationError(msg, hint=hint, path=path)
+
+
+def configure(name: str, platform: str = "default") -> Callable[[P], P]:
+    return plugin.configure(name, platform)
+
+
+def add(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:
+    """Check every use of the decorated plugin with the validator called ``name``."""
+
+    def decorate(cls: P) -> P:
+        cls._meta.setdefault("validators", []).append((name, args, kwargs))
+        return cls
+
+    return decorate
+
+
+def add_default(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:
+    """As :func:`add`, for every plugin that inherits from the decorated class too."""
+
+    def decorate(cls: P) -> P:
+        cls._default_meta.setdefault("validators", []).append((name, args, kwargs))
+        return cls
+
+    return decorate
+
+
+def validators_of(cls: type[plugin.Plugin]) -> list[Use]:
+    return list(cls._meta_get("validators", []))
