@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Generic, TypeVar, cast
+from typing import Generic, TypeVar
 
 from pacenote.errors import PacenoteError
 
@@ -38,7 +38,7 @@ class Setting(Generic[T]):
             if isinstance(self.default, bool):
                 from configparser import ConfigParser
 
-                return cast(T, ConfigParser.BOOLEAN_STATES[text.lower()])
+                return ConfigParser.BOOLEAN_STATES[text.lower()]
             return type(self.default)(text)
         except (KeyError, ValueError):
             raise PacenoteError(

@@ -177,9 +177,9 @@ def _module_name(file: Path, folder: Path) -> str:
 
 @functools.cache
 def _entry_points() -> "EntryPoints":
-    from importlib.metadata import entry_points
+    from importlib.metadata import EntryPoints, distributions
 
-    return entry_points()
+    return EntryPoints(entry for package in distributions() for entry in package.entry_points)
 
 
 @functools.cache
