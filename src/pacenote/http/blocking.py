@@ -1,0 +1,89 @@
+"""Run transfers on the calling thread, which keeps its own connections."""
+
+import contextlib
+import select
+import time
+from typing import Any
+
+import pycurl
+
+from pacenote.http.request import Request
+from pacenote.http.transfer import Transfer
+
+_MAX_CONNECTIONS = 32
+# An exception injected into a thread is raised only when Python code runs, so never wait longer.
+_LONGEST_WAIT = 0.25
+_POLL_EVENTS = {
+    pycurl.POLL_IN: select.POLLIN,
+    pycurl.POLL_OUT: select.POLLOUT,
+    pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
+}
+
+
+class BlockingTransfer(Transfer):
+    """Has a multi handle to itself: unlike ``Curl.perform``, that lets us do the waiting."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._poll = poll = select.poll()
+
+        def watch(what: int, fd: int, multi: object, data: object) -> None:
+            if what in _POLL_EVENTS:
+                poll.register(fd, _POLL_EVENTS[what])
+            else:
+                with contextlib.suppress(KeyError):
+                    poll.unregister(fd)
+
+        self._multi = pycurl.CurlMulti()
+        self._multi.setopt(pycurl.M_MAXCONNECTS, _MAX_CONNECTIONS)
+        self._multi.setopt(pycurl.M_SOCKETFUNCTION, watch)
+
+    def start(self, request: Request, sink: Any) -> None:
+        self.load(request, sink)
+        self._longest_wait = int(min(request.route.check_interval, _LONGEST_WAIT) * 1000)
+        self._multi.add_handle(self.curl)
+        self._act(pycurl.SOCKET_TIMEOUT)
+
+    def advance(self) -> None:
+        """Wait a short while for the server, and handle what it sent."""
+        due = self._multi.timeout()
+        events = self._poll.poll(due if 0 <= due < self._longest_wait else self._longest_wait)
+        self._act(events[0][0] if events else pycurl.SOCKET_TIMEOUT)
+        if not self.done and not events and self.check_silence(time.monotonic()):
+            self._finish()
+
+    def _act(self, fd: int) -> None:
+        if not self._multi.socket_action(fd, 0)[1]:
+            for _, code, detail in self._multi.info_read()[2]:
+                self.fail(code, detail)
+            self._finish()
+
+    def _finish(self) -> None:
+        self._multi.remove_handle(self.curl)
+        self.done = True
+
+    def close(self) -> None:
+        self._multi.close()
+        self.curl.close()
+
+
+class ThreadPool:
+    """One thread's idle transfers. It needs a second only while a stream is open."""
+
+    def __init__(self) -> None:
+        self._idle: list[BlockingTransfer] = []
+
+    def take(self) -> BlockingTransfer:
+        return self._idle.pop() if self._idle else BlockingTransfer()
+
+    def give_back(self, transfer: BlockingTransfer) -> None:
+        # One that was interrupted, at whatever point, is in no known state.
+        if transfer.done:
+            transfer.unload()
+            self._idle.append(transfer)
+        else:
+            transfer.close()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
