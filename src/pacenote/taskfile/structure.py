@@ -1,0 +1,191 @@
+"""The JSON Schema of task files."""
+
+from collections.abc import Mapping
+from typing import Any
+
+_Schemas = Mapping[str, Mapping[str, Any]]
+
+_TEXT = {"type": "string"}
+_REMARK = {"type": ["string", "null"]}
+_DICT_OR_NULL = {"type": ["object", "null"]}
+
+
+def structure_schema(
+    *,
+    scenarios: _Schemas | None = None,
+    runners: _Schemas | None = None,
+    contexts: _Schemas | None = None,
+    slas: _Schemas | None = None,
+    actions: _Schemas | None = None,
+    triggers: _Schemas | None = None,
+) -> dict[str, Any]:
+    """The schema of both formats.
+
+    Each argument maps plugin names to the schemas of their arguments or configs. Those become
+    ``$defs/<kind>.<name>``, and apply wherever either format names the plugin. ``$defs/scenarios``,
+    ``$defs/runners`` and so on describe the dicts that lead from a name to its config.
+    """
+    definitions: dict[str, Any] = {}
+
+    def plug_in(kind: str, plugins: _Schemas | None, others: Any) -> dict[str, Any]:
+        known = {}
+        for name, schema in (plugins or {}).items():
+            definitions[f"{kind}.{name}"] = _embedded(schema, f"#/$defs/{kind}.{name}")
+            known[name] = _ref(f"{kind}.{name}")
+        definitions[kind] = {"properties": known, "additionalProperties": others}
+        return known
+
+    v1_scenarios = {
+        name: {"type": "array", "items": _ref("v1_workload") | {"properties": {"args": args}}}
+        for name, args in plug_in("scenarios", scenarios, _DICT_OR_NULL).items()
+    }
+    v1_runners = {
+        name: _beside_type(definitions[f"runners.{name}"])
+        for name in plug_in("runners", runners, _DICT_OR_NULL)
+    }
+    plug_in("contexts", contexts, True)
+    plug_in("slas", slas, True)
+    v1_action = _named("name", _under_args(plug_in("actions", actions, True)))
+    v1_trigger = _named("name", _under_args(plug_in("triggers", triggers, _DICT_OR_NULL)))
+
+    shared = {
+        "description": _REMARK,
+        "sla": _DICT_OR_NULL | _ref("slas"),
+        "hooks": {"type": ["array", "null"], "items": _ref("hook")},
+    }
+    v2_workload = shared | {
+        "scenario": _one_of("scenarios"),
+        "runner": _one_of("runners"),
+        "contexts": _DICT_OR_NULL | _ref("contexts"),
+    }
+    tags = {"type": ["array", "null"], "items": _TEXT | {"maxLength": 255}}
+    heading = {"title": _TEXT | {"maxLength": 255}, "description": _REMARK, "tags": tags}
+    subtask = heading | {"group": _TEXT}
+    definitions |= {
+        "v1": {
+            "properties": {"version": {"enum": [1, "1"]}, **v1_scenarios},
+            "additionalProperties": {"type": "array", "items": _ref("v1_workload")},
+        },
+        "v1_workload": _keys(
+            shared
+            | {
+                "args": _DICT_OR_NULL,
+                "runner": {"type": "object", "required": ["type"], "properties": {"type": _TEXT}}
+                | _named("type", v1_runners),
+                "context": _DICT_OR_NULL | _ref("contexts"),
+            }
+        ),
+        "v2": _keys(
+            heading
+            | {
+                "version": {"enum": [2, "2"]},
+                "subtasks": {"type": "array", "items": _ref("subtask")},
+            },
+            "version",
+            "title",
+            "subtasks",
+        ),
+        "v2_workload": _keys(v2_workload, "scenario"),
+        "subtask": _with_key(
+            "workloads",
+            _keys(
+                subtask
+                | {
+                    "run_in_parallel": {"type": "boolean"},
+                    "workloads": {"type": "array", "minItems": 1, "items": _ref("v2_workload")},
+                },
+                "title",
+            ),
+            # "workloads" is listed to be offered in place of a misspelling.
+            _keys(subtask | v2_workload | {"workloads": {}}, "title", "scenario"),
+        ),
+        "hook": _with_key(
+            "name",
+            _keys(
+                {
+                    "name": _TEXT,
+                    "args": {},
+                    "trigger": _keys({"name": _TEXT, "args": {}}, "name", "args") | v1_trigger,
+                    "description": _REMARK,
+                },
+                "args",
+                "trigger",
+            )
+            | v1_action,
+            _keys(
+                {
+                    "action": _one_of("actions"),
+                    "trigger": _one_of("triggers"),
+                    "description": _REMARK,
+                },
+                "action",
+                "trigger",
+            ),
+        ),
+    }
+    version_1 = {"properties": {"version": {"enum": [1, "1"]}}, "not": {"required": ["subtasks"]}}
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Pacenote task",
+        "type": "object",
+        "if": version_1,
+        "then": _ref("v1"),
+        "else": _ref("v2"),
+        "$defs": definitions,
+    }
+
+
+def _ref(name: str) -> dict[str, Any]:
+    return {"$ref": f"#/$defs/{name}"}
+
+
+def _keys(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
+    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    return schema | {"required": list(required)} if required else schema
+
+
+def _one_of(kind: str) -> dict[str, Any]:
+    """``{name: config}``."""
+    return {"type": "object", "minProperties": 1, "maxProperties": 1} | _ref(kind)
+
+
+def _with_key(key: str, present: dict[str, Any], absent: dict[str, Any]) -> dict[str, Any]:
+    return {"if": {"required": [key]}, "then": present, "else": absent}
+
+
+def _named(key: str, schemas: _Schemas) -> dict[str, Any]:
+    """Apply one of ``schemas`` to a dict, as chosen by the name under its ``key``."""
+    cases = [
+        {"if": {"properties": {key: {"const": name}}, "required": [key]}, "then": schema}
+        for name, schema in schemas.items()
+    ]
+    offered = {"properties": {key: {"examples": list(schemas)}}}
+    return {"allOf": [offered, *cases]} if cases else {}
+
+
+def _under_args(schemas: _Schemas) -> _Schemas:
+    return {name: {"properties": {"args": schema}} for name, schema in schemas.items()}
+
+
+def _beside_type(config: Mapping[str, Any]) -> dict[str, Any]:
+    """A runner's config in format 1, where its name is one of the keys."""
+    return {**config, "properties": {"type": _TEXT, **config.get("properties", {})}}
+
+
+def _embedded(schema: Any, pointer: str) -> Any:
+    """A plugin's schema, of any draft, as a part of ours that lies at ``pointer``."""
+    if isinstance(schema, list | tuple):
+        return [_embedded(each, pointer) for each in schema]
+    if not isinstance(schema, Mapping):
+        return schema
+    part = {key: _embedded(each, pointer) for key, each in schema.items() if key != "$schema"}
+    if isinstance(part.get("$ref"), str) and part["$ref"].startswith("#"):
+        part["$ref"] = pointer + part["$ref"][1:]
+    for bound in ("minimum", "maximum"):
+        flag = f"exclusive{bound.title()}"
+        if isinstance(part.get(flag), bool) and part.pop(flag) and bound in part:
+            part[flag] = part.pop(bound)
+    if isinstance(part.get("items"), list):
+        part["prefixItems"] = part.pop("items")
+        part["items"] = part.pop("additionalItems", True)
+    return part
