@@ -53,10 +53,15 @@ class BlockingTransfer(Transfer):
             self._finish()
 
     def _act(self, fd: int) -> None:
-        if not self._multi.socket_action(fd, 0)[1]:
-            for _, code, detail in self._multi.info_read()[2]:
-                self.fail(code, detail)
-            self._finish()
+        if self._multi.socket_action(fd, 0)[1]:
+            return
+        for _, code, detail in self._multi.info_read()[2]:
+            if self.prepare_repeat():
+                self._multi.remove_handle(self.curl)
+                self._multi.add_handle(self.curl)
+                return
+            self.fail(code, detail)
+        self._finish()
 
     def _finish(self) -> None:
         self._multi.remove_handle(self.curl)

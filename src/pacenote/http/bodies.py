@@ -21,13 +21,13 @@ class Upload:
 
     def __init__(self, source: Any) -> None:
         self.size: int | None = None
-        self.sent = 0
         self.starved = False
         """Nothing can be sent until ``refill`` has been awaited."""
         self.asynchronous = isinstance(source, AsyncIterable)
         self._source = source
         self._start: int | None = None
         self._pending = memoryview(b"")
+        self._taken = 0
         self._ended = False
         self._chunks: Iterator[bytes | str] = iter(())
         if hasattr(source, "body_length"):
@@ -62,18 +62,14 @@ class Upload:
 
     def read(self, limit: int) -> memoryview | None:
         """The next bytes: empty at the end, None while starved."""
-        while not self._pending and not self._ended:
+        # The last bytes wait until the source has ended, or a server would take the beginning
+        # of a longer body for the whole.
+        while not self._ended and (not self._pending or self._taken == self.size):
             if self.asynchronous:
                 self.starved = True
                 return None
             self._accept(next(self._chunks, None))
         chunk, self._pending = self._pending[:limit], self._pending[limit:]
-        self.sent += len(chunk)
-        if self.size is not None and (
-            self.sent > self.size or (not chunk and self.sent < self.size)
-        ):
-            found = "more" if chunk else f"only {self.sent}"
-            raise InvalidRequest(f"The body should have {self.size} bytes, but has {found}.")
         return chunk
 
     async def refill(self) -> None:
@@ -81,10 +77,15 @@ class Upload:
         self.starved = False
 
     def _accept(self, chunk: bytes | str | None) -> None:
-        if chunk is None:
-            self._ended = True
-        else:
-            self._pending = memoryview(_as_bytes(chunk))
+        self._ended = chunk is None
+        if chunk:
+            self._pending = memoryview(chunk.encode() if isinstance(chunk, str) else chunk)
+            self._taken += len(self._pending)
+        if self.size is None or self._taken == self.size:
+            return
+        if self._ended or self._taken > self.size:
+            found = f"only {self._taken}" if self._ended else "more"
+            raise InvalidRequest(f"The body should have {self.size} bytes, but has {found}.")
 
 
 def encode_body(options: Options) -> tuple[bytes | Upload | None, str | None]:

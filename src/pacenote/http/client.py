@@ -85,6 +85,10 @@ class _BaseClient(Generic[Result]):
         while self._own_pools:
             self._own_pools.popitem()[1].close()
 
+    def check(self, method: str, url: str, **options: Unpack[Options]) -> None:
+        """Raise ``InvalidRequest`` if this request could not be sent. Nothing is sent."""
+        self._prepare(method, url, options)
+
     def _prepare(self, method: str, url: str, options: Options) -> Request:
         if not options:
             options = self._defaults

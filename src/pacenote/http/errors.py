@@ -23,7 +23,7 @@ class HttpError(PacenoteError):
 
 
 class InvalidRequest(HttpError, ValueError):
-    """The URL or an option cannot be used. Nothing was sent."""
+    """The URL or an option cannot be used."""
 
 
 class ConnectionFailed(HttpError):

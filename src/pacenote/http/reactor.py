@@ -103,8 +103,12 @@ class Group:
         multi, running = self.multi, self.running
         _, finished, failed = multi.info_read()
         for curl, code, detail in failed:
-            running[curl].fail(code, detail)
-            finished.append(curl)
+            if running[curl].prepare_repeat():
+                multi.remove_handle(curl)
+                multi.add_handle(curl)
+            else:
+                running[curl].fail(code, detail)
+                finished.append(curl)
         for curl in finished:
             transfer = running[curl]
             transfer.stop()

@@ -52,6 +52,7 @@ class Transfer:
         self._sink: Callable[[bytes], Any] | None = None
         self._received = 0
         self._sends = 0
+        self._repeated = False
         self._progress: object = None
         self._quiet_since = 0.0
         self._set_up()
@@ -73,6 +74,7 @@ class Transfer:
         curl.setopt(pycurl.ACCEPT_ENCODING, "gzip, deflate")
         curl.setopt(pycurl.BUFFERSIZE, 128 * 1024)
         curl.setopt(pycurl.HEADERFUNCTION, self.lines.append)
+        curl.setopt(pycurl.PREREQFUNCTION, self._refuse_second_send)
         self._divert(False)
 
     def load(self, request: Request, sink: Any) -> None:
@@ -94,8 +96,10 @@ class Transfer:
         if sink is not None:
             self._sink = sink if callable(sink) else sink.write
             self._received = 0
-        if self._diverted is (sink is None):
-            self._divert(sink is not None)
+        # libcurl would apply its size limit to the length that a HEAD merely reports.
+        diverted = sink is not None or request.method == "HEAD"
+        if diverted is not self._diverted:
+            self._divert(diverted)
 
     def _load_route(self, route: Route) -> None:
         if self._route is not None and self._route.identity not in ({}, route.identity):
@@ -112,8 +116,6 @@ class Transfer:
             setopt(pycurl.HTTPGET, True)  # also undoes NOBODY, UPLOAD and POST
             setopt(pycurl.NOBODY, method == "HEAD")
             setopt(pycurl.CUSTOMREQUEST, method)
-            repeatable = method in _SAFE_METHODS and not isinstance(body, Upload)
-            setopt(pycurl.PREREQFUNCTION, None if repeatable else self._refuse_second_send)
         if method == "HEAD":
             pass
         elif isinstance(body, bytes):
@@ -129,9 +131,9 @@ class Transfer:
         self.curl.setopt(pycurl.MAXFILESIZE_LARGE, 0 if to_sink else MAX_CONTENT)
         self._diverted = to_sink
 
-    def _refuse_second_send(self, *addresses: object) -> int:
+    def _refuse_second_send(self, to: str, at: str, to_port: int, at_port: int) -> int:
         # When a reused connection closes without an answer, libcurl sends the request again on
-        # another, whatever the method, though the server may have acted on it.
+        # up to five others, whatever the method, though the server may have acted on it.
         self._sends += 1
         if self._sends == 1:
             return pycurl.PREREQFUNC_OK
@@ -140,6 +142,16 @@ class Transfer:
             "It may have acted on the request, which was not sent again."
         )
         return pycurl.PREREQFUNC_ABORT
+
+    def prepare_repeat(self) -> bool:
+        """Set a look-up that met a stale connection to run again, on a new one."""
+        if self._sends < 2 or self.request.method not in _SAFE_METHODS or self._body is not None:
+            return False
+        self.curl.setopt(pycurl.FRESH_CONNECT, True)
+        self._repeated = True
+        self._sends = 0
+        self.failure = None
+        return True
 
     def _read(self, limit: int) -> memoryview | int:
         assert isinstance(self._body, Upload)
@@ -241,6 +253,9 @@ class Transfer:
         self.chunks.clear()
         self.failure = self._sink = None
         self.held = False
+        if self._repeated:
+            self.curl.setopt(pycurl.FRESH_CONNECT, False)
+            self._repeated = False
         body = self._body
         if body and (isinstance(body, Upload) or len(body) > _KEPT_BODY):
             self.curl.setopt(pycurl.POSTFIELDS, b"")
