@@ -1,0 +1,1 @@
+"""What plugins that were written for Rally import, beyond the public modules."""
