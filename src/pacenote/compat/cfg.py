@@ -9,8 +9,18 @@ from pacenote.errors import PacenoteError, suggest
 from pacenote.plugins import discovery
 
 __all__ = [
-    *("CONF", "BoolOpt", "DictOpt", "FloatOpt", "IntOpt", "ListOpt", "NoSuchOptError", "Opt"),
-    *("OptGroup", "PortOpt", "StrOpt", "URIOpt"),
+    "CONF",
+    "BoolOpt",
+    "DictOpt",
+    "FloatOpt",
+    "IntOpt",
+    "ListOpt",
+    "NoSuchOptError",
+    "Opt",
+    "OptGroup",
+    "PortOpt",
+    "StrOpt",
+    "URIOpt",
 ]
 
 

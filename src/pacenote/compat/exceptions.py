@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from pacenote.assertions import ScenarioAssertionError
 from pacenote.errors import PacenoteError, PluginNotFound, ResourceError
 
 __all__ = [
@@ -26,8 +27,9 @@ __all__ = [
     "ValidationError",
 ]
 
-# The same class, so that ``except`` catches what our own matching raises.
+# The same classes, so that ``except`` catches what our own matching and assertions raise.
 InvalidScenarioArgument = ResourceError
+RallyAssertionError = ScenarioAssertionError
 
 
 class _Keywords(dict[str, Any]):
@@ -116,7 +118,3 @@ class SSHError(RallyException):
 
 class ScriptError(RallyException):
     msg_fmt = "The script failed: %(message)s"
-
-
-class RallyAssertionError(RallyException):
-    pass

@@ -7,8 +7,20 @@ from logging import CRITICAL, DEBUG, ERROR, FATAL, INFO, NOTSET, WARN, WARNING
 from typing import Any, Self
 
 __all__ = [
-    *("CRITICAL", "DEBUG", "ERROR", "FATAL", "INFO", "NOTSET", "RDEBUG", "WARN", "WARNING"),
-    *("ExceptionLogger", "getLogger", "is_debug", "log_deprecated", "log_deprecated_args"),
+    "CRITICAL",
+    "DEBUG",
+    "ERROR",
+    "FATAL",
+    "INFO",
+    "NOTSET",
+    "RDEBUG",
+    "WARN",
+    "WARNING",
+    "ExceptionLogger",
+    "getLogger",
+    "is_debug",
+    "log_deprecated",
+    "log_deprecated_args",
     "log_task_wrapper",
 ]
 

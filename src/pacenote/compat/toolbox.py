@@ -9,8 +9,15 @@ from pacenote.builtin.dummy import pause
 from pacenote.naming import RandomNames as RandomNameGeneratorMixin
 
 __all__ = [
-    *("EnumMixin", "ImmutableMixin", "RandomNameGeneratorMixin", "Struct", "Timer"),
-    *("generate_random_path", "interruptable_sleep", "iterate_per_tenants", "retry"),
+    "EnumMixin",
+    "ImmutableMixin",
+    "RandomNameGeneratorMixin",
+    "Struct",
+    "Timer",
+    "generate_random_path",
+    "interruptable_sleep",
+    "iterate_per_tenants",
+    "retry",
 ]
 
 T = TypeVar("T")

@@ -10,8 +10,15 @@ from pacenote.builtin.dummy import pause
 from pacenote.compat import exceptions
 
 __all__ = [
-    *("format_exc", "get_from_manager", "get_status", "manager_list_size", "resource_is"),
-    *("wait_for", "wait_for_delete", "wait_for_status", "wait_is_ready"),
+    "format_exc",
+    "get_from_manager",
+    "get_status",
+    "manager_list_size",
+    "resource_is",
+    "wait_for",
+    "wait_for_delete",
+    "wait_for_status",
+    "wait_is_ready",
 ]
 
 Update = Callable[..., Any]

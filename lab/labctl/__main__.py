@@ -1,0 +1,184 @@
+"""The commands up, down, reset, status and env."""
+
+import contextlib
+import fcntl
+import shlex
+import shutil
+import socket
+import sys
+import time
+from collections.abc import Callable, Iterator
+
+import psutil
+from keystoneauth1.exceptions import ClientException
+
+from . import config, database, process, seed, services
+from .layout import (
+    CLOUDS_YAML,
+    COMPUTE_HOSTS,
+    DATA,
+    EC2_REGION,
+    HOME,
+    HOST,
+    IMAGE_FILE,
+    LOG,
+    PORTS,
+    RUN,
+    LabError,
+    url,
+)
+
+SEEDED = DATA / "seeded"
+FILES, PRISTINE_FILES = DATA / "files", DATA / "pristine-files"
+STARTED = time.monotonic()
+
+
+def say(text: str) -> None:
+    print(f"lab: [{time.monotonic() - STARTED:5.1f} s] {text}", file=sys.stderr)
+
+
+@contextlib.contextmanager
+def exclusive() -> Iterator[None]:
+    with open(HOME / "lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def prepare() -> None:
+    if any(map(process.find, process.recorded())):
+        return  # running services keep the configuration that they started with
+    shutil.rmtree(RUN, ignore_errors=True)
+    for folder in (LOG, RUN / "pids", RUN / "locks", RUN / "home", RUN / "tmp"):
+        folder.mkdir(parents=True, exist_ok=True)
+    config.write_all()
+
+
+def build() -> None:
+    """Create and seed the cloud from nothing, discarding any unfinished attempt."""
+    services.stop_all()
+    shutil.rmtree(DATA, ignore_errors=True)
+    for name in (
+        "keys",
+        "rings",
+        "files/swift/disk",
+        "neutron",
+        "cinder",
+        "designate",
+        *(f"nova/{host}/instances" for host in COMPUTE_HOSTS),
+    ):
+        (DATA / name).mkdir(parents=True)
+    prepare()
+    say("first start: creating the databases")
+    database.initialize_server()
+    services.start(services.BACKENDS)
+    database.create_schemas()
+    seed.swift_rings()
+    say("starting the services")
+    services.start(services.IDENTITY)
+    seed.identity()
+    services.start(services.CLOUD)
+    seed.wait_until_schedulable()
+    say("seeding")
+    seed.resources()
+    database.save()
+    shutil.copytree(FILES, PRISTINE_FILES)
+    SEEDED.touch()
+
+
+def start() -> None:
+    services.start(services.STAGES)
+    seed.wait_until_schedulable()
+    say(f"ready: {url('keystone', '/v3')}")
+
+
+def flush_memcached() -> None:
+    with socket.create_connection((HOST, PORTS["memcached"]), timeout=10) as connection:
+        connection.sendall(b"flush_all\r\n")
+        connection.recv(64)
+
+
+def up() -> None:
+    with exclusive():
+        if not SEEDED.exists():
+            build()
+        prepare()
+        start()
+
+
+def reset() -> None:
+    with exclusive():
+        if SEEDED.exists():
+            prepare()
+            process.stop([service.name for service in services.STATEFUL], grace=0)
+            services.start(services.BACKENDS)
+            database.restore()
+            shutil.rmtree(FILES, ignore_errors=True)
+            shutil.copytree(PRISTINE_FILES, FILES)
+            flush_memcached()
+        else:
+            build()
+        start()
+
+
+def down() -> None:
+    with exclusive():
+        services.stop_all()
+        say("stopped")
+
+
+def memory(name: str) -> int:
+    """Proportional set size in MiB, so that pages shared between processes count once."""
+    total = 0
+    for member in process.family(name):
+        with contextlib.suppress(psutil.Error):
+            total += member.memory_full_info().pss
+    return total // 2**20
+
+
+def status() -> int:
+    print(f"{'SERVICE':<25}{'STATE':<11}{'PID':>8}{'PORT':>7}{'MiB':>6}")
+    all_ready = True
+    for service in services.ALL:
+        found, ready = process.find(service.name), service.ready()
+        all_ready &= ready
+        state = "ready" if ready else "not ready" if found else "stopped"
+        print(
+            f"{service.name:<25}{state:<11}{found.pid if found else '-':>8}"
+            f"{PORTS.get(service.name, '-'):>7}{memory(service.name):>6}"
+        )
+    return 0 if all_ready and SEEDED.exists() else 1
+
+
+def env() -> None:
+    for name, value in {
+        "LAB_HOME": HOME,
+        "LAB_IMAGE_FILE": IMAGE_FILE,
+        "LAB_IMAGE_URL": url("files", f"/{IMAGE_FILE.name}"),
+        "OS_CLIENT_CONFIG_FILE": CLOUDS_YAML,
+        "OS_CLOUD": "lab-admin",
+        "AWS_ENDPOINT_URL": url("ec2"),
+        "AWS_DEFAULT_REGION": EC2_REGION,
+        "AWS_ACCESS_KEY_ID": "lab",
+        "AWS_SECRET_ACCESS_KEY": "lab",
+        "AWS_EC2_METADATA_DISABLED": "true",
+    }.items():
+        print(f"export {name}={shlex.quote(str(value))}")
+
+
+COMMANDS: dict[str, Callable[[], int | None]] = {
+    "up": up,
+    "down": down,
+    "reset": reset,
+    "status": status,
+    "env": env,
+}
+
+if __name__ == "__main__":
+    try:
+        sys.exit(COMMANDS[sys.argv[1]]())
+    except LabError as error:
+        sys.exit(f"lab: {error}")
+    except ClientException as error:
+        sys.exit(f"lab: an API call failed ('lab reset' undoes any change): {error}")
+    except KeyboardInterrupt:
+        sys.exit("lab: interrupted; 'lab up' carries on, 'lab down' stops what has started")

@@ -1,0 +1,201 @@
+"""Creates the accounts, the catalog and the resources that a new lab has."""
+
+import time
+from typing import Any
+
+from keystoneauth1 import session
+from keystoneauth1.identity import v3
+
+from . import database, process
+from .layout import (
+    ADMIN,
+    BIN,
+    DATA,
+    ETC,
+    HOST,
+    IMAGE_FILE,
+    IMAGE_NAME,
+    PORTS,
+    REGION,
+    RUNTIME,
+    SERVICE,
+    SWIFT_STORES,
+    USER,
+    VOLUME_TYPE,
+    LabError,
+    url,
+)
+
+CATALOG = (  # name, service type, path
+    ("glance", "image", ""),
+    ("placement", "placement", ""),
+    ("nova", "compute", "/v2.1"),
+    ("neutron", "network", ""),
+    ("cinder", "block-storage", "/v3"),
+    ("watcher", "infra-optim", ""),
+    ("ec2", "ec2", ""),
+    ("heat", "orchestration", "/v1/$(project_id)s"),
+    ("barbican", "key-manager", ""),
+    ("designate", "dns", ""),
+    ("swift", "object-store", "/v1/AUTH_$(project_id)s"),
+)
+FLAVORS = (
+    {"id": "1", "name": "m1.tiny", "vcpus": 1, "ram": 512, "disk": 1},
+    {"id": "2", "name": "m1.small", "vcpus": 1, "ram": 2048, "disk": 20},
+)
+UNLIMITED = {
+    "nova": ("instances", "cores", "ram"),
+    "cinder": ("volumes", "snapshots", "gigabytes"),
+    "neutron": (
+        "network",
+        "subnet",
+        "port",
+        "router",
+        "floatingip",
+        "security_group",
+        "security_group_rule",
+    ),
+}
+
+
+class Admin(session.Session):
+    def __init__(self) -> None:
+        super().__init__(auth=v3.Password(**ADMIN.auth()), timeout=120)
+        self.session.trust_env = False  # never go through a proxy
+
+    def create(self, service: str, path: str, kind: str, /, **fields: Any) -> str:
+        return str(self.post(url(service, path), json={kind: fields}).json()[kind]["id"])
+
+    def id_of(self, collection: str, name: str) -> str:
+        found = self.get(url("keystone", f"/v3/{collection}"), params={"name": name}).json()
+        return str(found[collection][0]["id"])
+
+
+def swift_rings() -> None:
+    process.run(
+        "setup-swift",
+        BIN / "python",
+        RUNTIME / "lab_swift_rings.py",
+        DATA / "rings",
+        HOST,
+        *(f"{store}:{PORTS[f'swift-{store}']}" for store in SWIFT_STORES),
+    )
+
+
+def identity() -> None:
+    admin = Admin()
+    for account, roles in ((SERVICE, ("admin", "service")), (USER, ("member",))):
+        project = admin.create(
+            "keystone", "/v3/projects", "project", name=account.project, domain_id="default"
+        )
+        user = admin.create(
+            "keystone",
+            "/v3/users",
+            "user",
+            name=account.user,
+            password=account.password,
+            domain_id="default",
+        )
+        for role in roles:
+            role_id = admin.id_of("roles", role)
+            admin.put(url("keystone", f"/v3/projects/{project}/users/{user}/roles/{role_id}"))
+
+    domain = admin.create("keystone", "/v3/domains", "domain", name="heat")
+    user = admin.create(
+        "keystone",
+        "/v3/users",
+        "user",
+        name="heat-admin",
+        password=SERVICE.password,
+        domain_id=domain,
+    )
+    role_id = admin.id_of("roles", "admin")
+    admin.put(url("keystone", f"/v3/domains/{domain}/users/{user}/roles/{role_id}"))
+    admin.create("keystone", "/v3/roles", "role", name="heat_stack_user")
+
+    for name, service_type, path in CATALOG:
+        service = admin.create("keystone", "/v3/services", "service", name=name, type=service_type)
+        for interface in ("public", "internal", "admin"):
+            admin.create(
+                "keystone",
+                "/v3/endpoints",
+                "endpoint",
+                service_id=service,
+                interface=interface,
+                region_id=REGION,
+                url=url(name, path),
+            )
+
+
+def resources() -> None:
+    admin = Admin()
+    database.manage("nova-manage", "cell_v2", "discover_hosts", "--strict")
+    database.manage("designate-manage", "pool", "update", "--file", ETC / "designate/pools.yaml")
+    for flavor in FLAVORS:
+        admin.create("nova", "/v2.1/flavors", "flavor", **flavor)
+
+    image = admin.post(
+        url("glance", "/v2/images"),
+        json={
+            "name": IMAGE_NAME,
+            "visibility": "public",
+            "disk_format": "raw",
+            "container_format": "bare",
+        },
+    ).json()
+    admin.put(
+        url("glance", image["file"]),
+        data=IMAGE_FILE.read_bytes(),
+        headers={"Content-Type": "application/octet-stream"},
+    )
+
+    admin.create("cinder", "/v3/types", "volume_type", name=VOLUME_TYPE)
+
+    public = admin.create(
+        "neutron",
+        "/v2.0/networks",
+        "network",
+        name="public",
+        **{
+            "router:external": True,
+            "provider:network_type": "flat",
+            "provider:physical_network": "public",
+        },
+    )
+    # RFC 2544 sets this range aside for benchmarks. It exists only in Neutron's database.
+    admin.create(
+        "neutron",
+        "/v2.0/subnets",
+        "subnet",
+        name="public-subnet",
+        network_id=public,
+        ip_version=4,
+        cidr="198.18.0.0/16",
+        enable_dhcp=False,
+    )
+
+    for account in (ADMIN, USER):
+        project = admin.id_of("projects", account.project)
+        for service, path, key in (
+            ("nova", "/v2.1/os-quota-sets", "quota_set"),
+            ("cinder", "/v3/os-quota-sets", "quota_set"),
+            ("neutron", "/v2.0/quotas", "quota"),
+        ):
+            admin.put(
+                url(service, f"{path}/{project}"), json={key: dict.fromkeys(UNLIMITED[service], -1)}
+            )
+
+
+def wait_until_schedulable() -> None:
+    """A worker takes messages a moment before its scheduler knows of its capacity."""
+    admin = Admin()
+    deadline = time.monotonic() + 120
+    for service, path, key in (
+        ("placement", "/allocation_candidates?resources=VCPU:1", "allocation_requests"),
+        ("cinder", "/v3/scheduler-stats/get_pools", "pools"),
+    ):
+        headers = {"OpenStack-API-Version": "placement 1.10"} if service == "placement" else {}
+        while not admin.get(url(service, path), headers=headers).json()[key]:
+            if time.monotonic() > deadline:
+                raise LabError(f"{service} reports no capacity")
+            time.sleep(0.3)

@@ -1,0 +1,45 @@
+"""A Cinder driver with unlimited space that stores nothing."""
+
+import io
+from typing import Any
+
+from cinder.volume import driver
+
+
+def succeed(self: Any, *args: Any, **kwargs: Any) -> None:
+    """Do nothing, and ask for no change to the database."""
+
+
+class Driver(driver.VolumeDriver):
+    VERSION = "1"
+
+    check_for_setup_error = succeed
+    create_volume = create_cloned_volume = create_volume_from_snapshot = succeed
+    extend_volume = delete_volume = copy_image_to_volume = succeed
+    create_snapshot = revert_to_snapshot = delete_snapshot = succeed
+    create_export = ensure_export = remove_export = terminate_connection = succeed
+
+    def clone_image(
+        self, context: Any, volume: Any, image_location: Any, image_meta: Any, image_service: Any
+    ) -> tuple[None, bool]:
+        return None, True
+
+    def copy_volume_to_image(
+        self, context: Any, volume: Any, image_service: Any, image_meta: Any
+    ) -> None:
+        image_service.update(context, image_meta["id"], {}, io.BytesIO(bytes(1024)))
+
+    def initialize_connection(self, volume: Any, connector: Any, **kwargs: Any) -> dict[str, Any]:
+        return {"driver_volume_type": "fake", "data": {"volume_id": volume.id}}
+
+    def get_volume_stats(self, refresh: bool = False) -> dict[str, Any]:
+        return {
+            "volume_backend_name": "fake",
+            "vendor_name": "lab",
+            "driver_version": self.VERSION,
+            "storage_protocol": "fake",
+            "total_capacity_gb": "infinite",
+            "free_capacity_gb": "infinite",
+            "reserved_percentage": 0,
+            "multiattach": True,
+        }
