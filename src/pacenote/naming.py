@@ -54,12 +54,17 @@ class RandomNames:
         """The id of the workload."""
         return owner_id(self.context)
 
+    def name_prefix(self) -> str:
+        """What every name from :meth:`generate_random_name` begins with."""
+        name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
+        return name_prefix(name_format, self.get_owner_id())
+
     def generate_random_name(self) -> str:
         """A new name, such as ``s_rally_1f3a9c2e_Xq81LmZp``."""
         name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
         *_, own, tail = _parts(name_format)
         letters = _random.choices(self.RESOURCE_NAME_ALLOWED_CHARACTERS, k=len(own))
-        return name_prefix(name_format, self.get_owner_id()) + "".join(letters) + tail
+        return self.name_prefix() + "".join(letters) + tail
 
 
 def owner_id(context: Mapping[str, Any]) -> str:
