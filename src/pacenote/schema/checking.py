@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pacenote.errors import KeyPath, Problem, format_path, suggest
 from pacenote.schema.describing import describe_schema, describe_value, either, is_secret, quoted
 from pacenote.schema.references import Schema, branches_of, part_at
-from pacenote.schema.validators import errors_of
+from pacenote.schema.validators import PATTERN_SECONDS, TOO_SLOW, errors_of
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError
@@ -63,6 +63,8 @@ class _Judge:
     def __init__(self, schema: Schema, spelling: Spelling) -> None:
         self._schema = schema
         self._spelling = spelling
+        self._tags: dict[KeyPath, list[Any]] = {}
+        """The values that any branch takes at a place where each branch wants its own."""
 
     def closest(self, errors: "Iterable[ValidationError]") -> "Iterator[ValidationError]":
         """The errors, with each of a union replaced by those of the branch that was meant."""
@@ -78,7 +80,17 @@ class _Judge:
                 for candidate in candidates
                 if not any(each.instance_path == here and _misfit(each) for each in candidate)
             ]
+            self._note_tags(fitting)
             yield from min(fitting, key=self._distance, default=[error])
+
+    def _note_tags(self, candidates: "list[list[ValidationError]]") -> None:
+        wanted = [
+            {tuple(each.instance_path): _options(each) for each in errors if _is_tag(each)}
+            for errors in candidates
+        ]
+        for path in wanted[0] if wanted else ():
+            if all(path in tags for tags in wanted):
+                self._tags[path] = [option for tags in wanted for option in tags[path]]
 
     def _distance(self, errors: "list[ValidationError]") -> tuple[int, float]:
         """Orders branches. A wrong tag, such as ``unit: time``, says most; then unknown keys."""
@@ -89,7 +101,7 @@ class _Judge:
             elif error.kind.name == "additionalProperties":
                 known = self._owner(error).get("properties", ())
                 faults += sum(1 if suggest(key, known) else 2 for key in error.kind.value[:20])
-            elif _misfit(error) and len(_options(error)) == 1:
+            elif _is_tag(error):
                 tags += 1
             else:
                 faults += 1
@@ -135,19 +147,19 @@ class _Judge:
         elif keyword == "falseSchema":
             yield Problem("this is not allowed here", path, "Remove it.")
         elif keyword == "propertyNames":
-            wanted = {"type": "string", **part_at(self._schema, error.evaluation_path[:-1])}
+            wanted = {"type": "string", **self._owner(error)}
             key = error.kind.as_dict()["error"].instance
             message = f"found the key {quoted(key)}, expected {self._words(wanted)}"
-            yield Problem(message, (*path, key), suggest(key, wanted.get("enum", ())))
+            yield Problem(message, (*path, key), suggest(key, map(str, wanted.get("enum", ()))))
         elif keys := _missing_alternatives(error):
             yield Problem(f"missing a key: expected {either(map(quoted, keys))}", path)
         else:
             found = describe_value(error.instance, path)
             if keyword.endswith("Properties") and isinstance(error.instance, dict):
-                found += f" with {', '.join(map(quoted, list(error.instance)[:6]))}" * bool(
-                    error.instance
-                )
-            yield Problem(f"found {found}, expected {self._expected(error)}", path, _hint(error))
+                keys = [quoted(key) for key in error.instance]
+                found += f" with {', '.join(keys[:6])}" if keys else ""
+            hint = _hint(error, self._tags.get(path) or _options(error))
+            yield Problem(f"found {found}, expected {self._expected(error)}", path, hint)
 
     def _expected(self, error: "ValidationError") -> str:
         keyword, owner = error.kind.name, self._owner(error)
@@ -159,10 +171,12 @@ class _Judge:
             if len(set(clashing)) > 1:
                 return f"only one of the keys {either(map(quoted, clashing))}"
             return "a value that fits only one of the allowed forms"
+        if _is_tag(error) and (tags := self._tags.get(tuple(error.instance_path))):
+            return either(map(quoted, tags))
         if keyword in _LIMITS:
-            if "Limit" in type(error.kind).__name__ or "Failure" in type(error.kind).__name__:
-                return f"text that the pattern {owner.get('pattern')} can judge in time"
-            kinds = {str: "string", list: "array", tuple: "array", dict: "object"}
+            if keyword == "pattern" and TOO_SLOW in error.kind.as_dict().get("message", ""):
+                return f"text that {owner.get('pattern')} can match within {PATTERN_SECONDS} s"
+            kinds: dict[type, str] = {str: "string", list: "array", tuple: "array", dict: "object"}
             whole = "integer" in owner.get("type", ())
             kind = kinds.get(type(error.instance), "integer" if whole else "number")
             return self._words({**owner, "type": kind})
@@ -213,15 +227,14 @@ def _required_by(schema: Any) -> list[str]:
 
 def _missing_alternatives(error: "ValidationError") -> list[str]:
     """The keys of which any one would satisfy a union, if it wants nothing else."""
-    keys = [
-        branch[0].kind.value
-        if len(branch) == 1
-        and branch[0].kind.name == "required"
-        and branch[0].instance_path == error.instance_path
-        else None
-        for branch in _branches(error)
-    ]
-    return [] if None in keys or len(set(keys)) < 2 else [str(key) for key in keys]
+    keys = []
+    for branch in _branches(error):
+        here = [each for each in branch if each.instance_path == error.instance_path]
+        if len(branch) == len(here) == 1 and here[0].kind.name == "required":
+            keys.append(here[0].kind.value)
+        elif not any(each.kind.name in ("type", "enum", "const") for each in here):
+            return []
+    return keys if len(set(keys)) > 1 else []
 
 
 def _misfit(error: "ValidationError") -> bool:
@@ -229,6 +242,10 @@ def _misfit(error: "ValidationError") -> bool:
     if error.kind.name in _UNIONS:
         return all(_branches(error)) and not _missing_alternatives(error)
     return error.kind.name in ("type", "enum", "const")
+
+
+def _is_tag(error: "ValidationError") -> bool:
+    return error.kind.name in ("enum", "const") and len(_options(error)) == 1
 
 
 def _options(error: "ValidationError") -> list[Any]:
@@ -246,13 +263,15 @@ def _admits_text(error: "ValidationError", text: str) -> bool:
     return text in _options(error) or any(_admits_text(each, text) for each in inner)
 
 
-def _hint(error: "ValidationError") -> str:
+def _hint(error: "ValidationError", options: list[Any]) -> str:
     value = error.instance
+    wanted = error.kind.value if error.kind.name == "type" else ()
+    if isinstance(value, int | float) and "string" in wanted:
+        return "Put it in quotes."
     if not isinstance(value, str) or is_secret(format_path(tuple(error.instance_path))):
         return ""
-    if hint := suggest(value, [option for option in _options(error) if isinstance(option, str)]):
+    if hint := suggest(value, [option for option in options if isinstance(option, str)]):
         return hint
-    wanted = error.kind.value if error.kind.name == "type" else ()
     number = value.removeprefix("-").replace(".", "", 1 if "number" in wanted else 0).isdecimal()
     if (number and {"integer", "number"} & set(wanted)) or (
         value.lower() in ("true", "false") and "boolean" in wanted

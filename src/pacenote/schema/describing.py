@@ -103,7 +103,7 @@ def _alternatives(schema: Any, root: Schema, followed: tuple[str, ...]) -> list[
         return [] if schema is False else ["any"]
     if schema.get("not") == {}:
         return []
-    if reference := schema.get("$ref"):
+    if "type" not in schema and (reference := schema.get("$ref")):
         target = target_of(reference, root)
         if reference in followed:
             return [target.get("title", "the same")]

@@ -19,7 +19,7 @@ def hints_of(owner: Any) -> dict[str, Any]:
     """
     if is_typeddict(owner):
         return {key: hint for key, (hint, _) in keys_of(owner).items()}
-    function = inspect.unwrap(owner.__init__ if isinstance(owner, type) else owner)
+    function = inspect.unwrap(owner.__init__ if inspect.isclass(owner) else owner)
     while isinstance(function, functools.partial):
         function = inspect.unwrap(function.func)
     namespace = getattr(function, "__globals__", None) or _module_namespace(function)

@@ -3,6 +3,7 @@
 import functools
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +14,9 @@ from pacenote.schema.references import Schema
 
 if TYPE_CHECKING:
     from jsonschema_rs import ValidationError, Validator
+
+PATTERN_SECONDS = 1
+TOO_SLOW = "too slow"
 
 
 def errors_of(value: Any, schema: Schema) -> "list[ValidationError]":
@@ -41,6 +45,25 @@ def _plain(value: Any) -> Any:
     return msgspec.to_builtins(value, enc_hook=lambda other: {type(other).__name__: None})
 
 
+class _Pattern:
+    """The "pattern" keyword in Python's syntax, which plugins are written in, with a timeout."""
+
+    def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]):
+        re.compile(value)
+        self._pattern = value
+
+    def validate(self, instance: Any) -> None:
+        if not isinstance(instance, str):
+            return
+        import regex
+
+        try:
+            if not regex.search(self._pattern, instance, timeout=PATTERN_SECONDS):
+                raise ValueError("no match")
+        except TimeoutError:
+            raise ValueError(TOO_SLOW) from None
+
+
 _ENCODER = msgspec.json.Encoder(enc_hook=dict)
 
 
@@ -52,8 +75,10 @@ def _compiled(text: bytes) -> "Validator":
     schema = json.loads(text)
     try:
         # Rally takes "format" as a remark, in every draft.
-        return jsonschema_rs.validator_for(schema, offline=True, validate_formats=False)
-    except (ValueError, jsonschema_rs.ReferencingError) as error:
+        return jsonschema_rs.validator_for(
+            schema, offline=True, validate_formats=False, keywords={"pattern": _Pattern}
+        )
+    except (ValueError, re.error, jsonschema_rs.ReferencingError) as error:
         place = format_path(tuple(getattr(error, "instance_path", ())))
         reason = getattr(error, "message", error)
         raise PluginError(

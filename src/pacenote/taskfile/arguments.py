@@ -9,7 +9,7 @@ from pacenote.errors import KeyPath, Problem, UnreadableFile
 from pacenote.taskfile.document import Document, Source, document_of, parse_document, read_source
 
 _OPTION = "--task-args"
-_ASSIGNMENT = r"\s*+[\w.-]++\s*+="
+_ASSIGNMENT = r"[ \t]*+[\w.-]++[ \t]*+="
 _LONGEST_PYTHON_TEXT = 2**18
 
 
@@ -47,7 +47,7 @@ def _parse(source: Source) -> Document:
     text = source.text.strip()
     if re.match(_ASSIGNMENT, text):
         # A comma belongs to the value unless another assignment follows it.
-        pairs = re.split(rf"(?:,|\n(?:\s*+\n)?)(?={_ASSIGNMENT})", text.removesuffix(","))
+        pairs = re.split(rf"(?:,\n?|\n)(?={_ASSIGNMENT})", text.removesuffix(","))
         halves = (pair.partition("=") for pair in pairs)
         return document_of({name.strip(): value.strip() for name, _, value in halves}, source.name)
     if (literal := _python_dict(text)) is not None:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pacenote.taskfile import limits
-from pacenote.taskfile.tree import Fault, Place, repeated_key, too_deep
+from pacenote.taskfile.tree import Fault, Place, repeated_key, too_deep, too_many
 
 # The closing quote is optional so that a broken string is passed over once, not once per quote.
 STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -18,6 +18,12 @@ _TOKEN = rf'{STRING}|[\[\]{{}}\n]|[^\s\[\]{{}},:"]+'
 
 def parse(text: str) -> Any:
     """Raises ``JSONDecodeError`` if the text is not JSON, and ``Fault`` if it is bad JSON."""
+    # The decoder cannot be stopped halfway, so a text with too many values never reaches it.
+    if (
+        _least_values(text) > limits.VALUES
+        and _least_values(re.sub(STRING, "", text)) > limits.VALUES
+    ):
+        raise too_many()
     try:
         return _decode(text)
     except json.JSONDecodeError:
@@ -32,14 +38,19 @@ def places(text: str) -> Place:
     return (holder.children or {})[0]
 
 
+def _least_values(text: str) -> int:
+    return max(text.count(","), text.count("[") + text.count("{"))
+
+
 def _decode(text: str) -> Any:
+    repeats = False
+
     def unique(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         nonlocal repeats
         mapping = dict(pairs)
         repeats |= len(mapping) < len(pairs)
         return mapping
 
-    repeats = False
     try:
         value = json.loads(text, object_pairs_hook=unique, parse_float=_number, parse_constant=str)
     except RecursionError:

@@ -14,6 +14,9 @@ from pacenote.taskfile.document import STDIN, Document, document_of, parse_docum
 from pacenote.taskfile.structure import structure_schema
 from pacenote.taskfile.templates import Rendered, is_template
 
+_Entries = list[tuple[KeyPath, dict[str, Any]]]
+"""Workloads as written, each with its path."""
+
 
 def load(source: str | os.PathLike[str], args: Mapping[str, Any] | None = None) -> Task:
     """Read, render and parse a task file, or standard input for "-".
@@ -102,26 +105,25 @@ class _Reader:
 
     def _v1_subtasks(self, data: dict[str, Any]) -> Iterator[Subtask]:
         for name, entries in data.items():
-            found = [((name, at), entry) for at, entry in _numbered(entries)]
+            found: _Entries = [((name, at), entry) for at, entry in _numbered(entries)]
             yield Subtask(title=name, **self._workloads(found, name))
 
     def _v2_subtasks(self, data: dict[str, Any]) -> Iterator[Subtask]:
         for position, subtask in _numbered(data.get("subtasks")):
             path = ("subtasks", position)
             keys = ["title", "description", "tags", "group"]
-            found: list[tuple[KeyPath, dict[str, Any]]]
+            found: _Entries
             if "workloads" in subtask:
                 keys.append("run_in_parallel")
                 entries = _numbered(subtask["workloads"])
                 found = [((*path, "workloads", at), entry) for at, entry in entries]
             else:
-                found = [(path, subtask)]
-            heading = {"title": ""} | self._sound(subtask, path, *keys)
+                # In the short form, the description is the subtask's alone.
+                found = [(path, subtask | {"description": None})]
+            heading: dict[str, Any] = {"title": ""} | self._sound(subtask, path, *keys)
             yield Subtask(**heading, **self._workloads(found, None))
 
-    def _workloads(
-        self, found: list[tuple[KeyPath, dict[str, Any]]], v1_scenario: str | None
-    ) -> dict[str, Any]:
+    def _workloads(self, found: _Entries, v1_scenario: str | None) -> dict[str, Any]:
         workloads, origins = [], []
         for base, entry in found:
             written_as: dict[str, str] = {}

@@ -179,6 +179,18 @@ def _unmarked(output: str) -> dict[str, Any]:
     return {"text": "\n".join(lines), "origins": origins}
 
 
+def _for_templates(function: Callable[..., Any]) -> Callable[..., Any]:
+    """``min(1, missing)`` must fail, though a comparison with what is missing is merely false."""
+
+    def call(*args: Any) -> Any:
+        for arg in args:
+            if isinstance(arg, jinja2.Undefined):
+                arg._fail_with_undefined_error()
+        return function(*args)
+
+    return call
+
+
 def _environment(folder: str, trace: bool) -> jinja2.Environment:
     environment = SandboxedEnvironment(
         loader=_Includes(folder, encoding="utf-8-sig"),
@@ -187,7 +199,8 @@ def _environment(folder: str, trace: bool) -> jinja2.Environment:
         extensions=[_LineMarks] if trace else [],
         auto_reload=False,
     )
-    environment.globals.update(min=min, max=max, ceil=math.ceil, round=round)
+    for function in (min, max, math.ceil, round):
+        environment.globals[function.__name__] = _for_templates(function)
     environment.policies["json.dumps_function"] = _json
     for name in ("true", "false", "boolean", "sameas"):
         test: Any = environment.tests[name]
@@ -217,7 +230,10 @@ def _running_line() -> tuple[str, int]:
     frame: Any = sys._getframe()
     while frame and "__jinja_template__" not in frame.f_globals:
         frame = frame.f_back
-    return _template_line(frame, frame.f_lineno) if frame else ("", 0)
+    if not frame:
+        # Jinja is folding a constant. It will leave the expression for run time instead.
+        raise LookupError("no template is running")
+    return _template_line(frame, frame.f_lineno)
 
 
 def _template_line(frame: Any, line: int) -> tuple[str, int]:

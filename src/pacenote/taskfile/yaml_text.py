@@ -19,6 +19,8 @@ _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
 _SURROGATE_PAIR = r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})"
 _LONGEST_NUMBER = 400
 _QUOTE_IT = "If this is meant as text, put it in quotes."
+_PASTED = ("\u00a0", "\u201c", "\u2018", "\u201e")
+"""What word processors and web pages put in place of spaces and quotes."""
 _RESOLVER = yaml.resolver.Resolver()
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 
@@ -56,6 +58,8 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
         # The parser notices these only some lines after the mistake.
         mark = start
     number = min(mark.line if mark else 0, len(lines) - 1)
+    if "nesting depth" in problem:
+        return too_deep(number + 1)
     if re.match(r" *\t", lines[number]) and "flow" not in context:
         return Fault("the line is indented with a tab", number + 1, "YAML needs spaces.")
     hints = {
@@ -86,7 +90,7 @@ class _Builder:
             if isinstance(event, yaml.DocumentStartEvent):
                 value, place = self._node(self._next(), 0)
                 if value is not None and found[0] is not None:
-                    line = event.start_mark.line + 1
+                    line = _line(event)
                     raise Fault("a second YAML document starts here", line, "Remove the '---'.")
                 found = found if value is None else (value, place)
         if self._faults:
@@ -94,7 +98,7 @@ class _Builder:
         return found
 
     def _node(self, event: Any, depth: int) -> _Built:
-        line, kind = event.start_mark.line + 1, type(event)
+        line, kind = _line(event), type(event)
         self._count(1, line)
         if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
@@ -150,7 +154,7 @@ class _Builder:
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
             value, place = self._node(self._next(), depth)
-            place.line = event.start_mark.line + 1
+            place.line = _line(event)
             if key == "<<" and not getattr(event, "style", None):
                 self._merge(value, place, values, places)
                 continue
@@ -161,10 +165,10 @@ class _Builder:
         return values, Place(line, places)
 
     def _key(self, event: Any, depth: int) -> str:
-        line = event.start_mark.line + 1
+        line = _line(event)
         if type(event) is yaml.ScalarEvent and not (event.anchor or event.tag):
             key: str = event.value
-            if not event.style and key.startswith(("\N{NO-BREAK SPACE}", *_CURLY_QUOTES)):
+            if not event.style and key.startswith(_PASTED):
                 message = "the key starts with a no-break space or a curly quote"
                 self._faults.append(Fault(message, line, "Type plain spaces and straight quotes."))
             return key
@@ -189,9 +193,8 @@ class _Builder:
                     values[str(key)], places[key] = source[key], key_place
 
 
-_CURLY_QUOTES = (
-    "\N{LEFT DOUBLE QUOTATION MARK}\N{LEFT SINGLE QUOTATION MARK}\N{DOUBLE LOW-9 QUOTATION MARK}"
-)
+def _line(event: Any) -> int:
+    return int(event.start_mark.line) + 1
 
 
 def _unknown_tag(line: int) -> Fault:
@@ -206,7 +209,7 @@ def _unquoted(text: str) -> Any:
     tag = (
         f"{_STANDARD}float"
         if _EXPONENT.fullmatch(text)
-        else _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))  # type: ignore[no-untyped-call]
+        else _RESOLVER.resolve(yaml.ScalarNode, text, (True, False))
     )
     try:
         return _constructed(tag, text)
