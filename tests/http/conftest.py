@@ -1,7 +1,6 @@
 """Real loopback servers for the HTTP client, and one way to call either client."""
 
 import asyncio
-import gzip
 import hashlib
 import json
 import os
@@ -10,6 +9,7 @@ import socket
 import ssl
 import subprocess
 import threading
+import zlib
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 from urllib.parse import parse_qsl, urlsplit
@@ -99,8 +99,10 @@ class Handler(BaseHTTPRequestHandler):
     def on_login(self):
         self.answer(headers=[("Set-Cookie", "session=alice; Path=/"), ("set-cookie", "b=2")])
 
-    def on_gzip(self):
-        self.answer(body=gzip.compress(b"z" * 100_000), headers=[("Content-Encoding", "gzip")])
+    def on_gzip(self, times=1):
+        packer = zlib.compressobj(wbits=31)
+        body = b"".join(packer.compress(b"z" * 100_000) for _ in range(int(times)))
+        self.answer(body=body + packer.flush(), headers=[("Content-Encoding", "gzip")])
 
     def on_latin(self):
         self.answer(body=b"caf\xe9", headers=[("Content-Type", "text/plain; charset=ISO-8859-1")])

@@ -85,8 +85,8 @@ def test_pipe(server, big_digest, constant_memory):
     with client.stream("GET", "/redirect", params={"to": BIG}) as source:
         seen = client.put("/", data=source).json()
     assert (seen["sha256"], seen["headers"]["content-length"]) == (big_digest, str(MEGABYTES << 20))
-    with client.stream("GET", "/gzip") as source:
-        assert client.put("/", data=source).json()["size"] == 100_000
+    with client.stream("GET", "/gzip?times=800") as source:
+        assert client.put("/", data=source).json()["size"] == 80_000_000
     with pytest.raises(http.ConnectionFailed, match="cut"), client.stream("GET", "/cut") as source:
         client.put("/", data=source)
 
@@ -98,8 +98,8 @@ def test_async_pipe_and_slow_reader(server, big_digest, constant_memory):
             await asyncio.sleep(0.3)
             seen = (await client.put("/", data=source)).json()
         assert seen["sha256"] == big_digest
-        async with client.stream("GET", "/gzip") as source:
-            assert (await client.put("/", data=source)).json()["size"] == 100_000
+        async with client.stream("GET", "/gzip?times=800") as source:
+            assert (await client.put("/", data=source)).json()["size"] == 80_000_000
         with pytest.raises(http.ConnectionFailed, match="cut"):
             async with client.stream("GET", "/cut") as source:
                 await client.put("/", data=source)

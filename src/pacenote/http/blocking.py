@@ -1,12 +1,16 @@
 """Run transfers on the calling thread, which keeps its own connections."""
 
 import contextlib
+import os
 import select
+import threading
 import time
 from typing import Any
 
 import pycurl
 
+from pacenote.http.bodies import Upload
+from pacenote.http.options import DISCARD
 from pacenote.http.request import Request
 from pacenote.http.transfer import Transfer
 
@@ -18,6 +22,20 @@ _POLL_EVENTS = {
     pycurl.POLL_OUT: select.POLLOUT,
     pycurl.POLL_INOUT: select.POLLIN | select.POLLOUT,
 }
+
+# pycurl lets go of the GIL some fifteen times in a request, once for each header line. With many
+# threads on several cores each of those becomes a thread switch, which made a request cost four
+# times as much. So threads take turns inside libcurl, where nothing waits for the network.
+_turn = threading.RLock()
+_LONGEST_QUEUE = 0.5  # seconds, after which a thread goes ahead without its turn
+
+
+def _forget_turn() -> None:
+    global _turn
+    _turn = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_forget_turn)
 
 
 class BlockingTransfer(Transfer):
@@ -41,29 +59,53 @@ class BlockingTransfer(Transfer):
     def start(self, request: Request, sink: Any) -> None:
         self.load(request, sink)
         self._longest_wait = int(min(request.route.check_interval, _LONGEST_WAIT) * 1000)
-        self._multi.add_handle(self.curl)
-        self._act(pycurl.SOCKET_TIMEOUT)
+        # A caller's own source or sink may block, and must not hold up other threads.
+        self._takes_turns = (sink is None or sink is DISCARD) and type(request.body) is not Upload
+        self._act(None)
 
     def advance(self) -> None:
         """Wait a short while for the server, and handle what it sent."""
-        due = self._multi.timeout()
-        events = self._poll.poll(due if 0 <= due < self._longest_wait else self._longest_wait)
+        events = self._poll.poll(self._wait)
         self._act(events[0][0] if events else pycurl.SOCKET_TIMEOUT)
         if not self.done and not events and self.check_silence(time.monotonic()):
-            self._finish()
+            self.stop()
 
-    def _act(self, fd: int) -> None:
-        if self._multi.socket_action(fd, 0)[1]:
-            return
+    def resume(self) -> None:
+        super().resume()
+        self._wait = 0
+
+    def _act(self, fd: int | None) -> None:
+        """Let libcurl serve a socket or its timers, or with None begin the transfer."""
+        multi = self._multi
+        try:
+            if self._takes_turns:
+                _turn.acquire(True, _LONGEST_QUEUE)
+            if fd is None:
+                multi.add_handle(self.curl)
+                fd = pycurl.SOCKET_TIMEOUT
+            if not multi.socket_action(fd, 0)[1]:
+                self._conclude()
+            if not self.done:
+                due = multi.timeout()
+                self._wait = due if 0 <= due < self._longest_wait else self._longest_wait
+        finally:
+            # No flag and no suppress(): an injected exception can land after any call, and on
+            # entry to any Python function. The lock itself knows whether it is ours.
+            try:  # noqa: SIM105
+                _turn.release()
+            except RuntimeError:
+                pass
+
+    def _conclude(self) -> None:
         for _, code, detail in self._multi.info_read()[2]:
             if self.prepare_repeat():
                 self._multi.remove_handle(self.curl)
                 self._multi.add_handle(self.curl)
                 return
             self.fail(code, detail)
-        self._finish()
+        self.stop()
 
-    def _finish(self) -> None:
+    def stop(self) -> None:
         self._multi.remove_handle(self.curl)
         self.done = True
 

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import threading
+import weakref
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
@@ -42,8 +43,14 @@ def _leave_connections_to_parent() -> None:
 os.register_at_fork(after_in_child=_leave_connections_to_parent)
 
 
+def _close_all(pools: dict[object, Any] | None) -> None:
+    while pools:
+        pools.popitem()[1].close()
+
+
 class _BaseClient(Generic[Result]):
     _jar: "Jar | None" = None
+    _own_pools: dict[object, Any] | None = None
 
     def __init__(
         self,
@@ -63,7 +70,9 @@ class _BaseClient(Generic[Result]):
             check_names(defaults)
         self.base_url = base_url
         self._defaults = defaults
-        self._own_pools: dict[object, Any] | None = None if pooled else {}
+        if not pooled:
+            self._own_pools = {}
+            weakref.finalize(self, _close_all, self._own_pools).atexit = False
         if cookie_jar:
             from pacenote.http.cookies import Jar
 
@@ -82,8 +91,7 @@ class _BaseClient(Generic[Result]):
 
     def close(self) -> None:
         """Close the connections of a client made with ``pooled=False``."""
-        while self._own_pools:
-            self._own_pools.popitem()[1].close()
+        _close_all(self._own_pools)
 
     def check(self, method: str, url: str, **options: Unpack[Options]) -> None:
         """Raise ``InvalidRequest`` if this request could not be sent. Nothing is sent."""

@@ -10,7 +10,7 @@ from pacenote.http.blocking import BlockingTransfer
 from pacenote.http.errors import HttpError
 from pacenote.http.request import Request
 from pacenote.http.response import Response
-from pacenote.http.transfer import Transfer
+from pacenote.http.transfer import FULL, Transfer
 
 if TYPE_CHECKING:
     from pacenote.http.reactor import LoopTransfer
@@ -40,6 +40,12 @@ class _Download(Response):
         if self._source is None:
             raise HttpError(f"The body of {self.request} was read after its stream was closed.")
         return self._source
+
+    def _on_chunk(self, chunk: bytes) -> object:
+        if len(self._waiting) >= _MAX_WAITING_CHUNKS:
+            return FULL
+        self._waiting.append(chunk)
+        return None
 
     def _has_head(self) -> bool:
         transfer = self._open()
@@ -75,8 +81,8 @@ class Download(_Download):
 
     def __init__(self, transfer: BlockingTransfer, request: Request) -> None:
         super().__init__(transfer, request)
-        self._advance = transfer.advance
-        transfer.start(request, self._waiting.append)
+        self._transfer = transfer
+        transfer.start(request, self._on_chunk)
         while not self._has_head():
             transfer.advance()
         self._take_head()
@@ -85,8 +91,10 @@ class Download(_Download):
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
+            elif self._transfer.full:
+                self._transfer.resume()
             else:
-                self._advance()
+                self._transfer.advance()
 
 
 class AsyncDownload(_Download):
@@ -102,13 +110,9 @@ class AsyncDownload(_Download):
         self._transfer.lines.append(line)
         self._transfer.wake()
 
-    def _on_chunk(self, chunk: bytes) -> None:
-        transfer = self._transfer
-        self._waiting.append(chunk)
-        transfer.wake()
-        if len(self._waiting) >= _MAX_WAITING_CHUNKS and not transfer.held:
-            transfer.hold()
-            transfer.curl.pause(pycurl.PAUSE_RECV)
+    def _on_chunk(self, chunk: bytes) -> object:
+        self._transfer.wake()
+        return super()._on_chunk(chunk)
 
     async def read_head(self) -> None:
         while not self._has_head():
@@ -119,8 +123,9 @@ class AsyncDownload(_Download):
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
-            else:
+            elif self._transfer.full:
                 self._transfer.resume()
+            else:
                 await self._transfer.advance()
 
     def detach(self) -> None:

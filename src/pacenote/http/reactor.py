@@ -47,10 +47,8 @@ class LoopTransfer(Transfer):
         self.wake()
 
     def resume(self) -> None:
-        if self.held and not self.done:
-            self.held = False
-            self.curl.pause(pycurl.PAUSE_CONT)
-            self.group.kick()
+        super().resume()
+        self.group.kick()
 
     async def advance(self) -> None:
         """Wait until something happens, and feed an upload that has run dry."""
@@ -64,7 +62,6 @@ class LoopTransfer(Transfer):
             self.resume()
 
     def stop(self) -> None:
-        """Take the transfer out of libcurl, which closes its connection if it is unfinished."""
         if self.group.running.pop(self.curl, None) is not None:
             self.group.multi.remove_handle(self.curl)
         self.done = True

@@ -16,6 +16,9 @@ from pacenote.http.route import Route
 MAX_CONTENT = 1 << 30
 """The largest body that is kept in memory."""
 
+FULL = object()
+"""What a sink returns to be offered the same chunk again, once the transfer is resumed."""
+
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _KEPT_BODY = 1 << 16  # an idle handle lets go of a request body larger than this
 _TIMES = (
@@ -49,6 +52,8 @@ class Transfer:
         self.chunks: list[bytes] = []
         self.held = False
         """We have paused the transfer, so silence is not the server's doing."""
+        self.full = False
+        """The pause is for the sink's sake."""
         self._sink: Callable[[bytes], Any] | None = None
         self._received = 0
         self._sends = 0
@@ -172,13 +177,14 @@ class Transfer:
                 head = b"".join(self.lines)
                 if not _SUCCESS.match(head, head.rfind(b"\nHTTP/") + 1):
                     self._sink = None
-            self._received += len(chunk)
-            if self._sink is not None:
-                self._sink(chunk)
-            else:
+            if self._sink is None:
                 self.chunks.append(chunk)
                 if self._received > MAX_CONTENT:
                     raise self._error(pycurl.E_FILESIZE_EXCEEDED, "")
+            elif self._sink(chunk) is FULL:
+                self.held = self.full = True
+                return pycurl.WRITEFUNC_PAUSE
+            self._received += len(chunk)
         except Exception as error:
             self.failure = error
             return -1
@@ -186,6 +192,20 @@ class Transfer:
 
     def hold(self) -> None:
         self.held = True
+
+    def resume(self) -> None:
+        self.held = self.full = False
+        try:
+            if not self.done:
+                self.curl.pause(pycurl.PAUSE_CONT)
+        except pycurl.error as error:
+            # Resuming delivers, and decompresses, what libcurl has kept back.
+            self.fail(*error.args)
+            self.stop()
+
+    def stop(self) -> None:
+        """Take the transfer out of libcurl, which closes its connection if it is unfinished."""
+        raise NotImplementedError
 
     def succeeding(self) -> bool:
         """Whether a 2xx status has arrived."""
@@ -252,7 +272,7 @@ class Transfer:
         self.lines.clear()
         self.chunks.clear()
         self.failure = self._sink = None
-        self.held = False
+        self.held = self.full = False
         if self._repeated:
             self.curl.setopt(pycurl.FRESH_CONNECT, False)
             self._repeated = False
