@@ -10,7 +10,9 @@ from collections.abc import Awaitable, Callable
 from concurrent.futures import Future, wait
 from typing import TYPE_CHECKING, Any
 
-from pacenote.errors import Interrupted, PacenoteError
+from pacenote import masking
+from pacenote.errors import Interrupted, PacenoteError, describe
+from pacenote.records.results import Failure
 
 if TYPE_CHECKING:
     import asyncio
@@ -76,6 +78,17 @@ def interrupt(thread: threading.Thread) -> None:
     """Raise ``Interrupted`` in a thread, as soon as it next runs Python code."""
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
         ctypes.c_ulong(thread.ident or 0), ctypes.py_object(Interrupted)
+    )
+
+
+def failure_of(error: BaseException) -> Failure:
+    """An exception as a record that is safe to store."""
+    import traceback
+
+    text = "".join(traceback.format_exception(error))
+    message = "The task was aborted." if isinstance(error, Interrupted) else describe(error)
+    return Failure(
+        type=type(error).__name__, message=masking.mask(message), traceback=masking.mask(text)
     )
 
 

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import unquote
 
+import msgspec
+
 __all__ = ["MASK", "collect", "mask", "mask_data", "register"]
 
 MASK = "***"
@@ -51,6 +53,8 @@ def collect(value: Any, *, secret: bool = False) -> None:
 
 def mask(text: str) -> str:
     """Free text, such as an error's message, without the secrets that it repeats."""
+    if not text.isascii():  # no UTF-8 file or database can hold a lone surrogate
+        text = text.encode(errors="backslashreplace").decode()
     found: Iterable[str] = [secret for secret in tuple(_secrets) if secret in text]
     for secret in sorted(found, key=len, reverse=True):
         if len(secret) >= _UNMISTAKABLE_LENGTH:
@@ -69,3 +73,10 @@ def mask_data(value: Any, *, secret: bool = False) -> Any:
     if isinstance(value, list | tuple):
         return [mask_data(item, secret=secret) for item in value]
     return value
+
+
+def mask_json(data: bytes) -> bytes:
+    """JSON text with the secrets in its strings masked."""
+    if not _secrets and b"://" not in data:
+        return data
+    return msgspec.json.encode(mask_data(msgspec.json.decode(data)))

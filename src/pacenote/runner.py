@@ -1,5 +1,7 @@
 """Runners: plugins that turn a config into schedules. One loop runs them all."""
 
+import collections
+import threading
 from collections.abc import Callable, Generator, Mapping
 from typing import Any, ClassVar, TypeVar
 
@@ -12,6 +14,8 @@ from pacenote.records.schedule import Ramp, Schedule
 __all__ = ["LoadStep", "Ramp", "ScenarioRunner", "Schedule", "configure"]
 
 R = TypeVar("R", bound="type[ScenarioRunner]")
+
+Result = dict[str, Any]
 
 _SECONDS = {"type": "number", "minimum": 0}
 WARMUP_SCHEMA = {
@@ -50,7 +54,9 @@ class ScenarioRunner(plugin.Plugin):
 
     def schedule(self) -> Schedule:
         """The load, or its first step. Raise ``PacenoteError`` to refuse the config."""
-        raise NotImplementedError
+        if not hasattr(self, "_run_scenario"):
+            raise NotImplementedError
+        return Schedule(driven=True, timeout=self.config.get("timeout") or None)
 
     def schedules(self) -> Generator[Schedule, LoadStep, str | None]:
         """Yield each step of the load and receive how it went. May return a conclusion."""
@@ -62,9 +68,9 @@ class ScenarioRunner(plugin.Plugin):
         asked = self.config.get("warmup", 0)
         if not isinstance(asked, Mapping):
             asked = {"duration": asked}
-        if not any(asked.values()):
+        first = self.schedule() if any(asked.values()) else None
+        if first is None:
             return None
-        first = self.schedule()
         ramps = first.rate or first.levels
         # A ramp that starts from nothing would warm nothing up.
         level = next((value for ramp in ramps for value in (ramp.start, ramp.end) if value), 0)
@@ -77,7 +83,34 @@ class ScenarioRunner(plugin.Plugin):
             concurrency=max(1, round(level)) if first.levels else first.concurrency,
             warmup=True,
             probe=False,
+            driven=False,
         )
+
+    def drive(
+        self, run_once: Callable[[], Result], aborted: threading.Event, *workload: Any
+    ) -> None:
+        """In a worker, call the ``_run_scenario`` of a runner that was written for Rally."""
+        _driving[:] = [run_once]
+        self.aborted = aborted
+        self.event_queue = self.result_queue = collections.deque[Any](maxlen=0)
+        cls, context, args = workload
+        self._run_scenario(cls, "run", context, args)  # type: ignore[attr-defined]
+
+    def _send_result(self, result: Result) -> None:
+        """Rally's runners report each result. Here it was recorded as its iteration ended."""
+
+
+_driving: list[Callable[[], Result]] = []
+
+
+def _run_scenario_once(*args: Any, **kwargs: Any) -> Result:
+    """For Rally's runners: run one iteration, with its own context and arguments."""
+    return _driving[0]()
+
+
+def _get_scenario_context(*args: Any) -> Any:
+    """For Rally's runners. The loop narrows the context, so the last argument comes back as is."""
+    return args[-1]
 
 
 def configure(name: str, platform: str = "default") -> Callable[[R], R]:

@@ -112,6 +112,10 @@ def install_importers() -> None:
         entry.load()()
 
 
+def importers_installed() -> bool:
+    return bool(install_importers.cache_info().currsize)
+
+
 def _import(source: Source, *, loose: bool = False) -> None:
     with _lock:
         if source.module in _tried:

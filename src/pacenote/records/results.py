@@ -166,6 +166,8 @@ class LoadStep(Record, frozen=True, kw_only=True):
     asked_rate: float | None = None
     achieved_rate: float | None = None
     """Iterations started a second, under a schedule with a rate."""
+    held_back: int = 0
+    """Iterations that started late because the limit on concurrency had been reached."""
     cpu: float = 0.0
     """The share of one core that the busiest worker used."""
     bottleneck: str = ""
@@ -229,6 +231,7 @@ class TaskResult(Record, frozen=True, kw_only=True):
     passed: bool = False
     env_uuid: str = ""
     env_name: str = ""
+    platforms: tuple[str, ...] = ()
     seed: int = 0
     version: str = ""
     plugin_files: tuple[str, ...] = ()

@@ -1,0 +1,186 @@
+"""Run tasks and read their results from Python.
+
+::
+
+    from pacenote import api
+
+    run = api.run_task("task.yaml", args={"times": 100})
+    print(run.passed, run.workloads[0].summary.duration.p95)
+    seconds = run.samples(0).column("duration")  # a NumPy array
+"""
+
+import os
+import random
+from collections.abc import Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pacenote import settings
+from pacenote.engine.control import Control
+from pacenote.engine.observer import Observer
+from pacenote.errors import Interrupted, NotFound, PacenoteError
+from pacenote.plugins import discovery
+from pacenote.store import Envs, Run, Store
+
+if TYPE_CHECKING:
+    from pacenote.engine.preflight import CheckedTask
+    from pacenote.engine.recovery import Cleanup
+    from pacenote.records.env import Env
+    from pacenote.records.results import TaskResult
+    from pacenote.workers.backend import Backend
+
+__all__ = [
+    *("Control", "Observer", "Run"),
+    *("check_task", "clean_up", "list_tasks", "load_plugins", "load_run", "run_task"),
+]
+
+PathLike = str | os.PathLike[str]
+TaskSource = PathLike | Mapping[str, Any]
+"""A task file, "-" for standard input, or a task as plain data."""
+EnvSource = str | Mapping[str, Any] | None
+"""A stored env's name, a spec to use without storing it, or None for the usual choice."""
+
+
+def load_plugins(*paths: PathLike) -> None:
+    """Import the user's plugin folders, and the plugin files at or below ``paths``."""
+    discovery.load_user_folders(settings.home() / "plugins")
+    discovery.load_paths(paths)
+
+
+def check_task(
+    task: TaskSource,
+    *,
+    args: Mapping[str, Any] | None = None,
+    env: EnvSource = None,
+    only: Iterable[str] = (),
+    seed: int = 0,
+) -> "CheckedTask":
+    """Check a task and preview its resources, creating nothing. Raises all its problems at once."""
+    from pacenote import taskfile
+    from pacenote.engine import preflight, selection
+
+    load_plugins()
+    loaded = taskfile.from_mapping(task) if isinstance(task, Mapping) else taskfile.load(task, args)
+    return preflight.check_task(selection.select(loaded, only), Envs(), _env(env), seed)
+
+
+def run_task(
+    task: TaskSource,
+    *,
+    args: Mapping[str, Any] | None = None,
+    env: EnvSource = None,
+    tags: Iterable[str] = (),
+    only: Iterable[str] = (),
+    seed: int | None = None,
+    workers: int | None = None,
+    ray: str | None = None,
+    abort_on_sla_failure: bool = False,
+    observer: Observer | None = None,
+    control: Control | None = None,
+) -> Run:
+    """Check, run and store a task. A failed SLA is no error: see the run's ``passed``.
+
+    :param args: the variables of the file's template
+    :param only: run just the workloads that match one of these patterns
+    :param workers: how many worker processes to use; by default up to one for each core
+    :param ray: the address of a Ray cluster to run the workers on
+    :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
+        ``KeyboardInterrupt`` is raised after the cleanup
+    """
+    if control is None:
+        return _with_signals(run_task, locals())
+    from pacenote.calling import Caller
+    from pacenote.workers.pool import Pool
+
+    chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
+    with Pool(_backend(ray), workers) as pool:
+        pool.prestart(1)
+        caller = Caller()
+        try:
+            checked = caller.call(
+                lambda: check_task(task, args=args, env=env, only=only, seed=chosen_seed),
+                cancelled=control.aborted,
+            )
+        except Interrupted:
+            raise PacenoteError("The task was aborted before it started.") from None
+        finally:
+            caller.close()
+
+        from pacenote.engine import task as engine
+
+        store = Store()
+        uuid = engine.run_task(
+            checked,
+            store,
+            pool,
+            control,
+            observer or Observer(),
+            seed=chosen_seed,
+            tags=tags,
+            abort_on_sla_failure=abort_on_sla_failure,
+        )
+    return store.run(uuid)
+
+
+def load_run(uuid: str | None = None) -> Run:
+    """A stored run, by its id or the start of it. By default the latest."""
+    store = Store()
+    if uuid is None:
+        tasks = store.tasks()
+        if not tasks:
+            raise NotFound("No task has been run yet.")
+        uuid = tasks[-1].uuid
+    return store.run(uuid)
+
+
+def list_tasks() -> list["TaskResult"]:
+    """Every stored task, oldest first."""
+    with Store() as store:
+        return store.tasks()
+
+
+def clean_up(
+    uuid: str | None = None,
+    *,
+    env: EnvSource = None,
+    dry_run: bool = False,
+    observer: Observer | None = None,
+) -> list["Cleanup"]:
+    """Delete what one task, or every task that has ended, left in its ledger."""
+    from pacenote.engine import recovery
+
+    load_plugins()
+    with Store() as store:
+        tasks = [store.run(uuid).task] if uuid else recovery.unfinished(store)
+        chosen = _env(env)
+        return [
+            recovery.clean_up(store, task, env=chosen, dry_run=dry_run, observer=observer)
+            for task in tasks
+        ]
+
+
+def _env(env: EnvSource) -> "Env | str | None":
+    from pacenote.engine.envs import build_env
+
+    return build_env(env) if isinstance(env, Mapping) else env
+
+
+def _backend(ray: str | None) -> "Backend":
+    from pacenote.workers.local import LocalBackend
+
+    return LocalBackend()
+
+
+def _with_signals(function: Callable[..., Run], arguments: dict[str, Any]) -> Run:
+    """Let a signal abort the task in good order, then have its usual effect."""
+    import signal
+
+    def leave_at_once() -> None:
+        raise KeyboardInterrupt
+
+    control = Control()
+    try:
+        with control.catching_signals(leave_at_once):
+            return function(**{**arguments, "control": control})
+    finally:
+        if control.signal:
+            signal.raise_signal(control.signal)

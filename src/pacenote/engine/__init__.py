@@ -1,0 +1,1 @@
+"""Takes a task through its phases: checks, contexts, resources, load, cleanup and verdict."""

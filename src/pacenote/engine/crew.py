@@ -1,0 +1,224 @@
+"""The workers of one workload: gives them schedules, and answers what they ask."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pacenote.engine.book import Book
+from pacenote.errors import Interrupted, PacenoteError, WorkerError
+from pacenote.load.arrivals import Share, opening_count
+from pacenote.records.results import Failure
+from pacenote.records.rows import Rows
+from pacenote.records.schedule import Schedule
+from pacenote.workers import messages as m
+from pacenote.workers.pool import Handle, Pool
+
+GRACE_SECONDS = 1.0
+"""What iterations under way get to finish in, when the load is stopped."""
+_SILENCE_SECONDS = 3.0
+_POLL_SECONDS = 0.05
+_LANES_PER_WORKER = 16
+"""Under a rate, a limit split more finely would hold back one worker while another has room."""
+
+
+def workers_for(schedule: Schedule, pool: Pool) -> int:
+    if schedule.driven:
+        return 1
+    limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
+    limits.append(pool.workers or pool.backend.capacity())
+    if schedule.rate and not pool.workers and schedule.concurrency != schedule.planned:
+        limits.append(schedule.concurrency // _LANES_PER_WORKER)
+    return max(1, min(limit for limit in limits if limit is not None))
+
+
+class Crew:
+    """Call ``prepare``, ``go``, then ``poll`` while ``busy``, for each schedule; then ``close``."""
+
+    def __init__(self, pool: Pool, job: m.Job, book: Book, seed: int) -> None:
+        self._pool, self._job, self._book, self._seed = pool, job, book, seed
+        self._handles: list[Handle] = []
+        self._spoiled: set[Handle] = set()
+        self._inbox: queue.Queue[tuple[Handle, Any]] = queue.Queue(256)
+        self._closing = False
+        self._lock = threading.Lock()
+        self._next_number = 1
+        self._end_number: int | None = None
+        self._schedule = Schedule()
+        self._heard: dict[Handle, float] = {}
+        self._started: dict[Handle, int] = {}
+        self._stopped_at: float | None = None
+        self.ended: list[m.Ended] = []
+        self.failure: Failure | None = None
+        """The first thing that went wrong with a worker."""
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._heard)
+
+    @property
+    def size(self) -> int:
+        return len(self._started)
+
+    @property
+    def started(self) -> int:
+        return sum(self._started.values())
+
+    def prepare(
+        self, schedule: Schedule, report_seconds: float, aborted: Callable[[], bool]
+    ) -> None:
+        """Return when every worker is ready to start."""
+        count = workers_for(schedule, self._pool)
+        new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
+        self._handles += new
+        self._schedule, self.ended, self._stopped_at = schedule, [], None
+        self._started = dict.fromkeys(self._handles[:count], 0)
+        self._heard = dict.fromkeys(self._started, time.perf_counter())
+        first = self._next_number
+        for position, handle in enumerate(self._started):
+            if handle in new:
+                handle.send(self._job)
+            step = m.Step(
+                schedule=schedule,
+                share=Share(position, count),
+                first_number=first,
+                seed=self._seed + first,
+                report_seconds=report_seconds,
+            )
+            handle.send(step)
+        self._end_number = None if schedule.times is None else first + schedule.times
+        if not schedule.rate and not schedule.driven:
+            self._next_number += opening_count(schedule)
+        ready = 0
+        while ready < count:
+            if aborted():
+                raise Interrupted
+            ready += isinstance(self._next_message(), m.Ready)
+            if self.failure:
+                raise WorkerError(self.failure.message)
+
+    def go(self, zero: float) -> None:
+        for handle in self._heard:
+            handle.send(m.Go(zero + handle.process.clock_offset()))
+            self._heard[handle] = zero
+
+    def poll(self) -> Rows | None:
+        """Wait briefly for news, and return any finished iterations."""
+        message = self._next_message()
+        if message is None:
+            self._give_up_on_the_silent()
+        if self.failure:
+            self.stop()
+        return message.rows if isinstance(message, m.Progress) else None
+
+    def stop(self) -> None:
+        if self._stopped_at is None:
+            self._stopped_at = time.perf_counter()
+            for handle in self._heard:
+                handle.send(m.Stop(GRACE_SECONDS))
+
+    def close(self) -> None:
+        """After this no iteration's code is running, so nothing more gets created."""
+        self._closing = True
+        for handle in self._handles:
+            if handle in self._spoiled or handle in self._heard:
+                self._pool.discard(handle)
+            else:
+                handle.send(m.Release())
+                self._pool.give_back(handle)
+
+    def _listen(self, handle: Handle, message: Any) -> None:
+        """Runs on the worker's own thread, so that its questions don't wait behind results."""
+        match message:
+            case m.Claim(needed, wanted):
+                handle.send(m.Grant(self._grant(needed, wanted)))
+            case m.Write(entry, durable):
+                refusal = ""
+                try:
+                    self._book.write(entry, durable=durable)
+                except (PacenoteError, Interrupted) as error:
+                    refusal = str(error) or "The load has ended."
+                if durable:
+                    handle.send(m.Written(entry.key, refusal))
+            case m.Erase(kind, key_or_id):
+                self._book.erase(kind, key_or_id)
+            case m.Log(logger, level, text):
+                logging.getLogger(logger).log(level, "%s", text)
+            case _:
+                # A full inbox holds the worker back, rather than letting memory grow.
+                while not self._closing:
+                    try:
+                        return self._inbox.put((handle, message), timeout=_POLL_SECONDS)
+                    except queue.Full:
+                        continue
+        return None
+
+    def _grant(self, needed: int, wanted: int) -> range | None:
+        with self._lock:
+            first = self._next_number
+            count = max(needed, wanted)
+            if self._end_number is not None:
+                # Chunks shrink towards the end, so that the workers finish together.
+                left = self._end_number - first
+                count = min(left, max(needed, min(wanted, left // (4 * self.size))))
+            self._next_number += count
+        return range(first, first + count) if count else None
+
+    def _next_message(self) -> Any:
+        try:
+            handle, message = self._inbox.get(timeout=_POLL_SECONDS)
+        except queue.Empty:
+            return None
+        if handle not in self._heard:
+            return None
+        self._heard[handle] = time.perf_counter()
+        match message:
+            case m.Progress():
+                self._started[handle] = max(self._started[handle], message.started)
+            case m.Ended():
+                self._started[handle] = message.started
+                self.ended.append(message)
+                with self._lock:
+                    self._next_number = max(self._next_number, message.last_number + 1)
+                del self._heard[handle]
+                if message.abandoned:
+                    self._spoiled.add(handle)
+            case m.Failed(failure):
+                self._lose(handle, f"failed: {failure.message}", failure.traceback)
+            case None:
+                self._lose(handle, _fate(handle))
+        return message
+
+    def _give_up_on_the_silent(self) -> None:
+        now = time.perf_counter()
+        # A worker reports many times a second, unless a call keeps the interpreter to itself.
+        # Each busy thread can also delay its turn by one switch interval.
+        patience = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
+        for handle, heard in list(self._heard.items()):
+            timeout = self._schedule.timeout
+            if timeout and now - heard > timeout + patience:
+                self._lose(handle, f"was blocked past the timeout of {timeout:g} s, and was ended")
+            elif self._stopped_at and now - max(heard, self._stopped_at) > _SILENCE_SECONDS:
+                self._lose(handle, "did not stop, and was ended")
+            elif now - heard > _SILENCE_SECONDS and (fate := handle.process.fate()):
+                self._lose(handle, fate)  # a child of it is keeping its channel open
+
+    def _lose(self, handle: Handle, fate: str, traceback: str = "") -> None:
+        del self._heard[handle]
+        self._spoiled.add(handle)
+        handle.process.kill()
+        message = f"A worker ({handle.process.name}) {fate}"
+        self.failure = self.failure or Failure(
+            type="WorkerError", message=message.removesuffix(".") + ".", traceback=traceback
+        )
+
+
+def _fate(handle: Handle) -> str:
+    """Its channel closes a moment before its end can be seen."""
+    for _ in range(100):
+        if fate := handle.process.fate():
+            return fate
+        time.sleep(0.01)
+    return "closed its channel"

@@ -1,0 +1,147 @@
+"""Makes envs from specs, finds the one that a task runs in, and checks its health."""
+
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from msgspec.structs import replace
+
+from pacenote import masking, schema
+from pacenote.calling import finish
+from pacenote.engine.plan import new_uuid
+from pacenote.errors import (
+    InvalidInput,
+    KeyPath,
+    PacenoteError,
+    PluginError,
+    PluginNotFound,
+    Problem,
+    describe,
+    format_path,
+)
+from pacenote.platform import Platform
+from pacenote.records.env import Env, EnvPlatform
+from pacenote.store import Envs
+
+_SPEC_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "!version": {"enum": [1]},
+        "!description": {"type": "string"},
+        "!extras": {"type": "object"},
+        "!config": {"type": "object"},
+    },
+    "patternProperties": {"^[^!]": {}},
+    "additionalProperties": False,
+}
+
+
+def build_env(
+    spec: Any,
+    name: str = "",
+    *,
+    locate: Callable[[KeyPath], str] = format_path,
+    spelling: Callable[[KeyPath], str | None] = lambda path: None,
+) -> Env:
+    """Check a spec and create its platforms. An env without a name is for one run only."""
+    masking.collect(spec)
+    problems = schema.check(spec, _SPEC_SCHEMA)
+    chosen: dict[str, tuple[type[Platform], Any]] = {}
+    for key in spec if isinstance(spec, Mapping) else ():
+        if key.startswith("!"):
+            continue
+        try:
+            cls = Platform.get(key if "@" in key else f"existing@{key}")
+        except PluginError as error:
+            problems.append(Problem(error.message, (key,), error.hint))
+            continue
+        if cls.get_platform() in chosen:
+            problems.append(Problem(f"The platform {cls.get_platform()!r} is given twice.", (key,)))
+        config, found = schema.conform(spec[key], cls.CONFIG_SCHEMA, _within(spelling, key))
+        problems += [problem.under(key) for problem in found]
+        chosen[cls.get_platform()] = cls, config
+    if problems:
+        raise InvalidInput(problem.at(locate(problem.path)) for problem in problems)
+
+    now = time.time()
+    env = Env(
+        uuid=new_uuid() if name else "",
+        name=name,
+        description=spec.get("!description", ""),
+        extras=spec.get("!extras", {}),
+        config=spec.get("!config", {}),
+        created_at=now,
+        updated_at=now,
+    )
+    for platform, (cls, config) in chosen.items():
+        masking.collect(config)
+        try:
+            data, plugin_data = finish(cls(config).create())
+        except Exception as error:
+            destroy_env(env)
+            message = f"Cannot create the platform {cls.get_fullname()}: {describe(error)}"
+            raise PacenoteError(message) from error
+        created = EnvPlatform(
+            plugin=cls.get_fullname(), spec=config, data=data, plugin_data=plugin_data
+        )
+        env = replace(env, platforms={**env.platforms, platform: created})
+    return env
+
+
+def destroy_env(env: Env) -> None:
+    for name in reversed(env.platforms):
+        finish(platform_of(env, name).destroy())  # type: ignore[func-returns-value]
+
+
+def platform_of(env: Env, name: str) -> Platform:
+    stored = env.platforms[name]
+    cls = Platform.get(stored.plugin)
+    return cls(stored.spec, env.uuid, stored.data, stored.plugin_data, env.status)
+
+
+def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The spec that this process's environment variables give, and why others are left out."""
+    spec, reasons = {}, {}
+    for cls in platforms:
+        found = cls.create_spec_from_sys_environ(dict(os.environ))
+        if found.get("available"):
+            spec[cls.get_fullname()] = found["spec"]
+        else:
+            reasons[cls.get_fullname()] = found.get("message", "")
+    return spec, reasons
+
+
+def choose_env(envs: Envs, name: str | None, needed: Iterable[str]) -> Env:
+    """The named or current env. With neither, one from this process's environment variables."""
+    name = name or envs.default("env")
+    if name:
+        env = envs.get(name)
+        masking.collect(env.as_context())
+        return env
+    return env_from_environ(needed)
+
+
+def env_from_environ(needed: Iterable[str]) -> Env:
+    platforms = []
+    for platform in sorted(needed):
+        try:
+            platforms.append(Platform.get("existing", platform))
+        except PluginNotFound:
+            continue  # a plugin's platform may be no more than a namespace
+    spec, _ = spec_from_environ(platforms)
+    return build_env(spec) if spec else Env()
+
+
+def health(env: Env, name: str) -> dict[str, Any]:
+    """``available`` and ``message``, whatever the platform's own check does."""
+    try:
+        found = finish(platform_of(env, name).check_health())
+    except Exception as error:
+        found = {"available": False, "message": describe(error)}
+    message = found.get("message") or ("OK!" if found.get("available") else "")
+    return {"available": bool(found.get("available")), "message": masking.mask(message)}
+
+
+def _within(spelling: Callable[[KeyPath], str | None], key: str) -> Callable[[KeyPath], str | None]:
+    return lambda path: spelling((key, *path))

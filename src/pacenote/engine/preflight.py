@@ -1,0 +1,68 @@
+"""Everything that can be checked before anything is created."""
+
+from collections.abc import Iterable
+
+import msgspec
+
+from pacenote import resources
+from pacenote.engine.envs import choose_env, health
+from pacenote.engine.plan import Plan
+from pacenote.engine.planning import plan_task, refuse
+from pacenote.engine.validators import platforms_needed, run_validators
+from pacenote.errors import PacenoteError, Problem
+from pacenote.parallel import map_parallel
+from pacenote.records.env import Env
+from pacenote.records.results import Resolution
+from pacenote.records.task import Task
+from pacenote.store import Envs
+
+_CONCURRENCY = 8
+
+
+class CheckedTask(msgspec.Struct, frozen=True):
+    task: Task
+    env: Env
+    plans: list[Plan]
+    previews: list[list[Resolution]]
+    """For each plan, what its resources would resolve to."""
+
+
+def check_task(task: Task, envs: Envs, env: Env | str | None, seed: int = 0) -> CheckedTask:
+    """Raises all of the task's problems at once."""
+    plans, problems = plan_task(task)
+    needed = platforms_needed(use for plan in plans for use in plan.uses)
+    try:
+        chosen = env if isinstance(env, Env) else choose_env(envs, env, needed)
+        _require_health(chosen, needed)
+    except PacenoteError:
+        refuse(task, problems)  # mistakes in the file come first, and need no platform
+        raise
+
+    def look_ahead(plan: Plan) -> tuple[list[Resolution], list[Problem]]:
+        return _look_ahead(plan, task, chosen, seed)
+
+    found = map_parallel(look_ahead, plans, _CONCURRENCY if needed else 1)
+    refuse(task, [*problems, *(problem for _, more in found for problem in more)])
+    return CheckedTask(task, chosen, plans, [previews for previews, _ in found])
+
+
+def _require_health(env: Env, needed: Iterable[str]) -> None:
+    for name in env.platforms.keys() & needed:
+        found = health(env, name)
+        if not found["available"]:
+            raise PacenoteError(f"The platform {name!r} is not available: {found['message']}")
+
+
+def _look_ahead(
+    plan: Plan, task: Task, env: Env, seed: int
+) -> tuple[list[Resolution], list[Problem]]:
+    context = plan.new_context("", task.folder, env, seed)
+    problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
+    previews: list[Resolution] = []
+    if not problems:
+        resolver = resources.Resolver(context, plan.scenario)
+        for cls, value, path in (*plan.contexts, (plan.scenario, plan.workload.args, ("args",))):
+            shown, found = resolver.preview(cls, value)
+            previews += shown
+            problems += [problem.under(*path) for problem in found]
+    return previews, [problem.at(plan.origin.locate(problem.path)) for problem in problems]

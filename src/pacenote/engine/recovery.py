@@ -1,0 +1,86 @@
+"""Finishes the cleanup of runs that could not, from the ledger and the env's credentials."""
+
+import itertools
+from pathlib import Path
+
+import msgspec
+
+from pacenote.engine.book import Book
+from pacenote.engine.control import Control
+from pacenote.engine.envs import choose_env, env_from_environ
+from pacenote.engine.observer import Observer
+from pacenote.errors import PacenoteError, PluginError
+from pacenote.ledger import ResourceKind
+from pacenote.plugins import discovery
+from pacenote.records.env import Env
+from pacenote.records.ledger import Entry, Leftover
+from pacenote.records.results import TaskResult
+from pacenote.store import Envs, Store
+
+
+class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
+    task: TaskResult
+    live: bool = False
+    """The task is still running, so it was left alone."""
+    deleted: tuple[Entry, ...] = ()
+    leftovers: tuple[Leftover, ...] = ()
+
+
+def unfinished(store: Store) -> list[TaskResult]:
+    """The tasks, live or not, whose ledgers have entries."""
+    return [store.run(uuid).task for uuid in store.ledger.counts()]
+
+
+def clean_up(
+    store: Store,
+    task: TaskResult,
+    *,
+    env: Env | str | None = None,
+    dry_run: bool = False,
+    observer: Observer | None = None,
+) -> Cleanup:
+    """Delete what the task left. ``env`` defaults to the one that it ran in."""
+    if store.is_live(task.uuid):
+        return Cleanup(task=task, live=True)
+    entries = store.ledger.of_task(task.uuid)
+    if dry_run or not entries:
+        return Cleanup(task=task, leftovers=tuple(Leftover(entry, "") for entry in entries))
+    try:
+        platforms = _platforms(task, entries)
+        if not isinstance(env, Env):
+            name = env or task.env_uuid
+            env = choose_env(Envs(store.home), name, ()) if name else env_from_environ(platforms)
+    except PacenoteError as error:
+        return Cleanup(task=task, leftovers=tuple(Leftover(entry, str(error)) for entry in entries))
+
+    display = observer or Observer()
+    book = Book(
+        store.ledger,
+        env.as_context(),
+        Control(),
+        lambda text, done, total: display.phase(task.uuid, text, done, total),
+        entries,
+    )
+    # As in a normal teardown: the scenario's resources, then each context's, latest first.
+    makers = dict.fromkeys(entry.made_by for entry in entries)
+    for made_by in itertools.chain([""], (maker for maker in reversed(makers) if maker)):
+        book.sweep(made_by)
+    book.sweep()
+    leftovers = book.leftovers()
+    left = {leftover.entry.key for leftover in leftovers}
+    deleted = tuple(entry for entry in entries if entry.key not in left)
+    return Cleanup(task=task, deleted=deleted, leftovers=tuple(leftovers))
+
+
+def _platforms(task: TaskResult, entries: list[Entry]) -> set[str]:
+    """The platforms of the entries' kinds. A kind that is missing may be in the task's files."""
+    platforms = set()
+    for name in {entry.kind for entry in entries}:
+        for files in ((), [file for file in task.plugin_files if Path(file).is_file()]):
+            discovery.load_paths(files)
+            try:
+                platforms.add(ResourceKind.get(name, allow_hidden=True).get_platform())
+                break
+            except PluginError:
+                continue  # the sweep reports it against each entry
+    return platforms | set(task.platforms)

@@ -1,0 +1,66 @@
+"""Runs the validators that a workload's plugins carry."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from pacenote.calling import finish
+from pacenote.context import Context
+from pacenote.engine.plan import Use
+from pacenote.errors import KeyPath, PacenoteError, Problem, describe
+from pacenote.records.task import Workload
+from pacenote.validation import Phase, Validator, validators_of
+
+
+def run_validators(
+    phase: Phase,
+    uses: Iterable[Use],
+    workload: Workload,
+    contexts: Iterable[tuple[type[Context], Any, KeyPath]],
+    context: dict[str, Any],
+    **more: Any,
+) -> list[Problem]:
+    """The problems that the validators of one phase find, with paths within the workload."""
+    config = {
+        "name": workload.scenario,
+        "description": workload.description,
+        "args": workload.args,
+        "contexts": {path[-1]: written for _, written, path in contexts},
+        "runner_type": workload.runner,
+        "runner": workload.runner_config,
+        "sla": workload.sla,
+        "hooks": [
+            {
+                "description": hook.description,
+                "action": (hook.action, hook.action_config),
+                "trigger": (hook.trigger, hook.trigger_config),
+            }
+            for hook in workload.hooks
+        ],
+        **more,
+    }
+    context = {**context, "platforms": context.get("env", {}).get("platforms", {})}
+    problems = []
+    for use in uses:
+        for name, args, kwargs in validators_of(use.plugin):
+            try:
+                cls = Validator.get(name, allow_hidden=True)
+                if cls.get_phase() == phase:
+                    validator: Any = cls(*args, **kwargs)
+                    finish(validator.validate(context, config, use.plugin, use.config))
+            except PacenoteError as error:
+                path = (*use.path, *getattr(error, "path", ()))
+                problems.append(Problem(error.message, path, error.hint))
+            except Exception as error:
+                message = f"The validator {name!r} failed: {describe(error)}"
+                problems.append(Problem(message, use.path))
+    return problems
+
+
+def platforms_needed(uses: Iterable[Use]) -> set[str]:
+    needed = set()
+    for use in uses:
+        needed.add(use.plugin.get_platform())
+        for name, args, kwargs in validators_of(use.plugin):
+            if name == "required_platform":
+                needed.add(args[0] if args else kwargs.get("platform", "default"))
+    return needed - {"default"}

@@ -1,0 +1,249 @@
+"""Takes one workload from its contexts to its verdict."""
+
+import functools
+import logging
+import time
+from collections.abc import Callable
+from typing import Any
+
+from msgspec.structs import replace
+
+from pacenote import ledger, masking, resources
+from pacenote.calling import Caller, failure_of
+from pacenote.context import Context
+from pacenote.engine.book import Book
+from pacenote.engine.crew import Crew
+from pacenote.engine.hooks import Hooks, masked_hook
+from pacenote.engine.loading import Load, StartLine
+from pacenote.engine.plan import Plan
+from pacenote.engine.run import TaskRun
+from pacenote.engine.validators import run_validators
+from pacenote.errors import (
+    ContextError,
+    Interrupted,
+    InvalidInput,
+    InvalidWorkload,
+    KeyPath,
+    Problem,
+    describe,
+)
+from pacenote.records.results import (
+    ContextResult,
+    Criterion,
+    Failure,
+    LoadStep,
+    Phase,
+    WorkloadResult,
+)
+from pacenote.samples import summarize
+
+LOG = logging.getLogger(__name__)
+
+
+def unstarted(plan: Plan) -> WorkloadResult:
+    written = plan.workload
+    masked = replace(
+        written,
+        args=masking.mask_data(written.args),
+        contexts={name: masking.mask_data(config) for name, config in written.contexts.items()},
+        runner_config=masking.mask_data(written.runner_config),
+        hooks=tuple(map(masked_hook, written.hooks)),
+    )
+    return WorkloadResult(
+        uuid=plan.uuid, subtask=plan.subtask, position=plan.position, workload=masked
+    )
+
+
+class WorkloadRun:
+    def __init__(self, run: TaskRun, plan: Plan, start_line: StartLine) -> None:
+        self._run, self._plan, self._start_line = run, plan, start_line
+        self._result = unstarted(plan)
+        self._context = plan.new_context(run.uuid, run.folder, run.env, run.seed)
+        self._book = Book(run.store.ledger, run.env.as_context(), run.control, self._phase)
+        self._caller = Caller()
+        self._contexts: list[Context] = []
+        self._load: Load | None = None
+
+    def run(self) -> WorkloadResult:
+        self._save(status="running", started_at=time.time())
+        self._run.observer.workload_started(self._result)
+        with ledger.opened(self._plan.uuid, self._book):
+            try:
+                self._generate_load(self._prepare())
+            except Interrupted:
+                pass  # the control has the reason
+            except (Exception, SystemExit) as error:
+                LOG.debug("The workload stopped here:", exc_info=True)
+                self._update(error=self._result.error or failure_of(error))
+            finally:
+                self._start_line.withdraw(self._plan.uuid)
+                cut_short = self._run.control.reason
+                self._tear_down()
+        self._conclude(cut_short)
+        self._run.observer.workload_finished(self._result)
+        return self._result
+
+    def _prepare(self) -> dict[str, Any]:
+        """Set up the contexts, and return the scenario's resolved arguments."""
+        plan = self._plan
+        resolver = resources.Resolver(self._context, plan.scenario)
+        for cls, written, path in plan.contexts:
+            self._context["config"][cls.get_fullname()] = self._resolve(
+                resolver, cls, written, path
+            )
+            self._set_up(cls, written)
+        self._phase("resolving resources")
+        args: dict[str, Any] = self._resolve(resolver, plan.scenario, plan.workload.args, ("args",))
+        problems = self._call(
+            lambda: run_validators(
+                "workload",
+                plan.uses,
+                plan.workload,
+                plan.contexts,
+                self._context,
+                resolved_args=args,
+            )
+        )
+        if problems:
+            raise self._located(problems)
+        return args
+
+    def _resolve(self, resolver: resources.Resolver, cls: Any, written: Any, path: KeyPath) -> Any:
+        start = time.perf_counter()
+        try:
+            value, resolutions = self._call(lambda: resolver.resolve(cls, written))
+        except InvalidInput as error:
+            raise self._located([problem.under(*path) for problem in error.problems]) from None
+        finally:
+            seconds = self._result.resolution_seconds + time.perf_counter() - start
+            self._update(resolution_seconds=seconds)
+        self._update(resolutions=(*self._result.resolutions, *resolutions))
+        return value
+
+    def _set_up(self, cls: type[Context], written: Any) -> None:
+        name = cls.get_name()
+        self._phase(f"setting up {name}")
+        started_at, failure, instance = time.time(), None, None
+        try:
+            instance = self._call(lambda: cls(self._context))
+            instance._progress = lambda label, done, total: self._phase(
+                f"{name}: {label}" if label else name, done, total
+            )
+            self._contexts.append(instance)
+            self._call(instance.setup)
+        except BaseException as error:
+            failure = failure_of(error)
+            if isinstance(error, Interrupted):
+                raise
+            raise ContextError(f"Cannot set up the context {name!r}: {describe(error)}") from error
+        finally:
+            setup = _phase_of(instance, started_at, failure)
+            result = ContextResult(
+                name=cls.get_fullname(), config=masking.mask_data(written), setup=setup
+            )
+            self._update(contexts=(*self._result.contexts, result))
+
+    def _generate_load(self, args: dict[str, Any]) -> None:
+        run, plan = self._run, self._plan
+        self._phase("starting workers")
+        driver = (plan.runner, plan.workload.runner_config) if plan.schedule.driven else None
+        masking.collect(self._context)
+        job = run.pool.backend.job(plan.scenario, self._context, args, driver)
+        hooks = Hooks(plan, self._context["task"])
+        self._load = Load(run, plan, hooks, self._save_steps)
+        crew = Crew(run.pool, job, self._book, run.seed)
+        try:
+            self._load.run(crew, self._start_line)
+        finally:
+            crew.close()
+            self._update(error=crew.failure, hooks=hooks.results(run.control.aborted))
+
+    def _tear_down(self) -> None:
+        start = time.perf_counter()
+        self._phase("cleaning up")
+        self._book.close_to("")
+        self._book.sweep("")
+        results = list(self._result.contexts)
+        for position, instance in reversed(list(enumerate(self._contexts))):
+            self._phase(f"cleaning up {instance.get_name()}")
+            started_at, failure = time.time(), None
+            if results[position].setup.error:
+                self._book.close_to(instance.get_fullname())
+            instance.reset_atomic_actions()
+            try:
+                self._caller.call(instance.cleanup)
+            except (Exception, SystemExit, Interrupted) as error:
+                failure = failure_of(error)
+            self._book.sweep(instance.get_fullname())
+            cleanup = _phase_of(instance, started_at, failure)
+            results[position] = replace(results[position], cleanup=cleanup)
+        self._book.sweep()
+        self._caller.close()
+        self._update(
+            contexts=tuple(results),
+            leftovers=tuple(self._book.leftovers()),
+            cleanup_seconds=time.perf_counter() - start,
+        )
+
+    def _conclude(self, cut_short: Criterion | None) -> None:
+        self._phase("computing statistics")
+        criteria: list[Criterion] = []
+        with self._run.control.storing():
+            if load := self._load:
+                criteria += load.verdict()
+                self._update(steps=tuple(load.steps), conclusion=load.conclusion)
+            counted = {position for position, step in enumerate(self._result.steps) if step.counted}
+            self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
+        if cut_short := cut_short or (self._run.control.store_error and self._run.control.reason):
+            criteria.append(cut_short)
+        self._save(
+            status="aborted" if cut_short else "finished",
+            finished_at=time.time(),
+            criteria=(*criteria, *_faults(self._result)),
+        )
+
+    def _call(self, function: Callable[[], Any]) -> Any:
+        return self._caller.call(function, cancelled=self._run.control.aborted)
+
+    def _located(self, problems: list[Problem]) -> InvalidWorkload:
+        locate = self._plan.origin.locate
+        return InvalidWorkload(problem.at(locate(problem.path)) for problem in problems)
+
+    def _phase(self, text: str, done: int = 0, total: int = 0) -> None:
+        self._run.observer.phase(self._plan.uuid, text, done, total)
+
+    def _update(self, **changes: Any) -> None:
+        self._result = replace(self._result, **changes)
+
+    def _save(self, **changes: Any) -> None:
+        self._update(**changes)
+        with self._run.control.storing():
+            self._run.store.save_workload(self._result)
+
+    def _save_steps(self, steps: list[LoadStep]) -> None:
+        self._save(steps=tuple(steps))
+
+
+def _phase_of(instance: Context | None, started_at: float, error: Failure | None) -> Phase:
+    actions = list(getattr(instance, "_atomic_actions", ()))
+    return Phase(started_at=started_at, finished_at=time.time(), actions=actions, error=error)
+
+
+def _faults(result: WorkloadResult) -> list[Criterion]:
+    """The failed criteria for what went wrong apart from the SLAs."""
+    failed = functools.partial(Criterion, success=False)
+    faults = []
+    if result.error:
+        faults.append(failed(name="something_went_wrong", detail=result.error.message))
+    for context in result.contexts:
+        if context.cleanup and (error := context.cleanup.error):
+            detail = f"Cannot clean up the context {context.name}: {error.message}"
+            faults.append(failed(name="cleanup", detail=detail))
+    if result.leftovers:
+        first = result.leftovers[0]
+        detail = (
+            f"Resources left behind: {len(result.leftovers)}, such as the {first.entry.kind} "
+            f"{first.entry.name or first.entry.id}. {first.reason}"
+        )
+        faults.append(failed(name="leftovers", detail=detail))
+    return faults

@@ -1,0 +1,110 @@
+"""Lanes as tasks on an event loop, for ``async def run``."""
+
+import asyncio
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+import uvloop
+
+from pacenote.load.lanes import Body, Host, Lane
+
+_STALL_SECONDS = 0.25
+"""A loop that takes longer to cancel a timed-out iteration is blocked by it."""
+
+
+class _Loop:
+    """An event loop on a thread of its own."""
+
+    def __init__(self) -> None:
+        self.loop = uvloop.new_event_loop()
+        self.cancelling_since: float | None = None
+        self._alarms: queue.SimpleQueue[tuple[float, Callable[[], None]]] = queue.SimpleQueue()
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread.start()
+        threading.Thread(target=self._ring_alarms, daemon=True).start()
+
+    def call(self, function: Callable[[], Any]) -> None:
+        if threading.get_ident() == self._thread.ident:
+            function()
+        else:
+            self.loop.call_soon_threadsafe(function)
+
+    def call_after(self, seconds: float, function: Callable[[], None]) -> None:
+        """The loop's own timers count whole milliseconds, which would show up as lateness."""
+        self._alarms.put((time.perf_counter() + seconds, function))
+
+    def _run(self) -> None:
+        while True:
+            try:
+                self.loop.run_forever()
+            except (SystemExit, KeyboardInterrupt):
+                continue  # from a task that a scenario started; whoever awaits it gets it too
+
+    def _ring_alarms(self) -> None:
+        while True:
+            moment, function = self._alarms.get()
+            time.sleep(max(moment - time.perf_counter(), 0))
+            self.call(function)
+
+
+class _TaskLane(Lane):
+    __slots__ = ("_loop", "_task", "_waiter", "_woken")
+
+    def __init__(self, loop: _Loop) -> None:
+        super().__init__()
+        self._loop = loop
+        self._waiter: asyncio.Future[None] | None = None
+        self._woken = False
+
+    def begin(self, body: Body) -> None:
+        self._task = self._loop.loop.create_task(body(self))
+
+    async def park(self) -> None:
+        if not self._woken:
+            self._waiter = self._loop.loop.create_future()
+            await self._waiter
+        self._woken = False
+
+    async def sleep(self, seconds: float) -> None:
+        if seconds:
+            self._loop.call_after(seconds, self._wake_here)
+            await self.park()
+        else:
+            await asyncio.sleep(0)
+
+    def wake(self) -> None:
+        self._loop.call(self._wake_here)
+
+    def interrupt(self) -> None:
+        self._loop.cancelling_since = self._loop.cancelling_since or time.perf_counter()
+        self._loop.call(self._cancel_here)
+
+    def _wake_here(self) -> None:
+        self._woken = True
+        if self._waiter is not None and not self._waiter.done():
+            self._waiter.set_result(None)
+
+    def _cancel_here(self) -> None:
+        self._loop.cancelling_since = None
+        self._task.cancel()
+
+
+class Tasks(Host):
+    def __init__(self) -> None:
+        self._loop = _Loop()
+
+    def start(self, body: Body, register: Callable[[Lane], None]) -> Lane:
+        lane = _TaskLane(self._loop)
+        register(lane)
+        self._loop.call(lambda: lane.begin(body))
+        return lane
+
+    def stalled(self) -> bool:
+        since = self._loop.cancelling_since
+        if since is None or time.perf_counter() - since < _STALL_SECONDS:
+            return False
+        self._loop = _Loop()
+        return True

@@ -1,0 +1,69 @@
+"""Each iteration's own view of the workload's context, narrowed to one user."""
+
+import random
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+from pacenote.load.isolation import Isolator, LazyDict
+
+_DRAWS = 65521
+"""Random choices are drawn beforehand, and repeat after this many or one for each user."""
+
+Identity = tuple[dict[str, Any], dict[str, Any]]
+
+
+class _NarrowedContext(LazyDict):
+    def __getitem__(self, key: Any) -> Any:
+        if key not in ("project", "tenant"):
+            return LazyDict.__getitem__(self, key)
+        # They are two names for one thing, so a change through either shows in both.
+        other = "tenant" if key == "project" else "project"
+        same = dict.get(self, key) is dict.get(self, other)
+        own = LazyDict.__getitem__(self, key)
+        if same:
+            self[other] = own
+        return own
+
+
+def context_maker(context: dict[str, Any], isolator: Isolator) -> Callable[[int], dict[str, Any]]:
+    """A function from an iteration's number to its context."""
+    for value in context.values():
+        isolator.share(value)
+    shared = {**context, "iteration": 0}
+    turns = _turns(context)
+    count = len(turns)
+
+    def whole(number: int) -> dict[str, Any]:
+        own = LazyDict(shared)
+        own["iteration"] = number
+        return own
+
+    def narrowed(number: int) -> dict[str, Any]:
+        own = _NarrowedContext(shared)
+        own["iteration"] = number
+        own["user"], project = turns[(number - 1) % count]
+        own["project"] = own["tenant"] = project
+        return own
+
+    return narrowed if turns else whole
+
+
+def _turns(context: dict[str, Any]) -> list[Identity]:
+    """The users and their projects, in the order in which iterations take them."""
+    users, tenants = context.get("users"), context.get("tenants")
+    if "user" in context or not isinstance(users, list | tuple) or not isinstance(tenants, dict):
+        return []
+    if not users or not all(isinstance(u, dict) and u.get("tenant_id") in tenants for u in users):
+        return []
+    identities = [(user, tenants[user["tenant_id"]]) for user in users]
+    if context.get("user_choice_method") != "round_robin":
+        # Dealt from reshuffled decks: as even as round robin, with no fixed pattern.
+        generator = random.Random(context.get("seed", 0))
+        decks = min(-(-_DRAWS // len(users)), 256)
+        return [each for _ in range(decks) for each in generator.sample(identities, len(users))]
+    by_tenant: defaultdict[Any, list[Identity]] = defaultdict(list)
+    for identity in identities:
+        by_tenant[identity[0]["tenant_id"]].append(identity)
+    rounds = max(map(len, by_tenant.values()))
+    return [group[turn % len(group)] for turn in range(rounds) for group in by_tenant.values()]

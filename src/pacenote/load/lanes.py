@@ -1,0 +1,119 @@
+"""Lanes: the places where iterations run, one after another. This file has those on threads.
+
+The loop is written once, as a coroutine. On a thread its awaits simply block.
+"""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from pacenote.calling import interrupt
+from pacenote.errors import Interrupted
+from pacenote.scenario import Scenario
+
+Body = Callable[["Lane"], Coroutine[Any, Any, None]]
+
+
+class Lane:
+    """What the loop and its watchdog share about one lane. Any thread may call its methods."""
+
+    __slots__ = ("due", "error", "retired", "scenario", "start")
+
+    def __init__(self) -> None:
+        self.retired = False
+        """It starts no further iteration."""
+        self.start = self.due = 0.0
+        self.scenario: Scenario | None = None
+        self.error: tuple[str, str, str] | None = None
+
+    async def park(self) -> None:
+        """Wait for ``wake``, which may have come already."""
+        raise NotImplementedError
+
+    async def sleep(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    def wake(self) -> None:
+        raise NotImplementedError
+
+    def interrupt(self) -> None:
+        """Try to end the iteration that it is in, which has been given up on."""
+        raise NotImplementedError
+
+
+class Host:
+    """Starts lanes. It lasts as long as the worker, so that pooled connections do too."""
+
+    def reserve(self, count: int) -> None:
+        """Do beforehand whatever is slow about starting that many lanes."""
+
+    def start(self, body: Body, register: Callable[[Lane], None]) -> Lane:
+        """Run ``body`` in a new lane, which is passed to ``register`` first."""
+        raise NotImplementedError
+
+    def stalled(self) -> bool:
+        """Whether its lanes are stuck behind an interrupted iteration. New ones won't be."""
+        return False
+
+
+class _ThreadLane(Lane):
+    __slots__ = ("_interrupted", "_signal", "_thread")
+
+    def __init__(self, thread: threading.Thread) -> None:
+        super().__init__()
+        self._thread = thread
+        self._signal: queue.SimpleQueue[None] = queue.SimpleQueue()
+        self._interrupted = False
+
+    async def park(self) -> None:
+        self._signal.get()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def wake(self) -> None:
+        self._signal.put(None)
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        interrupt(self._thread)
+
+
+_Jobs = queue.SimpleQueue[tuple[Body, _ThreadLane]]
+
+
+class Threads(Host):
+    def __init__(self) -> None:
+        self._idle: list[tuple[threading.Thread, _Jobs]] = []
+
+    def reserve(self, count: int) -> None:
+        self._idle += [self._new_thread() for _ in range(count - len(self._idle))]
+
+    def start(self, body: Body, register: Callable[[Lane], None]) -> Lane:
+        try:
+            thread, jobs = self._idle.pop()
+        except IndexError:
+            thread, jobs = self._new_thread()
+        lane = _ThreadLane(thread)
+        register(lane)
+        jobs.put((body, lane))
+        return lane
+
+    def _new_thread(self) -> tuple[threading.Thread, _Jobs]:
+        jobs = _Jobs()
+        thread = threading.Thread(target=self._serve, args=(jobs,), daemon=True)
+        thread.start()
+        return thread, jobs
+
+    def _serve(self, jobs: _Jobs) -> None:
+        with contextlib.suppress(Interrupted):
+            while True:
+                body, lane = jobs.get()
+                with contextlib.suppress(StopIteration):
+                    body(lane).send(None)
+                if lane._interrupted or lane.scenario is not None:
+                    return  # an interruption may still be on its way to this thread
+                self._idle.append((threading.current_thread(), jobs))

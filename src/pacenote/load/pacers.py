@@ -1,0 +1,261 @@
+"""The ways of starting iterations: as others end, at a rate, or at a runner's own call."""
+
+import contextlib
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from time import perf_counter
+from typing import Any
+
+from pacenote.atomic import EPOCH
+from pacenote.errors import Interrupted
+from pacenote.load.arrivals import Share, arrivals, concurrency_at
+from pacenote.load.lanes import Lane
+from pacenote.load.loop import Claim, Loop, Pacer, Ticket
+from pacenote.load.recorder import Error
+from pacenote.records.schedule import Schedule
+
+_CHUNK_SECONDS = 0.05
+"""A worker claims about this much work at once, so none is left with a long tail."""
+_BACKLOG = 50_000
+"""With this many iterations unsent, a lane stops to send them."""
+_NAP_SECONDS = 0.1
+LATE_SECONDS = 0.02
+"""A later start than this is more than the jitter of a busy machine."""
+
+
+class Closed(Pacer):
+    """Each lane starts an iteration as soon as its last has ended."""
+
+    def __init__(
+        self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: range, claim: Claim
+    ) -> None:
+        super().__init__(loop)
+        self._schedule, self._share, self._zero, self._claim = schedule, share, zero, claim
+        if schedule.duration is not None:
+            self.until = zero + schedule.duration
+        self.numbers = iter(first)
+        self._lock = threading.Lock()
+        self._chunks: deque[range] = deque()
+        self._parked: list[Lane] = []
+        self._size, self._since = len(first), zero
+        self._begun = self._claiming = self._exhausted = False
+
+    async def wait(self, lane: Lane) -> Ticket | None:
+        if self.loop.recorder.waiting > _BACKLOG:
+            self.loop.recorder.flush()
+        while not lane.retired and perf_counter() < self.until:
+            with self._lock:
+                if number := next(self.numbers, 0):
+                    return number, 0.0
+                if self._chunks:
+                    self._open(self._chunks.popleft())
+                    continue
+                if self._exhausted:
+                    return None
+                self._parked.append(lane)
+                self._ask(len(self._parked), self._wanted())
+            await lane.park()
+        return None
+
+    def tend(self) -> bool:
+        now = perf_counter()
+        left = not self._exhausted or self._chunks or self.numbers.__length_hint__()  # type: ignore[attr-defined]
+        # Even a schedule of no length runs once in each lane.
+        if self.loop.stopped.is_set() or not left or (self._begun and now >= self.until):
+            return False
+        self._begun = True
+        wanted = self._share.of(concurrency_at(self._schedule, now - self._zero))
+        lanes = self.loop.lanes.copy()
+        for _ in range(wanted - len(lanes)):
+            self.loop.add_lane()
+        if self._schedule.levels:
+            for lane in [lane for lane in lanes if not lane.retired][wanted:]:
+                self.loop.retire(lane)
+        return True
+
+    def _wanted(self) -> int:
+        """As many numbers as last for a chunk's time, at the speed that the last ones went."""
+        speed = self._size / max(perf_counter() - self._since, 1e-6)
+        return min(int(speed * _CHUNK_SECONDS), 4 * self._size + 4)
+
+    def _open(self, chunk: range) -> None:
+        wanted = self._wanted()
+        self.numbers, self._size, self._since = iter(chunk), len(chunk), perf_counter()
+        if wanted > 4:  # fast enough for the wait for an answer to show, so ask ahead
+            self._ask(1, wanted)
+
+    def _ask(self, needed: int, wanted: int) -> None:
+        if not self._claiming and not self._exhausted:
+            self._claiming = True
+            self._claim(needed, wanted, self._granted)
+
+    def _granted(self, chunk: range | None) -> None:
+        with self._lock:
+            self._claiming = False
+            if chunk is None:
+                self._exhausted = True
+            else:
+                self._chunks.append(chunk)
+            parked, self._parked = self._parked, []
+        for lane in parked:
+            lane.wake()
+
+
+class Open(Pacer):
+    """Iterations start when they are due, however many are under way, up to the limit.
+
+    One free lane leads: it sleeps until the next arrival, calls up a successor, and runs the
+    iteration itself. So no hand-over lies between the due time and the start.
+    """
+
+    def __init__(
+        self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: int, seed: int
+    ) -> None:
+        super().__init__(loop)
+        self._zero, self._first = zero, first
+        self._limit = share.of(schedule.concurrency)
+        self._arrivals: Iterator[tuple[int, float]] = arrivals(schedule, share, seed)
+        self._next = next(self._arrivals, None)
+        if schedule.probe and schedule.duration is not None:
+            # A probe that is this far behind has failed, and its backlog would only cost time.
+            self.until = zero + schedule.duration * 1.05 + 0.1
+        self._lock = threading.RLock()
+        self._parked: list[Lane] = []
+        self._leader: Lane | None = None
+        self._successor: Lane | None = None
+        self._at_limit = False
+        self.last_start = 0.0
+        self.last_number = first - 1
+        self.late_at_limit = 0
+        """Iterations that started late for want of a free lane."""
+        self.late_otherwise = 0
+
+    @property
+    def unfinished(self) -> bool:
+        """Whether arrivals are left that never started."""
+        return self._next is not None
+
+    async def wait(self, lane: Lane) -> Ticket | None:
+        while True:
+            with self._lock:
+                if self._successor is lane:
+                    self._successor = None
+                if lane.retired or self._next is None:
+                    return None
+                if self._leader is None:
+                    self._leader = lane
+                    index, seconds = self._next
+                    break
+                self._parked.append(lane)
+            await lane.park()
+        due = self._zero + seconds
+        while (late := perf_counter() - due) < 0 and not lane.retired:
+            self._at_limit = False
+            await lane.sleep(min(-late, _NAP_SECONDS))
+        with self._lock:
+            if lane.retired:
+                return None
+            if late > LATE_SECONDS:
+                self.late_at_limit += self._at_limit
+                self.late_otherwise += not self._at_limit
+            self.last_start, self.last_number = seconds + late, self._first + index
+            self._leader, self._next = None, next(self._arrivals, None)
+            self._call_successor()
+        return self._first + index, due
+
+    def tend(self) -> bool:
+        if perf_counter() > self.until and self._next is not None:
+            self.loop.stop()
+        with self._lock:
+            self._call_successor()
+        return self._next is not None and not self.loop.stopped.is_set()
+
+    def lost(self, lane: Lane, error: Error | None) -> None:
+        with self._lock:
+            if self._leader is lane:
+                self._leader = None
+            if self._successor is lane:
+                self._successor = None
+
+    def _call_successor(self) -> None:
+        if self._next is None:
+            while self._parked:
+                self._parked.pop().wake()
+            return
+        if self._leader or self._successor or self.loop.stopped.is_set():
+            return
+        while self._parked:
+            lane = self._parked.pop()
+            if not lane.retired:
+                self._successor = lane
+                lane.wake()
+                return
+        if len(self.loop.lanes) >= self._limit:
+            self._at_limit = True
+        else:
+            # When the system gives no more threads, arrivals wait, and are seen to be late.
+            with contextlib.suppress(RuntimeError):
+                self._successor = self.loop.add_lane()
+
+
+_Outcome = queue.SimpleQueue[dict[str, Any]]
+
+
+class Driven(Pacer):
+    """For a Rally runner that defines ``_run_scenario``, and calls for each iteration itself."""
+
+    def __init__(self, loop: Loop, first: int, drive: Callable[["Driven"], None]) -> None:
+        super().__init__(loop)
+        self.last_number = first - 1
+        self._lock = threading.RLock()
+        self._calls: dict[Lane, tuple[int, _Outcome]] = {}
+        self._served: set[Lane] = set()
+        self._driver = threading.Thread(target=self._drive, args=(drive,), daemon=True)
+
+    def run_once(self) -> dict[str, Any]:
+        """Run and record one iteration, and return the outline of its result."""
+        outcome = _Outcome()
+        with self._lock:
+            if self.loop.stopped.is_set():
+                raise Interrupted
+            self.last_number += 1
+            self._calls[self.loop.add_lane()] = self.last_number, outcome
+        return outcome.get()
+
+    async def wait(self, lane: Lane) -> Ticket | None:
+        with self._lock:
+            if lane in self._served:
+                return None
+            self._served.add(lane)
+            return self._calls[lane][0], 0.0
+
+    def tend(self) -> bool:
+        if self._driver.ident is None:
+            self._driver.start()
+        return self._driver.is_alive() and not self.loop.stopped.is_set()
+
+    def lost(self, lane: Lane, error: Error | None) -> None:
+        with self._lock:
+            self._served.discard(lane)
+            _, outcome = self._calls.pop(lane)
+        outcome.put(
+            {
+                "timestamp": lane.start + EPOCH,
+                "duration": perf_counter() - lane.start,
+                "idle_duration": 0.0,
+                "error": list(error or lane.error or ()),
+                "output": {"additive": [], "complete": []},
+                "atomic_actions": [],
+            }
+        )
+
+    def _drive(self, drive: Callable[["Driven"], None]) -> None:
+        try:
+            drive(self)
+        except Interrupted:
+            pass
+        except BaseException as error:
+            self.loop.fault = error
+        self.loop.changed.set()

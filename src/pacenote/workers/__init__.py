@@ -1,0 +1,1 @@
+"""Places workers, and carries messages between them and the coordinator."""

@@ -1,0 +1,100 @@
+"""What a back end does: start workers somewhere, and make a job fit for that place."""
+
+import io
+import logging
+import os
+import pickle
+import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any, Protocol
+
+from pacenote import masking, settings
+from pacenote.errors import KeyPath, WorkerError, describe, format_path
+from pacenote.plugins import discovery
+
+if TYPE_CHECKING:
+    from pacenote.workers.messages import Job
+
+
+class Process(Protocol):
+    """The coordinator's end of one worker: a channel, and the means to end it."""
+
+    name: str
+
+    def send(self, message: Any) -> None: ...
+
+    def receive(self) -> Any: ...
+
+    def clock_offset(self) -> float:
+        """The worker's ``perf_counter`` less the coordinator's."""
+
+    def fate(self) -> str | None:
+        """How it ended, as in "was killed by SIGKILL"; None while it lives."""
+
+    def kill(self) -> None:
+        """End it and whatever it started, and return once it can do no more."""
+
+
+class Backend:
+    LEAD_SECONDS = 0.003
+    """Time enough for the order to start to reach every worker."""
+
+    def capacity(self) -> int:
+        """How many workers a workload gets, unless it or the user says otherwise."""
+        raise NotImplementedError
+
+    def start(self) -> Process:
+        """Begin to start a worker, without waiting for it."""
+        raise NotImplementedError
+
+    def close(self) -> None:
+        """Called last, when every worker has been killed."""
+
+    def job(self, scenario: type, context: Any, args: Any, driver: Any) -> "Job":
+        from pacenote.workers.messages import Job
+
+        try:
+            payload = self.dumps((scenario, context, args, driver))
+        except Exception as error:
+            parts = {"scenario": scenario, "context": context, "args": args, "runner": driver}
+            where = format_path(max(self._unpicklable(parts, ()), key=len, default=()))
+            raise WorkerError(
+                f"{where} cannot be sent to the workers: {describe(error)}.",
+                hint="Keep plain data there, such as ids and URLs, and make clients in run().",
+            ) from error
+        return Job(
+            sys_path=sys.path,
+            plugin_files=discovery.loose_files(),
+            foreign=discovery.importers_installed(),
+            folder=os.getcwd(),
+            environ=dict(os.environ),
+            settings=settings.values(),
+            secrets=masking.known(),
+            log_level=logging.getLogger().level,
+            payload=payload,
+        )
+
+    def dumps(self, value: Any) -> bytes:
+        # It also carries classes that no import can reach, such as those of a script or a test.
+        import cloudpickle
+
+        file = io.BytesIO()
+        cloudpickle.Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
+        return file.getvalue()
+
+    def _unpicklable(self, value: Any, path: KeyPath) -> Iterator[KeyPath]:
+        """The paths on the way down to the first thing that cannot be pickled."""
+        items: Any = ()
+        if isinstance(value, dict):
+            items = value.items()
+        elif isinstance(value, list | tuple):
+            items = enumerate(value)
+        elif not isinstance(value, type):
+            items = getattr(value, "__dict__", {}).items()
+        for key, item in items if len(path) < 12 else ():
+            try:
+                self.dumps(item)
+            except Exception:
+                yield (*path, key)
+                yield from self._unpicklable(item, (*path, key))
+                return

@@ -1,0 +1,126 @@
+"""What the coordinator and a worker say to each other.
+
+A workload is one ``Job``, then for each schedule a ``Step`` and a ``Go``, then ``Release``.
+"""
+
+from pathlib import Path
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from pacenote.load.arrivals import Share
+from pacenote.records.ledger import Entry
+from pacenote.records.results import Failure
+from pacenote.records.rows import Rows
+from pacenote.records.schedule import Schedule
+
+
+class Channel(Protocol):
+    """Carries messages in order. Both methods raise ``EOFError`` once the other side is gone."""
+
+    def send(self, message: Any) -> None:
+        """Any thread may call this."""
+
+    def receive(self) -> Any: ...
+
+
+# To a worker.
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    sys_path: list[str]
+    plugin_files: dict[Path, str]
+    foreign: bool
+    """Whether plugins may use other frameworks' import paths."""
+    folder: str
+    environ: dict[str, str] | None
+    settings: dict[tuple[str, str], tuple[str, str]]
+    secrets: frozenset[str]
+    log_level: int
+    payload: bytes
+    """The pickled scenario class, context, arguments and runner, which need the above first."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    schedule: Schedule
+    share: Share
+    first_number: int
+    seed: int
+    report_seconds: float
+
+
+class Go(Struct, frozen=True):
+    zero: float
+    """When to start, on the worker's ``perf_counter``."""
+
+
+class Grant(Struct, frozen=True):
+    numbers: range | None
+    """None once there are no more."""
+
+
+class Written(Struct, frozen=True):
+    key: str
+    error: str
+
+
+class Stop(Struct, frozen=True):
+    grace: float
+    """Seconds for the iterations under way, after which they are cut short."""
+
+
+class Release(Struct, frozen=True):
+    pass
+
+
+# From a worker.
+
+
+class Ready(Struct, frozen=True):
+    """Answers ``Step``."""
+
+
+class Claim(Struct, frozen=True):
+    needed: int
+    wanted: int
+
+
+class Progress(Struct, frozen=True):
+    started: int
+    rows: Rows | None
+
+
+class Ended(Struct, frozen=True, kw_only=True):
+    started: int
+    cut_short: int
+    abandoned: int
+    cpu_seconds: float
+    last_number: int = 0
+    """The rest says how a schedule with a rate was kept."""
+    last_start: float = 0.0
+    unfinished: bool = False
+    late_at_limit: int = 0
+    late_otherwise: int = 0
+
+
+class Failed(Struct, frozen=True):
+    """The worker cannot go on with this job."""
+
+    failure: Failure
+
+
+class Write(Struct, frozen=True):
+    entry: Entry
+    durable: bool
+    """If so, it is answered with ``Written``."""
+
+
+class Erase(Struct, frozen=True):
+    kind: str
+    key_or_id: str
+
+
+class Log(Struct, frozen=True):
+    logger: str
+    level: int
+    text: str
