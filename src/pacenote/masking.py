@@ -46,6 +46,8 @@ def collect(value: Any, *, secret: bool = False) -> None:
     elif isinstance(value, Mapping):
         for key, item in value.items():
             collect(item, secret=is_secret_key(key))
+            if key == "auth" and isinstance(item, list | tuple):
+                collect(item[1:], secret=True)  # [user name, password]
     elif isinstance(value, list | tuple):
         for item in value:
             collect(item, secret=secret)
@@ -64,12 +66,20 @@ def mask(text: str) -> str:
     return _URL_CREDENTIALS.sub(MASK, text) if "@" in text else text
 
 
+def _mask_entry(key: object, item: Any) -> Any:
+    if key == "auth" and isinstance(item, list | tuple):
+        return mask_data(item[:1]) + mask_data(item[1:], secret=True)
+    if key == "cookies" and isinstance(item, Mapping):
+        return {name: mask_data(text, secret=True) for name, text in item.items()}
+    return mask_data(item, secret=is_secret_key(key))
+
+
 def mask_data(value: Any, *, secret: bool = False) -> Any:
     """A copy of arguments or a config that is safe to store. Keys and numbers are kept."""
     if isinstance(value, str):
         return MASK if secret and value else mask(value)
     if isinstance(value, Mapping):
-        return {key: mask_data(item, secret=is_secret_key(key)) for key, item in value.items()}
+        return {key: _mask_entry(key, item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [mask_data(item, secret=secret) for item in value]
     return value

@@ -36,7 +36,7 @@ class RequestOptions(TypedDict, total=False):
     data: dict[str, Any] | Pairs | str | None
     json: Any
     files: dict[str, str | list[str | None]] | None
-    auth: tuple[str, str | int] | None
+    auth: tuple[str, str] | None
     cookies: dict[str, str | int] | None
     timeout: Seconds | tuple[Seconds | None, Seconds | None] | None
     verify: bool | str | None
