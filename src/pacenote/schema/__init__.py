@@ -1,6 +1,6 @@
 """From annotations to JSON Schema, and from a schema's verdict to mistakes in plain words."""
 
-from pacenote.schema.checking import check, conform
+from pacenote.schema.checking import check, conform, replaced
 from pacenote.schema.deriving import Override, arguments_schema, hint_to_schema
 from pacenote.schema.describing import Row, describe_schema, schema_rows
 from pacenote.schema.docstrings import Docstring, parse_docstring
@@ -23,5 +23,6 @@ __all__ = [
     "hint_to_schema",
     "hints_of",
     "parse_docstring",
+    "replaced",
     "schema_rows",
 ]

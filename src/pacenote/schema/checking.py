@@ -41,19 +41,20 @@ def conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[P
         }
         if not texts:
             return value, judge.explain(errors)
-        value = _replaced(value, texts)
+        value = replaced(value, texts)
     return value, []
 
 
-def _replaced(value: Any, texts: Mapping[KeyPath, str]) -> Any:
+def replaced(value: Any, texts: Mapping[KeyPath, Any]) -> Any:
+    """``value`` with new contents at these paths. Only what leads to them is copied."""
     if () in texts:
         return texts[()]
-    by_key: dict[Any, dict[KeyPath, str]] = {}
+    by_key: dict[Any, dict[KeyPath, Any]] = {}
     for path, text in texts.items():
         by_key.setdefault(path[0], {})[path[1:]] = text
     copy: Any = dict(value) if isinstance(value, Mapping) else list(value)
     for key, inner in by_key.items():
-        copy[key] = _replaced(copy[key], inner)
+        copy[key] = replaced(copy[key], inner)
     return copy
 
 

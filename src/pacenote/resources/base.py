@@ -1,0 +1,85 @@
+"""The plugin base of resource types."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from pacenote import plugin
+from pacenote.errors import ResourceError
+from pacenote.records.results import Match
+
+if TYPE_CHECKING:
+    from pacenote.scenario import Scenario
+
+
+class Missing(ResourceError):
+    """What a spec names is not there.
+
+    A preview lets this pass if a context may yet create it: one that lists the type in its
+    ``PROVIDES``, or whose config holds one of the texts in ``sought``.
+    """
+
+    def __init__(self, message: str = "", *, hint: str = "", sought: Sequence[str] = ()) -> None:
+        super().__init__(message, hint=hint)
+        self.sought = tuple(sought)
+
+
+@plugin.base()
+class ResourceType(plugin.Plugin):
+    """Turns the value that a task writes into the value that ``run()`` receives.
+
+    Define ``pre_process``. A type may also define ``preview``, with the same parameters, which is
+    called before anything is created and must create nothing. It raises for a spec that is sure
+    to fail, and returns the value if it knows it. Either method may be ``async def``.
+    """
+
+    KIND = "resource type"
+
+    SPEC: ClassVar[Any] = None
+    """Takes the place of the annotation of ``resource_spec``, for an inherited ``pre_process``."""
+
+    # Class-level, for an __init__ that does not call this one.
+    _matches: tuple[Match, ...] = ()
+    _note = ""
+    _preprocessed: Any = None
+
+    def __init__(
+        self,
+        context: dict[str, Any] | None = None,
+        cache: dict[str, dict[Any, Any]] | None = None,
+        scenario_cls: "type[Scenario] | None" = None,
+    ) -> None:
+        self._context = {} if context is None else context
+        self._scenario_cls = scenario_cls
+        self._global_cache = {} if cache is None else cache
+        name = self._registration.name if self._registration else type(self).__name__
+        self._cache = self._global_cache.setdefault(name, {})
+
+    def __getstate__(self) -> dict[str, Any]:
+        # Other types' caches may hold live clients, which no worker could be sent.
+        return {**vars(self), "_global_cache": {}}
+
+    def pre_process(self, *, resource_spec: Any, config: Any, output_type: Any) -> Any:
+        """Resolve one argument, once for each workload, after its contexts are set up.
+
+        :param resource_spec: what the task wrote, checked against this parameter's annotation
+        :param config: the options of ``Convert``, checked against this parameter's annotation
+        :param output_type: the argument's annotation without ``Annotated`` and ``| None``, or None
+        :returns: the value, a ``DeferredResource``, or None to pass on what the task wrote
+        """
+        raise NotImplementedError
+
+    def map_for_scenario(self, scenario_context: Any, resource_config: Any) -> Any:
+        """In the two-step form, the value for one iteration. By default, ``preprocess``'s."""
+        return self._preprocessed
+
+    @classmethod
+    def check_spec(cls, resource_spec: Any) -> None:
+        """Raise ``ResourceError`` for a mistake that the annotation lets through. No I/O."""
+
+    def expect(self, resource_specs: Sequence[Any]) -> None:
+        """Told the specs that are about to be resolved, so that one request can serve them all."""
+
+    def report(self, *matches: Match, note: str = "") -> None:
+        """Say what the current argument resolved to, for the run's output and its results."""
+        self._matches += matches
+        self._note = "; ".join(filter(None, [self._note, note]))

@@ -1,0 +1,217 @@
+"""Calls the resource types of one workload, and keeps what each argument became."""
+
+import copy
+import logging
+import time
+import weakref
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from pacenote import masking, schema
+from pacenote.calling import Caller, DeadlinePassed
+from pacenote.context import Context
+from pacenote.errors import InvalidInput, KeyPath, PluginError, Problem, ResourceError, format_path
+from pacenote.plugin import Plugin
+from pacenote.plugins.discovery import is_built_in
+from pacenote.records.results import Match, Resolution
+from pacenote.resources import bindings
+from pacenote.resources.base import Missing, ResourceType
+from pacenote.resources.bindings import Binding
+from pacenote.resources.checking import problem_of
+from pacenote.resources.deferred import DeferredResource
+from pacenote.resources.fitting import fitted
+from pacenote.resources.forms import Form, form_of, has_preview
+from pacenote.resources.hints import output_type_of
+from pacenote.settings import Setting
+
+if TYPE_CHECKING:
+    from pacenote.scenario import Scenario
+
+LOG = logging.getLogger(__name__)
+
+DEADLINE = Setting(
+    "DEFAULT",
+    "resource_timeout",
+    300.0,
+    "Seconds that a resource type may take over one argument.",
+)
+AT_RUN_TIME = "resolved at run time"
+
+_UNKNOWN = object()
+"""The value of a binding that failed, or that a preview cannot tell."""
+
+
+class Resolver:
+    """Holds one instance of each resource type, and its cache, for one workload."""
+
+    def __init__(self, context: dict[str, Any], scenario_cls: "type[Scenario] | None") -> None:
+        self.context = context
+        self._scenario_cls = scenario_cls
+        self._cache: dict[str, Any] = {}
+        self._forms: dict[type[ResourceType], Form] = {}
+        self._caller = Caller()
+        weakref.finalize(self, self._caller.close)
+
+    def preview(self, cls: type[Plugin], value: Any) -> tuple[list[Resolution], list[Problem]]:
+        """What ``resolve`` would find, as far as that can be told before any context is set up."""
+        attempt = _Attempt(self, cls, value, previewing=True)
+        attempt.run()
+        return attempt.resolutions, attempt.problems
+
+    def resolve(self, cls: type[Plugin], value: Any) -> tuple[Any, list[Resolution]]:
+        """A scenario's arguments or a context's config, with each spec replaced by its value."""
+        attempt = _Attempt(self, cls, value, previewing=False)
+        values = attempt.run()
+        if attempt.problems:
+            raise InvalidInput(attempt.problems)
+        return schema.replaced(value, values) if values else value, attempt.resolutions
+
+    def form(self, cls: type[ResourceType]) -> Form:
+        if cls not in self._forms:
+            self._forms[cls] = form_of(cls)(cls, self.context, self._cache, self._scenario_cls)
+        return self._forms[cls]
+
+
+class _Attempt:
+    """One pass over the bindings of one value, which goes on after a failure."""
+
+    def __init__(
+        self, resolver: Resolver, cls: type[Plugin], written: Any, *, previewing: bool
+    ) -> None:
+        self._resolver = resolver
+        self._cls = cls
+        self._written = written
+        self._previewing = previewing
+        self._bindings, self.problems = bindings.find(cls, written)
+        self.resolutions: list[Resolution] = []
+        self._unannounced: dict[type[ResourceType], list[Any]] = {}
+        for binding in bindings.flatten(self._bindings):
+            specs = self._unannounced.setdefault(binding.type, [])
+            if not binding.inner:
+                specs.append(copy.deepcopy(binding.spec))
+
+    def run(self) -> dict[KeyPath, Any]:
+        return {binding.path: self._value(binding) for binding in self._bindings}
+
+    def _value(self, binding: Binding, *, in_spec: bool = False) -> Any:
+        known_problems = len(self.problems)
+        depth = len(binding.spec_path)
+        inner = {each.path[depth:]: self._value(each, in_spec=True) for each in binding.inner}
+        if len(self.problems) > known_problems:
+            return _UNKNOWN
+        start = time.perf_counter()
+        if self._previewing and (
+            not has_preview(binding.type) or any(each is _UNKNOWN for each in inner.values())
+        ):
+            self._record(binding, start, note=AT_RUN_TIME)
+            return _UNKNOWN
+        try:
+            spec = schema.replaced(binding.spec, inner) if inner else binding.spec
+            value, matches, note = self._call(binding, spec)
+            if value is None:
+                value = _UNKNOWN if self._previewing else spec
+            if in_spec and isinstance(value, DeferredResource):
+                raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
+            if binding.path and masking.is_secret_key(binding.path[-1]) and binding.from_task:
+                masking.collect(value.strip() if isinstance(value, str) else None, secret=True)
+            if binding.from_task and value is not _UNKNOWN:
+                written = self._written
+                value = fitted(value, binding, Plugin if in_spec else self._cls, written)
+        except (Exception, SystemExit) as error:
+            self._failed(binding, error, start)
+            return _UNKNOWN
+        self._record(binding, start, matches, note, isinstance(value, DeferredResource))
+        return value
+
+    def _call(self, binding: Binding, spec: Any) -> tuple[Any, tuple[Match, ...], str]:
+        arguments = copy.deepcopy(spec), dict(binding.config), output_type_of(binding.hint)
+
+        def call() -> Any:
+            form = self._resolver.form(binding.type)
+            instance: Any = form.instance
+            instance._matches, instance._note = (), ""
+            if binding.type in self._unannounced:
+                instance.expect(self._unannounced.pop(binding.type))
+            if not self._previewing:
+                return form.pre_process(*arguments)
+            names = ("resource_spec", "config", "output_type")
+            return instance.preview(**dict(zip(names, arguments, strict=True)))
+
+        try:
+            value = self._resolver._caller.call(call, timeout=DEADLINE.get())
+        except DeadlinePassed as error:
+            raise ResourceError(
+                f"The resource type {binding.type.get_name()!r} did not finish "
+                f"within {DEADLINE.get():g} s.",
+                hint=f"The setting {DEADLINE.name} gives it longer.",
+            ) from error
+        instance = self._resolver.form(binding.type).instance
+        return value, instance._matches, instance._note
+
+    def _failed(self, binding: Binding, error: BaseException, start: float) -> None:
+        if self._previewing and isinstance(error, Missing):
+            for name in _creators(self._resolver.context, binding.type, error.sought):
+                self._record(binding, start, note=f"to be created by the context {name!r}")
+                return
+        LOG.debug("The resource type failed here:", exc_info=error)
+        problem = problem_of(error, binding)
+        self.problems.append(
+            Problem(masking.mask(problem.message), problem.path, masking.mask(problem.hint))
+        )
+
+    def _record(
+        self,
+        binding: Binding,
+        start: float,
+        matches: tuple[Match, ...] = (),
+        note: str = "",
+        deferred: bool = False,
+    ) -> None:
+        self.resolutions.append(
+            Resolution(
+                argument=format_path(binding.path),
+                context=self._cls.get_name() if issubclass(self._cls, Context) else "",
+                type=binding.type.get_name(),
+                spec=masking.mask_data(binding.spec),
+                matches=tuple(map(_masked, matches)),
+                deferred=deferred,
+                note=masking.mask(note),
+                seconds=time.perf_counter() - start,
+            )
+        )
+
+
+def _masked(match: Match) -> Match:
+    return msgspec.structs.replace(
+        match, id=masking.mask(str(match.id)), name=masking.mask(match.name or "")
+    )
+
+
+def _creators(
+    context: Mapping[str, Any], type_cls: type[ResourceType], sought: tuple[str, ...]
+) -> Iterator[str]:
+    """The workload's contexts that look set to create something that is not there yet."""
+    for name, config in context.get("config", {}).items():
+        try:
+            cls = Context.get(name, allow_hidden=True)
+        except PluginError:
+            continue
+        if type_cls.get_name() in cls.PROVIDES:
+            yield cls.get_name()
+        elif not is_built_in(cls.__module__):
+            # A context does not create what it has a resource type read for it.
+            read = dict.fromkeys(binding.path for binding in bindings.find(cls, config)[0])
+            if set(sought) & set(_texts(schema.replaced(config, read) if read else config)):
+                yield cls.get_name()
+
+
+def _texts(value: Any) -> Iterator[str]:
+    if isinstance(value, Mapping):
+        value = [*value, *value.values()]
+    if isinstance(value, list | tuple):
+        for item in value:
+            yield from _texts(item)
+    elif isinstance(value, str | int):
+        yield str(value).rstrip("/")

@@ -1,0 +1,50 @@
+"""Resource types: from what a task writes, such as a name, to what a scenario needs."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pacenote.plugin import configure
+from pacenote.records.results import Match
+from pacenote.resources.base import Missing, ResourceType
+from pacenote.resources.deferred import ByProject, DeferredResource, for_project
+from pacenote.resources.lookup import Lookup, LookupSpec, Query, View
+from pacenote.resources.markers import Convert, ConvertConfig, convert
+from pacenote.resources.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
+from pacenote.resources.objects import _id_from_name, _name_from_id, obj_from_id, obj_from_name
+from pacenote.resources.paths import LocalPath, find_file
+from pacenote.resources.resolver import Resolver
+from pacenote.scenario import Scenario
+
+__all__ = [
+    "AmbiguousMatch",
+    "ByProject",
+    "Candidate",
+    "Convert",
+    "ConvertConfig",
+    "DeferredResource",
+    "LocalPath",
+    "Lookup",
+    "LookupSpec",
+    "Match",
+    "Matcher",
+    "Missing",
+    "NoMatch",
+    "Query",
+    "ResourceType",
+    "View",
+    "_id_from_name",
+    "_name_from_id",
+    "configure",
+    "convert",
+    "find_file",
+    "for_project",
+    "obj_from_id",
+    "obj_from_name",
+    "preprocess",
+]
+
+
+def preprocess(name: str, context: dict[str, Any], args: Mapping[str, Any]) -> dict[str, Any]:
+    """The arguments of the scenario called ``name``, with each spec resolved."""
+    cls = Scenario.get(name, allow_hidden=True)
+    return dict(Resolver(context, cls).resolve(cls, args)[0])
