@@ -1,0 +1,7 @@
+"""The command line: parse, call the engine, print, exit."""
+
+
+def main() -> None:
+    from pacenote.cli.program import run
+
+    run()

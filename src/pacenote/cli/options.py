@@ -1,0 +1,92 @@
+"""Options that several commands share.
+
+Each decorator takes every spelling that Rally's scripts use, and passes the command one value.
+A command that has a ``Several`` option must be made with ``cls=Command``.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from pacenote.cli.parsing import Command, Several
+from pacenote.errors import PacenoteError
+
+__all__ = ["Command", "Several", "as_json", "env", "task_id", "task_ids"]
+
+Function = Callable[..., Any]
+
+as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+env = click.option(
+    "--env", "--deployment", "env", metavar="NAME", help="The env's name or id, if not the current."
+)
+
+
+def task_ids(*, current: bool = True) -> Callable[[Function], Function]:
+    """Passes ``uuids``: the ids given by position or after ``--uuid``, or else the current task's.
+
+    :param current: if false, no id gives an empty list
+    """
+
+    def decorate(function: Function) -> Function:
+        @click.argument("listed", nargs=-1, metavar="[UUID]...", shell_complete=_complete_task)
+        @click.option(
+            "--uuid",
+            "flagged",
+            cls=Several,
+            metavar="UUID...",
+            shell_complete=_complete_task,
+            help="The same as UUID. The start of an id is enough.",
+        )
+        @functools.wraps(function)
+        def command(listed: tuple[str, ...], flagged: tuple[str, ...], **others: Any) -> Any:
+            uuids = list(dict.fromkeys([*listed, *flagged]))
+            return function(uuids=uuids or ([current_task()] if current else []), **others)
+
+        return command
+
+    return decorate
+
+
+def task_id(function: Function) -> Function:
+    """Passes ``uuid``: the id given by position or after ``--uuid``, or else the current task's."""
+
+    @click.argument("listed", required=False, metavar="[UUID]", shell_complete=_complete_task)
+    @click.option(
+        "--uuid",
+        "flagged",
+        metavar="UUID",
+        shell_complete=_complete_task,
+        help="The same as UUID. The start of an id is enough.",
+    )
+    @functools.wraps(function)
+    def command(listed: str | None, flagged: str | None, **others: Any) -> Any:
+        uuid = one_of("task", listed, flagged)
+        return function(uuid=current_task() if uuid is None else uuid, **others)
+
+    return command
+
+
+def one_of(what: str, listed: str | None, flagged: str | None) -> str | None:
+    """A value that may be given by position or after a flag."""
+    if listed is not None and flagged is not None and listed != flagged:
+        raise click.UsageError(f"Name one {what}, not both {listed!r} and {flagged!r}.")
+    return flagged if listed is None else listed
+
+
+def current_task() -> str:
+    from pacenote.store import Envs
+
+    if uuid := Envs().default("task"):
+        return uuid
+    raise PacenoteError(
+        "No task is named, and there is no current one.",
+        hint="Give its id, which 'task list' shows, or choose one with 'task use'.",
+    )
+
+
+def _complete_task(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from pacenote import api
+
+    return [task.uuid for task in api.list_tasks() if task.uuid.startswith(typed)]
