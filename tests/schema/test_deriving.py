@@ -113,6 +113,7 @@ CASES = [
         [{"name": "a", "children": [None]}],
     ),
     (tuple[Node, Node], [[{"name": "a"}] * 2], [[{"name": "a"}, {"name": "a", "children": [{}]}]]),
+    (TypedDict("A", {"a": TypedDict("A", {"a": int})}), [{"a": {"a": 1}}], [{"a": 1}]),
     (Box[Box[int]], [{"item": {"item": 1}}], [{"item": {"item": "a"}}]),
     (Tree, [1, [[1], 2]], [[["a"]]]),
     (Pair[int], [[1, 2]], [[1, "a"]]),

@@ -64,6 +64,8 @@ def test_merges_keep_their_places_and_aliases_share_nothing(read):
         ("a: 1\n---\nb: 1", ":2: a second YAML document"),
         ("a:\n\u00a0\u00a0b: 1", ":2: the key starts with a no-break space"),
         ("a: 1\nb: é".encode("cp1252"), ":2: the file is not UTF-8"),
+        ("```yaml\na: 1\n```", ":1: the line is a Markdown code fence"),
+        ("a:\u00a01\nb: 2", ":1: a no-break space"),
         ("a: 1".encode("utf-16"), "not UTF-8"),
         ("a: 1".encode("utf-16-le"), "UTF-8"),
         ('{"a": "\\ud800"}', ":1: a: .*surrogate"),

@@ -75,7 +75,7 @@ class _Deriver:
         self._strict = strict
         self._location = list(location)
         self._variables: dict[Any, dict[str, Any]] = {}
-        self._unfinished: dict[str, bool] = {}
+        self._unfinished: dict[tuple[Any, str], bool] = {}
         """The named types being derived, and whether each has turned out to contain itself."""
 
     def schema(self, hint: Any) -> dict[str, Any]:
@@ -213,15 +213,15 @@ class _Deriver:
 
         It refers to itself by ``$id``, not by position, so its schema can be put inside any other.
         """
-        name = f"{named.__module__}:{name_of(named)}{variant or ''}"
-        identifier = "urn:pacenote:" + re.sub(r"[^\w.:]+", "-", name, flags=re.ASCII)
-        if identifier in self._unfinished:
-            self._unfinished[identifier] = True
-            return {"$ref": identifier}
-        self._unfinished[identifier] = False
+        key = named, str(variant or "")
+        if key in self._unfinished:
+            self._unfinished[key] = True
+            return {"$ref": _identifier(*key)}
+        self._unfinished[key] = False
         schema = derive()
-        if not self._unfinished.pop(identifier):
+        if not self._unfinished.pop(key):
             return schema
+        identifier = _identifier(*key)
         definition = {"$id": identifier, "title": named.__name__, **schema}
         return {"$ref": identifier, "$defs": {named.__name__: definition}}
 
@@ -264,6 +264,18 @@ class _Deriver:
 
         logging.getLogger(__name__).warning("%s Its value is not checked.", error)
         return {}
+
+
+_NAMESAKES: dict[str, list[Any]] = {}
+
+
+def _identifier(named: Any, variant: str) -> str:
+    """The same in each run, and different for two types of one name."""
+    name = re.sub(r"[^\w.:]+", "-", f"{named.__module__}:{name_of(named)}{variant}", flags=re.ASCII)
+    namesakes = _NAMESAKES.setdefault(name, [])
+    if (named, variant) not in namesakes:
+        namesakes.append((named, variant))
+    return f"urn:pacenote:{name}:{namesakes.index((named, variant))}"
 
 
 def _object(properties: dict[str, Any], required: list[str], others: Any) -> dict[str, Any]:

@@ -129,7 +129,11 @@ def _parse(source: Source) -> tuple[Any, Source, Place | None]:
         value, places = yaml_text.parse(source.text)
     except Fault as fault:
         # Of the two parsers, the one that read further has understood the writer better.
-        if not_json and not_json.lineno >= fault.line and fault.__cause__:
+        if (
+            not_json
+            and not_json.lineno >= fault.line
+            and fault.message.startswith(yaml_text.INVALID)
+        ):
             message = f"not valid JSON, column {not_json.colno}: {not_json.msg.removesuffix(' at')}"
             raise Fault(message, not_json.lineno, fault.hint) from not_json
         raise

@@ -14,6 +14,8 @@ import yaml
 from pacenote.taskfile import json_text, limits
 from pacenote.taskfile.tree import Fault, Place, repeated_key, too_deep, too_many
 
+INVALID = "not valid YAML"
+
 _STANDARD = "tag:yaml.org,2002:"
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
 _SURROGATE_PAIR = r"\\\\|(\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2})"
@@ -62,6 +64,11 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
         return too_deep(number + 1)
     if re.match(r" *\t", lines[number]) and "flow" not in context:
         return Fault("the line is indented with a tab", number + 1, "YAML needs spaces.")
+    if lines[number].startswith("```"):
+        return Fault("the line is a Markdown code fence", number + 1, "Remove the fences.")
+    for near in (number, max(number - 1, 0)):
+        if ":\u00a0" in lines[near]:
+            return Fault("a no-break space follows the colon", near + 1, "Type a plain space.")
     hints = {
         "mapping values": "Check the indentation, and put text that holds ': ' in quotes.",
         "expected key": "Check that this line is indented like the others of its dict.",
@@ -73,7 +80,7 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
         "cannot start": _QUOTE_IT,
     }
     hint = next((hint for sign, hint in hints.items() if sign in problem), "")
-    return Fault(f"not valid YAML: {problem}", number + 1, hint)
+    return Fault(f"{INVALID}: {problem}", number + 1, hint)
 
 
 class _Builder:
