@@ -1,0 +1,95 @@
+import json
+from collections import Counter
+
+import pytest
+
+from pacenote.errors import InvalidInput
+
+
+def workload(name, args, times=6, **runner):
+    return {
+        "scenario": {f"HttpRequests.{name}": args},
+        "runner": {"constant": {"times": times, "concurrency": 2, **runner}},
+    }
+
+
+def check(url, times=6, **args):
+    args = {"url": url, "method": "GET", "status_code": 200, **args}
+    return workload("check_request", args, times)
+
+
+def iterations(run):
+    return list(run.samples(0).iterations())
+
+
+def test_check_request_sends_what_the_task_says(run_task, server, home):
+    body = {"items": [{"n": [n]} for n in range(300)]}
+    run = run_task(
+        check(
+            f"{server.url}/things",
+            method="post",
+            headers={"X-A": "b"},
+            params={"q": [1, 2]},
+            json=body,
+            auth=["user", "hunter2-password"],
+            cookies={"c": "hunter2-cookie"},
+            timeout=[30, 30],
+            stream=True,
+        )
+    )
+    assert run.passed
+    assert run.samples(0).action_paths == [("requests.check_request",)]
+    assert len(server.seen) == 6
+    for seen in server.seen:
+        assert (seen["method"], seen["target"]) == ("POST", "/things?q=1&q=2")
+        assert json.loads(seen["body"]) == body
+        assert (seen["headers"]["x-a"], seen["headers"]["cookie"]) == ("b", "c=hunter2-cookie")
+        assert seen["headers"]["authorization"].startswith("Basic ")
+    assert len({seen["port"] for seen in server.seen}) <= 2
+    assert "hunter2" not in repr(run.workloads)
+
+
+def test_a_wrong_status_fails_the_iteration(run_task, server):
+    run = run_task(check(f"{server.url}/redirect?to=/", allow_redirects=False))
+    assert not run.passed
+    message = f"GET {server.url}/redirect?... answered 302 Found, but 200 was expected."
+    assert [each["error"][1] for each in iterations(run)] == [message] * 6
+
+
+def test_a_new_connection_for_each_iteration(run_task, server):
+    assert run_task(check(server.url, keep_alive=False)).passed
+    assert len({seen["port"] for seen in server.seen}) == 6
+
+
+def test_an_iteration_that_times_out_spoils_no_other(run_task, server):
+    requests = [{"url": f"{server.url}/{path}", "method": "GET"} for path in ("hang", "a", "b")]
+    args = {"requests": requests, "status_code": 200}
+    run = run_task(workload("check_random_request", args, times=40, concurrency=20, timeout=2))
+    failed = sum(bool(each["error"]) for each in iterations(run))
+    assert 0 < failed == Counter(seen["target"] for seen in server.seen)["/hang"]
+
+
+def test_check_random_request_prefers_a_status_of_its_own(run_task, server):
+    requests = [
+        {"url": f"{server.url}/status?code=201", "method": "PUT", "data": "x"},
+        {"url": f"{server.url}/status?code=404", "method": "GET", "status_code": 404},
+    ]
+    args = {"requests": requests, "status_code": 201}
+    assert run_task(workload("check_random_request", args, times=40)).passed
+    assert {(seen["method"], seen["body"]) for seen in server.seen} == {("PUT", "x"), ("GET", "")}
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ({"url": "127.0.0.1/x"}, "not an HTTP URL"),
+        ({"url": 5}, "url"),
+        ({"headers": {"A": "b\nC: d"}}, "line break"),
+        ({"header": {}}, "Did you mean 'headers'"),
+        ({"timeout": 0}, "timeout"),
+    ],
+)
+def test_a_bad_request_is_refused_before_the_load(run_task, server, args, message):
+    with pytest.raises(InvalidInput, match=message):
+        run_task(check(**{"url": server.url, **args}))
+    assert server.seen == []
