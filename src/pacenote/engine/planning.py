@@ -1,6 +1,5 @@
 """The checks that need only the task and the plugins. They turn workloads into plans."""
 
-import functools
 import logging
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -207,7 +206,10 @@ class _Planner:
         return hook, action, trigger
 
 
-@functools.cache
+_warned: set[type[Plugin]] = set()
+
+
 def _warn_if_deprecated(cls: type[Plugin]) -> None:
-    if found := cls.is_deprecated():
+    if cls not in _warned and (found := cls.is_deprecated()):
+        _warned.add(cls)
         LOG.warning("The %s %r is deprecated: %s", cls.KIND, cls.get_name(), found["reason"])

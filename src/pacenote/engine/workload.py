@@ -194,7 +194,9 @@ class WorkloadRun:
                 self._update(steps=tuple(load.steps), conclusion=load.conclusion)
             counted = {position for position, step in enumerate(self._result.steps) if step.counted}
             self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
-        if cut_short := cut_short or (self._run.control.store_error and self._run.control.reason):
+        if self._run.control.store_error:
+            cut_short = self._run.control.reason
+        if cut_short:
             criteria.append(cut_short)
         self._save(
             status="aborted" if cut_short else "finished",

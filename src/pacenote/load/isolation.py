@@ -19,8 +19,8 @@ import msgspec
 
 Copier = Callable[[], Any]
 
-SCALARS = frozenset({str, int, float, bool, bytes, types.NoneType})
-_IMMUTABLE = (*SCALARS, frozenset, range, enum.Enum, type, types.FunctionType)
+SCALARS: frozenset[type] = frozenset({str, int, float, bool, bytes, types.NoneType})
+_IMMUTABLE: tuple[type, ...] = (*SCALARS, frozenset, range, enum.Enum, type, types.FunctionType)
 _LONG = 256
 """Past this length even a shallow copy shows in an iteration's cost, so copies are reused."""
 _ENDLESS = sys.maxsize
@@ -64,7 +64,7 @@ class Isolator:
             whole = weight <= eager
             _copiers[id(value)] = _whole_copier(value, inner) if whole else _lazy_copier(value)
         elif (fields := _frozen_fields(value)) is not None and not any(
-            [self._weigh(field, eager) for field in fields]
+            self._weigh(field, eager) for field in fields
         ):
             weight = 0
             del _copiers[id(value)]
@@ -229,7 +229,7 @@ def _spoiled_by(base: Any, methods: str) -> Any:
     return type(base.__name__, (base,), {name: spoiling(getattr(base, name)) for name in names})
 
 
-_REUSABLE = {
+_REUSABLE: dict[type, Any] = {
     dict: _spoiled_by(LazyDict, "__ior__ popitem setdefault update"),
     list: _spoiled_by(LazyList, "__iadd__ __imul__ append extend insert remove reverse sort"),
 }
@@ -243,7 +243,8 @@ class _Copies:
         self._issued: deque[Any] = deque()
 
     def take(self) -> Any:
-        base, own = type(self._value), self._unheld()
+        base: Any = type(self._value)
+        own = self._unheld()
         if own is None or own._undo is None or len(own) != len(self._value):
             own = _REUSABLE[base](self._value)
         else:

@@ -61,12 +61,14 @@ class Batch:
     @cached_property
     def number(self) -> NDArray[np.int64]:
         """The iteration's number, from 1."""
-        return self._column("number", np.int64) + np.int64(self.packed.first_number)
+        offsets: NDArray[np.int64] = self._column("number", np.int64)
+        return offsets + self.packed.first_number
 
     @cached_property
     def start(self) -> Seconds:
         """Seconds since the epoch."""
-        return self._column("start") + np.float64(self.packed.first_start)
+        offsets: Seconds = self._column("start")
+        return offsets + self.packed.first_start
 
     @cached_property
     def end(self) -> Seconds:

@@ -76,7 +76,7 @@ class Backend:
 
     def dumps(self, value: Any) -> bytes:
         # It also carries classes that no import can reach, such as those of a script or a test.
-        import cloudpickle
+        import cloudpickle  # type: ignore[import-untyped]
 
         file = io.BytesIO()
         cloudpickle.Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)

@@ -35,7 +35,7 @@ class Job(Struct, frozen=True, kw_only=True):
     folder: str
     environ: dict[str, str] | None
     settings: dict[tuple[str, str], tuple[str, str]]
-    secrets: frozenset[str]
+    secrets: tuple[str, ...]
     log_level: int
     payload: bytes
     """The pickled scenario class, context, arguments and runner, which need the above first."""

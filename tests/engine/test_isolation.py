@@ -1,0 +1,179 @@
+"""No iteration sees another's changes, whatever way it reaches a value."""
+
+import copy
+import json
+import pickle
+import random
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from pacenote import context, scenario, types
+from pacenote.load.isolation import Isolator
+
+scalars = st.none() | st.integers() | st.text(max_size=3)
+trees = st.recursive(
+    scalars,
+    lambda inner: (
+        st.lists(inner, max_size=5)
+        | st.dictionaries(st.text(max_size=2), inner, max_size=5)
+        | st.tuples(inner, inner)
+        | inner.map(lambda item: [[item], {"a": [1]}] + [0] * 300)
+        | inner.map(lambda item: {"first": [item], **dict.fromkeys(map(str, range(300)))})
+    ),
+    max_leaves=25,
+)
+
+LIST_READS = [
+    list,
+    reversed,
+    lambda value: value[:],
+    lambda value: [value[index] for index in range(len(value))],
+    lambda value: value.copy(),
+    lambda value: [].__add__([*value]),
+    lambda value: list(range(0)) + value,
+    lambda value: value * 1,
+    lambda value: copy.copy(value),
+    lambda value: [value.pop()] if value else [],
+]
+DICT_READS = [
+    lambda value: list(value.values()),
+    lambda value: [item for _, item in value.items()],
+    lambda value: [value[key] for key in value],
+    lambda value: [value.get(key) for key in value],
+    lambda value: [value.setdefault(key) for key in value],
+    lambda value: dict(value).values(),
+    lambda value: {**value}.values(),
+    lambda value: value.copy().values(),
+    lambda value: (value | {}).values(),
+    lambda value: ({} | value).values(),
+    lambda value: copy.copy(value).values(),
+    lambda value: [value.pop(key) for key in list(value)],
+    lambda value: [value.popitem()[1]] if value else [],
+]
+LIST_WRITES = [
+    lambda value: None,
+    lambda value: value.append("changed"),
+    lambda value: value.reverse(),
+    lambda value: value.clear(),
+    lambda value: value.__setitem__(slice(0, 1), ["changed"]),
+]
+DICT_WRITES = [
+    lambda value: None,
+    lambda value: value.update(first="changed"),
+    lambda value: value.__setitem__("first", "changed"),
+    lambda value: value.clear(),
+]
+
+
+def vandalise(value, chance):
+    if isinstance(value, tuple):
+        for item in value:
+            vandalise(item, chance)
+    elif isinstance(value, list | dict):
+        is_list = isinstance(value, list)
+        for item in list(chance.choice(LIST_READS if is_list else DICT_READS)(value)):
+            vandalise(item, chance)
+        chance.choice(LIST_WRITES if is_list else DICT_WRITES)(value)
+
+
+@given(trees, st.integers(0, 3), st.integers())
+def test_copies_start_equal_and_never_touch_the_original(tree, eager, seed):
+    original, chance, isolator = copy.deepcopy(tree), random.Random(seed), Isolator()
+    copier = isolator.share(tree, eager) or (lambda: tree)
+    for _ in range(5):
+        own = copier()
+        assert own == original
+        assert json.dumps(own) == json.dumps(original)
+        vandalise(own, chance)
+        del own
+        assert tree == original
+    assert pickle.loads(pickle.dumps(copier())) == original
+    isolator.close()
+
+
+def test_a_long_list_that_is_still_held_is_not_handed_out_again():
+    isolator = Isolator()
+    copier = isolator.share([{"n": n} for n in range(1000)])
+    held = copier()
+    held[5]["n"] = "changed"
+    others = [copier() for _ in range(5)]
+    assert held[5] == {"n": "changed"}
+    assert [other[5] for other in others] == [{"n": 5}] * 5
+    isolator.close()
+
+
+@context.configure(name="isolation_users", order=1)
+class Users(context.Context):
+    CONFIG_SCHEMA = {"type": "object"}
+
+    def setup(self):
+        tenants = {f"t{n}": {"id": f"t{n}", "users": [], "seen": []} for n in range(300)}
+        users = [{"id": f"u{n}", "tenant_id": f"t{n % 300}"} for n in range(600)]
+        for user in users:
+            tenants[user["tenant_id"]]["users"].append(user)  # and the user leads back to it
+            user["tenant"] = tenants[user["tenant_id"]]
+        self.context.update(users=users, tenants=tenants, **self.config)
+
+
+class Basket(types.DeferredResource):
+    def __init__(self):
+        self.items = {"fruit": ["apple"]}
+        self.calls = 0
+
+    def resolve(self, scenario):
+        self.calls += 1
+        return self.items["fruit"] if self.calls == 1 else None
+
+
+@types.configure(name="isolation_basket")
+class BasketType(types.ResourceType):
+    def pre_process(self, *, resource_spec, config, output_type):
+        return Basket()
+
+
+@scenario.configure(name="Isolation.meddle")
+class Meddle(scenario.Scenario):
+    def run(self, plain, nested):
+        assert plain == {"list": [1]}
+        assert nested == [{"basket": ["apple"]}]
+        assert self.context["project"]["seen"] == []
+        assert self.context["user"]["tenant_id"] == self.context["project"]["id"]
+        assert "mark" not in self.context
+        assert "mark" not in self.context["users"][7]
+        plain["list"].append(2)
+        nested[0]["basket"].append("pear")
+        self.context["project"]["seen"].append(1)
+        self.context["mark"] = self.context["users"][7]["mark"] = True
+        assert self.context["tenant"]["seen"] == [1]
+        user = self.context["user"]["id"]
+        self.add_output(complete={"title": user, "chart_plugin": "TextArea", "data": []})
+
+
+def meddle(run_task, method, times, **options):
+    args = {"plain": {"list": [1]}, "nested": [{"basket": {"$resource": {"isolation_basket": 1}}}]}
+    run = run_task(
+        {
+            "scenario": {"Isolation.meddle": args},
+            "contexts": {"isolation_users": {"user_choice_method": method}},
+            "runner": {"constant": {"times": times, "concurrency": 4}},
+        },
+        **options,
+    )
+    assert run.passed, (run.workloads[0].criteria, run.workloads[0].summary.errors)
+    rows = sorted(run.samples().iterations(), key=lambda row: row["iteration"])
+    return [row["output"]["complete"][0]["title"] for row in rows]
+
+
+@pytest.mark.parametrize("method", ["random", "round_robin"])
+def test_iterations_are_isolated_and_every_user_gets_a_turn(run_task, method):
+    users = meddle(run_task, method, 1200)
+    assert sorted(users) == sorted(2 * [f"u{n}" for n in range(600)])
+    assert (users[:3] == ["u0", "u1", "u2"]) == (method == "round_robin")
+
+
+def test_the_seed_decides_the_users_whatever_the_workers(run_task):
+    first = meddle(run_task, "random", 20, seed=1, workers=1)
+    assert meddle(run_task, "random", 20, seed=1, workers=2) == first
+    assert meddle(run_task, "random", 20, seed=2) != first
