@@ -115,7 +115,7 @@ class _Attempt:
             if in_spec and isinstance(value, DeferredResource):
                 raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
             if binding.path and masking.is_secret_key(binding.path[-1]) and binding.from_task:
-                masking.collect(value.strip() if isinstance(value, str) else None, secret=True)
+                masking.register(value if isinstance(value, str) else "")
             if binding.from_task and value is not _UNKNOWN:
                 written = self._written
                 value = fitted(value, binding, Plugin if in_spec else self._cls, written)
