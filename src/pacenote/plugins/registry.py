@@ -87,6 +87,12 @@ def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Regis
     ]
 
 
+def user_modules() -> set[str]:
+    """The modules that the loaded plugins come from, apart from ours."""
+    loaded = (found for same_name in list(_by_name.values()) for found in same_name)
+    return {found.plugin.__module__ for found in loaded if not found.built_in}
+
+
 def kind_of(base: type) -> str:
     """What messages call the plugins of one base class."""
     return str(getattr(base, "KIND", "plugin"))

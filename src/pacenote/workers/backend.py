@@ -1,16 +1,15 @@
 """What a back end does: start workers somewhere, and make a job fit for that place."""
 
-import io
+import functools
 import logging
 import os
-import pickle
 import sys
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pacenote import masking, settings
 from pacenote.errors import KeyPath, WorkerError, describe, format_path
-from pacenote.plugins import discovery
+from pacenote.plugins import discovery, registry
 
 if TYPE_CHECKING:
     from pacenote.workers.messages import Job
@@ -75,12 +74,13 @@ class Backend:
         )
 
     def dumps(self, value: Any) -> bytes:
-        # It also carries classes that no import can reach, such as those of a script or a test.
         import cloudpickle  # type: ignore[import-untyped]
 
-        file = io.BytesIO()
-        cloudpickle.Pickler(file, pickle.HIGHEST_PROTOCOL).dump(value)
-        return file.getvalue()
+        # Plugins that no import can reach, such as those of a script or a test, go as code.
+        for module in registry.user_modules() - set(discovery.loose_files().values()):
+            if module in sys.modules and not _importable(module.partition(".")[0]):
+                cloudpickle.register_pickle_by_value(sys.modules[module])
+        return bytes(cloudpickle.dumps(value))
 
     def _unpicklable(self, value: Any, path: KeyPath) -> Iterator[KeyPath]:
         """The paths on the way down to the first thing that cannot be pickled."""
@@ -98,3 +98,9 @@ class Backend:
                 yield (*path, key)
                 yield from self._unpicklable(item, (*path, key))
                 return
+
+
+@functools.cache
+def _importable(package: str) -> bool:
+    # importlib.util.find_spec() would answer from sys.modules, which a worker does not share.
+    return any(finder.find_spec(package, None) for finder in sys.meta_path)
