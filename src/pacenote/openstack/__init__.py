@@ -1,0 +1,1 @@
+"""OpenStack: its platform, clients, scenarios, contexts and resource types."""

@@ -1,0 +1,326 @@
+"""What the services' APIs share: requests, and creating, listing, awaiting and deleting."""
+
+import functools
+from collections.abc import Callable, Collection, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, TypedDict, Unpack
+from urllib.parse import parse_qs, urlsplit
+
+import msgspec
+
+from pacenote import atomic, http
+from pacenote.errors import PacenoteError
+from pacenote.ledger import Entry
+from pacenote.openstack import sessions, transport
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.services import service
+from pacenote.openstack.transport import CloudError
+from pacenote.openstack.waiting import ResourceFailed, WaitTimeout, polls
+from pacenote.settings import Setting
+
+if TYPE_CHECKING:
+    from pacenote.openstack.kinds import Kind
+
+Record = dict[str, Any]
+"""A resource as its service describes it."""
+Parents = Mapping[str, str] | None
+"""The ids that fill the placeholders in a kind's path."""
+
+
+def given(**fields: Any) -> Record:
+    """The fields that are not None."""
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+class Api(atomic.ActionTimerMixin):
+    """The methods here are not timed. A service's own methods time themselves as actions."""
+
+    def __init__(self, clients: Clients, name: str) -> None:
+        self.clients = clients
+        self.service = name
+        self._atomic_actions = clients.timer.atomic_actions()
+        self._url = ""
+        self._header = service(name).microversions
+        chosen = clients.credential.choice(name).version
+        self.microversion = chosen if "." in chosen or chosen == "latest" else ""
+        """The one that the workload or the env has chosen, if any."""
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            raise AttributeError(
+                f"The {type(self).__name__} API has no {name!r}. It is not the service's own "
+                "client library; clients.sdk is an openstacksdk connection."
+            )
+
+    def speaks(self, microversion: str) -> bool:
+        """Whether the chosen microversion is this one or later."""
+        return bool(self.microversion) and _rank(self.microversion) >= _rank(microversion)
+
+    def request(
+        self, method: str, path: str, *, at_least: str = "", **options: Unpack[http.Options]
+    ) -> http.Response:
+        """Raises ``CloudError`` unless the answer is a success.
+
+        :param at_least: the microversion that this call needs
+        """
+        clients = self.clients
+        self._url = self._url or clients.endpoint(self.service)
+        version = at_least if at_least and not self.speaks(at_least) else self.microversion
+        headers = dict(options.get("headers") or {})
+        if version and self._header:
+            headers["OpenStack-API-Version"] = f"{self._header} {version}"
+        options["headers"] = headers
+        may_retry = clients.patient and transport.can_resend(options)
+        while True:
+            session = clients.session
+            headers["X-Auth-Token"] = session.token
+            try:
+                return transport.send(
+                    clients.credential, method, self._url + path, options, patient=clients.patient
+                )
+            except CloudError as error:
+                if error.status_code != 401:
+                    raise
+                sessions.refuse(session)
+                if not may_retry:
+                    raise
+                may_retry = False
+
+    def send(self, method: str, path: str, body: Any = None, *, at_least: str = "") -> Any:
+        """Send JSON, and return the answer's JSON, if it has any."""
+        response = self.request(method, path, json=body, at_least=at_least)
+        is_json = response.content and "json" in response.headers.get("content-type", "")
+        return response.json() if is_json else None
+
+    def get(self, path: str, query: Mapping[str, Any] | None = None, *, at_least: str = "") -> Any:
+        return self.request("GET", path, params=query, at_least=at_least).json()
+
+    def show(self, kind: "type[Kind]", id: str, parents: Parents = None) -> Record:
+        return kind.unwrap(self.get(kind.url(id, parents), at_least=kind.MICROVERSION))
+
+    def update(
+        self, kind: "type[Kind]", id: str, changes: Mapping[str, Any], parents: Parents = None
+    ) -> Record:
+        url, body = kind.url(id, parents), kind.wrap(changes)
+        return kind.unwrap(self.send(kind.UPDATE, url, body, at_least=kind.MICROVERSION))
+
+    def pages(
+        self,
+        path: str,
+        key: str,
+        query: Mapping[str, Any] | None = None,
+        *,
+        only: tuple[str, ...] = (),
+        at_least: str = "",
+    ) -> Iterator[list[Record]]:
+        """Each page of the list that stands under ``key``.
+
+        :param only: the fields to keep. Skipping the rest of a long list saves most of the time.
+        """
+        query = given(**(query or {}))
+        while True:
+            response = self.request("GET", path, params=query, at_least=at_least)
+            page = response.json(dict[str, msgspec.Raw])
+            if key not in page:
+                raise http.InvalidResponse(f"{response.request} answered without {key!r}.")
+            records = _decoder(only).decode(page.pop(key))
+            rest = {name: msgspec.json.decode(value) for name, value in page.items()}
+            if rest.get("truncated"):
+                raise PacenoteError(
+                    f"{response.request} answered with only the first {len(records)} {key}.",
+                    hint="The service's list_limit is too low for this listing.",
+                )
+            yield records
+            # Only the link's query is used: behind a proxy, its host and path are often wrong.
+            following = query | parse_qs(urlsplit(link := _next_link(rest)).query)
+            if not link:
+                return
+            if following == query:
+                raise http.InvalidResponse(f"{response.request} names itself as the next page.")
+            query = following
+
+    def list_all(
+        self,
+        kind: "type[Kind]",
+        query: Mapping[str, Any] | None = None,
+        parents: Parents = None,
+        *,
+        detailed: bool = True,
+        only: tuple[str, ...] = (),
+    ) -> list[Record]:
+        path = kind.url("", parents) + (kind.DETAIL if detailed else "")
+        pages = self.pages(path, kind.MANY, query, only=only, at_least=kind.MICROVERSION)
+        return [record for page in pages for record in page]
+
+    def create(
+        self,
+        kind: "type[Kind]",
+        body: Mapping[str, Any],
+        parents: Parents = None,
+        *,
+        mark: str = "",
+        send: Callable[[Record], Record] | None = None,
+        wait: bool = True,
+        several: bool = False,
+        facts: Mapping[str, Any] | None = None,
+    ) -> Record:
+        """Create a resource under the ledger's eye, and wait until it is ready.
+
+        :param body: without its envelope. It gets a random name unless it has one.
+        :param mark: the field of ``body`` by which to find the resource if no answer comes,
+            where that is not its name. Its value must be unique.
+        :param send: makes the one request that creates it, where that is not a POST of the body
+            to the kind's path. It returns a record that has at least the id.
+        :param several: the request makes more than it reports, so cleanup must search for them
+        :param facts: more for the ledger's entry
+        """
+        body = dict(body)
+        if kind.NAME and not body.get(kind.NAME):
+            body[kind.NAME] = self.clients.owner.generate_random_name()
+        ledger = self.clients.owner.ledger
+        parent = (parents or {}).get(kind.DIES_WITH) or body.get(kind.DIES_WITH)
+        entry = None
+        if parent not in self.clients.created:
+            entry = self._intend(kind, body, parents, mark, facts or {})
+        try:
+            if send:
+                record = send(body)
+            else:
+                url, wrapped = kind.url("", parents), kind.wrap(body)
+                record = kind.unwrap(self.send("POST", url, wrapped, at_least=kind.MICROVERSION))
+        except (CloudError, http.InvalidRequest) as error:
+            # After a timeout or a server's fault the resource may exist all the same.
+            status = error.status_code if isinstance(error, CloudError) else 400
+            if entry and 400 <= status < 500 and status != 408:
+                ledger.forget(entry)
+            raise
+        id = kind.id_of(record)
+        self.clients.created.add(id)
+        if entry and not several:
+            ledger.confirm(entry, id)
+        return self.wait(kind, id, parents=parents) if wait and kind.READY else record
+
+    def _intend(
+        self,
+        kind: "type[Kind]",
+        body: Record,
+        parents: Parents,
+        mark: str,
+        facts: Mapping[str, Any],
+    ) -> Entry:
+        owner, session = self.clients.owner, self.clients.session
+        field = mark or kind.NAME
+        project = body.get(kind.OWNER) or body.get("project_id") or body.get("tenant_id")
+        data = {**self.whereabouts(), "project": project or session.project_id, **facts}
+        data |= {"mark": field, "value": body[field], "parents": parents or {}}
+        if not mark and not body[field].startswith(owner.name_prefix()):
+            # Someone else chose the name, so what bears it already is not ours.
+            with atomic.untimed(owner):
+                data["before"] = kind.marked(self, data)
+        place = self.clients.credential.place
+        return owner.ledger.intend(kind.get_name(), body.get(kind.NAME, ""), place=place, **data)
+
+    def whereabouts(self) -> Record:
+        """What a ledger entry needs for cleanup to act as this identity. It holds no secret."""
+        session = self.clients.session
+        data: Record = {"user": session.user_id, "scope": session.project_id}
+        for api in self.clients.credential.apis:
+            if api.service_type or api.service_name:
+                choice = {"service_type": api.service_type, "service_name": api.service_name}
+                data.setdefault("apis", {})[api.service] = choice
+        return data
+
+    def wait(
+        self,
+        kind: "type[Kind]",
+        id: str,
+        until: Collection[str] | Callable[[Record], bool] = (),
+        timeout: Setting[float] | None = None,
+        parents: Parents = None,
+    ) -> Record:
+        """Poll until the resource is in one of the states, or passes the test.
+
+        :param until: states in upper case. By default, those in which the kind is ready.
+        """
+        timeout = timeout or kind.READY_TIMEOUT
+        until = until or kind.READY
+        for _ in polls(timeout.get()):
+            record = self.show(kind, id, parents)
+            state = kind.state(record)
+            if until(record) if callable(until) else state in until and kind.settled(record):
+                return record
+            if kind.failed(record):
+                raise ResourceFailed(kind.describe(id, record))
+        goal = "" if callable(until) else f" for {' or '.join(sorted(until))}"
+        raise _timed_out(kind.describe(id, record), goal, timeout)
+
+    def delete(
+        self,
+        kind: "type[Kind]",
+        id: str,
+        parents: Parents = None,
+        *,
+        send: Callable[[], object] | None = None,
+    ) -> None:
+        """Delete a resource, wait until it is gone, and strike it from the ledger.
+
+        :param send: makes the request, where that is not a DELETE of the resource's path
+        """
+        if send:
+            send()
+        else:
+            self.request("DELETE", kind.url(id, parents), at_least=kind.MICROVERSION)
+        if kind.DELETE_TIMEOUT:
+            self._wait_until_gone(kind, id, parents, kind.DELETE_TIMEOUT)
+        if self.clients.has_owner:
+            self.clients.owner.ledger.forget_id(kind.get_name(), id)
+
+    def _wait_until_gone(
+        self, kind: "type[Kind]", id: str, parents: Parents, timeout: Setting[float]
+    ) -> None:
+        for _ in polls(timeout.get()):
+            try:
+                record = self.show(kind, id, parents)
+            except CloudError as error:
+                if error.status_code == 404:
+                    return
+                raise
+            if kind.state(record) in kind.GONE:
+                return
+            if kind.deletion_failed(record):
+                raise ResourceFailed(kind.describe(id, record), hint="It was not deleted.")
+        raise _timed_out(kind.describe(id, record), " for it to go", timeout)
+
+
+def _timed_out(description: str, goal: str, timeout: Setting[float]) -> WaitTimeout:
+    return WaitTimeout(
+        f"{description} Waited {timeout.get():g} s{goal}.",
+        hint=f"The limit is the setting {timeout.name}.",
+    )
+
+
+def _rank(microversion: str) -> tuple[float, ...]:
+    if microversion == "latest":
+        return (float("inf"),)
+    return tuple(map(int, microversion.split(".")))
+
+
+@functools.cache
+def _decoder(fields: tuple[str, ...]) -> "msgspec.json.Decoder[list[Record]]":
+    typed_dict: Any = TypedDict
+    item = typed_dict("Item", dict.fromkeys(fields, Any), total=False) if fields else Record
+    return msgspec.json.Decoder(list[item])  # type: ignore[valid-type]
+
+
+def _next_link(page: Record) -> str:
+    """Each service has its own place for it."""
+    for key, value in page.items():
+        if key == "next" and value:
+            return str(value)
+        if key.endswith("links") and isinstance(value, dict) and value.get("next"):
+            return str(value["next"])
+        if key.endswith("links") and isinstance(value, list):
+            for link in value:
+                if link.get("rel") == "next":
+                    return str(link["href"])
+    return ""

@@ -1,0 +1,17 @@
+"""Annotations for the arguments that scenarios and contexts share."""
+
+from typing import Annotated, Any
+
+from pacenote.types import Convert
+from pacenote.typeutils import Field
+
+Image = Annotated[str, Convert("glance_image")]
+Flavor = Annotated[str, Convert("nova_flavor")]
+Network = Annotated[str, Convert("neutron_network")]
+Location = Annotated[str, Convert("path_or_url")]
+
+Count = Annotated[int, Field(ge=1)]
+Amount = Annotated[int, Field(ge=0)]
+Seconds = Annotated[float, Field(ge=0)]
+Fields = dict[str, Any] | None
+"""More fields for a request, as the service's API names them."""

@@ -1,0 +1,131 @@
+"""The identities that a workload acts as."""
+
+from typing import Annotated, Any, Literal
+
+from typing_extensions import TypedDict
+
+from pacenote import validation
+from pacenote.errors import ContextError
+from pacenote.openstack import requirements, sessions
+from pacenote.openstack.api.keystone import DEFAULT_ROLE
+from pacenote.openstack.arguments import Count
+from pacenote.openstack.context import OpenStackContext, configure
+from pacenote.openstack.credentials import Accounts, Credential
+from pacenote.openstack.custody import new_password
+from pacenote.settings import Setting
+from pacenote.typeutils import Field
+
+_WORKERS = Setting(
+    "openstack",
+    "users_context_resource_management_workers",
+    20,
+    "How many projects or users are created at once.",
+)
+_PROJECT_DOMAIN = Setting("openstack", "project_domain", "default", "The domain of new projects.")
+_USER_DOMAIN = Setting("openstack", "user_domain", "default", "The domain of new users.")
+
+
+class UsersConfig(TypedDict, total=False, closed=True):
+    tenants: Annotated[Count, Field(description="How many projects to create. The default is 1.")]
+    users_per_tenant: Annotated[Count, Field(description="How many users in each; 1 by default.")]
+    user_password: Annotated[str, Field(description="Their password, in place of a random one.")]
+    resource_management_workers: Annotated[Count, Field(description="How many to create at once.")]
+    project_domain: Annotated[str, Field(description="The name or id of the projects' domain.")]
+    user_domain: Annotated[str, Field(description="The name or id of the users' domain.")]
+    user_choice_method: Annotated[
+        Literal["random", "round_robin"], Field(description="How an iteration gets its user.")
+    ]
+
+
+@validation.configure(name="users_can_be_created", platform="openstack")
+class UsersCanBeCreated(validation.Validator):
+    """Temporary users need an admin to create them."""
+
+    PHASE = "env"
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        accounts = Accounts.of(context["env"])
+        if accounts.need_temporary_users(plugin_cfg) and not accounts.admin:
+            self.fail(
+                "Creating projects and users needs an admin account, and this env has none.",
+                hint="Leave the users context out, or empty, to run as the env's own users.",
+            )
+
+
+@validation.add("users_can_be_created")
+@configure("users", order=100)
+class Users(OpenStackContext):
+    """Temporary projects and users, or the env's own users. All log in before the load.
+
+    The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
+    """
+
+    config: UsersConfig
+    DEFAULT_CONFIG = {"user_choice_method": "random"}
+
+    def setup(self) -> None:
+        accounts = Accounts.of_workload(self.context)
+        self._limit = self.config.get("resource_management_workers") or _WORKERS.get()
+        if accounts.admin:
+            self.context["admin"] = _log_in(accounts.admin)
+        temporary = accounts.need_temporary_users(self.config)
+        if temporary:
+            users = self._create_users()
+        else:
+            users = self.for_each(_log_in, accounts.users, label="logins", limit=self._limit)
+        tenants: dict[str, dict[str, Any]] = {}
+        for user in users:
+            id, name = user["tenant_id"], user["session"].project_name
+            if not id:
+                raise ContextError(f"The user {user['credential']!r} has no project.")
+            tenants.setdefault(id, {"id": id, "name": name, "users": []})["users"].append(user)
+        self.context.update(
+            users=users,
+            tenants=tenants,
+            temporary_users=temporary,
+            user_choice_method=self.config["user_choice_method"],
+        )
+
+    def _create_users(self) -> list[dict[str, Any]]:
+        config, admin = self.config, self.admin_clients
+        keystone = admin.keystone
+        role = keystone.role_id(DEFAULT_ROLE.get())
+        project_domain = keystone.domain_id(config.get("project_domain") or _PROJECT_DOMAIN.get())
+        user_domain = keystone.domain_id(config.get("user_domain") or _USER_DOMAIN.get())
+        password = config.get("user_password") or new_password()
+        services = requirements.services_used(self.context)
+        thorough = requirements.foreign_plugins_loaded()
+
+        def create_project(_: int) -> dict[str, Any]:
+            return keystone.create_project(
+                domain_id=project_domain, services=services, thorough=thorough
+            )
+
+        def create_user(project: dict[str, Any]) -> dict[str, Any]:
+            user = keystone.create_user(
+                home=project["id"], domain_id=user_domain, password=password
+            )
+            keystone.add_role(role, user["id"], project["id"])
+            credential = admin.credential.for_user(
+                username=user["name"],
+                password=password,
+                project_name=project["name"],
+                user_domain_id=user_domain,
+                project_domain_id=project_domain,
+            )
+            return _log_in(credential)
+
+        numbers = range(int(config.get("tenants", 1)))
+        projects = self.for_each(create_project, numbers, label="projects", limit=self._limit)
+        homes = [each for each in projects for _ in range(int(config.get("users_per_tenant", 1)))]
+        return self.for_each(create_user, homes, label="users", limit=self._limit)
+
+
+def _log_in(credential: Credential) -> dict[str, Any]:
+    session = sessions.current(credential)
+    return {
+        "id": session.user_id,
+        "tenant_id": session.project_id,
+        "credential": credential,
+        "session": session,
+    }

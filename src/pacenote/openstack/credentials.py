@@ -1,0 +1,163 @@
+"""An account on a cloud, as plain data."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from pacenote import masking
+from pacenote.errors import PacenoteError
+
+CONNECTION_KEYS = (
+    "auth_url",
+    "region_name",
+    "endpoint_type",
+    "https_insecure",
+    "https_cacert",
+    "https_cert",
+    "https_key",
+)
+"""The keys of an env spec that hold for all of its accounts."""
+
+PASSWORD_KEYS = (
+    "username",
+    "user_id",
+    "password",
+    "project_name",
+    "project_id",
+    "domain_name",
+    "user_domain_name",
+    "user_domain_id",
+    "project_domain_name",
+    "project_domain_id",
+)
+
+
+class ApiChoice(msgspec.Struct, frozen=True, omit_defaults=True):
+    """How one service is to be reached, where that differs from the default."""
+
+    service: str
+    version: str = ""
+    service_type: str = ""
+    service_name: str = ""
+    endpoint: str = ""
+
+
+def api_choices(*layers: Mapping[str, Mapping[str, Any]] | None) -> tuple[ApiChoice, ...]:
+    """From mappings like an env's ``api_info``. Later ones win."""
+    merged: dict[str, dict[str, str]] = {}
+    for layer in layers:
+        for name, choice in (layer or {}).items():
+            merged.setdefault(name, {}).update({key: str(item) for key, item in choice.items()})
+    return tuple(ApiChoice(name, **choice) for name, choice in merged.items())
+
+
+class Credential(msgspec.Struct, frozen=True, kw_only=True):
+    """Options such as ``username`` can be read as attributes or as keys."""
+
+    auth_url: str
+    auth_type: str = "password"
+    auth: tuple[tuple[str, Any], ...] = ()
+    """The options of the keystoneauth plugin that ``auth_type`` names."""
+    region_name: str | None = None
+    endpoint_type: str | None = None
+    https_insecure: bool = False
+    https_cacert: str | None = None
+    https_cert: str | None = None
+    https_key: str | None = None
+    apis: tuple[ApiChoice, ...] = ()
+
+    @classmethod
+    def of(cls, account: Mapping[str, Any], apis: tuple[ApiChoice, ...] = ()) -> "Credential":
+        """From an account of the platform's data."""
+        masking.collect(account)
+        given = {key: value for key, value in account.items() if value is not None}
+        fields = {key: given.pop(key) for key in (*CONNECTION_KEYS, "auth_type") if key in given}
+        auth = ((k, tuple(v) if isinstance(v, list) else v) for k, v in sorted(given.items()))
+        return cls(auth=tuple(auth), apis=apis, **fields)
+
+    def for_user(self, **auth: str) -> "Credential":
+        """The same cloud, entered with another user's password."""
+        masking.register(auth["password"])
+        return msgspec.structs.replace(self, auth_type="password", auth=tuple(sorted(auth.items())))
+
+    @property
+    def identity_url(self) -> str:
+        return self.auth_url.rstrip("/").removesuffix("/v3").removesuffix("/v2.0") + "/v3"
+
+    @property
+    def place(self) -> str:
+        """What tells this cloud from another."""
+        return f"{self.identity_url} {self.region_name or ''}".rstrip()
+
+    @property
+    def interface(self) -> str:
+        return self.endpoint_type or "public"
+
+    @property
+    def verify(self) -> bool | str:
+        return False if self.https_insecure else self.https_cacert or True
+
+    @property
+    def cert(self) -> str | tuple[str, str] | None:
+        if self.https_cert and self.https_key:
+            return self.https_cert, self.https_key
+        return self.https_cert
+
+    def choice(self, service: str) -> ApiChoice:
+        return next((api for api in self.apis if api.service == service), ApiChoice(service))
+
+    def __getattr__(self, name: str) -> Any:
+        option = "project_name" if name == "tenant_name" else name
+        if option not in PASSWORD_KEYS:
+            raise AttributeError(f"A credential has no {name!r}.")
+        return dict(self.auth).get(option)
+
+    def __getitem__(self, name: str) -> Any:
+        return getattr(self, name)
+
+    def __repr__(self) -> str:
+        return f"{self.username or self.user_id or self.auth_type} at {self.auth_url}"
+
+
+class Accounts(msgspec.Struct, frozen=True):
+    """The accounts that an env holds."""
+
+    admin: Credential | None
+    users: tuple[Credential, ...]
+
+    @classmethod
+    def of(
+        cls, env: Mapping[str, Any], choices: Mapping[str, Mapping[str, Any]] | None = None
+    ) -> "Accounts":
+        """:param choices: what a workload changes in the env's ``api_info``"""
+        data = env.get("platforms", {}).get("openstack")
+        if not data:
+            raise PacenoteError(
+                "The environment has no OpenStack credentials.",
+                hint="Set OS_CLOUD, source an openrc file, or choose another with --env.",
+            )
+        apis = api_choices(data.get("api_info"), choices)
+        admin = Credential.of(data["admin"], apis) if data.get("admin") else None
+        return cls(admin, tuple(Credential.of(user, apis) for user in data.get("users") or ()))
+
+    @classmethod
+    def of_workload(
+        cls, context: Mapping[str, Any], configs: Mapping[str, Any] | None = None
+    ) -> "Accounts":
+        """With the choices of the workload's ``api_versions`` context."""
+        configs = context.get("config", {}) if configs is None else configs
+        return cls.of(context.get("env", {}), context_config(configs, "api_versions"))
+
+    def need_temporary_users(self, config: Mapping[str, Any] | None) -> bool:
+        """Whether a ``users`` context with this config creates users, or takes the env's."""
+        return not self.users or bool((config or {}).keys() - {"user_choice_method"})
+
+    @property
+    def all(self) -> tuple[Credential, ...]:
+        return (self.admin, *self.users) if self.admin else self.users
+
+
+def context_config(configs: Mapping[str, Any], name: str) -> Any:
+    """The config of one of our contexts, under either form of its name; None without it."""
+    return configs.get(f"{name}@openstack", configs.get(name))

@@ -1,0 +1,238 @@
+"""A kind of resource: the facts that create, wait, delete and cleanup all work from."""
+
+import contextlib
+import time
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from typing import Any, ClassVar, Literal
+from urllib.parse import quote
+
+from pacenote import ledger
+from pacenote.errors import PacenoteError
+from pacenote.openstack import strays
+from pacenote.openstack.api.base import Api, Parents, Record
+from pacenote.openstack.custody import Custodian
+from pacenote.openstack.transport import CloudError
+from pacenote.openstack.waiting import pause, timeout
+from pacenote.settings import Setting
+
+_READY_TIMEOUT = timeout("resource_creation_timeout", 600, "a resource without a limit of its own")
+DELETION_TIMEOUT = timeout("resource_deletion_timeout", 600, "such a resource to be deleted")
+_BUSY_TIMEOUT = timeout("cleanup_conflict_timeout", 30, "a resource in use to be freed for cleanup")
+
+
+class CloudEntry(ledger.ResourceKind):
+    """The base of everything that the ledger holds about a cloud."""
+
+    def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
+        super().__init__(env, book)
+        self.custodian = Custodian(env, book)
+
+    def place(self) -> str:
+        return self.custodian.place
+
+
+class Kind(CloudEntry):
+    """Subclass it with a few facts, and register it as ``service.noun``.
+
+    The class serves the API's methods. An instance serves a sweep of the ledger.
+    """
+
+    PATH: ClassVar[str]
+    """Of the collection. It may hold the ids of parents, as in ``/zones/{zone}/recordsets``."""
+    ONE: ClassVar[str] = ""
+    """The key of the envelope around one record, if there is one."""
+    MANY: ClassVar[str]
+    """The key of the list in a listing."""
+    DETAIL: ClassVar[str] = ""
+    """What a listing's path needs to give whole records."""
+    UPDATE: ClassVar[str] = "PUT"
+    MICROVERSION: ClassVar[str] = ""
+    """The lowest that has this kind."""
+
+    ID: ClassVar[str] = "id"
+    NAME: ClassVar[str] = "name"
+    """The field that takes a random name; ``description`` for a kind that has no names."""
+    NAME_FILTER: ClassVar[bool] = True
+    """Whether a listing can be narrowed by that field."""
+
+    STATUS: ClassVar[str] = "status"
+    READY: ClassVar[Collection[str]] = ()
+    """The states, in upper case, that end creation. Empty if it is ready at once."""
+    FAILED: ClassVar[Collection[str]] = ()
+    """Besides those with ERROR or FAILED in them."""
+    GONE: ClassVar[Collection[str]] = ("DELETED",)
+    FAULT: ClassVar[str] = ""
+    """The field that says why it failed."""
+    READY_TIMEOUT: ClassVar[Setting[float]] = _READY_TIMEOUT
+    DELETE_TIMEOUT: ClassVar[Setting[float] | None] = None
+    """None if it is gone as soon as the request is answered."""
+    BUSY: ClassVar[Collection[int]] = (409,)
+    """The statuses with which a deletion is refused for the time being."""
+    DIES_WITH: ClassVar[str] = ""
+    """The field or placeholder with the id of a parent that takes it along when deleted."""
+
+    SCOPE: ClassVar[Literal["project", "user", "cloud"]] = "project"
+    """Who has resources of this kind."""
+    OWNER: ClassVar[str] = "project_id"
+    """The field with the project's id. Empty only if no listing can show another project's."""
+    OWNER_FILTER: ClassVar[str] = ""
+    """The query key that narrows a listing to one project."""
+    ADMIN_QUERY: ClassVar[Mapping[str, Any] | None] = None
+    """What makes an admin's listing cover all projects. None if an admin cannot reach them."""
+    SWEPT_BY_ADMIN: ClassVar[bool] = False
+    """Whether a project may have some that only an admin can delete."""
+
+    @classmethod
+    def service(cls) -> str:
+        return cls.get_name().partition(".")[0]
+
+    @classmethod
+    def url(cls, id: str = "", parents: Parents = None) -> str:
+        ids = {key: quote(value, safe="") for key, value in (parents or {}).items()}
+        return cls.PATH.format_map(ids) + (f"/{quote(id, safe='')}" if id else "")
+
+    @classmethod
+    def wrap(cls, body: Mapping[str, Any]) -> Mapping[str, Any]:
+        return {cls.ONE: body} if cls.ONE else body
+
+    @classmethod
+    def unwrap(cls, answer: Any) -> Record:
+        record: Record = answer[cls.ONE] if cls.ONE else answer
+        return record
+
+    @classmethod
+    def id_of(cls, record: Record) -> str:
+        return str(record[cls.ID])
+
+    @classmethod
+    def state(cls, record: Record) -> str:
+        return str(record.get(cls.STATUS, "")).upper()
+
+    @classmethod
+    def settled(cls, record: Record) -> bool:
+        """Whether no operation is under way that the state does not show."""
+        return True
+
+    @classmethod
+    def failed(cls, record: Record) -> bool:
+        state = cls.state(record)
+        return "ERROR" in state or "FAILED" in state or state in cls.FAILED or state in cls.GONE
+
+    @classmethod
+    def deletion_failed(cls, record: Record) -> bool:
+        return cls.state(record) in ("ERROR_DELETING", "DELETE_FAILED")
+
+    @classmethod
+    def describe(cls, id: str, record: Record) -> str:
+        """A sentence with its state and its fault."""
+        fault = record.get(cls.FAULT)
+        fault = fault.get("message") if isinstance(fault, dict) else fault
+        noun = cls.get_name().partition(".")[2].replace("_", " ")
+        reason = f": {str(fault).strip().rstrip('.')}" if fault else ""
+        return f"The {noun} {id} is {cls.state(record)}{reason}."
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        """The records that cleanup chooses from."""
+        return api.list_all(cls, query, parents)
+
+    @classmethod
+    def owned(
+        cls, api: Api, project: str, query: Mapping[str, Any] | None = None, parents: Parents = None
+    ) -> list[Record]:
+        """The records that are certainly the project's. Shared ones are listed too, and left."""
+        session, query = api.clients.session, dict(query or {})
+        if cls.SCOPE == "cloud":
+            return cls.listing(api, query, parents)
+        at_home = session.project_id == project
+        if not at_home:
+            query |= cls.ADMIN_QUERY or {}
+        if cls.OWNER_FILTER:
+            query[cls.OWNER_FILTER] = project
+        # Some services name the owner to admins only, and show others nothing but their own.
+        unnamed = project if at_home and not (cls.OWNER and session.is_admin) else None
+        records = cls.listing(api, query, parents)
+        return [record for record in records if record.get(cls.OWNER, unnamed) == project]
+
+    @classmethod
+    def marked(cls, api: Api, data: Mapping[str, Any]) -> list[str]:
+        """The ids of the resources that bear the mark in a ledger entry's data."""
+        field, value = data["mark"], data["value"]
+        narrow = field == cls.NAME and cls.NAME_FILTER
+        query = {field: cls.name_filter(value)} if narrow else {}
+        records = cls.owned(api, data["project"], query, data["parents"])
+        return [cls.id_of(record) for record in records if cls.bears(record.get(field), data)]
+
+    @classmethod
+    def name_filter(cls, name: str) -> str:
+        return name
+
+    @classmethod
+    def bears(cls, value: Any, data: Mapping[str, Any]) -> bool:
+        return bool(value == data["value"])
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        """Undo whatever would keep cleanup from deleting the resource."""
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        """One attempt by cleanup to delete it."""
+        api.delete(type(self), entry.id, entry.data.get("parents"))
+
+    def find(self, entry: ledger.Entry) -> Iterable[str]:
+        with ignoring(404):  # its parent is gone
+            ids = self.marked(self._api(entry), entry.data)
+            return [id for id in ids if id not in entry.data.get("before", ())]
+        return []
+
+    def delete(self, entry: ledger.Entry) -> None:
+        api = self._api(entry)
+        admin = self.custodian.admin(entry) if self.ADMIN_QUERY is not None else None
+        if admin and self.SWEPT_BY_ADMIN:
+            api, admin = admin(self.service()), None
+        deadline, seconds = time.monotonic() + _BUSY_TIMEOUT.get(), 0.0
+        while True:
+            try:
+                with ignoring(404):
+                    self.release(api, entry)
+                with ignoring(404):
+                    self.remove(api, entry)
+                return
+            except CloudError as error:
+                if error.status_code == 403 and admin:
+                    api, admin = admin(self.service()), None
+                    continue
+                if error.status_code not in self.BUSY or time.monotonic() > deadline:
+                    raise
+            if not seconds:
+                strays.clear_the_way(self, entry)
+            pause(seconds := min(seconds * 2 or 0.2, 5.0))
+
+    def _api(self, entry: ledger.Entry) -> Api:
+        clients = self.custodian.creator(entry)
+        if clients is None and (self.SCOPE == "cloud" or self.ADMIN_QUERY is not None):
+            clients = self.custodian.admin(entry)
+        if clients is None:
+            # Anyone else would be told "not found", which would prove nothing.
+            raise PacenoteError(
+                f"It was made by the user {entry.data['user']}, whom this env cannot act as.",
+                hint="Use the env that the task ran in.",
+            )
+        return clients(self.service())
+
+    @classmethod
+    def family(cls) -> Iterator["type[Kind]"]:
+        """The registered kinds, of the modules that have been imported."""
+        for child in cls.__subclasses__():
+            if child._registration is not None:
+                yield child
+            yield from child.family()
+
+
+@contextlib.contextmanager
+def ignoring(*statuses: int) -> Iterator[None]:
+    """Leave the block quietly if a service answers with one of these."""
+    try:
+        yield
+    except CloudError as error:
+        if error.status_code not in statuses:
+            raise

@@ -1,0 +1,198 @@
+"""The platform: a cloud that exists already, and accounts on it."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from pacenote import masking, platform
+from pacenote.context import map_parallel
+from pacenote.errors import PacenoteError
+from pacenote.openstack.credentials import CONNECTION_KEYS, PASSWORD_KEYS, Accounts, Credential
+from pacenote.openstack.services import SERVICES
+
+_TEXT = {"type": "string"}
+_OPTIONAL_TEXT = {"type": ["string", "null"]}
+_IGNORED = {**_OPTIONAL_TEXT, "description": "Has no effect."}
+_FILE_KEYS = ("https_cacert", "https_cert", "https_key")
+
+_ACCOUNT = {
+    "type": "object",
+    "properties": {
+        **dict.fromkeys((*PASSWORD_KEYS, "tenant_name"), _OPTIONAL_TEXT),
+        "auth_type": {**_TEXT, "description": "A keystoneauth plugin. The default is password."},
+        "auth": {"type": "object", "description": "The plugin's options, as in clouds.yaml."},
+    },
+    "additionalProperties": False,
+}
+
+API_CHOICE = {
+    "version": {
+        "type": ["string", "number"],
+        "description": 'A version or microversion. Quote one that ends in 0, such as "2.60".',
+    },
+    "service_type": {**_TEXT, "description": "The service's type in the catalog."},
+    "service_name": {**_TEXT, "description": "The service's name in the catalog."},
+}
+
+
+@platform.configure(name="existing", platform="openstack")
+class ExistingCloud(platform.Platform):
+    """An OpenStack cloud, with an admin account, plain users, or both."""
+
+    CONFIG_SCHEMA = {
+        "type": "object",
+        "properties": {
+            "auth_url": {**_TEXT, "pattern": "^https?://", "description": "Keystone's URL."},
+            "region_name": _OPTIONAL_TEXT,
+            "endpoint_type": {"enum": ["public", "internal", "admin", None]},
+            "https_insecure": {"type": "boolean", "description": "Do not verify certificates."},
+            "https_cacert": {**_OPTIONAL_TEXT, "description": "A file of trusted authorities."},
+            "https_cert": {**_OPTIONAL_TEXT, "description": "A client certificate's file."},
+            "https_key": {**_OPTIONAL_TEXT, "description": "The file of that certificate's key."},
+            "api_info": {
+                "type": "object",
+                "description": "For a service, such as nova, how to reach it.",
+                "additionalProperties": {
+                    "type": "object",
+                    "properties": {
+                        **API_CHOICE,
+                        "endpoint": {**_TEXT, "description": "A URL in place of the catalog's."},
+                    },
+                    "additionalProperties": False,
+                },
+            },
+            "admin": _ACCOUNT,
+            "users": {"type": "array", "items": _ACCOUNT},
+            **dict.fromkeys(("endpoint", "profiler_hmac_key", "profiler_conn_str"), _IGNORED),
+        },
+        "required": ["auth_url"],
+        "additionalProperties": False,
+    }
+
+    def create(self) -> tuple[Any, Any]:
+        spec = self.spec
+        masking.collect(spec)
+        if not spec.get("admin") and not spec.get("users"):
+            raise PacenoteError("The openstack spec has no account.", hint="Add admin or users.")
+        shared = {key: spec[key] for key in CONNECTION_KEYS if spec.get(key)}
+        for key in shared.keys() & _FILE_KEYS:
+            shared[key] = os.path.abspath(os.path.expanduser(shared[key]))
+            if not os.path.exists(shared[key]):
+                raise PacenoteError(f"The {key} of the openstack spec, {shared[key]}, is missing.")
+        return {
+            "admin": _account(spec["admin"], shared, "admin") if spec.get("admin") else None,
+            "users": [
+                _account(user, shared, f"users[{position}]")
+                for position, user in enumerate(spec.get("users", ()))
+            ],
+            "api_info": spec.get("api_info", {}),
+        }, {}
+
+    def check_health(self) -> dict[str, Any]:
+        from pacenote.openstack import sessions
+
+        def check(credential: Credential) -> None:
+            session = sessions.current(credential, anew=True)
+            if not session.catalog:
+                region = f" in the region {credential.region_name}" * bool(credential.region_name)
+                raise PacenoteError(
+                    f"The catalog of {credential!r} has no {credential.interface} URL{region}.",
+                    hint="Check the region, the interface and the project.",
+                )
+            if credential is accounts.admin and not session.is_admin:
+                raise PacenoteError(
+                    f"The admin account, {credential!r}, lacks the admin role.",
+                    hint="List it under users instead.",
+                )
+
+        try:
+            accounts = self._accounts()
+            map_parallel(check, accounts.all)
+        except PacenoteError as error:
+            return {"available": False, "message": str(error)}
+        return {"available": True}
+
+    def info(self) -> dict[str, Any]:
+        from pacenote.openstack import sessions
+
+        catalog = sessions.current(self._accounts().all[0]).catalog
+        services = sorted({(each.type, each.name) for each in catalog})
+        return {"info": {"services": [{"type": type_, "name": name} for type_, name in services]}}
+
+    def _accounts(self) -> Accounts:
+        return Accounts.of({"platforms": {"openstack": self.platform_data}})
+
+    @classmethod
+    def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:
+        if not (sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL")):
+            return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}
+        from pacenote.openstack import sessions
+
+        try:
+            spec, account = _read_client_config(sys_environ)
+            data, _ = cls({**spec, "users": [account]}).create()
+            is_admin = sessions.current(Credential.of(data["users"][0])).is_admin
+        except PacenoteError as error:
+            return {"available": False, "message": str(error)}
+        spec |= {"admin": account} if is_admin else {"users": [account]}
+        return {"available": True, "spec": spec, "message": "Available"}
+
+
+def _account(given: Mapping[str, Any], shared: Mapping[str, Any], where: str) -> dict[str, Any]:
+    """One flat mapping that is enough to log in."""
+    account = {key: value for key, value in {**given, **given.get("auth", {})}.items() if value}
+    account.pop("auth", None)
+    for suffix in ("name", "id"):
+        if older := account.pop(f"tenant_{suffix}", None):
+            account.setdefault(f"project_{suffix}", older)
+    if account.get("auth_type", "password") in ("password", "v3password"):
+        for keys in (("username", "user_id"), ("password",)):
+            if account.keys().isdisjoint(keys):
+                raise PacenoteError(f"The OpenStack account {where} has no {keys[0]}.")
+    return {**account, **shared}
+
+
+def _read_client_config(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The cloud and the account that any other OpenStack client would use."""
+    from unittest.mock import patch
+
+    import yaml
+    from keystoneauth1.exceptions import ClientException
+    from openstack.config import OpenStackConfig
+    from openstack.exceptions import SDKException
+
+    # The library reads nothing but the process's own variables. It would make a second cloud of
+    # the other OS_* variables, of which the one that OS_CLOUD names takes no notice.
+    ours = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
+    try:
+        with patch.dict(os.environ, {**ours, **variables}, clear=True):
+            region = OpenStackConfig().get_one(variables.get("OS_CLOUD") or None)
+    except (SDKException, ClientException, yaml.YAMLError, OSError, TypeError) as error:
+        raise PacenoteError(f"Cannot read the OpenStack credentials: {error}") from error
+    config = region.config
+    auth = dict(config["auth"])
+    if config["auth_type"] in ("password", "v3password") and "password" not in auth:
+        auth["password"] = variables.get("OS_PASSWORD")  # kept out of clouds.yaml
+    masking.collect(auth)
+    interface = variables.get("OS_ENDPOINT_TYPE") or config.get("interface") or "public"
+    overrides = {name: region.get_endpoint(known.types[0]) for name, known in SERVICES.items()}
+    spec = {
+        "auth_url": auth.pop("auth_url", None),
+        "region_name": config.get("region_name") or variables.get("OS_REGION_NAME"),
+        "endpoint_type": interface.removesuffix("URL"),
+        "https_insecure": _is_true(config.get("insecure")) or not _is_true(config.get("verify")),
+        "https_cacert": config.get("cacert"),
+        "https_cert": config.get("cert"),
+        "https_key": config.get("key"),
+        "api_info": {name: {"endpoint": url} for name, url in overrides.items() if url},
+    }
+    if not spec["auth_url"]:
+        raise PacenoteError(f"The cloud {region.name!r} has no auth_url.")
+    account = {"auth_type": config["auth_type"], "auth": auth}
+    if config["auth_type"] == "password" and auth.keys() <= set(PASSWORD_KEYS):
+        account = auth
+    return {key: value for key, value in spec.items() if value}, account
+
+
+def _is_true(value: object) -> bool:
+    return str(value).lower() not in ("none", "", "false", "0", "no", "off")

@@ -1,0 +1,50 @@
+"""What a plugin needs of the cloud, and which services a whole workload may touch."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, TypeVar
+
+from pacenote import plugin, validation
+from pacenote.context import Context
+from pacenote.openstack.services import service
+from pacenote.scenario import Scenario
+
+P = TypeVar("P", bound="type[plugin.Plugin]")
+
+
+def requires(cls: P, services: Sequence[str], admin: bool) -> P:
+    if services:
+        validation.add("required_services", services=services)(cls)
+    if admin:
+        validation.add("required_platform", platform="openstack", admin=True)(cls)
+    return cls
+
+
+def services_used(context: Mapping[str, Any]) -> list[str]:
+    """Those that the workload's plugins require, and those that they in turn create things in."""
+    plugins: list[type[plugin.Plugin]] = [
+        Scenario.get(context["scenario_name"], allow_hidden=True),
+        *(Context.get(name, allow_hidden=True) for name in context["config"]),
+    ]
+    required = {
+        name
+        for cls in plugins
+        for validator, _, options in validation.validators_of(cls)
+        if validator == "required_services"
+        for name in listed(options.get("services", ()))
+    }
+    return sorted(required.union(*(service(name).reaches for name in required)))
+
+
+def foreign_plugins_loaded() -> bool:
+    """Whether code that is not ours may act on the cloud, in ways that it does not declare."""
+    return any(not cls.__module__.startswith("pacenote.") for cls in _descendants(plugin.Plugin))
+
+
+def listed(names: str | Sequence[str]) -> list[str]:
+    return [names] if isinstance(names, str) else list(names)
+
+
+def _descendants(cls: type[plugin.Plugin]) -> Iterator[type[plugin.Plugin]]:
+    for child in cls.__subclasses__():
+        yield child
+        yield from _descendants(child)

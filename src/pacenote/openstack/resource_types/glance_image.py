@@ -1,0 +1,81 @@
+"""Images, by name."""
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pacenote import types
+from pacenote.openstack.api.base import Record
+from pacenote.openstack.api.glance import PAGE, Image
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.kinds import ignoring
+from pacenote.openstack.types import OpenStackLookup
+
+_SURELY_A_PATTERN = re.compile(r"^\^|\$$|\.\*")
+# Usable, but left out of the ordinary listing: others' community images, and hidden ones.
+_OUT_OF_SIGHT = ({"visibility": "all", "member_status": "all"}, {"os_hidden": "true"})
+
+
+class ImageSpec(types.LookupSpec, total=False):
+    """
+    :param accurate: refuse several matches, rather than take the highest version
+    :param list_kwargs: filters for Glance's listing, such as visibility, owner or tag
+    """
+
+    accurate: bool
+    list_kwargs: dict[str, Any]
+
+
+@types.configure(name="glance_image")
+class GlanceImage(OpenStackLookup):
+    """A Glance image, as each project sees it. A project's own wins over a public one."""
+
+    SPEC = str | ImageSpec
+    NOUN, NARROWS, VERSIONED = "image", True, True
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        glance, filters = clients.glance, dict(query.options.get("list_kwargs", {}))
+        filters = PAGE | filters.pop("filters", {}) | filters
+        listed: list[Record] = []
+        if query.everything or query.names:
+            narrowed = {} if query.everything else _named(query.names)
+            listed = glance.list_all(Image, narrowed | filters)
+        unlisted: list[Record] = []
+        seen = {image.get("name") for image in listed if image["status"] == "active"}
+        if names := [n for n in query.names if n not in seen and not _SURELY_A_PATTERN.search(n)]:
+            wider = _named(names)
+            for more in _OUT_OF_SIGHT:
+                wider |= more
+                unlisted += glance.list_all(Image, wider | filters)
+        ids = {image["id"] for image in listed}
+        for id in set(query.ids) - ids:
+            with ignoring(404):
+                unlisted.append(glance.show(Image, id))
+        return [*listed, *(_Unlisted(image) for image in unlisted if image["id"] not in ids)]
+
+    def is_public(self, record: Record) -> bool:
+        return record["visibility"] in ("public", "community")
+
+    def candidate(self, record: Record) -> types.Candidate:
+        return types.Candidate(
+            id=record["id"],
+            name=record.get("name"),
+            owner=record.get("owner"),
+            unusable="" if record["status"] == "active" else record["status"],
+            checksum=record.get("checksum"),
+            unlisted=isinstance(record, _Unlisted),
+        )
+
+
+class _Unlisted(dict[str, Any]):
+    """An image that only its exact name or its id can find."""
+
+
+def _named(names: Sequence[str]) -> dict[str, Any]:
+    """The filter for any of these names. Glance's syntax cannot hold a quote or a backslash."""
+    first, *others = names
+    if not others:
+        return {"name": Image.name_filter(first)}
+    if re.search(r'["\\]', "".join(names)):
+        return {}
+    return {"name": "in:" + ",".join(f'"{name}"' for name in names)}

@@ -1,0 +1,33 @@
+"""Networks, by name."""
+
+from collections.abc import Iterable
+
+from pacenote import types
+from pacenote.openstack.api.base import Record
+from pacenote.openstack.api.neutron import Network
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.types import OpenStackLookup
+
+
+@types.configure(name="neutron_network")
+class NeutronNetwork(OpenStackLookup):
+    """A Neutron network, as each project sees it. A project's own wins over a shared one."""
+
+    NOUN, NARROWS = "network", True
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        if query.everything:
+            return clients.neutron.list_all(Network)
+        filters = {"name": query.names, "id": query.ids}
+        return [
+            network
+            for key, values in filters.items()
+            if values
+            for network in clients.neutron.list_all(Network, {key: values})
+        ]
+
+    def is_public(self, record: Record) -> bool:
+        return bool(record.get("shared") or record.get("router:external"))
+
+    def candidate(self, record: Record) -> types.Candidate:
+        return types.Candidate(id=record["id"], name=record["name"], owner=record.get("project_id"))

@@ -1,0 +1,26 @@
+"""Flavors, by name."""
+
+from collections.abc import Iterable
+
+from pacenote import types
+from pacenote.openstack.api.base import Record
+from pacenote.openstack.api.nova import Flavor
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.types import OpenStackLookup
+
+
+@types.configure(name="nova_flavor")
+class NovaFlavor(OpenStackLookup):
+    """A Nova flavor, as each project sees it."""
+
+    NOUN = "flavor"
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        return clients.nova.list_all(Flavor)
+
+    def is_public(self, record: Record) -> bool:
+        return bool(record.get("os-flavor-access:is_public", True))
+
+    def candidate(self, record: Record) -> types.Candidate:
+        unusable = "disabled" if record.get("OS-FLV-DISABLED:disabled") else ""
+        return types.Candidate(id=record["id"], name=record["name"], unusable=unusable)

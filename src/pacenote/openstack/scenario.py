@@ -1,0 +1,74 @@
+"""The base of scenarios that act on a cloud."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeVar
+
+from pacenote import context, scenario, validation
+from pacenote.errors import PacenoteError
+from pacenote.openstack.clients import Clients, api_class
+from pacenote.openstack.requirements import requires
+from pacenote.openstack.services import SERVICES
+
+__all__ = ["OpenStackScenario", "configure"]
+
+S = TypeVar("S", bound="type[scenario.Scenario]")
+
+
+@context.add_default_context("users@openstack", {})
+@validation.add_default("required_platform", platform="openstack")
+class OpenStackScenario(scenario.Scenario):
+    """Each iteration acts as one of the workload's users, who has logged in already."""
+
+    _clients: Clients | None = None
+    _admin_clients: Clients | None = None
+
+    def __init__(
+        self,
+        context: dict[str, Any] | None = None,
+        admin_clients: Clients | None = None,
+        clients: Clients | None = None,
+    ) -> None:
+        super().__init__(context)
+        self._admin_clients = admin_clients
+        self._clients = clients
+
+    @classmethod
+    def prepare_worker(cls, context: Mapping[str, Any]) -> None:
+        for service in SERVICES:
+            api_class(service)
+
+    @property
+    def clients(self) -> Clients:
+        """The services, as the iteration's user."""
+        self._clients = self._clients or self._clients_of("user")
+        return self._clients
+
+    @property
+    def admin_clients(self) -> Clients:
+        self._admin_clients = self._admin_clients or self._clients_of("admin")
+        return self._admin_clients
+
+    def _clients_of(self, who: str) -> Clients:
+        if who not in self.context:
+            raise PacenoteError(f"The scenario needs an OpenStack {who}, and this run has none.")
+        return Clients.of(self.context[who], self, patient=False)
+
+
+def configure(
+    name: str,
+    platform: str = "openstack",
+    context: Mapping[str, Any] | None = None,
+    *,
+    services: Sequence[str] = (),
+    admin: bool = False,
+) -> Callable[[S], S]:
+    """Register a scenario, with the checks that most need.
+
+    :param services: those that it calls, which must be in the catalog
+    :param admin: whether it uses ``admin_clients``
+    """
+
+    def decorate(cls: S) -> S:
+        return scenario.configure(name, platform, context)(requires(cls, services, admin))
+
+    return decorate

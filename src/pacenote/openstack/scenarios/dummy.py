@@ -1,0 +1,20 @@
+"""A scenario for trying contexts."""
+
+from typing import Any
+
+from pacenote import atomic
+from pacenote.openstack.arguments import Seconds
+from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.waiting import pause
+
+
+@configure("Dummy.openstack")
+class Idle(OpenStackScenario):
+    def run(self, sleep: Seconds = 0, **kwargs: Any) -> None:
+        """Do nothing, as a user of the cloud.
+
+        :param sleep: for how many seconds
+        :param kwargs: ignored
+        """
+        with atomic.ActionTimer(self, "foo"), atomic.ActionTimer(self, "bar"):
+            pause(sleep)

@@ -1,0 +1,178 @@
+"""Logging in, and keeping tokens fresh."""
+
+import re
+import threading
+import time
+from datetime import datetime
+from typing import Any
+
+import msgspec
+
+from pacenote import masking
+from pacenote.errors import PacenoteError
+from pacenote.openstack import transport
+from pacenote.openstack.credentials import PASSWORD_KEYS, Credential
+from pacenote.openstack.services import service
+
+_RENEWAL_MARGIN = 600.0
+_VERSION_IN_PATH = re.compile(r"(https?://[^/]+.*)/v(\d+)(?:\.\d+)?(/.*)?")
+
+
+class LoginFailed(PacenoteError):
+    """Keystone did not accept an account."""
+
+
+class Endpoint(msgspec.Struct, frozen=True):
+    type: str
+    name: str
+    url: str
+
+
+class Session(msgspec.Struct, frozen=True, kw_only=True):
+    """What logging in yields. It travels to workers in the context."""
+
+    token: str
+    expires_at: str
+    renew_at: float
+    """By our clock, which need not agree with the cloud's."""
+    user_id: str
+    project_id: str
+    project_name: str
+    roles: tuple[str, ...]
+    catalog: tuple[Endpoint, ...]
+    """Of the account's region and interface."""
+
+    @property
+    def is_admin(self) -> bool:
+        return "admin" in self.roles
+
+    @property
+    def fresh(self) -> bool:
+        return time.time() < self.renew_at and self.token not in _refused
+
+    def __repr__(self) -> str:
+        return f"<Session of user {self.user_id} in project {self.project_id}>"
+
+
+_latest: dict[Credential, Session] = {}
+_locks: dict[Credential, threading.Lock] = {}
+_refused: set[str] = set()
+_by_user: dict[tuple[str, str], dict[str, Credential]] = {}
+
+
+def current(credential: Credential, *, anew: bool = False, patient: bool = True) -> Session:
+    """A fresh session, which the threads of this process share."""
+    account = msgspec.structs.replace(credential, apis=())
+    with _locks.setdefault(account, threading.Lock()):
+        session = _latest.get(account)
+        if anew or session is None or not session.fresh:
+            session = _latest[account] = log_in(account, patient=patient)
+            masking.register(session.token)
+            _by_user.setdefault((account.place, session.user_id), {})[session.project_id] = account
+        return session
+
+
+def refuse(session: Session) -> None:
+    """Note that a service no longer takes this token, so that the next call gets another."""
+    _refused.add(session.token)
+
+
+def known_credential(place: str, user_id: str, project_id: str) -> Credential | None:
+    """The credential with which this process has logged in as that user."""
+    return _by_user.get((place, user_id), {}).get(project_id)
+
+
+def drop_user(place: str, user_id: str) -> None:
+    for account in _by_user.pop((place, user_id), {}).values():
+        _latest.pop(account, None)
+        _locks.pop(account, None)
+
+
+def log_in(credential: Credential, *, patient: bool = False) -> Session:
+    """Get a new token, whatever tokens there are."""
+    asked = time.time()
+    if body := _password_request(credential):
+        url = f"{credential.identity_url}/auth/tokens"
+        try:
+            response = transport.send(credential, "POST", url, {"json": body}, patient=patient)
+        except transport.CloudError as error:
+            if error.status_code != 401:
+                raise
+            raise LoginFailed(
+                f"Cannot log in as {credential!r}: {error}",
+                hint="Check the user name, the password, the project and their domains.",
+            ) from error
+        token, answer = response.headers.get("x-subject-token"), response.json()
+    else:
+        from pacenote.openstack import sdk
+
+        token, answer = sdk.authenticate(credential)
+    if not token or "token" not in answer:
+        raise LoginFailed(f"{credential.identity_url} gave no token.", hint="Check auth_url.")
+    return _session(credential, token, answer["token"], asked)
+
+
+def _password_request(credential: Credential) -> dict[str, Any] | None:
+    """The usual case is sent by our own client: it is timed, and repeated for every user."""
+    auth = dict(credential.auth)
+    if credential.auth_type not in ("password", "v3password") or auth.keys() - set(PASSWORD_KEYS):
+        return None
+
+    def reference(what: str, name_key: str) -> dict[str, Any]:
+        if f"{what}_id" in auth:
+            return {"id": auth[f"{what}_id"]}
+        name = auth.get(f"{what}_domain_name") or auth.get("domain_name")
+        domain_id = auth.get(f"{what}_domain_id") or (None if name else "default")
+        domain = {"id": domain_id} if domain_id else {"name": name}
+        return {"name": auth.get(name_key), "domain": domain}
+
+    if not {"project_id", "project_name"} & auth.keys():
+        return None
+    user = {**reference("user", "username"), "password": auth.get("password")}
+    identity = {"methods": ["password"], "password": {"user": user}}
+    scope = {"project": reference("project", "project_name")}
+    return {"auth": {"identity": identity, "scope": scope}}
+
+
+def _session(credential: Credential, token: str, facts: dict[str, Any], asked: float) -> Session:
+    issued, expires = (datetime.fromisoformat(facts[key]) for key in ("issued_at", "expires_at"))
+    lifetime = (expires - issued).total_seconds()
+    project = facts.get("project", {})
+    return Session(
+        token=token,
+        expires_at=facts["expires_at"],
+        renew_at=asked + lifetime - min(lifetime / 2, _RENEWAL_MARGIN),
+        user_id=facts["user"]["id"],
+        project_id=project.get("id", ""),
+        project_name=project.get("name", ""),
+        roles=tuple(role["name"].lower() for role in facts.get("roles", ())),
+        catalog=tuple(
+            Endpoint(listed["type"], listed.get("name", ""), endpoint["url"].rstrip("/"))
+            for listed in facts.get("catalog", ())
+            for endpoint in listed["endpoints"]
+            if endpoint["interface"] == credential.interface
+            and credential.region_name in (None, endpoint.get("region_id"), endpoint.get("region"))
+        ),
+    )
+
+
+def find_endpoint(credential: Credential, session: Session, name: str) -> str | None:
+    """The URL that a service's paths are appended to, or None if the cloud lacks the service."""
+    choice, known = credential.choice(name), service(name)
+    if choice.endpoint:
+        urls = [choice.endpoint.rstrip("/")]
+    elif choice.service_name:
+        urls = [each.url for each in session.catalog if each.name == choice.service_name]
+    else:
+        # A service's usual types are aliases of each other; any other type stands alone.
+        usual = known.types if choice.service_type in ("", *known.types) else ()
+        types = (choice.service_type, *usual)
+        urls = [each.url for type_ in types for each in session.catalog if each.type == type_]
+    if not urls:
+        return credential.identity_url if name == "keystone" else None
+    if not known.root:
+        return urls[0]
+    if versioned := _VERSION_IN_PATH.fullmatch(urls[0]):
+        base, major, rest = versioned.groups("")
+        return urls[0] if major == known.major else f"{base}/{known.root}{rest}"
+    return f"{urls[0]}/{known.root}"

@@ -1,0 +1,132 @@
+"""Deleting what bypassed the ledger: by the project that holds it, or by its name."""
+
+import logging
+import math
+from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pacenote import http
+from pacenote.context import map_parallel
+from pacenote.errors import PacenoteError
+from pacenote.ledger import Entry
+from pacenote.openstack.clients import Clients, api_class
+from pacenote.openstack.services import SERVICES
+from pacenote.openstack.transport import CloudError
+
+if TYPE_CHECKING:
+    from pacenote.openstack.kinds import CloudEntry, Kind
+
+LOG = logging.getLogger(__name__)
+
+_AT_ONCE = 4  # for each project, of which a sweep empties many at a time
+
+Search = tuple["type[Kind]", Clients]
+
+
+def kinds_of(services: Iterable[str]) -> list["type[Kind]"]:
+    """The kinds that can be listed without a parent, in the order of deletion."""
+    from pacenote.openstack.kinds import Kind
+
+    known = SERVICES.keys() & services
+    for service in known:
+        api_class(service)
+    kinds = (kind for kind in Kind.family() if kind.service() in known and "{" not in kind.PATH)
+    return sorted(dict.fromkeys(kinds), key=lambda kind: kind.get_order())
+
+
+def empty_project(sweeper: "CloudEntry", project: Entry, before: float = math.inf) -> None:
+    """Delete all that a project of our own holds, of the kinds with an order below ``before``.
+
+    Only the services that its workload uses are searched, unless others' code took part.
+    """
+    custodian = sweeper.custodian
+    used = project.data.get("services", ())
+    kinds = kinds_of(SERVICES if project.data.get("thorough", True) else used)
+    kinds = [kind for kind in kinds if kind.SCOPE != "cloud" and kind.get_order() < before]
+    if not kinds:
+        return
+    logins = map_parallel(
+        lambda user: custodian.acting_as(user, project.id, project),
+        custodian.members(project.id),
+        _AT_ONCE,
+    )
+    members, admin = [clients for clients in logins if clients], custodian.admin(project)
+    searches: list[Search] = []
+    for kind in kinds:
+        if members:
+            searchers = members if kind.SCOPE == "user" else members[:1]
+            searches += [(kind, clients) for clients in searchers]
+        elif admin and kind.ADMIN_QUERY is not None:
+            searches.append((kind, admin))
+    _delete_found(sweeper, project, searches, project.id, required=used)
+
+
+def clear_the_way(kind: "Kind", entry: Entry) -> None:
+    """A resource is in use. If its project is ours, so is whatever uses it."""
+    project = kind.custodian.made_project(entry.data["project"])
+    if project and not entry.data.get("stray"):
+        empty_project(kind, project, before=kind.get_order())
+
+
+def delete_named(sweeper: "CloudEntry", entry: Entry, clients: Clients, *, admin: bool) -> None:
+    """Delete what an identity has under names that begin with the entry's."""
+    services = entry.data["services"]
+    searches = [(kind, clients) for kind in kinds_of(services) if admin or kind.SCOPE != "cloud"]
+    project = clients.session.project_id
+    _delete_found(sweeper, entry, searches, project, required=services, prefix=entry.name)
+
+
+def _delete_found(
+    sweeper: "CloudEntry",
+    cause: Entry,
+    searches: list[Search],
+    project: str,
+    *,
+    required: Collection[str],
+    prefix: str = "",
+) -> None:
+    def find(search: Search) -> list[Entry]:
+        kind, clients = search
+        service = kind.service()
+        try:
+            records = kind.owned(clients(service), project) if clients.has(service) else []
+        except http.HttpError as error:
+            if isinstance(error, CloudError) and error.status_code in (403, 404):
+                return []  # then it could not have created any either
+            if service in required:
+                raise
+            LOG.warning("Cannot look for %s in the project %s: %s", kind.MANY, project, error)
+            return []
+        data = {**clients(service).whereabouts(), "project": project, "stray": True}
+        names = {kind.id_of(record): str(record.get(kind.NAME) or "") for record in records}
+        return [
+            msgspec.structs.replace(cause, kind=kind.get_name(), id=id, name=name, data=data)
+            for id, name in names.items()
+            if name.startswith(prefix)
+        ]
+
+    found: dict[type[Kind], list[Entry]] = {}
+    for (kind, _), entries in zip(searches, map_parallel(find, searches, _AT_ONCE), strict=True):
+        if entries:
+            found.setdefault(kind, []).extend(entries)
+    failures = [
+        failure
+        for kind, entries in found.items()
+        for failure in _delete_each(kind(sweeper.env, sweeper.book), entries)
+    ]
+    if failures:
+        more = f" {len(failures) - 1} more could not be deleted." * (len(failures) > 1)
+        raise PacenoteError(failures[0] + more)
+
+
+def _delete_each(kind: "Kind", entries: list[Entry]) -> list[str]:
+    def delete(entry: Entry) -> str:
+        try:
+            kind.delete(entry)
+        except PacenoteError as error:
+            return f"Cannot delete the {entry.kind} {entry.id}: {error}"
+        return ""
+
+    return [failure for failure in map_parallel(delete, entries, _AT_ONCE) if failure]

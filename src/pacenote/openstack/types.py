@@ -1,0 +1,80 @@
+"""The bases of resource types that ask a cloud."""
+
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pacenote import types, validation
+from pacenote.context import Context, map_parallel
+from pacenote.errors import ResourceError
+from pacenote.openstack import sessions
+from pacenote.openstack.api.base import Record
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.context import OpenStackContext
+from pacenote.openstack.credentials import Accounts, context_config
+
+__all__ = ["OpenStackLookup", "OpenStackResourceType"]
+
+
+@validation.add_default("required_platform", platform="openstack")
+class OpenStackResourceType(types.ResourceType):
+    """A resource type with clients for each of the workload's projects, and for the admin."""
+
+    @property
+    def project_clients(self) -> dict[str, Clients]:
+        """By the project's id, as its first user. Empty until the users context is set up."""
+        users = self._context.get("users", ())
+        return {user["tenant_id"]: Clients.of(user) for user in reversed(users)}
+
+    @property
+    def admin_clients(self) -> Clients:
+        admin = Accounts.of_workload(self._context).admin
+        if admin is None:
+            raise ResourceError("This needs an OpenStack admin account, and the env has none.")
+        return Clients(admin)
+
+    @property
+    def _clients(self) -> Clients:
+        """The admin's, or else the first user's."""
+        return Clients(Accounts.of_workload(self._context).all[0])
+
+
+class OpenStackLookup(OpenStackResourceType, types.Lookup):
+    """Finds a record by name for each project. Define ``fetch``."""
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        """The records that one identity sees."""
+        raise NotImplementedError
+
+    def is_public(self, record: Record) -> bool:
+        """Whether a project that does not exist yet will see the record."""
+        return True
+
+    def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
+        records = self.fetch(Clients.of(view.identity), query)
+        return filter(self.is_public, records) if view.stand_in else records
+
+    def views(self) -> Sequence[types.View]:
+        if self._context.get("users"):
+            return super().views()
+        accounts = Accounts.of_workload(self._context)
+        config = context_config(self._context.get("config", {}), "users")
+        if config is None:
+            return [types.View(identity={"credential": (*accounts.users, *accounts.all)[0]})]
+        if accounts.need_temporary_users(config):
+            return [types.View(identity={"credential": accounts.all[0]}, stand_in=True)]
+        logins = zip(accounts.users, map_parallel(sessions.current, accounts.users), strict=True)
+        views: dict[str, types.View] = {}
+        for credential, session in logins:
+            view = types.View(
+                project_id=session.project_id,
+                project_name=session.project_name,
+                identity={"credential": credential, "session": session},
+            )
+            views.setdefault(session.project_id, view)
+        return list(views.values())
+
+    def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
+        cls = Context.get(context, allow_hidden=True)
+        if issubclass(cls, OpenStackContext) and cls.__module__.startswith("pacenote."):
+            return cls(self._context).provides(self.get_name(), matcher)
+        return super().provides(context, config, matcher)
