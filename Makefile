@@ -5,10 +5,13 @@ PYTHON ?= $(shell for python in python3 python3.13 python3.12 python3.11; do \
 	&& echo $$python && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
-DEMO := examples/demo
+DEMO := src/pacenote/starter
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 INSTALL_PROJECT := $(INSTALL) --build-constraint constraints.txt --editable
 IN_LAB := lab/lab up && eval "$$(lab/lab env)" &&
+
+# Without cached bytecode, every command and worker would start several times slower.
+unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
 .PHONY: help demo test test-cloud test-cloud-all lint install pins
