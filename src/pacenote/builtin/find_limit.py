@@ -54,7 +54,7 @@ class FindLimit(runner.ScenarioRunner):
             outcome = yield self._probe(rate)
             if outcome.passed:
                 held = rate
-            elif outcome.bottleneck:
+            elif _generator_gave_out(outcome):
                 found = f"The limit is at least {_shown(held)}" if held else "No limit was found"
                 return (
                     f"{found}: the load generator gave out first, at {_shown(rate)}. "
@@ -84,6 +84,15 @@ class FindLimit(runner.ScenarioRunner):
             rate=(Ramp(None, rate, rate),),
             probe=True,
         )
+
+
+def _generator_gave_out(probe: LoadStep) -> bool:
+    """Whether the generator, and not the target, may be why the probe failed."""
+    summary = probe.summary
+    if not (probe.bottleneck and summary and summary.lateness and summary.latency):
+        return bool(probe.bottleneck)
+    # Some late starts on a busy machine don't excuse a target that took many times as long.
+    return probe.cpu >= 0.9 or summary.lateness.p95 > summary.latency.p95 / 5
 
 
 def _shown(rate: float) -> str:
