@@ -1,0 +1,1 @@
+"""Turns results into pages, files and comparisons."""
