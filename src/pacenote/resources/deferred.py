@@ -37,13 +37,14 @@ class ByProject(DeferredResource):
         return f"<a value for each of {len(self.by_project)} projects>"
 
     def resolve(self, scenario: "Scenario") -> Any:
-        try:
-            project_id = scenario.context["project"]["id"]
-        except KeyError:
+        # Read past the iteration's isolation, which would copy the project to hand over its id.
+        context = scenario.context
+        project_id = dict.get(context, "project", {}).get("id")
+        if project_id is None and (project_id := context.get("user", {}).get("tenant_id")) is None:
             raise ResourceError(
                 "This value differs by project, but the iteration has no project.",
                 hint="A context must store 'users' and 'tenants'.",
-            ) from None
+            )
         return self.for_project(project_id)
 
     def for_project(self, project_id: str) -> Any:
@@ -61,7 +62,7 @@ class IdByProject(ByProject):
 
 
 def for_project(value: Any, project_id: str) -> Any:
-    """``value`` as one project sees it: a copy with each ``ByProject`` in it, at any depth, filled."""
+    """A copy of ``value`` in which each ``ByProject``, at any depth, is one project's value."""
     if isinstance(value, ByProject):
         return value.for_project(project_id)
     if isinstance(value, dict):

@@ -34,7 +34,8 @@ class Form:
         if "scenario_cls" in parameters or _takes_any_keyword(cls):
             self.instance = cls(context=context, cache=cache, scenario_cls=scenario_cls)
         else:
-            self.instance = cls(*(context, cache)[: len(parameters)])
+            positional: tuple[Any, ...] = (context, cache)
+            self.instance = cls(*positional[: len(parameters)])
             self.instance._scenario_cls = scenario_cls
 
     @staticmethod
@@ -94,7 +95,8 @@ class _Mapped(DeferredResource):
         self.spec = spec
 
     def resolve(self, scenario: "Scenario") -> Any:
-        return self.resource_type.map_for_scenario(scenario.context, copy.deepcopy(self.spec))
+        own = copy.copy(self.resource_type)
+        return own.map_for_scenario(scenario.context, copy.deepcopy(self.spec))
 
 
 def form_of(cls: type[ResourceType]) -> type[Form]:

@@ -13,7 +13,6 @@ import typing_extensions as extensions
 
 from pacenote.context import Context
 from pacenote.errors import PluginError, suggest
-from pacenote.plugin import Plugin
 from pacenote.resources.markers import Convert, converts_of
 from pacenote.schema import ArgsOf, hints_of
 from pacenote.schema.hints import evaluate_in, keys_of
@@ -138,7 +137,7 @@ def config_hint(cls: type[Context]) -> Any:
     return None
 
 
-def root_hint(cls: type[Plugin]) -> Any:
+def root_hint(cls: Any) -> Any:
     """The hint of all that a task writes for a scenario or a context."""
     if issubclass(cls, Context):
         return config_hint(cls) or Any

@@ -9,7 +9,6 @@ from typing import Any
 from pacenote import schema
 from pacenote.context import Context
 from pacenote.errors import PluginError
-from pacenote.plugin import Plugin
 from pacenote.resources.base import ResourceType
 from pacenote.resources.forms import form_of
 from pacenote.resources.hints import bare_members, config_hint, marker_of, run_of
@@ -24,12 +23,12 @@ STRICT = Setting(
 )
 
 
-def input_schema(cls: type[Plugin]) -> dict[str, Any]:
+def input_schema(cls: type) -> dict[str, Any]:
     """The schema of a scenario's arguments, or of a context's config."""
     return copy.deepcopy(_input_schema(cls, STRICT.get()))
 
 
-def spec_schema(type_cls: type[ResourceType]) -> dict[str, Any]:
+def spec_schema(type_cls: Any) -> dict[str, Any]:
     """The schema of a resource type's spec."""
     return copy.deepcopy(_spec_schema(type_cls))
 
@@ -61,7 +60,7 @@ def find_type(name: str) -> type[ResourceType]:
 
 
 @functools.cache
-def _input_schema(cls: type[Plugin], strict: bool) -> dict[str, Any]:
+def _input_schema(cls: type, strict: bool) -> dict[str, Any]:
     if not issubclass(cls, Context):
         return schema.arguments_schema(run_of(cls), override=_spec_in_place, strict=strict)
     hint = config_hint(cls)

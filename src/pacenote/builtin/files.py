@@ -1,0 +1,199 @@
+"""Resource types for files and paths."""
+
+import hashlib
+import os
+from typing import Annotated, Any, NotRequired, TypedDict, get_args
+from urllib.parse import urlsplit
+
+from pacenote import types
+from pacenote.errors import ResourceError
+from pacenote.typeutils import Field
+
+LARGEST_FILE = 2**30
+"""In bytes. What is read is held in memory by every worker."""
+
+Path = Annotated[str, Field(min_length=1)]
+
+
+class FileSpec(TypedDict):
+    """
+    :param path: looked for in the working directory, then beside the task file
+    :param encoding: such as ``latin-1``, if the text is not UTF-8
+    """
+
+    path: Path
+    encoding: NotRequired[str]
+
+
+class FileOptions(types.ConvertConfig, total=False):
+    encoding: str
+
+
+class UrlOptions(types.ConvertConfig, total=False):
+    timeout: Annotated[float, Field(gt=0)]
+
+
+def read_bytes(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            too_large = os.fstat(file.fileno()).st_size > LARGEST_FILE
+            content = b"" if too_large else file.read(LARGEST_FILE + 1)
+    except OSError as error:
+        raise ResourceError(f"Cannot read {path}: {error.strerror}.") from error
+    if too_large or len(content) > LARGEST_FILE:
+        raise ResourceError(f"{path} is larger than the limit of {LARGEST_FILE // 2**30} GiB.")
+    return content
+
+
+def decode(content: bytes, path: str, encoding: str | None) -> str:
+    try:
+        return content.decode(encoding or "utf-8").removeprefix("\ufeff")
+    except LookupError as error:
+        raise ResourceError(f"There is no text encoding named {encoding!r}.") from error
+    except UnicodeError as error:
+        line = content.count(b"\n", 0, getattr(error, "start", 0)) + 1
+        raise ResourceError(
+            f"{path}:{line}: this is not {encoding or 'UTF-8'} text.",
+            hint="Save it as UTF-8, or give its encoding: {path: ..., encoding: cp1252}.",
+        ) from error
+
+
+def describe_file(path: str, sha256: str) -> types.Match:
+    return types.Match(name=str(path), checksum=f"sha256:{sha256}")
+
+
+class _Contents(types.ResourceType):
+    def _contents(self, spec: str | FileSpec, config: FileOptions, binary: bool) -> str | bytes:
+        given: FileSpec = {"path": spec} if isinstance(spec, str) else spec
+        path = types.find_file(given["path"], self._context)
+        content = read_bytes(path)
+        self.report(describe_file(path, hashlib.sha256(content).hexdigest()))
+        if binary:
+            return content
+        text = decode(content, path, given.get("encoding", config.get("encoding")))
+        return text.replace("\r\n", "\n")
+
+    def _can_be_read_twice(self, spec: str | FileSpec) -> bool:
+        """A preview must leave a pipe unread."""
+        regular = os.path.isfile(types.find_file(_path_of(spec), self._context))
+        if not regular:
+            self.report(note="read at run time")
+        return regular
+
+
+@types.configure(name="file")
+class File(_Contents):
+    """The contents of a file: bytes where the argument is ``bytes``, and otherwise text."""
+
+    def pre_process(
+        self, *, resource_spec: Path | FileSpec, config: FileOptions, output_type: Any
+    ) -> str | bytes:
+        return self._contents(resource_spec, config, output_type is bytes)
+
+    def preview(self, *, resource_spec: Any, **rest: Any) -> str | bytes | None:
+        if not self._can_be_read_twice(resource_spec):
+            return None
+        return self.pre_process(resource_spec=resource_spec, **rest)
+
+
+@types.configure(name="file_dict")
+class FileDict(_Contents):
+    """The contents of several files, by their paths as written but with ``~`` expanded."""
+
+    def pre_process(
+        self, *, resource_spec: list[Path | FileSpec], config: FileOptions, output_type: Any
+    ) -> dict[str, str | bytes]:
+        binary = get_args(output_type)[-1:] == (bytes,)
+        contents, errors = {}, []
+        for spec in resource_spec:
+            try:
+                contents[os.path.expanduser(_path_of(spec))] = self._contents(spec, config, binary)
+            except ResourceError as error:
+                errors.append(error)
+        if len(errors) > 1:
+            errors[0].message, errors[0].hint = "\n".join(map(str, errors)), ""
+        if errors:
+            raise errors[0]
+        return contents
+
+    def preview(self, *, resource_spec: Any, **rest: Any) -> dict[str, str | bytes] | None:
+        try:
+            if not all(map(self._can_be_read_twice, resource_spec)):
+                return None
+        except ResourceError:
+            pass  # raised again below, together with those of the other files
+        return self.pre_process(resource_spec=resource_spec, **rest)
+
+
+@types.configure(name="expand_user_path")
+class ExpandUserPath(types.ResourceType):
+    """A path with ``~`` expanded. It need not exist; a file that does is given by its full path."""
+
+    def pre_process(
+        self, *, resource_spec: str, config: types.ConvertConfig, output_type: Any
+    ) -> str:
+        try:
+            path: str = types.find_file(resource_spec, self._context)
+        except ResourceError:
+            path = os.path.expanduser(resource_spec)
+        self.report(types.Match(name=str(path)))
+        return path
+
+    preview = pre_process
+
+
+@types.configure(name="path_or_url")
+class PathOrUrl(types.ResourceType):
+    """The path of a file that exists, or an HTTP or HTTPS URL that answers."""
+
+    def pre_process(self, *, resource_spec: Path, config: UrlOptions, output_type: Any) -> str:
+        return self._locate(resource_spec, config, checksum=True)
+
+    def preview(self, *, resource_spec: str, config: UrlOptions, output_type: Any) -> str:
+        return self._locate(resource_spec, config, checksum=False)
+
+    def _locate(self, spec: str, config: UrlOptions, *, checksum: bool) -> str:
+        if spec.lower().startswith(("http://", "https://")):
+            if spec not in self._cache:
+                self._cache[spec] = _require_answer(spec, config.get("timeout", 30.0))
+            self.report(types.Match(name=self._cache[spec]))
+            return spec
+        if "://" in spec:
+            raise ResourceError(f"Only http and https URLs work, not {spec.partition(':')[0]}.")
+        path = types.find_file(spec, self._context)
+        if not os.access(path, os.R_OK):
+            raise ResourceError(f"Cannot read {path}: Permission denied.")
+        if checksum and os.path.isfile(path):
+            with open(path, "rb") as file:
+                self.report(describe_file(path, hashlib.file_digest(file, "sha256").hexdigest()))
+        else:
+            self.report(types.Match(name=str(path)))
+        return path
+
+
+def _path_of(spec: str | FileSpec) -> str:
+    return spec if isinstance(spec, str) else spec["path"]
+
+
+def _require_answer(url: str, timeout: float) -> str:
+    """Where the URL leads, without its query, which may hold a signature."""
+    from pacenote import http
+
+    client = http.Client(timeout=timeout, allow_redirects=True, keep_alive=False)
+    try:
+        try:
+            response: http.Response | None = client.head(url).raise_for_status()
+        except http.TLSError:
+            raise
+        except (http.StatusError, http.ConnectionFailed):
+            response = None  # some servers refuse HEAD, or hang up on it
+        if response is None:
+            with client.stream("GET", url) as download:
+                response = download.raise_for_status()
+    except (http.InvalidRequest, http.TLSError):
+        raise
+    except http.HttpError as error:
+        parts = urlsplit(url)
+        sought = [url, f"{parts.scheme}://{parts.netloc}", parts.netloc, str(parts.port or url)]
+        raise types.Missing(error.message, hint=error.hint, sought=sought) from error
+    return response.url.partition("?")[0]

@@ -1,0 +1,78 @@
+"""The resource type that keeps a password or a token out of the task file."""
+
+import json
+import os
+from typing import Annotated, Any, TypedDict
+from urllib.parse import quote, quote_plus
+
+from pacenote import masking, types
+from pacenote.builtin.files import Path, read_bytes
+from pacenote.errors import ResourceError, suggest
+from pacenote.typeutils import Field
+
+
+class FromEnvironment(TypedDict):
+    """:param env: the name of an environment variable"""
+
+    env: Annotated[str, Field(min_length=1)]
+
+
+class FromFile(TypedDict):
+    """:param file: the path of a file, whose final line break is dropped"""
+
+    file: Path
+
+
+@types.configure(name="secret")
+class Secret(types.ResourceType):
+    """A value from an environment variable or a file, masked in all that is printed or stored."""
+
+    def pre_process(
+        self,
+        *,
+        resource_spec: FromEnvironment | FromFile,
+        config: types.ConvertConfig,
+        output_type: Any,
+    ) -> str | bytes:
+        spec: dict[str, Any] = dict(resource_spec)
+        source, content = self._from_env(spec["env"]) if "env" in spec else self._read(spec["file"])
+        text = content.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
+        if not text:
+            raise ResourceError(f"The secret in {source} is empty.")
+        masking.register(*_spellings(text), repr(content)[2:-1])
+        # No checksum: a short secret could be guessed from one.
+        self.report(note=f"from {source}")
+        if output_type is bytes:
+            return content
+        if "\ufffd" in text:
+            raise ResourceError(f"The secret in {source} is not UTF-8 text.")
+        return text
+
+    def preview(self, *, resource_spec: Any, **rest: Any) -> str | bytes | None:
+        file = resource_spec.get("file")
+        if file and not os.path.isfile(types.find_file(file, self._context)):
+            self.report(note="read at run time")  # a pipe can be read only once
+            return None
+        return self.pre_process(resource_spec=resource_spec, **rest)
+
+    def _read(self, written: str) -> tuple[str, bytes]:
+        path = types.find_file(written, self._context)
+        if path not in self._cache:
+            self._cache[path] = read_bytes(path)
+        return f"the file {path}", self._cache[path]
+
+    @staticmethod
+    def _from_env(name: str) -> tuple[str, bytes]:
+        if name not in os.environ:
+            hint = suggest(name, os.environ) or "Export it before the run."
+            raise types.Missing(
+                f"The environment variable {name} is not set.", hint=hint, sought=[name]
+            )
+        return f"the environment variable {name}", os.fsencode(os.environ[name])
+
+
+def _spellings(text: str) -> set[str]:
+    """The forms in which an error message is likely to repeat a value."""
+    escaped = {repr(text)[1:-1], json.dumps(text)[1:-1], quote(text, safe=""), quote_plus(text)}
+    lines = {line.strip() for line in text.splitlines() if len(line.strip()) >= 16}
+    return {text, text.strip(), *escaped, *lines}
