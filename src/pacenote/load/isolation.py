@@ -9,9 +9,9 @@ import copy
 import dataclasses
 import enum
 import functools
+import random
 import sys
 import types
-from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, SupportsIndex
 
@@ -24,6 +24,7 @@ _IMMUTABLE: tuple[type, ...] = (*SCALARS, frozenset, range, enum.Enum, type, typ
 _LONG = 256
 """Past this length even a shallow copy shows in an iteration's cost, so copies are reused."""
 _ENDLESS = sys.maxsize
+_random = random.Random()
 
 # By id: how to copy each shared mutable value. An Isolator keeps the values alive.
 _copiers: dict[int, Copier] = {}
@@ -240,29 +241,31 @@ class _Copies:
 
     def __init__(self, value: Any) -> None:
         self._value = value
-        self._issued: deque[Any] = deque()
+        self._issued: list[Any] = [self._new()]
+        self._latest = 0
 
     def take(self) -> Any:
-        base: Any = type(self._value)
-        own = self._unheld()
-        if own is None or own._undo is None or len(own) != len(self._value):
-            own = _REUSABLE[base](self._value)
+        issued, position = self._issued, self._latest
+        held_once = [object()]
+        unheld = held_once[0]
+        # Tries at random keep the list within a few times the number of iterations under way.
+        for _ in range(8):
+            own = issued[position]
+            if sys.getrefcount(own) == sys.getrefcount(unheld):
+                break
+            position = _random.randrange(len(issued))
         else:
-            for key, shared in own._undo:
-                base.__setitem__(own, key, shared)
-        own._undo = []
-        self._issued.append(own)
+            own = self._new()
+            issued.append(own)
+            return own
+        self._latest = position
+        if own._undo is None or len(own) != len(self._value):
+            own = issued[position] = self._new()
+        while own._undo:
+            type(self._value).__setitem__(own, *own._undo.pop())
         return own
 
-    def _unheld(self) -> Any:
-        """One of the oldest copies, if no iteration or anything else still refers to it."""
-        unshared = object()
-        for _ in range(3):
-            try:
-                oldest = self._issued.popleft()
-            except IndexError:
-                break
-            if sys.getrefcount(oldest) == sys.getrefcount(unshared):
-                return oldest
-            self._issued.append(oldest)
-        return None
+    def _new(self) -> Any:
+        own = _REUSABLE[type(self._value)](self._value)
+        own._undo = []
+        return own

@@ -45,17 +45,19 @@ class Closed(Pacer):
     async def wait(self, lane: Lane) -> Ticket | None:
         if self.loop.recorder.waiting > _BACKLOG:
             self.loop.recorder.flush()
+        # Numbers kept in reserve for slow iterations would leave another worker's lanes idle.
+        quick = perf_counter() - lane.start < _CHUNK_SECONDS
         while not lane.retired and perf_counter() < self.until:
             with self._lock:
                 if number := next(self.numbers, 0):
                     return number, 0.0
                 if self._chunks:
-                    self._open(self._chunks.popleft())
+                    self._open(self._chunks.popleft(), self._wanted() if quick else 0)
                     continue
                 if self._exhausted:
                     return None
                 self._parked.append(lane)
-                self._ask(len(self._parked), self._wanted())
+                self._ask(len(self._parked), self._wanted() if quick else 0)
             await lane.park()
         return None
 
@@ -80,8 +82,7 @@ class Closed(Pacer):
         speed = self._size / max(perf_counter() - self._since, 1e-6)
         return min(int(speed * _CHUNK_SECONDS), 4 * self._size + 4)
 
-    def _open(self, chunk: range) -> None:
-        wanted = self._wanted()
+    def _open(self, chunk: range, wanted: int) -> None:
         self.numbers, self._size, self._since = iter(chunk), len(chunk), perf_counter()
         if wanted > 4:  # fast enough for the wait for an answer to show, so ask ahead
             self._ask(1, wanted)
@@ -94,12 +95,14 @@ class Closed(Pacer):
     def _granted(self, chunk: range | None) -> None:
         with self._lock:
             self._claiming = False
-            if chunk is None:
-                self._exhausted = True
-            else:
+            self._exhausted = chunk is None
+            if chunk:
                 self._chunks.append(chunk)
-            parked, self._parked = self._parked, []
-        for lane in parked:
+            served = self._parked[: len(chunk) if chunk else None]
+            del self._parked[: len(served)]
+            if self._parked:
+                self._ask(len(self._parked), 0)
+        for lane in served:
             lane.wake()
 
 
