@@ -115,7 +115,7 @@ def test_slas_turn_at_the_true_value(record, iterations, batch_size):
     spread = 100 * (good.max() / good.min() - 1)
     assert_turns_at(spread, "performance_degradation", lambda x: {"max_degradation": x}, samples)
     p90 = max(np.percentile(good, 90), np.percentile(everything, 90))
-    assert_turns_at(p90, "max_percentiles", lambda x: {"p90": x, "p100": 1000}, samples)
+    assert_turns_at(p90, "max_percentiles", lambda x: {"p90": x, "100": 1000}, samples)
 
     throughput = summarize(samples).throughput
     assert judge("min_throughput", throughput * 0.99, samples).success

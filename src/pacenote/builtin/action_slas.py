@@ -73,12 +73,13 @@ class MaxAveragePerAction(_NamesActions):
         )
 
 
+# Listed apart from the pattern, so that a message about a wrong key has examples to show.
+_USUAL = {f"p{n}": positive(f"The most seconds at the {n}th percentile.") for n in (50, 95, 99.9)}
 _LIMITS = {
     "type": "object",
+    "properties": _USUAL,
     "patternProperties": {
-        r"^p(100|[0-9]{1,2}(\.[0-9]+)?)$": positive(
-            "The most seconds at that percentile, under a key such as p50, p95 or p99.9."
-        )
+        r"^[pP]?(100|[0-9]{1,2}(\.[0-9]+)?)$": positive("The most seconds at any other percentile.")
     },
     "additionalProperties": False,
     "minProperties": 1,
@@ -97,12 +98,13 @@ class MaxPercentiles(_NamesActions):
         **_LIMITS,
         "description": "Limits for whole iterations, such as {p95: 0.5, p99.9: 2}.",
         "properties": {
+            **_USUAL,
             "actions": {
                 "type": "object",
                 "description": "The names of actions, each with limits of the same form.",
                 "additionalProperties": _LIMITS,
                 "minProperties": 1,
-            }
+            },
         },
     }
 
@@ -113,13 +115,14 @@ class MaxPercentiles(_NamesActions):
         actions = total.pop("actions", {})
         verdicts: list[tuple[bool, str]] = []
         for action, limits in {**({None: total} if total else {}), **actions}.items():
-            found = _percentiles(samples, action, [float(key[1:]) for key in limits])
+            percents = [float(str(key).lstrip("pP")) for key in limits]
+            found = _percentiles(samples, action, percents)
             if not found:
                 verdicts.append((False, self._without_data(action) if action else NO_SUCCESS))
             subject = "" if action is None else f" of {action!r}"
             verdicts += [
-                (seconds <= limit, f"{key}{subject} is {against(seconds, limit, ' s')}")
-                for (key, limit), seconds in zip(limits.items(), found, strict=False)
+                (seconds <= limit, f"p{percent:g}{subject} is {against(seconds, limit, ' s')}")
+                for percent, limit, seconds in zip(percents, limits.values(), found, strict=False)
             ]
         self.success = all(held for held, _ in verdicts)
         self._findings = tuple(text for _, text in sorted(verdicts, key=lambda each: each[0]))

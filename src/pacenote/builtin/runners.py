@@ -141,10 +141,11 @@ def _stairs(start: float, end: float, step: float, duration: float = 1) -> tuple
             f"The rate ends at {end:g}, below its start of {start:g}.",
             hint="For a falling rate, use the runner 'stages'.",
         )
-    count = math.ceil((end - start) / step - 1e-9)
+    count = (end - start) / step
     if count > _MOST_STAIRS:  # each is then under a thousandth of the rise
         return Ramp(count * duration, start, end), _hold(None, end)
-    return (*(_hold(duration, start + n * step) for n in range(count)), _hold(None, end))
+    stairs = (_hold(duration, start + n * step) for n in range(math.ceil(count - 1e-9)))
+    return *stairs, _hold(None, end)
 
 
 def _level(description: str, number_type: str) -> Schema:
