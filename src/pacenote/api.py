@@ -19,6 +19,7 @@ from pacenote.engine.control import Control
 from pacenote.engine.observer import Observer
 from pacenote.errors import Interrupted, NotFound, PacenoteError
 from pacenote.plugins import discovery
+from pacenote.records.task import Task
 from pacenote.store import Envs, Run, Store
 
 if TYPE_CHECKING:
@@ -34,8 +35,8 @@ __all__ = [
 ]
 
 PathLike = str | os.PathLike[str]
-TaskSource = PathLike | Mapping[str, Any]
-"""A task file, "-" for standard input, or a task as plain data."""
+TaskSource = PathLike | Mapping[str, Any] | Task
+"""A task file, "-" for standard input, a task as plain data, or one that is loaded."""
 EnvSource = str | Mapping[str, Any] | None
 """A stored env's name, a spec to use without storing it, or None for the usual choice."""
 
@@ -59,8 +60,11 @@ def check_task(
     from pacenote.engine import preflight, selection
 
     load_plugins()
-    loaded = taskfile.from_mapping(task) if isinstance(task, Mapping) else taskfile.load(task, args)
-    return preflight.check_task(selection.select(loaded, only), Envs(), _env(env), seed)
+    if isinstance(task, Mapping):
+        task = taskfile.from_mapping(task)
+    elif not isinstance(task, Task):
+        task = taskfile.load(task, args)
+    return preflight.check_task(selection.select(task, only), Envs(), _env(env), seed)
 
 
 def run_task(

@@ -47,6 +47,8 @@ def check_task(task: Task, envs: Envs, env: Env | str | None, seed: int = 0) -> 
 
 
 def _require_health(env: Env, needed: Iterable[str]) -> None:
+    if env.status != "READY":
+        raise PacenoteError(f"The env {env.name!r} is {env.status.lower()}.", hint="Use another.")
     for name in env.platforms.keys() & needed:
         found = health(env, name)
         if not found["available"]:

@@ -121,7 +121,7 @@ class Store:
         )
         self.database.write((sql, (status, uuid)))
 
-    def delete(self, uuid: str) -> None:
+    def _require_ended(self, uuid: str) -> None:
         if self.is_live(uuid):
             raise PacenoteError(f"Task {uuid} is running.", hint="Abort it first.")
         if left := len(self.ledger.of_task(uuid)):
@@ -129,9 +129,21 @@ class Store:
                 f"Task {uuid} has {left} resources left in its ledger.",
                 hint=f"Run 'task cleanup {uuid}' first.",
             )
+
+    def delete(self, uuid: str) -> None:
+        self._require_ended(uuid)
         self.database.write(("DELETE FROM tasks WHERE uuid = ?", (uuid,)))
         self.database.query("PRAGMA incremental_vacuum")
         self._lock_file(uuid).unlink(missing_ok=True)
+
+    def clear(self) -> None:
+        """Delete every task, or none if one is running or has entries in its ledger."""
+        unfinished = self.ledger.counts()
+        for (uuid,) in self.database.query("SELECT uuid FROM tasks"):
+            if uuid in unfinished or self.is_live(uuid):
+                self._require_ended(uuid)
+        self.database.write(("DELETE FROM tasks", ()))
+        self.database.query("PRAGMA incremental_vacuum")
 
     @contextmanager
     def running(self, uuid: str) -> Iterator[None]:
