@@ -2,6 +2,8 @@
 
 import copy
 import json
+import ssl
+import subprocess
 import threading
 import time
 from datetime import datetime, timedelta
@@ -11,6 +13,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from pacenote import api
+from pacenote.errors import PacenoteError
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
 PORTS = {"keystone": 15000, "neutron": 15696}
@@ -136,3 +139,22 @@ def test_a_server_in_error_fails_with_its_fault(run_task, user_env, cloud, footp
     finally:
         cloud.call("DELETE", "compute", f"/flavors/{flavor}")
     assert "is ERROR: No valid host" in workload.summary.errors[0].messages[0][0]
+
+
+def test_tls_is_verified_and_a_client_certificate_is_sent(relay, run_task, passing, tmp_path):
+    cert, key = str(tmp_path / "cert.pem"), str(tmp_path / "key.pem")
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -addext"
+    arguments = ["subjectAltName=IP:127.0.0.1", "-out", cert, "-keyout", key]
+    subprocess.run([*request.split(), *arguments], check=True, capture_output=True)
+    tls = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH, cafile=cert)
+    tls.load_cert_chain(cert, key)
+    tls.verify_mode = ssl.CERT_REQUIRED
+    relay.get_request = lambda: (tls.wrap_socket(relay.socket.accept()[0], server_side=True), ())
+    spec = json.loads(json.dumps(relay.env["openstack"]).replace("http:", "https:"))
+    spec |= {"https_cert": cert, "https_key": key}
+
+    with pytest.raises(PacenoteError, match="certificate"):
+        run_task(NETWORKS, env={"openstack": spec})
+    assert relay.seen == []
+    passing(NETWORKS, env={"openstack": spec | {"https_cacert": cert}})
+    passing(NETWORKS, env={"openstack": spec | {"https_insecure": True}})

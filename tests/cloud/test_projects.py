@@ -7,7 +7,6 @@ import uuid
 import pytest
 from inventory import Cloud
 
-from pacenote import api
 from pacenote.errors import InvalidWorkload
 
 STRAYS = """
@@ -119,9 +118,8 @@ def test_cleanup_after_a_crash_spares_bystanders(account, pacenote, footprint, m
         process.wait()
         assert {"networks", "ports"} <= {item.kind for item in footprint.leftovers()}
 
-        (cleanup,) = api.clean_up()
+        pacenote("task", "cleanup")
 
-        assert cleanup.leftovers == ()
         assert footprint.leftovers() == []
         assert user.call("GET", "network", bystander)
     finally:

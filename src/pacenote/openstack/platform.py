@@ -128,12 +128,10 @@ class ExistingCloud(platform.Platform):
             return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}
         from pacenote.openstack import sessions
 
-        try:
-            spec, account = _read_client_config(sys_environ)
-            data, _ = cls({**spec, "users": [account]}).create()
-            is_admin = sessions.current(Credential.of(data["users"][0])).is_admin
-        except PacenoteError as error:
-            return {"available": False, "message": str(error)}
+        # From here on a failure is an error: the user has plainly asked for a cloud.
+        spec, account = _read_client_config(sys_environ)
+        data, _ = cls({**spec, "users": [account]}).create()
+        is_admin = sessions.current(Credential.of(data["users"][0])).is_admin
         spec |= {"admin": account} if is_admin else {"users": [account]}
         return {"available": True, "spec": spec, "message": "Available"}
 

@@ -30,6 +30,8 @@ class RequiredServices(validation.Validator):
         self.services = [*listed(services), *more]
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        if "openstack" not in context["env"]["platforms"]:
+            return  # required_platform says so
         clients = env_clients(context, config)
         for service in self.services:
             try:

@@ -44,6 +44,8 @@ class UsersCanBeCreated(validation.Validator):
     PHASE = "env"
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        if "openstack" not in context["env"]["platforms"]:
+            return  # required_platform says so
         accounts = Accounts.of(context["env"])
         if accounts.need_temporary_users(plugin_cfg) and not accounts.admin:
             self.fail(
