@@ -4,4 +4,4 @@
 def main() -> None:
     from pacenote.cli.program import run
 
-    run()
+    raise SystemExit(run())

@@ -5,6 +5,7 @@ A command that has a ``Several`` option must be made with ``cls=Command``.
 """
 
 import functools
+import os
 from collections.abc import Callable
 from typing import Any
 
@@ -13,14 +14,47 @@ import click
 from pacenote.cli.parsing import Command, Several
 from pacenote.errors import PacenoteError
 
-__all__ = ["Command", "Several", "as_json", "env", "task_id", "task_ids"]
+__all__ = ["Command", "Several", "as_json", "env", "load_plugins", "task_id", "task_ids"]
 
 Function = Callable[..., Any]
 
+
+def _complete_task(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from pacenote import api
+
+    return [task.uuid for task in api.list_tasks() if task.uuid.startswith(typed)]
+
+
+def _complete_env(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
+    from pacenote.store import Envs
+
+    return [env.name for env in Envs().all() if env.name.startswith(typed)]
+
+
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 env = click.option(
-    "--env", "--deployment", "env", metavar="NAME", help="The env's name or id, if not the current."
+    "--env",
+    "--deployment",
+    "env",
+    metavar="NAME",
+    shell_complete=_complete_env,
+    help="The env's name or id, if not the current.",
 )
+
+
+def plugin_paths() -> list[str]:
+    """Those of ``--plugin-paths``, and those of the environment variable."""
+    given = click.get_current_context().find_root().params["plugin_paths"]
+    variable = os.environ.get("PACENOTE_PLUGIN_PATHS") or os.environ.get("RALLY_PLUGIN_PATHS", "")
+    paths = (path.strip() for joined in (*given, variable) for path in joined.split(","))
+    return [path for path in paths if path]
+
+
+def load_plugins() -> None:
+    """Import the user's plugins. Commands that only read the store do without them."""
+    from pacenote import api
+
+    api.load_plugins(*plugin_paths())
 
 
 def task_ids(*, current: bool = True) -> Callable[[Function], Function]:
@@ -68,6 +102,18 @@ def task_id(function: Function) -> Function:
     return command
 
 
+def env_name(function: Function) -> Function:
+    """Passes ``name``: that of an env, given by position or after a flag, or else None."""
+
+    @click.argument("listed", required=False, metavar="[NAME]", shell_complete=_complete_env)
+    @env
+    @functools.wraps(function)
+    def command(listed: str | None, env: str | None, **others: Any) -> Any:
+        return function(name=one_of("env", listed, env), **others)
+
+    return command
+
+
 def one_of(what: str, listed: str | None, flagged: str | None) -> str | None:
     """A value that may be given by position or after a flag."""
     if listed is not None and flagged is not None and listed != flagged:
@@ -84,9 +130,3 @@ def current_task() -> str:
         "No task is named, and there is no current one.",
         hint="Give its id, which 'task list' shows, or choose one with 'task use'.",
     )
-
-
-def _complete_task(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from pacenote import api
-
-    return [task.uuid for task in api.list_tasks() if task.uuid.startswith(typed)]

@@ -2,32 +2,94 @@
 
 import logging
 import os
-import sys
+import signal
+from contextlib import suppress
 
 import click
 
 import pacenote
+from pacenote import masking, settings
+from pacenote.cli import logs, terminal
 from pacenote.cli.parsing import Group
-from pacenote.cli.terminal import echo
-from pacenote.errors import PacenoteError
+from pacenote.cli.tables import paragraph
+from pacenote.cli.terminal import Styled, echo
+from pacenote.errors import InvalidInput, PacenoteError, describe, format_path
+
+_ERROR = Styled("Error: ", "bold red")
+_MODULES = {
+    **{name: f"pacenote.cli.{name}" for name in ("task", "env", "plugin", "deployment", "db")},
+    **dict.fromkeys(("init", "completion", "verify"), "pacenote.cli.extras"),
+}
 
 
-@click.group(cls=Group, lazy={"task": "pacenote.cli.task"})
-@click.option("--plugin-paths", multiple=True)
-@click.option("--debug", "-d", "--rally-debug", is_flag=True)
-@click.version_option(pacenote.__version__)
-def root(plugin_paths: tuple[str, ...], debug: bool) -> None:
-    """Scenario benchmarks and load tests."""
-    from pacenote import api
+@click.group(cls=Group, lazy=_MODULES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.option(
+    "--plugin-paths",
+    multiple=True,
+    metavar="PATHS",
+    type=click.Path(readable=False),
+    help="Plugin files or folders, separated by commas. Also PACENOTE_PLUGIN_PATHS.",
+)
+@click.option(
+    "--config-file",
+    "config_files",
+    multiple=True,
+    type=click.Path(readable=False),
+    help="Read the settings from this file, and from none of the usual ones.",
+)
+@click.option("-d", "--debug", "--rally-debug", is_flag=True, help="Log all, with tracebacks.")
+@click.option("-v", "--verbose", is_flag=True, help="Log what plugins report as they work.")
+@click.version_option(pacenote.__version__, message="Pacenote %(version)s")
+def root(
+    plugin_paths: tuple[str, ...], config_files: tuple[str, ...], debug: bool, verbose: bool
+) -> None:
+    """Scenario benchmarks and load tests.
 
-    logging.basicConfig(level=logging.DEBUG if debug else logging.WARNING)
-    given = [*plugin_paths, os.environ.get("PACENOTE_PLUGIN_PATHS", "")]
-    api.load_plugins(*(path for paths in given for path in paths.split(",") if path))
+    To try it, write the demo into a folder with 'init', and run that with 'task start'.
+    """
+    logs.configure(logging.DEBUG if debug else logging.INFO if verbose else logging.WARNING)
+    if config_files:
+        settings.load(map(os.path.expanduser, config_files))
 
 
-def run() -> None:
+def run() -> int:
+    """Carry out the command line, and return its exit code."""
+    terminal.outlast_readers()
     try:
-        root()
-    except PacenoteError as error:
-        echo(str(error), err=True)
-        sys.exit(error.exit_code)
+        return root.main(prog_name=terminal.program(), standalone_mode=False) or 0
+    except click.ClickException as error:
+        error.show()
+        return error.exit_code
+    except (click.Abort, KeyboardInterrupt):
+        return 128 + signal.SIGINT
+    except Exception as error:
+        logging.getLogger(__name__).debug("The command stopped here:", exc_info=True)
+        with suppress(OSError):
+            _explain(error)
+        return error.exit_code if isinstance(error, PacenoteError) else 1
+
+
+def _explain(error: Exception) -> None:
+    if isinstance(error, InvalidInput):
+        for problem in error.problems:
+            where = masking.mask(problem.where or format_path(problem.path))
+            # Editors and logs find a mistake by "file:line:" at the start of its own line.
+            lead = [Styled(f"{terminal.one_line(where)}: ", "bold")] if where else []
+            echo(*lead, masking.mask(problem.message).replace("\n", "\n  "), err=True)
+            _advise("  ", problem.hint)
+        count = len(error.problems)
+        if count > 1:
+            echo(_ERROR, f"{count} problems were found.", err=True)
+        return
+    if isinstance(error, PacenoteError):
+        message, hint = error.message, error.hint
+    else:
+        message = describe(error)
+        hint = "" if logs.debugging() else f"'{terminal.program()} --debug ...' shows where."
+    terminal.show(paragraph([_ERROR], masking.mask(message)), err=True)
+    _advise(" " * len(_ERROR), hint)
+
+
+def _advise(indent: str, hint: str) -> None:
+    if hint:
+        terminal.show(paragraph([indent], masking.mask(hint), "cyan"), err=True)

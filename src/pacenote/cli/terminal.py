@@ -1,28 +1,61 @@
 """Everything that the command line prints passes through here, and stays text."""
 
+import errno
+import io
 import os
 import re
 import sys
 import threading
-from contextlib import suppress
-from typing import Any, TextIO
+from collections.abc import Iterable, Sequence
+from typing import Any, Self, TextIO
+
+import click
+
+Line = Sequence[str]
+"""The parts of one line, each plain or ``Styled``."""
 
 # Control characters other than tab and newline, and those that reorder the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_STYLES = {"bold": "1", "dim": "2", "red": "31", "green": "32", "yellow": "33", "cyan": "36"}
+_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_ERASE_BELOW = "\r\x1b[J"
 
-_lock = threading.RLock()
+_screen = threading.RLock()
+_live = ""
+"""What draws the live lines and then returns to their start."""
 
 
 class Styled(str):
-    """Text that a terminal shows in a colour or weight."""
+    """Text that a terminal shows in a style: "bold", "dim", a colour, or several of those."""
 
     style: str
 
-    def __new__(cls, text: str, style: str) -> "Styled":
+    def __new__(cls, text: str, style: str) -> Self:
         self = super().__new__(cls, text)
         self.style = style
         return self
+
+
+class _Outlet(io.FileIO):
+    def write(self, data: Any) -> int:
+        try:
+            return super().write(data)
+        except OSError as error:
+            if error.errno not in (errno.EPIPE, errno.EIO):
+                raise
+            return len(data)
+
+
+def outlast_readers() -> None:
+    """Let nobody's print, ours or a plugin's, fail because a pipe or a terminal has closed."""
+    for name in ("stdout", "stderr"):
+        old = getattr(sys, name)
+        raw = _Outlet(old.fileno(), "w", closefd=False) if old else _Outlet(os.devnull, "w")
+        new = io.TextIOWrapper(
+            io.BufferedWriter(raw),
+            encoding=old.encoding if old else "utf-8",
+            errors="backslashreplace",
+            line_buffering=name == "stderr" or raw.isatty(),
+        )
+        setattr(sys, name, new)
 
 
 def program() -> str:
@@ -31,15 +64,48 @@ def program() -> str:
     return "python -m pacenote" if name == "__main__.py" else name
 
 
+def is_terminal(stream: TextIO) -> bool:
+    return stream.isatty() and os.environ.get("TERM") != "dumb"
+
+
+def size() -> os.terminal_size:
+    """Of the terminal. A file or a pipe has room for anything."""
+    try:
+        found = os.get_terminal_size(sys.stdout.fileno())
+    except OSError:
+        return os.terminal_size((sys.maxsize, sys.maxsize))
+    return found if all(found) else os.terminal_size((80, 24))
+
+
 def printable(text: str) -> str:
     """With each control character spelled out, so that none can drive the terminal."""
+    if text.isprintable():
+        return text
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def one_line(text: str) -> str:
+    """Printable, and with no line break by which it could pass for a line of ours."""
+    if text.isprintable():
+        return text
+    flat = printable(text).replace("\n", "\\n").replace("\t", " ")
+    return Styled(flat, text.style) if isinstance(text, Styled) else flat
+
+
 def echo(*parts: str, err: bool = False) -> None:
-    """Print the parts as one line. A reader that has gone away is no error."""
+    """Print the parts as one line."""
+    show([parts], err=err)
+
+
+def show(lines: Iterable[Line], *, err: bool = False) -> None:
     stream = sys.stderr if err else sys.stdout
-    write(stream, "".join(map(printable, parts)) + "\n")
+    coloured = _has_colour(stream)
+    text = "".join(f"{_rendered(line, coloured)}\n" for line in lines)
+    if not stream.isatty():
+        write(stream, text)  # outside the lock, where a full pipe holds up no other stream
+        return
+    with _screen:
+        write(stream, f"{_ERASE_BELOW}{text}{_live}" if _live else text)
 
 
 def echo_json(value: Any) -> None:
@@ -47,10 +113,48 @@ def echo_json(value: Any) -> None:
 
     import msgspec
 
-    write(sys.stdout, json.dumps(msgspec.to_builtins(value, enc_hook=repr), indent=4) + "\n")
+    # Every character past ASCII is escaped, and with them all that could drive a terminal.
+    text = json.dumps(msgspec.to_builtins(value, enc_hook=repr), indent=4)
+    write(sys.stdout, text + "\n")
+
+
+def set_live(lines: Sequence[Line]) -> None:
+    """Replace the lines that stay below all other output. No lines erase them."""
+    global _live
+    coloured = _has_colour(sys.stdout)
+    text = "\n".join(_rendered([one_line(part) for part in line], coloured) for line in lines)
+    up = f"\x1b[{len(lines) - 1}A" if len(lines) > 1 else ""
+    with _screen:
+        if lines or _live:
+            # Wrapping is off meanwhile, so that the way back is known. With the cursor at their
+            # start, a plugin's own print replaces the lines and is not erased with them.
+            _live = f"\x1b[?7l{text}\x1b[?7h{up}\r" if lines else ""
+            write(sys.stdout, _ERASE_BELOW + _live)
+
+
+def last_words(text: str) -> None:
+    """Print from a signal handler, which may have interrupted a write that holds the locks."""
+    os.write(2, f"{_ERASE_BELOW if _live else ''}{text}\n".encode())
+
+
+def _has_colour(stream: TextIO) -> bool:
+    return is_terminal(stream) and not os.environ.get("NO_COLOR")
+
+
+def _rendered(line: Line, coloured: bool) -> str:
+    return "".join(
+        _painted(part) if coloured and isinstance(part, Styled) else printable(part)
+        for part in line
+    ).rstrip(" ")
+
+
+def _painted(part: Styled) -> str:
+    words = part.style.split()
+    colour = next((word for word in words if word not in ("bold", "dim")), None)
+    bold, dim = ("bold" in words or None), ("dim" in words or None)
+    return click.style(printable(part), fg=colour, bold=bold, dim=dim)
 
 
 def write(stream: TextIO, text: str) -> None:
-    with _lock, suppress(OSError):
-        stream.write(text)
-        stream.flush()
+    stream.write(text)
+    stream.flush()

@@ -1,0 +1,62 @@
+"""Finishes the cleanup of stored runs, and shows how it went."""
+
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any
+
+from pacenote.cli import options
+from pacenote.cli.figures import counted
+from pacenote.cli.outcome import entry_lines
+from pacenote.cli.progress import Activity, Progress
+from pacenote.cli.terminal import Line, Styled
+from pacenote.records.results import TaskResult
+from pacenote.store import Store
+
+if TYPE_CHECKING:
+    from pacenote.engine.recovery import Cleanup
+
+
+def clean_up(
+    store: Store, tasks: Iterable[TaskResult], *, env: str | None = None, dry_run: bool = False
+) -> list["Cleanup"]:
+    from pacenote.engine import recovery
+
+    options.load_plugins()
+    done = []
+    with Progress() as progress:
+        for task in tasks:
+            progress.activities = {task.uuid: Activity(f"Task {task.uuid[:8]}")}
+            done.append(recovery.clean_up(store, task, env=env, dry_run=dry_run, observer=progress))
+    return done
+
+
+def cleanup_lines(cleanups: list["Cleanup"], *, dry_run: bool = False) -> Iterator[Line]:
+    cleanups = [each for each in cleanups if each.live or each.deleted or each.leftovers]
+    if not cleanups:
+        yield ("Nothing is left to clean up.",)
+    for each in cleanups:
+        lead = f"Task {each.task.uuid}: "
+        if each.live:
+            yield lead, "still running, so it was left alone."
+        elif dry_run:
+            yield lead, f"would delete {counted(len(each.leftovers), 'resource')}."
+        else:
+            left = Styled(
+                f"{len(each.leftovers):,} left", "bold red" if each.leftovers else "green"
+            )
+            yield lead, f"deleted {counted(len(each.deleted), 'resource')}, ", left, "."
+        yield from entry_lines(each.leftovers)
+
+
+def cleanup_data(cleanups: list["Cleanup"]) -> list[dict[str, Any]]:
+    def brief(entry: Any) -> dict[str, str]:
+        return {"kind": entry.kind, "name": entry.name, "id": entry.id}
+
+    return [
+        {
+            "task": each.task.uuid,
+            "running": each.live,
+            "deleted": [brief(entry) for entry in each.deleted],
+            "left": [{**brief(left.entry), "reason": left.reason} for left in each.leftovers],
+        }
+        for each in cleanups
+    ]

@@ -1,0 +1,223 @@
+"""``pacenote env``."""
+
+import json
+import sys
+from typing import Any
+
+import click
+
+from pacenote.cli import environments, options
+from pacenote.cli.figures import inline
+from pacenote.cli.parsing import Group
+from pacenote.cli.tables import boxed
+from pacenote.cli.terminal import Styled, echo, echo_json, program, show
+from pacenote.errors import PacenoteError
+from pacenote.records.env import Env
+from pacenote.store import Envs
+
+group = Group("env", help="Keep the systems that tasks run against.")
+COMMANDS = {"env": group}
+
+_detailed = click.option("--detailed", is_flag=True, hidden=True, expose_value=False)
+
+
+@group.command()
+@click.option("--name", "-n", required=True, help="What to call it.")
+@click.option("--spec", "-s", type=click.Path(readable=False), help="A JSON or YAML file.")
+@click.option("--from-sysenv", is_flag=True, help="Take the spec from environment variables.")
+@click.option("--description", "-d", help="A few words on it.")
+@click.option("--extras", "-e", metavar="TEXT", help="Data of your own: JSON, YAML or a=1,b=x.")
+@click.option("--no-use", is_flag=True, help="Do not make it the current env.")
+@options.as_json
+def create(
+    name: str,
+    spec: str | None,
+    from_sysenv: bool,
+    description: str | None,
+    extras: str | None,
+    no_use: bool,
+    as_json: bool,
+) -> None:
+    """Store a new env, and make it the current one."""
+    from pacenote.taskfile import template_args
+
+    fields = {"description": description, "extras": dict(template_args(extras))}
+    env = environments.create(name, spec, from_sysenv, **fields)
+    if not no_use:
+        _use(env, quietly=as_json)
+    _show(env, as_json)
+
+
+@group.command()
+@options.env_name
+@_detailed
+@options.as_json
+def check(name: str | None, as_json: bool) -> None:
+    """Check that the env's platforms answer. Exits with 1 if one does not."""
+    env = environments.find(name)
+    found = environments.health(env)
+    well = all(each["available"] for each in found.values())
+    if as_json:
+        echo_json(found)
+    else:
+        echo(f"{_title(env)} ", _face(well))
+        rows = [[_face(each["available"]), key, each["message"]] for key, each in found.items()]
+        boxed(("Available", "Platform", "Message"), rows)
+    sys.exit(0 if well else 1)
+
+
+@group.command()
+@options.env_name
+@options.as_json
+def use(name: str | None, as_json: bool) -> None:
+    """Make an env the current one. Tasks run in it when none is named."""
+    env = environments.find(name)
+    _use(env, quietly=as_json)
+    if as_json:
+        _show(env, as_json)
+
+
+@group.command("list")
+@options.as_json
+def list_(as_json: bool) -> None:
+    """List the stored envs."""
+    envs = Envs().all()
+    if as_json:
+        echo_json([_listed(env) for env in envs])
+    elif envs:
+        header = ("uuid", "name", "status", "created_at", "description", "default")
+        marked = [
+            {**each, "default": "*" if each["default"] else ""} for each in map(_listed, envs)
+        ]
+        boxed(header, ([each[key] for key in header] for each in marked))
+    else:
+        echo(f"There are no envs. Make one with '{program()} env create'.")
+
+
+@group.command("show")
+@options.env_name
+@click.option("--only-spec", is_flag=True, help="Print the spec alone, as JSON.")
+@options.as_json
+def show_(name: str | None, only_spec: bool, as_json: bool) -> None:
+    """Show an env, with its credentials masked."""
+    env = environments.find(name)
+    if only_spec:
+        echo_json(environments.shown(env)["spec"])
+    else:
+        _show(env, as_json)
+
+
+@group.command()
+@options.env_name
+@options.as_json
+def info(name: str | None, as_json: bool) -> None:
+    """Ask the env's platforms what they offer."""
+    env = environments.find(name)
+    found = environments.info(env)
+    if as_json:
+        echo_json(found)
+    else:
+        echo(_title(env))
+        rows = []
+        for platform, answer in found.items():
+            first, *rest = _info_lines(answer.get("info")) or [""]
+            rows += [[platform, first, answer.get("error", "")], *(["", line, ""] for line in rest)]
+        boxed(("platform", "info", "error"), rows)
+    sys.exit(1 if any(answer.get("error") for answer in found.values()) else 0)
+
+
+@group.command()
+@options.env_name
+@options.as_json
+@click.pass_context
+def cleanup(ctx: click.Context, name: str | None, as_json: bool) -> None:
+    """Delete what the env's tasks left behind. Exits with 1 if anything is still left."""
+    from pacenote.cli import cleanups, runs
+
+    if name is None and not Envs().default("env"):
+        ctx.invoke(runs.cleanup, listed=(), flagged=(), as_json=as_json)
+        return
+    done, reports = environments.clean_up(environments.find(name))
+    if as_json:
+        echo_json({"tasks": cleanups.cleanup_data(done), "platforms": reports})
+    else:
+        if done or not reports:
+            show(cleanups.cleanup_lines(done))
+        for platform, report in reports.items():
+            echo(f"Platform {platform}: {json.dumps(report, default=repr)}")
+    failed = any(environments.errors_in(each) or each.get("failed") for each in reports.values())
+    sys.exit(1 if failed or any(each.leftovers for each in done) else 0)
+
+
+@group.command()
+@options.env_name
+@click.option("--skip-cleanup", is_flag=True, help="Do not run 'env cleanup' first.")
+@_detailed
+@options.as_json
+def destroy(name: str | None, skip_cleanup: bool, as_json: bool) -> None:
+    """Clean up, and undo what 'env create' set up. The record stays."""
+    env = environments.find(name)
+    environments.destroy(env, cleanup=not skip_cleanup)
+    if as_json:
+        _show(Envs().get(env.uuid), as_json)
+    else:
+        echo(f"{_title(env)} is destroyed.")
+
+
+@group.command()
+@options.env_name
+@click.option("--force", is_flag=True, help="Even if it has not been destroyed.")
+def delete(name: str | None, force: bool) -> None:
+    """Forget an env and its credentials. Its tasks' results stay."""
+    env = environments.find(name)
+    if env.status != environments.DESTROYED and not force:
+        message = f"The env {env.name!r} has not been destroyed."
+        raise PacenoteError(message, hint="Run 'env destroy' first, or add --force.")
+    environments.delete(env)
+    echo(f"{_title(env)} is deleted.")
+
+
+def _use(env: Env, *, quietly: bool) -> None:
+    Envs().set_default("env", env.uuid)
+    if not quietly:
+        echo(f"Using environment: {env.uuid}")
+
+
+def _show(env: Env, as_json: bool) -> None:
+    data = environments.shown(env)
+    if as_json:
+        echo_json(data)
+        return
+    rows = [[key, value] for key, value in data.items() if isinstance(value, str)]
+    rows.append(["extras", json.dumps(data["extras"], ensure_ascii=False)])
+    for name, platform in env.platforms.items():
+        first, *rest = _info_lines(data["spec"][platform.plugin]) or [""]
+        rows += [[f"platform: {name}", first], *(["", line] for line in rest)]
+    boxed((), rows)
+
+
+def _listed(env: Env) -> dict[str, Any]:
+    return {**environments.shown(env), "default": environments.is_current(env)}
+
+
+def _info_lines(value: Any, depth: int = 2) -> list[str]:
+    """Data in the manner of YAML, with whatever lies below ``depth`` on one line."""
+    if not (depth and value and isinstance(value, dict | list)):
+        return [] if value is None else [inline(value)]
+    if isinstance(value, list):
+        return [f"- {inline(item)}" for item in value]
+    lines = []
+    for key, item in value.items():
+        if depth > 1 and item and isinstance(item, dict | list):
+            lines += [f"{key}:", *(f"  {line}" for line in _info_lines(item, depth - 1))]
+        else:
+            lines.append(f"{key}: {inline(item)}")
+    return lines
+
+
+def _title(env: Env) -> str:
+    return f"Env `{env.name} ({env.uuid})'"
+
+
+def _face(well: bool) -> str:
+    return Styled(":-)", "green") if well else Styled(":-(", "red")

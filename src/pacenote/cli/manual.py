@@ -1,0 +1,178 @@
+"""What there is to say of a plugin, for ``plugin show`` and for the generated reference."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from pacenote import resources, schema, settings, validation
+from pacenote.cli.figures import inline
+from pacenote.context import Context
+from pacenote.errors import PluginError
+from pacenote.plugin import Plugin
+from pacenote.runner import ScenarioRunner
+from pacenote.scenario import Scenario
+
+
+class Page(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    platform: str
+    kind: str
+    module: str
+    title: str
+    description: str
+    facts: dict[str, str]
+    takes: str
+    """What a task's input to it is called."""
+    type: str
+    """That input in a few words, where ``keys`` does not tell all."""
+    keys: list[schema.Row]
+    schema: Any
+
+
+def input_of(cls: type[Plugin]) -> tuple[str, Any]:
+    """What a task's input to the plugin is called, and its schema if it has one."""
+    if issubclass(cls, Scenario):
+        return "Arguments", resources.input_schema(cls) if hasattr(cls, "run") else None
+    if issubclass(cls, Context):
+        return "Config", resources.input_schema(cls)
+    if issubclass(cls, resources.ResourceType):
+        return "Spec", resources.spec_schema(cls)
+    if issubclass(cls, ScenarioRunner):
+        return "Config", cls.config_schema()
+    return "Config", getattr(cls, "CONFIG_SCHEMA", None)
+
+
+def page_of(cls: type[Plugin]) -> Page:
+    info = cls.get_info()
+    facts = dict(_facts(cls))
+    try:
+        takes, found = input_of(cls)
+    except PluginError as error:
+        takes, found, facts["Problem"] = "", None, str(error)
+    documented = {each["name"]: each["doc"] for each in info["parameters"]}
+    keys = [
+        replace(row, description=row.description or documented.get(row.name, ""))
+        for row in (_rows(found) if found else ())
+    ]
+    if found is None:
+        takes = "Parameters"
+        keys = [schema.Row(name, "", description=text) for name, text in documented.items()]
+    words = schema.describe_schema(found) if found else ""
+    return Page(
+        name=info["name"],
+        platform=info["platform"],
+        kind=cls.KIND,
+        module=info["module"],
+        title=info["title"],
+        description=info["description"],
+        facts=facts,
+        takes=takes,
+        type="" if words == "dict" and (keys or issubclass(cls, Scenario)) else words,
+        keys=keys,
+        schema=found,
+    )
+
+
+def presence(row: schema.Row) -> str:
+    return "required" if row.required else f"default {row.default}" if row.default else ""
+
+
+def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
+    """The reference, line by line."""
+    by_kind: defaultdict[str, list[Page]] = defaultdict(list)
+    for page in map(page_of, plugins):
+        by_kind[page.kind].append(page)
+    first = ("scenario", "resource type", "context", "runner", "SLA")
+    kinds = [kind for kind in dict.fromkeys([*first, *sorted(by_kind)]) if kind in by_kind]
+    headings = {kind: f"{kind[0].upper()}{kind[1:]}s" for kind in kinds}
+    yield "# Plugin reference\n"
+    yield "`pacenote plugin reference` generates this page from the plugins themselves."
+    yield "`pacenote plugin show NAME` prints one entry.\n"
+    for name in (*headings.values(), "Settings"):
+        yield f"- [{name}](#{name.lower().replace(' ', '-')})"
+    for kind, name in headings.items():
+        yield f"\n## {name}"
+        uses = Counter(page.name for page in by_kind[kind])
+        for page in by_kind[kind]:
+            yield f"\n### {page.name}{f'@{page.platform}' * (uses[page.name] > 1)}"
+            yield from _entry(page)
+    yield "\n## Settings\n\n| Section | Name | Default | Description |\n|---|---|---|---|"
+    for (section, name), setting in sorted(settings.declared.items()):
+        default = f"`{inline(setting.default)}`"
+        yield _table_row(section, f"`{name}`", default, _prose(setting.description))
+
+
+def _entry(page: Page) -> Iterator[str]:
+    for text in filter(None, (page.title, page.description)):
+        yield f"\n{_prose(text)}"
+    facts = {"Platform": page.platform} if page.platform != "default" else {}
+    facts |= page.facts | ({page.takes: page.type} if page.type else {})
+    if facts:
+        yield ""
+        yield from (f"- {name}: {_prose(text)}" for name, text in facts.items())
+    if page.keys:
+        yield f"\n| {page.takes} | Type | Default | Description |\n|---|---|---|---|"
+    for row in page.keys:
+        default = "required" if row.required else row.default and f"`{row.default}`"
+        yield _table_row(f"`{row.name}`", _prose(row.type), default, _prose(row.description))
+
+
+def _rows(found: Any) -> Iterator[schema.Row]:
+    """The schema's keys, but not those of a resource's spec, which its type's own page has."""
+    bound = [
+        name
+        for name, inner in found.get("properties", {}).items()
+        if isinstance(inner, dict) and "x-resource-type" in inner
+    ]
+    inside = tuple(f"{name}{mark}" for name in bound for mark in ".[")
+    for row in schema.schema_rows(found):
+        if row.name in bound:
+            yield replace(row, type=f"{found['properties'][row.name]['x-resource-type']} spec")
+        elif not row.name.startswith(inside):
+            yield row
+
+
+def _facts(cls: type[Plugin]) -> Iterator[tuple[str, str]]:
+    if deprecation := cls.is_deprecated():
+        yield "Deprecated", deprecation["reason"]
+    if issubclass(cls, Context):
+        yield "Order", str(cls.get_order())
+    if issubclass(cls, Scenario) and (contexts := cls.get_default_context()):
+        yield "Default contexts", ", ".join(contexts)
+    needs = [
+        f"{name.removeprefix('required_')} {inline([*args, *_stated(options)])[1:-1]}".strip()
+        for name, args, options in validation.validators_of(cls)
+        if name.startswith("required_")
+    ]
+    if needs:
+        yield "Needs", "; ".join(dict.fromkeys(needs))
+
+
+def _stated(options: dict[str, Any]) -> Iterator[Any]:
+    """A validator's options as words: the names of its flags, and the values of the rest."""
+    for name, value in options.items():
+        if value is True:
+            yield name
+        elif value:
+            yield from value if isinstance(value, list | tuple) else [value]
+
+
+def _prose(text: str) -> str:
+    """A docstring's text as Markdown: code stays code, and nothing else becomes markup."""
+    pieces = re.split(r"(?::\w+:)?`+([^`]+)`+", text.replace("::\n", ":\n"))
+    return "".join(
+        f"`{piece}`" if position % 2 else re.sub(r"(?m)^ {4,}.*|[<*\[]", _escaped, piece)
+        for position, piece in enumerate(pieces)
+    )
+
+
+def _escaped(found: re.Match[str]) -> str:
+    return found[0] if found[0].startswith(" ") else f"\\{found[0]}"
+
+
+def _table_row(*cells: str) -> str:
+    return "| " + " | ".join(" ".join(cell.split()).replace("|", "\\|") for cell in cells) + " |"

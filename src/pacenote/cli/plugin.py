@@ -1,0 +1,187 @@
+"""``pacenote plugin``."""
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import click
+
+from pacenote import masking, settings
+from pacenote.cli import options
+from pacenote.cli.figures import inline
+from pacenote.cli.parsing import Group
+from pacenote.cli.tables import boxed, paragraph
+from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
+from pacenote.errors import PluginError, PluginNotFound, suggest
+from pacenote.plugin import Plugin
+from pacenote.plugins import discovery
+
+if TYPE_CHECKING:
+    from pacenote.cli.manual import Page
+
+group = Group("plugin", help="Look up scenarios, resource types and other plugins.")
+COMMANDS = {"plugin": group}
+
+_HEADER = ("Plugin base", "Name", "Platform", "Title")
+
+_name = click.argument("listed", required=False, metavar="NAME")
+_name_flag = click.option("--name", "flagged", metavar="NAME", help="The same as NAME.")
+_platform = click.option("--platform", "--namespace", help="Only the plugins of this platform.")
+_base = click.option(
+    "--plugin-base", "--kind", "base", metavar="KIND", help="Only this kind, such as Scenario."
+)
+
+
+@group.command("list")
+@_name
+@_name_flag
+@_platform
+@_base
+@options.as_json
+def list_(
+    listed: str | None, flagged: str | None, platform: str | None, base: str | None, as_json: bool
+) -> None:
+    """List the plugins, or those whose names contain NAME."""
+    options.load_plugins()
+    found = _search(options.one_of("plugin", listed, flagged) or "", platform, base)
+    if as_json:
+        keys = ("base", "name", "platform", "title")
+        echo_json([dict(zip(keys, _row(cls), strict=True)) for cls in found])
+    elif found:
+        boxed(_HEADER, map(_row, found))
+    else:
+        echo("No plugin matches.")
+
+
+@group.command("show")
+@_name
+@_name_flag
+@_platform
+@_base
+@options.as_json
+def show_(
+    listed: str | None, flagged: str | None, platform: str | None, base: str | None, as_json: bool
+) -> None:
+    """Show a plugin's documentation and what it takes."""
+    from pacenote.cli import manual
+
+    written = options.one_of("plugin", listed, flagged)
+    if not written:
+        raise click.UsageError("Name a plugin.")
+    options.load_plugins()
+    name, _, suffix = written.partition("@")
+    near = _search(name, suffix or platform, base)
+    found = [cls for cls in near if cls.get_name().casefold() == name.casefold()]
+    if not near:
+        hint = suggest(name, (cls.get_name() for cls in Plugin.get_all()))
+        raise PluginNotFound(f"No plugin matches {written!r}.", hint=hint)
+    if not found and len(near) > 1:
+        if not as_json:
+            boxed(_HEADER, map(_row, near))
+        raise PluginError(f"{len(near)} plugins match {written!r}.", hint="Name one of them.")
+    pages = [manual.page_of(cls) for cls in found or near]
+    if as_json:
+        echo_json(pages)
+    else:
+        for position, page in enumerate(pages):
+            show([*[()] * bool(position), *_page_lines(page)])
+
+
+@group.command("settings")
+@click.argument("name", default="")
+@options.as_json
+def settings_(name: str, as_json: bool) -> None:
+    """List the settings, or those whose names contain NAME, with their values."""
+    options.load_plugins()
+    _declare_settings()
+    found = [
+        {
+            "section": setting.section,
+            "name": setting.name,
+            "value": masking.mask_data({setting.name: setting.get()})[setting.name],
+            "default": setting.default,
+            "file": settings.values().get(key, ("", None))[1],
+            "description": setting.description,
+        }
+        for key, setting in sorted(settings.declared.items())
+        if name.casefold() in setting.name.casefold()
+    ]
+    if as_json:
+        echo_json(found)
+        return
+    section = None
+    for each in found:
+        if section != (section := each["section"]):
+            echo(Styled(f"[{section}]", "bold"))
+        source = f" Set in {each['file']}." if each["file"] else ""
+        show(paragraph([Styled("# ", "dim")], f"{each['description']}{source}", "dim"))
+        echo(f"{each['name']} = {inline(each['value'])}\n")
+
+
+@group.command()
+@click.option("--built-in", is_flag=True, help="Leave out your own plugins and other packages'.")
+def reference(built_in: bool) -> None:
+    """Print the documentation of every plugin and setting, as Markdown."""
+    from pacenote.cli import manual
+
+    if not built_in:
+        options.load_plugins()
+    _declare_settings()
+    found = [
+        cls for cls in Plugin.get_all() if not built_in or discovery.is_built_in(cls.__module__)
+    ]
+    show([line] for line in manual.markdown(found))
+
+
+def _search(name: str, platform: str | None, base: str | None) -> list[type[Plugin]]:
+    found = [
+        cls
+        for cls in Plugin.get_all(platform)
+        if name.casefold() in cls.get_name().casefold()
+        and (not base or base.casefold() in (cls._base.__name__.casefold(), cls.KIND.casefold()))
+    ]
+    return sorted(found, key=lambda cls: (cls._base.__name__, cls.get_name()))
+
+
+def _row(cls: type[Plugin]) -> tuple[str, str, str, str]:
+    return cls._base.__name__, cls.get_name(), cls.get_platform(), cls.get_info()["title"]
+
+
+def _declare_settings() -> None:
+    """Import each of our modules that declares a setting. Not all of them hold a plugin."""
+    from importlib import import_module
+    from pathlib import Path
+
+    discovery.load_everything()
+    package = Path(settings.__file__).parent
+    for file in sorted(package.rglob("*.py")):
+        if re.search(rb"(?m)^\w+ = (settings\.)?Setting\(", file.read_bytes()):
+            import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
+
+
+def _page_lines(page: "Page") -> Iterator[Line]:
+    from pacenote.cli.manual import presence
+
+    about = f"  {page.kind} of the platform {page.platform}, in {page.module}"
+    yield Styled(one_line(page.name), "bold"), Styled(one_line(about), "dim")
+    for text in filter(None, (page.title, page.description)):
+        yield ()
+        yield from paragraph(["  "], _unwrapped(text))
+    if page.facts:
+        yield ()
+    for name, text in page.facts.items():
+        yield from paragraph([Styled(f"  {name}: ", "dim")], text)
+    if page.keys or page.type:
+        yield ()
+        yield from paragraph([Styled(f"{page.takes}{': ' * bool(page.type)}", "bold")], page.type)
+    for row in page.keys:
+        indent = "  " * (row.depth + 1)
+        about = ", ".join(filter(None, (row.type, presence(row))))
+        yield from paragraph([indent, Styled(row.name, "cyan"), "  "], about, "dim")
+        if row.description:
+            yield from paragraph([f"{indent}    "], _unwrapped(row.description))
+
+
+def _unwrapped(text: str) -> str:
+    """A docstring's prose without its line breaks and its marks, for the terminal to wrap."""
+    return re.sub(r"(?m)^(\S.*)\n(?=[^\s*-])", r"\1 ", text).replace("``", "")

@@ -1,0 +1,295 @@
+"""The ``task`` commands that read or change stored runs."""
+
+import sys
+import time
+from typing import Any
+
+import click
+
+from pacenote.cli import figures, logs, options, outcome
+from pacenote.cli.options import Command, Several
+from pacenote.cli.tables import boxed
+from pacenote.cli.terminal import Styled, echo, echo_json, program, show
+from pacenote.errors import PacenoteError
+from pacenote.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
+from pacenote.store import Envs, Run, Store
+
+# Scripts ask for Rally's other statuses too, which no task here ever has.
+_STATUSES = (
+    *(*LIVE_STATUSES, "finished", "aborted", "crashed"),
+    *("validating", "validated", "validation_failed", "sla_failed", "paused"),
+)
+_HIGHEST_EXIT_CODE = 255
+
+
+@click.command("list", cls=Command)
+@options.env
+@click.option("--all-envs", "--all-deployments", is_flag=True, help="Not only the current env's.")
+@click.option(
+    "--status",
+    type=click.Choice(_STATUSES, case_sensitive=False),
+    metavar="STATUS",
+    help="Only those that are running, finished, aborted or crashed.",
+)
+@click.option("--tag", "tags", cls=Several, metavar="TAG...", help="Only those with one of these.")
+@click.option("--uuids-only", is_flag=True, help="Print one id on each line.")
+@options.as_json
+def list_(
+    env: str | None,
+    all_envs: bool,
+    status: str | None,
+    tags: tuple[str, ...],
+    uuids_only: bool,
+    as_json: bool,
+) -> None:
+    """List the stored tasks, oldest first."""
+    matching = [
+        task
+        for task in Store().tasks()
+        if status in (None, task.status) and not (tags and set(tags).isdisjoint(task.tags))
+    ]
+    name = None if all_envs else env or Envs().default("env")
+    chosen = Envs().get(name).uuid if name else None
+    tasks = [task for task in matching if chosen in (None, task.env_uuid)]
+    if as_json:
+        echo_json([_task_data(task) for task in tasks])
+    elif uuids_only:
+        show([task.uuid] for task in tasks)
+    else:
+        if tasks:
+            header = ("UUID", "Environment", "Created at", "Load duration", "Status", "Tag(s)")
+            boxed(header, map(_task_row, tasks))
+        elif status or tags:
+            echo("There are no tasks that match.")
+        else:
+            echo(f"There are no tasks. Run one with '{program()} task start FILE'.")
+        if others := len(matching) - len(tasks):
+            echo(Styled(f"--all-envs shows {others:,} more.", "dim"), err=True)
+
+
+@click.command()
+@options.task_id
+@options.as_json
+def status(uuid: str, as_json: bool) -> None:
+    """Print a task's status."""
+    task = Store().run(uuid).task
+    if as_json:
+        echo_json(_task_data(task))
+    else:
+        echo(outcome.status_line(task))
+
+
+@click.command(cls=Command)
+@options.task_id
+@click.option(
+    "--filter-by",
+    "filters",
+    cls=Several,
+    metavar="FILTER...",
+    help="sla-failures, or scenario=NAME[,NAME].",
+)
+@click.option("--iterations-data", is_flag=True, help="Add the times of every iteration.")
+@click.option("--tracebacks", is_flag=True, help="Add a traceback for each kind of error.")
+@options.as_json
+def detailed(
+    uuid: str, filters: tuple[str, ...], iterations_data: bool, tracebacks: bool, as_json: bool
+) -> None:
+    """Show a task's input and results in full, even while it runs."""
+    run = Store().run(uuid)
+    numbered = _filtered(run.workloads, filters)
+    if as_json:
+        workloads = [result for _, result in numbered]
+        echo_json({"task": run.task, "workloads": workloads})
+        return
+    echo(outcome.status_line(run.task))
+    total, tracebacks = len(run.workloads), tracebacks or logs.debugging()
+    for number, result in numbered:
+        show(
+            outcome.workload_lines(
+                run.task, result, number, total, whole=True, tracebacks=tracebacks
+            )
+        )
+        if iterations_data:
+            _show_iterations(run, result)
+    show(outcome.task_lines(run.task, run.workloads))
+
+
+@click.command("sla-check")
+@options.task_id
+@options.as_json
+def sla_check(uuid: str, as_json: bool) -> None:
+    """List a task's criteria. Exits with the number that failed."""
+    run = Store().run(uuid)
+    rows = [
+        [result.workload.scenario, result.position, each.name, each.success, each.detail]
+        for result in run.workloads
+        for each in sorted(result.criteria, key=lambda criterion: criterion.name)
+    ]
+    if rows and not run.passed and all(row[3] for row in rows):
+        # What has been judged so far is no verdict on a task that is running or was cut short.
+        rows.append(["", 0, "task_status", False, f"The task's status is {run.task.status}."])
+    failed = sum(not row[3] for row in rows)
+    for row in rows:
+        row[3] = Styled("PASS", "green") if row[3] else Styled("FAIL", "bold red")
+    header = ("benchmark", "pos", "criterion", "status", "detail")
+    if as_json:
+        plain = ([str(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
+        echo_json([dict(zip(header, row, strict=True)) for row in plain])
+    else:
+        boxed(header, rows)
+    sys.exit(min(failed, _HIGHEST_EXIT_CODE) if rows else 2)
+
+
+@click.command()
+@options.task_id
+def use(uuid: str) -> None:
+    """Make a task the current one. Commands take it when none is named."""
+    run = Store().run(uuid)
+    Envs().set_default("task", run.uuid)
+    echo(f"Using task: {run.uuid}")
+
+
+@click.command()
+@options.task_id
+@click.option("--soft", is_flag=True, help="Let the workloads under way finish first.")
+def abort(uuid: str, soft: bool) -> None:
+    """Stop a running task, and wait for its cleanup."""
+    store = Store()
+    task = store.run(uuid).task
+    if not store.is_live(task.uuid):
+        raise PacenoteError(f"Task {task.uuid} is not running: its status is {task.status}.")
+    _stop(store, task.uuid, soft=soft)
+    echo(outcome.status_line(store.run(task.uuid).task))
+
+
+@click.command(cls=Command)
+@options.task_ids(current=False)
+@click.option("--env", "--deployment", "env", metavar="NAME", help="Use this env's credentials.")
+@click.option("--dry-run", is_flag=True, help="List what is left, and delete nothing.")
+@click.option("--forget", is_flag=True, help="Give up on what still cannot be deleted.")
+@options.as_json
+def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_json: bool) -> None:
+    """Delete the resources that tasks left behind.
+
+    With no id, those of every task that has ended. Exits with 1 if anything is still left.
+    """
+    from pacenote.cli import cleanups
+    from pacenote.engine import recovery
+
+    if forget and (dry_run or not uuids):
+        raise click.UsageError("--forget needs a task's id, and no --dry-run.")
+    store = Store()
+    tasks = [store.run(uuid).task for uuid in uuids] or recovery.unfinished(store)
+    done = cleanups.clean_up(store, tasks, env=env and Envs().get(env).uuid, dry_run=dry_run)
+    if as_json:
+        echo_json(cleanups.cleanup_data(done))
+    else:
+        show(cleanups.cleanup_lines(done, dry_run=dry_run))
+    left = [leftover.entry for each in done for leftover in each.leftovers]
+    if forget and left:
+        for entry in left:
+            store.ledger.erase(entry.key)
+        echo("The ledger has forgotten those. Delete by hand any that exist.", err=True)
+    elif left and not dry_run:
+        sys.exit(1)
+
+
+@click.command(cls=Command)
+@options.task_ids(current=False)
+@click.option("--force", is_flag=True, help="Abort a running task first.")
+def delete(uuids: list[str], force: bool) -> None:
+    """Delete tasks and their results. One that left resources behind is kept."""
+    if not uuids:
+        raise click.UsageError("Name the tasks to delete.")
+    store, refusals = Store(), []
+    for uuid in dict.fromkeys([store.run(uuid).uuid for uuid in uuids]):
+        if force:
+            _stop(store, uuid, soft=False)
+        try:
+            store.delete(uuid)
+        except PacenoteError as error:
+            refusals.append(str(error))
+            continue
+        Envs().forget_default("task", uuid)
+        echo(f"Deleted task {uuid}")
+    if refusals:
+        raise PacenoteError("\n".join(refusals))
+
+
+def _stop(store: Store, uuid: str, *, soft: bool) -> None:
+    store.request_abort(uuid, soft=soft)
+    while store.is_live(uuid):
+        time.sleep(0.05)
+
+
+def _task_row(task: TaskResult) -> list[str]:
+    live = task.status in LIVE_STATUSES
+    return [
+        task.uuid,
+        task.env_name,
+        figures.moment(task.created_at),
+        f"{task.load_seconds:.3f}",
+        Styled(task.status, "cyan" if live else "green" if task.passed else "red"),
+        ", ".join(f"'{tag}'" for tag in task.tags),
+    ]
+
+
+def _task_data(task: TaskResult) -> dict[str, Any]:
+    return {
+        "uuid": task.uuid,
+        "title": task.title,
+        "source": task.source,
+        "env_name": task.env_name,
+        "env_uuid": task.env_uuid,
+        "created_at": figures.moment(task.created_at, "T"),
+        "load_duration": task.load_seconds,
+        "status": task.status,
+        "passed": task.passed,
+        "tags": task.tags,
+        "seed": task.seed,
+    }
+
+
+def _filtered(
+    results: list[WorkloadResult], filters: tuple[str, ...]
+) -> list[tuple[int, WorkloadResult]]:
+    scenarios: set[str] = set()
+    for text in filters:
+        key, _, names = text.partition("=")
+        if key in ("scenario", "scenarios") and names:
+            scenarios.update(name.strip() for name in names.split(","))
+        elif text != "sla-failures":
+            raise click.UsageError(
+                f"--filter-by takes sla-failures or scenario=NAME, not {text!r}."
+            )
+    return [
+        (number, result)
+        for number, result in enumerate(results, 1)
+        if (not scenarios or result.workload.scenario in scenarios)
+        and not (result.passed and "sla-failures" in filters)
+    ]
+
+
+def _show_iterations(run: Run, result: WorkloadResult) -> None:
+    samples = run.samples(result)
+    paths = [path for path in samples.action_paths if len(path) == 1]
+    rows = []
+    for batch in samples.batches():
+        actions = []
+        for path in paths:
+            calls = batch.action(path).per_iteration()
+            actions.append(dict(zip(calls.row.tolist(), calls.duration.tolist(), strict=True)))
+        for row, (number, total) in enumerate(
+            zip(batch.number.tolist(), batch.duration, strict=True)
+        ):
+            times = [f"{each[row]:.6f}" if row in each else "" for each in actions]
+            rows.append([number, f"{total:.6f}", *times])
+    rows.sort(key=lambda row: row[0])
+    echo()
+    boxed(("iteration", "duration", *(path[0] for path in paths)), rows)
+
+
+COMMANDS = {
+    command.name: command
+    for command in (list_, status, detailed, sla_check, use, abort, cleanup, delete)
+}

@@ -1,0 +1,240 @@
+"""The ``task`` commands that check or run a task: start, validate, resolve, restart and schema."""
+
+import functools
+import os
+import signal
+import sys
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pacenote import api
+from pacenote.cli import logs, options, outcome, terminal
+from pacenote.cli.figures import counted
+from pacenote.cli.options import Command, Function, Several
+from pacenote.cli.progress import Activity, Progress
+from pacenote.cli.resolutions import resolution_lines
+from pacenote.cli.terminal import Styled, echo, echo_json, program, show
+from pacenote.errors import PacenoteError, StoreError
+from pacenote.records.results import TaskResult, WorkloadResult
+from pacenote.store import Envs
+
+if TYPE_CHECKING:
+    from pacenote.engine.preflight import CheckedTask
+
+_FILE = click.Path(readable=False, allow_dash=True)
+
+_only = click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Only the workloads whose scenario, title or tag matches. May be repeated.",
+)
+
+
+def _task_file(function: Function) -> Function:
+    """Passes ``task``, the file's name, and ``args``, the variables of its template."""
+
+    @click.argument("listed", required=False, metavar="FILE", type=_FILE)
+    @click.option("--task", "--filename", "flagged", type=_FILE, help="The same as FILE.")
+    @click.option("--task-args", metavar="TEXT", help="Template variables: JSON, YAML or a=1,b=x.")
+    @click.option("--task-args-file", type=_FILE, help="A file of those. --task-args wins over it.")
+    @options.env
+    @_only
+    @functools.wraps(function)
+    def command(
+        listed: str | None,
+        flagged: str | None,
+        task_args: str | None,
+        task_args_file: str | None,
+        **others: Any,
+    ) -> None:
+        file = options.one_of("task file", listed, flagged)
+        tags = others.get("tags", ())
+        if file is None and len(tags) > 1 and (tags[-1] == "-" or os.path.isfile(tags[-1])):
+            *others["tags"], file = tags  # "--tag nightly task.yaml"
+        if file is None:
+            raise click.UsageError("Name a task file, or - for standard input.")
+        args = None
+        if task_args or task_args_file:
+            from pacenote import taskfile
+
+            args = taskfile.template_args(task_args, task_args_file)
+        options.load_plugins()
+        function(task=file, args=args, **others)
+
+    return command
+
+
+def _run_options(function: Function) -> Function:
+    for option in (
+        click.option("--no-use", is_flag=True, help="Do not make it the current task."),
+        click.option("--ray", metavar="ADDRESS", help="Run the workers on this Ray cluster."),
+        click.option(
+            "--workers",
+            type=click.IntRange(1),
+            metavar="N",
+            help="How many worker processes. By default, up to one for each core.",
+        ),
+        click.option(
+            "--seed",
+            type=click.IntRange(0),
+            metavar="N",
+            help="Repeat a run's choice of users, rows and arrivals.",
+        ),
+        click.option("--abort-on-sla-failure", is_flag=True, help="Stop at the first failed SLA."),
+        click.option("--tag", "tags", cls=Several, metavar="TAG...", help="Tags for the run."),
+    ):
+        function = option(function)
+    return function
+
+
+@click.command(cls=Command)
+@_task_file
+@_run_options
+def start(**arguments: Any) -> None:
+    """Run a task file. Exits with 0 if it passed and 2 if it failed."""
+    _run(**arguments)
+
+
+@click.command(cls=Command)
+@options.task_id
+@click.option("--scenario", "scenarios", cls=Several, metavar="NAME...", help="Only these.")
+@options.env
+@_only
+@_run_options
+def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
+    """Run a stored task again, as a new task."""
+    from pacenote.cli.stored_task import task_of
+
+    run = api.load_run(uuid)
+    task = task_of(run, scenarios)
+    options.load_plugins()
+    if not options.plugin_paths():
+        api.load_plugins(*filter(os.path.isfile, run.task.plugin_files))
+    _run(task=task, **arguments)
+
+
+@click.command(cls=Command)
+@_task_file
+def validate(**arguments: Any) -> None:
+    """Check a task file and its resources. Creates nothing."""
+    checked = _check(**arguments)
+    inexact = [
+        resolution
+        for previews in checked.previews
+        for resolution in previews
+        if any(match.how != "exact" for match in resolution.matches)
+    ]
+    show(resolution_lines(list({repr(each.spec): each for each in inexact}.values())))
+    echo(Styled("The task is valid", "green"), f": {counted(len(checked.plans), 'workload')}.")
+
+
+@click.command(cls=Command)
+@_task_file
+@options.as_json
+def resolve(as_json: bool, **arguments: Any) -> None:
+    """Show what each argument would resolve to. Creates nothing."""
+    checked = _check(**arguments)
+    pairs = list(zip(checked.plans, checked.previews, strict=True))
+    if as_json:
+        echo_json(
+            [
+                {
+                    "scenario": plan.workload.scenario,
+                    "subtask": plan.subtask,
+                    "position": plan.position,
+                    "resolutions": previews,
+                }
+                for plan, previews in pairs
+            ]
+        )
+        return
+    for number, (plan, previews) in enumerate(pairs, 1):
+        title = checked.task.subtasks[plan.subtask].title
+        show([outcome.heading(number, len(pairs), plan.workload, title)])
+        nothing = [[Styled("  No argument names a resource.", "dim")]]
+        show(resolution_lines(previews, whole=True) if previews else nothing)
+
+
+@click.command()
+def schema() -> None:
+    """Print a JSON Schema of task files, for editors."""
+    from pacenote.cli.task_schema import task_schema
+
+    options.load_plugins()
+    echo_json(task_schema())
+
+
+def _check(**arguments: Any) -> "CheckedTask":
+    with _Display(use=False):
+        return api.check_task(**arguments)
+
+
+def _run(no_use: bool, **arguments: Any) -> None:
+    control = api.Control()
+
+    def leave_at_once() -> None:
+        with suppress(OSError):
+            finish = f"To finish the cleanup:\n  {program()} task cleanup {control.task}"
+            terminal.last_words(f"Stopped at once. {finish if control.task else ''}")
+        os._exit(128 + signal.SIGINT)
+
+    try:
+        with _Display(use=not no_use) as display, control.catching_signals(leave_at_once):
+            run = api.run_task(**arguments, observer=display, control=control)
+    except PacenoteError as error:
+        if control.signal:
+            error.exit_code = 128 + control.signal
+        raise
+    show(outcome.task_lines(run.task, run.workloads))
+    sys.exit(128 + control.signal if control.signal else 0 if run.passed else 2)
+
+
+class _Display(Progress):
+    """Follows a task, and prints each workload's outcome as soon as it is known."""
+
+    _task: TaskResult
+
+    def __init__(self, *, use: bool) -> None:
+        super().__init__()
+        self._use = use
+        self._numbers: dict[str, int] = {}
+        self.activities[""] = Activity("Task")
+        self.phase("", "checking")
+
+    def task_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
+        self.activities.clear()
+        self._task = task
+        self._numbers = {each.uuid: number for number, each in enumerate(workloads, 1)}
+        lines = [f"Task {task.uuid}: started"]
+        if self._use:
+            try:
+                Envs().set_default("task", task.uuid)
+                lines.append(Styled(f"Using task: {task.uuid}", "dim"))
+            except StoreError as error:
+                lines.append(f"It is not the current task. {error}")
+        if task.env_name:
+            lines.append(Styled(f"Env: {terminal.one_line(task.env_name)}", "dim"))
+        self.later(lambda: show([line] for line in lines))
+
+    def workload_started(self, workload: WorkloadResult) -> None:
+        number, total = self._numbers[workload.uuid], len(self._numbers)
+        name = "".join(outcome.heading(number, total, workload.workload))
+        self.activities[workload.uuid] = Activity(name)
+
+    def workload_finished(self, workload: WorkloadResult) -> None:
+        del self.activities[workload.uuid]
+        number, total = self._numbers[workload.uuid], len(self._numbers)
+        lines = outcome.workload_lines(
+            self._task, workload, number, total, tracebacks=logs.debugging()
+        )
+        self.later(lambda: show(lines))
+
+    def aborting(self, reason: str) -> None:
+        again = " A second Ctrl-C leaves at once." if "Ctrl-C" in reason else ""
+        self.later(lambda: echo(Styled(f"{reason} Cleaning up.{again}", "yellow"), err=True))
+
+
+COMMANDS = {command.name: command for command in (start, validate, resolve, restart, schema)}

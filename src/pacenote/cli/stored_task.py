@@ -1,0 +1,67 @@
+"""Turns a stored run back into the task that it ran."""
+
+import itertools
+from collections.abc import Collection, Iterator, Mapping
+from typing import Any
+
+import msgspec
+
+from pacenote.errors import KeyPath, PacenoteError, format_path, suggest
+from pacenote.masking import MASK
+from pacenote.records.task import Origin, Subtask, Task, Workload
+from pacenote.store import Run
+
+
+class _Stored(Origin):
+    def __init__(self, workload: Workload) -> None:
+        self._scenario = workload.scenario
+
+    def locate(self, path: KeyPath) -> str:
+        return f"{self._scenario}: {format_path(path)}".removesuffix(": ")
+
+
+def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
+    """With only the workloads of ``scenarios``, if any are named."""
+    known = {result.workload.scenario for result in run.workloads}
+    for name in scenarios:
+        if name not in known:
+            message = f"Task {run.uuid} has no scenario {name!r}."
+            raise PacenoteError(message, hint=suggest(name, known))
+    chosen = [each for each in run.workloads if each.workload.scenario in (scenarios or known)]
+    for result in chosen:
+        for path in _masked(msgspec.to_builtins(result.workload), ()):
+            raise PacenoteError(
+                f"Task {run.uuid} cannot be restarted: {_Stored(result.workload).locate(path)} "
+                "held a secret, and secrets are not stored.",
+                hint=f"Run {run.task.source or 'its file'} again with 'task start'.",
+            )
+    subtasks = []
+    for index, results in itertools.groupby(chosen, key=lambda result: result.subtask):
+        info, workloads = run.task.subtasks[index], tuple(each.workload for each in results)
+        subtasks.append(
+            Subtask(
+                title=info.title,
+                workloads=workloads,
+                origins=tuple(map(_Stored, workloads)),
+                description=info.description,
+                tags=info.tags,
+                group=info.group,
+                run_in_parallel=info.run_in_parallel,
+            )
+        )
+    return Task(
+        subtasks=tuple(subtasks),
+        title=run.task.title,
+        description=run.task.description,
+        tags=run.task.tags,
+        source=run.task.source,
+        folder=run.task.folder,
+    )
+
+
+def _masked(value: Any, path: KeyPath) -> Iterator[KeyPath]:
+    if isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from _masked(item, (*path, key))
+    elif isinstance(value, str) and MASK in value and path != ("description",):
+        yield path

@@ -1,0 +1,98 @@
+"""The JSON Schema of task files, with every installed plugin's input in its place."""
+
+import logging
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+from pacenote import taskfile
+from pacenote.cli.manual import input_of
+from pacenote.context import Context
+from pacenote.errors import PluginError
+from pacenote.hook import HookAction, HookTrigger
+from pacenote.plugin import Plugin
+from pacenote.resources import ResourceType
+from pacenote.runner import ScenarioRunner
+from pacenote.scenario import Scenario
+from pacenote.sla import SLA
+
+LOG = logging.getLogger(__name__)
+
+_BINDING = {"type": "object", "required": ["$resource"], "additionalProperties": False}
+
+
+def task_schema() -> dict[str, Any]:
+    whole = taskfile.structure_schema(
+        scenarios=_inputs(Scenario, bindable=True),
+        contexts=_inputs(Context, bindable=True),
+        runners=_inputs(ScenarioRunner),
+        slas=_inputs(SLA),
+        actions=_inputs(HookAction),
+        triggers=_inputs(HookTrigger),
+    )
+    # A spec's own references would lead astray here, so such a spec is left unchecked.
+    specs = {
+        name: {} if "$ref" in repr(spec) else spec
+        for name, spec in _inputs(ResourceType, bindable=True).items()
+    }
+    one_type = {"type": "object", "properties": specs, "minProperties": 1, "maxProperties": 1}
+    whole["$defs"]["binding"] = {**_BINDING, "properties": {"$resource": one_type}}
+    linked: dict[str, Any] = _linked(whole)
+    return linked
+
+
+def _inputs(base: type[Plugin], *, bindable: bool = False) -> dict[str, Any]:
+    """Each plugin's schema, under the name that a task would write."""
+    plugins = base.get_all()
+    uses = Counter(cls.get_name() for cls in plugins)
+    found = {}
+    for cls in plugins:
+        try:
+            schema = dict(input_of(cls)[1] or {})
+        except PluginError as error:
+            LOG.warning("%s is left out: %s", cls.get_fullname(), error)
+            continue
+        if issubclass(cls, Context) and isinstance(cls.DEFAULT_CONFIG, Mapping):
+            required = [key for key in schema.get("required", ()) if key not in cls.DEFAULT_CONFIG]
+            schema["required"] = required
+        if title := cls.get_info()["title"]:
+            schema["description"] = title
+        bare = uses[cls.get_name()] == 1 or cls.get_platform() == "default"
+        found[cls.get_name() if bare else cls.get_fullname()] = (
+            _bindable_inside(schema) if bindable else schema
+        )
+    return found
+
+
+def _bindable_inside(schema: Any) -> Any:
+    """A schema in which ``{"$resource": ...}`` may stand for any value within."""
+    if not isinstance(schema, Mapping):
+        return schema
+    changed = dict(schema)
+    for key, inner in schema.items():
+        if key in ("properties", "patternProperties"):
+            changed[key] = {name: _bindable(each) for name, each in inner.items()}
+        elif key in ("items", "additionalProperties"):
+            changed[key] = _bindable(inner)
+        elif key in ("anyOf", "oneOf", "allOf"):
+            changed[key] = [_bindable_inside(branch) for branch in inner]
+        elif key in ("$defs", "definitions"):
+            changed[key] = {name: _bindable_inside(each) for name, each in inner.items()}
+    return changed
+
+
+def _bindable(schema: Any) -> Any:
+    if not (schema and isinstance(schema, Mapping)):
+        return schema
+    notes = {key: schema[key] for key in ("description", "default") if key in schema}
+    rest = {key: value for key, value in schema.items() if key not in notes}
+    return {**notes, "anyOf": [_bindable_inside(rest), _BINDING]}
+
+
+def _linked(value: Any) -> Any:
+    """With each stand-in for a binding as a reference, now that none will be moved any more."""
+    if value == _BINDING:
+        return {"$ref": "#/$defs/binding"}
+    if isinstance(value, Mapping):
+        return {key: _linked(item) for key, item in value.items()}
+    return [_linked(item) for item in value] if isinstance(value, list | tuple) else value
