@@ -88,6 +88,8 @@ class Dataset(types.ResourceType):
     ``column`` goes to an argument that is annotated ``int``, ``float`` or ``bool``.
     """
 
+    LOCAL = True
+
     def pre_process(
         self, *, resource_spec: Path | DatasetSpec, config: types.ConvertConfig, output_type: Any
     ) -> types.DeferredResource:

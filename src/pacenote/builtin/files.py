@@ -63,6 +63,8 @@ def describe_file(path: str, sha256: str) -> types.Match:
 
 
 class _Contents(types.ResourceType):
+    LOCAL = True
+
     def _contents(self, spec: str | FileSpec, config: FileOptions, binary: bool) -> str | bytes:
         given: FileSpec = {"path": spec} if isinstance(spec, str) else spec
         path = types.find_file(given["path"], self._context)
@@ -145,6 +147,8 @@ class ExpandUserPath(types.ResourceType):
 @types.configure(name="path_or_url")
 class PathOrUrl(types.ResourceType):
     """The path of a file that exists, or an HTTP or HTTPS URL that answers."""
+
+    LOCAL = True
 
     def pre_process(self, *, resource_spec: Path, config: UrlOptions, output_type: Any) -> str:
         return self._locate(resource_spec, config, checksum=True)

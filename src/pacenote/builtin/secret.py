@@ -27,6 +27,8 @@ class FromFile(TypedDict):
 class Secret(types.ResourceType):
     """A value from an environment variable or a file, masked in all that is printed or stored."""
 
+    LOCAL = True
+
     def pre_process(
         self,
         *,

@@ -36,6 +36,8 @@ class ResourceType(plugin.Plugin):
 
     SPEC: ClassVar[Any] = None
     """Takes the place of the annotation of ``resource_spec``, for an inherited ``pre_process``."""
+    LOCAL: ClassVar[bool] = False
+    """Its preview needs no env, so it runs even in a workload that has other mistakes."""
 
     # Class-level, for an __init__ that does not call this one.
     _matches: tuple[Match, ...] = ()

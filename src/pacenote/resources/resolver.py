@@ -19,7 +19,7 @@ from pacenote.records.results import Match, Resolution
 from pacenote.resources import bindings
 from pacenote.resources.base import Missing, ResourceType
 from pacenote.resources.bindings import Binding
-from pacenote.resources.checking import problem_of
+from pacenote.resources.checking import Checked, problem_of
 from pacenote.resources.deferred import DeferredResource
 from pacenote.resources.fitting import fitted
 from pacenote.resources.forms import Form, form_of, has_preview
@@ -60,6 +60,19 @@ class Resolver:
         attempt.run()
         return attempt.resolutions, attempt.problems
 
+    def local_problems(self, cls: type[Plugin], checked: Checked) -> list[Problem]:
+        """For a workload that is refused anyway: what else is wrong, such as a missing file."""
+        attempt = _Attempt(self, cls, checked.value, previewing=True)
+        attempt.problems.clear()  # the check has reported these
+        attempt.bindings = [
+            binding
+            for binding in attempt.bindings
+            if all(each.type.LOCAL for each in bindings.flatten([binding]))
+            and all(each.path[: len(binding.path)] != binding.path for each in checked.problems)
+        ]
+        attempt.run()
+        return attempt.problems
+
     def resolve(self, cls: type[Plugin], value: Any) -> tuple[Any, list[Resolution]]:
         """A scenario's arguments or a context's config, with each spec replaced by its value."""
         attempt = _Attempt(self, cls, value, previewing=False)
@@ -84,16 +97,16 @@ class _Attempt:
         self._cls = cls
         self._written = written
         self._previewing = previewing
-        self._bindings, self.problems = bindings.find(cls, written)
+        self.bindings, self.problems = bindings.find(cls, written)
         self.resolutions: list[Resolution] = []
         self._unannounced: dict[type[ResourceType], list[Any]] = {}
-        for binding in bindings.flatten(self._bindings):
+
+    def run(self) -> dict[KeyPath, Any]:
+        for binding in bindings.flatten(self.bindings):
             specs = self._unannounced.setdefault(binding.type, [])
             if not binding.inner:
                 specs.append(copy.deepcopy(binding.spec))
-
-    def run(self) -> dict[KeyPath, Any]:
-        return {binding.path: self._value(binding) for binding in self._bindings}
+        return {binding.path: self._value(binding) for binding in self.bindings}
 
     def _value(self, binding: Binding, *, in_spec: bool = False) -> Any:
         known_problems = len(self.problems)
@@ -117,8 +130,7 @@ class _Attempt:
             if binding.path and masking.is_secret_key(binding.path[-1]) and binding.from_task:
                 masking.register(value if isinstance(value, str) else "")
             if binding.from_task and value is not _UNKNOWN:
-                written = self._written
-                value = fitted(value, binding, Plugin if in_spec else self._cls, written)
+                value = fitted(value, binding, None if in_spec else self._cls, self._written)
         except (Exception, SystemExit) as error:
             self._failed(binding, error, start)
             return _UNKNOWN
