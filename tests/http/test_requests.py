@@ -22,6 +22,7 @@ quick = settings(
 def test_response(client, server):
     response = client.get("/status?code=404", timings=True)
     assert (response.status_code, response.reason, response.ok) == (404, "Not Found", False)
+    assert not response
     assert response.text == "the details"
     assert response.headers["content-LENGTH"] == "11"
     assert response.url == f"{server.url}/status?code=404"

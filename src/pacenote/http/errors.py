@@ -52,7 +52,7 @@ class StatusError(HttpError):
     def __init__(self, message: str = "", response: "Response | None" = None) -> None:
         super().__init__(message)
         self.response = response
-        self.status_code = response.status_code if response else 0
+        self.status_code = 0 if response is None else response.status_code
 
     def __reduce__(self) -> tuple[object, ...]:
         # The response stays behind: it refers to the request, and so to its credentials.

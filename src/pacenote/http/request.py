@@ -57,7 +57,7 @@ def prepare(method: str, url: str, options: Options, jar: "Jar | None" = None) -
             headers, auth, cookies = options.get("headers"), options.get("auth"), _cookies(options)
             if jar is not None:
                 cookies = tuple((dict(cookies) | jar.cookies_for(origin, url)).items())
-            if isinstance(body, Upload) and headers:
+            if type(body) is Upload and headers:
                 _take_declared_size(body, headers)
             lines = _header_lines(
                 tuple(headers.items()) if headers else (),

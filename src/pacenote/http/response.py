@@ -76,6 +76,10 @@ class Response:
     def __repr__(self) -> str:
         return f"<Response {self.status_code} to {self.request}>"
 
+    def __bool__(self) -> bool:
+        """As in ``requests``, so that a ported ``assert response`` still fails on an error."""
+        return self.ok
+
     @property
     def url(self) -> str:
         """Where the answer came from, after redirects, without credentials."""

@@ -13,6 +13,7 @@ from pacenote.http.errors import InvalidRequest
 from pacenote.http.options import DEFAULT_TIMEOUT, FilePath, Options
 
 _CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
+_ROUTE_OPTIONS = frozenset({"timeout", "verify", "cert", "proxies", "keep_alive"})
 _LONGEST_TIMEOUT = 2_000_000.0  # seconds; as milliseconds it still fits libcurl's 32 bits
 
 
@@ -27,6 +28,8 @@ class Route(msgspec.Struct, frozen=True):
 
 def route_to(origin: str, options: Options) -> Route:
     """Equal settings give the same object, so a handle can tell at a glance that it is set up."""
+    if _ROUTE_OPTIONS.isdisjoint(options):
+        return _default_route(origin)
     get = options.get
     timeout, cert, proxies = get("timeout", DEFAULT_TIMEOUT), get("cert"), options.get("proxies")
     return _route(
@@ -37,6 +40,11 @@ def route_to(origin: str, options: Options) -> Route:
         tuple(proxies.items()) if proxies else (),
         get("keep_alive", True),
     )
+
+
+@lru_cache(maxsize=512)
+def _default_route(origin: str) -> Route:
+    return _route(origin, DEFAULT_TIMEOUT, None, None, (), True)
 
 
 @lru_cache(maxsize=512)
