@@ -1,7 +1,6 @@
 """The entry point of a local worker process."""
 
 import fcntl
-import gc
 import os
 import resource
 import signal
@@ -21,7 +20,6 @@ def main() -> None:
     with suppress(ValueError, OSError):  # each iteration under way may hold a connection
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    gc.set_threshold(5000)
 
     from pacenote.workers.sockets import SocketChannel
     from pacenote.workers.worker import Worker

@@ -97,7 +97,10 @@ class Worker:
 
     def _run_step(self, work: Work, step: m.Step, drive: Callable[[Driven], None]) -> None:
         schedule, host = step.schedule, _host(work.is_async)
-        host.reserve(2 if schedule.rate else step.share.of(schedule.concurrency))
+        lanes = 2 if schedule.rate else step.share.of(schedule.concurrency)
+        host.reserve(lanes)
+        # Each collection walks the objects of every iteration under way, and frees few of them.
+        gc.set_threshold(5000 + 30 * lanes)
         self._cut_at = math.inf
         self._channel.send(m.Ready())
         zero = self._orders.get().zero
