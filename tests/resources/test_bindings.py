@@ -210,6 +210,15 @@ def test_a_resolved_value_must_fit_its_place(hint, written):
         resolve(taking(hint), {"x": written})
 
 
+@pytest.mark.parametrize("cls", [taking(int), taking(Annotated[bytes, Field(max_length=1)]), "mtu"])
+def test_a_secret_that_does_not_fit_is_not_quoted(cls, monkeypatch):
+    monkeypatch.setenv("LONG_SECRET", "kilo" + "0123456789" * 9)
+    secret = ref("secret", {"env": "LONG_SECRET"})
+    with pytest.raises(InvalidInput, match=r"does not fit \w+: expected") as error:
+        resolve(WithSchema, {"mtu": secret}) if cls == "mtu" else resolve(cls, {"x": secret})
+    assert "kilo" not in str(error.value)
+
+
 def test_a_deferred_value_that_cannot_be_listed_is_checked_in_each_iteration():
     cls = taking(Annotated[int, Field(le=2)])
     testing.run_iteration(cls, {"x": ref("deferring", None)}, iteration=2)

@@ -76,6 +76,9 @@ def test_files_as_people_save_them(name, text):
         ("a.csv", "a,b;c\n1,2;3\n", "could be separated"),
         ("a.csv", "id,name\n", "no rows"),
         ("a.csv", "", "no rows"),
+        ("a.csv", "id,name,size\n1,a,2\nTotal,,2\n", "looks like a total"),
+        ("a.csv", "id,size\n,(GB)\n1,2\n", "looks like units"),
+        ("a.jsonl", '{"a": NaN}\n{"a": 1}\n', "a.jsonl:1: .*JSON has no NAN"),
         ("a.csv", "id\né".encode("cp1252"), "a.csv:2: this is not UTF-8"),
         ("a.csv", "id\n1".encode("utf-16-le"), "not UTF-8"),
         ("a.json", '{"rows": [1]}', "not a list of rows"),
@@ -174,8 +177,10 @@ def test_each_iteration_gets_a_fresh_row():
 
 
 def test_a_password_column_is_masked():
-    rows_of("a.csv", "user,password\nann,quebec-41\n")
-    assert masking.mask("ann, quebec-41") == "ann, ***"
+    Path("a.csv").write_text("user,password\nann,quebec-41\nbob,romeo-42\n")
+    assert testing.resolve("dataset", "a.csv")["password"] == "quebec-41"
+    testing.resolve("dataset", {"path": "a.csv", "column": "password"}, iteration=2)
+    assert masking.mask("ann, quebec-41, romeo-42") == "ann, ***, ***"
 
 
 def test_a_million_rows():

@@ -1,7 +1,6 @@
 """The resource type that gives each iteration a row of a file."""
 
 import hashlib
-import itertools
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
 
 Order = Literal["round_robin", "random", "unique"]
 
-_MASKED_ROWS = 10_000
 _BITS = 2**64 - 1
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -80,6 +78,15 @@ class _Row(types.DeferredResource):
         return (dict(zip(self._columns, row, strict=True)) for row in rows)
 
 
+class _SecretRow(_Row):
+    """Masks each password as it is dealt. A million at once would delay every worker's start."""
+
+    def resolve(self, scenario: "Scenario") -> Any:
+        value = super().resolve(scenario)
+        masking.collect(value if isinstance(value, dict) else {"secret": value})
+        return value
+
+
 @types.configure(name="dataset")
 class Dataset(types.ResourceType):
     """One row of a CSV, JSON or JSON Lines file for each iteration.
@@ -103,9 +110,10 @@ class Dataset(types.ResourceType):
         self.report(
             describe_file(path, sha256), note=f"{dealer.count:,} row{'s' * (dealer.count > 1)}"
         )
+        names = [spec["column"]] if "column" in spec else _column_names(table)
         if "column" in spec:
             table = Table(Packed.of(_column(table, spec["column"], output_type, path)))
-        return _Row(table, dealer)
+        return (_SecretRow if any(map(masking.is_secret_key, names)) else _Row)(table, dealer)
 
     def preview(self, *, resource_spec: Any, **rest: Any) -> types.DeferredResource | None:
         if not os.path.isfile(types.find_file(_spec(resource_spec)["path"], self._context)):
@@ -126,7 +134,6 @@ class Dataset(types.ResourceType):
         salted = f"{self._context.get('seed', 0)}/{os.path.basename(path)}"
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
         dealer = _Dealer(str(path), len(table.rows), seed)
-        _mask_secret_columns(_Row(table, dealer).possible_values())
         return table, dealer, sha256
 
     def _agree_on_order(self, dealer: _Dealer, order: Order | None) -> None:
@@ -153,15 +160,13 @@ def _spec(written: str | DatasetSpec) -> DatasetSpec:
     return {"path": written} if isinstance(written, str) else written
 
 
-def _mask_secret_columns(rows: Iterable[Any]) -> None:
-    first, *rest = itertools.islice(rows, _MASKED_ROWS)
-    for key in filter(masking.is_secret_key, first if isinstance(first, dict) else ()):
-        masking.collect({key: [row.get(key) for row in (first, *rest) if isinstance(row, dict)]})
+def _column_names(table: Table) -> list[str]:
+    first = table.rows[0]
+    return list(table.columns or (first if isinstance(first, dict) else ()))
 
 
 def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[Any]:
-    first = table.rows[0]
-    known = table.columns or (list(first) if isinstance(first, dict) else [])
+    known = _column_names(table)
     alike = [each for each in known if _folded(each) == _folded(name)]
     if name not in known and len(alike) != 1:
         listed = f"Its columns are {', '.join(map(repr, known[:20]))}." if known else ""

@@ -1,9 +1,7 @@
 """The resource type that keeps a password or a token out of the task file."""
 
-import json
 import os
 from typing import Annotated, Any, TypedDict
-from urllib.parse import quote, quote_plus
 
 from pacenote import masking, types
 from pacenote.builtin.files import Path, read_bytes
@@ -41,7 +39,9 @@ class Secret(types.ResourceType):
         text = content.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
         if not text:
             raise ResourceError(f"The secret in {source} is empty.")
-        masking.register(*_spellings(text), repr(content)[2:-1])
+        # A message may repeat just one line of a key, or the value as bytes.
+        long_lines = (line for line in text.splitlines() if len(line.strip()) >= 16)
+        masking.register(text, repr(content)[2:-1], *long_lines)
         # No checksum: a short secret could be guessed from one.
         self.report(note=f"from {source}")
         if output_type is bytes:
@@ -71,10 +71,3 @@ class Secret(types.ResourceType):
                 f"The environment variable {name} is not set.", hint=hint, sought=[name]
             )
         return f"the environment variable {name}", os.fsencode(os.environ[name])
-
-
-def _spellings(text: str) -> set[str]:
-    """The forms in which an error message is likely to repeat a value."""
-    escaped = {repr(text)[1:-1], json.dumps(text)[1:-1], quote(text, safe=""), quote_plus(text)}
-    lines = {line.strip() for line in text.splitlines() if len(line.strip()) >= 16}
-    return {text, text.strip(), *escaped, *lines}

@@ -19,6 +19,8 @@ _DELIMITERS = ",;\t|"
 _BATCH = 500
 _SAMPLE_ROWS = 50
 _TITLE_HINT = "The first row must name the columns; remove any title above it."
+_UNIT = re.compile(r"\s*+(\(.*\)|\[.*\]|[-%]|)\s*")
+_TOTAL = re.compile(r"\s*((grand )?totals?|sum):?\s*", re.IGNORECASE)
 _TRAILING_COMMA = re.compile(rb'("(?:[^"\\]++|\\.)*+")|,(?=\s*[\]}])')
 
 _encode = msgspec.json.Encoder().encode
@@ -68,7 +70,8 @@ class Table(msgspec.Struct, frozen=True):
 
 def read_table(text: str, path: str, delimiter: str | None = None) -> Table:
     if "\0" in text:
-        raise ResourceError(f"{path} is not UTF-8 text.", hint="Save it as UTF-8.")
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise ResourceError(f"{path}:{line}: a NUL, so this is not UTF-8 text. Is it UTF-16?")
     suffix = os.path.splitext(path)[1].lower()
     looks_like_json = suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text)
     if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
@@ -96,12 +99,24 @@ def _csv_table(content: bytes, path: str, delimiter: str | None) -> Table:
         header = next(rows, [])
         columns = _columns(header, f"{path}:{reader.line_num}")
         whole = _whole(rows, header, len(columns), lambda: f"{path}:{reader.line_num}")
-        return Table(Packed.of(whole), columns)
+        packed = Packed.of(whole)
     except csv.Error as error:
         raise ResourceError(
             f"{path}:{reader.line_num}: this is not valid CSV ({error}).",
             hint="Look for a quote that is not closed, or not doubled within a value.",
         ) from error
+    if packed:
+        _refuse_annotations(packed[0], packed[len(packed) - 1], path)
+    return Table(packed, columns)
+
+
+def _refuse_annotations(first: list[str], last: list[str], path: str) -> None:
+    """Spreadsheets often have rows that are about the data, with gaps where they say nothing."""
+    hint = "Remove it, or fill in its empty values if it is data."
+    if "" in first and all(map(_UNIT.fullmatch, first)):
+        raise ResourceError(f"{path}: the row below the header looks like units.", hint=hint)
+    if "" in last and _TOTAL.fullmatch(next(filter(None, last))):
+        raise ResourceError(f"{path}: the last row looks like a total.", hint=hint)
 
 
 def _reader(content: bytes, delimiter: str, **options: Any) -> Any:
@@ -198,11 +213,13 @@ def _split_json(content: bytes, path: str, one_a_line: bool) -> Packed:
 def _is_one_document(content: bytes) -> bool:
     """Otherwise it is JSON Lines: its first line is a whole value, and more follow."""
     first, *rest = re.split(rb"[\r\n]", content.strip(), maxsplit=1)
+    if not rest:
+        return bool(first)
     try:
         msgspec.json.decode(first.rstrip(b", "), type=msgspec.Raw)
     except msgspec.DecodeError:
-        return bool(first)
-    return not rest
+        return not (first.startswith(b"{") and first.endswith(b"}"))
+    return False
 
 
 def _verified(rows: Packed, path: str) -> Packed:
@@ -222,11 +239,15 @@ def _verified(rows: Packed, path: str) -> Packed:
 
 def _located(error: Exception, content: bytes, path: str) -> ResourceError:
     """The standard parser is slower, but knows the line."""
+    # It also takes NaN and Infinity, which JSON has not. Altered, they are faults to it too.
+    content = content.replace(b"NaN", b"NAN").replace(b"Infinity", b"INFINITY")
     documents = [content] if _is_one_document(content) else content.splitlines()
     for skipped, document in enumerate(documents):
         try:
             json.loads(document if document.strip() else b"0")
         except json.JSONDecodeError as fault:
+            found = re.match(r"NAN|-?INFINITY|//|#|```", fault.doc[fault.pos :])
+            reason = f"JSON has no {found[0]}" if found else fault.msg
             line = skipped + fault.lineno
-            return ResourceError(f"{path}:{line}: this is not valid JSON ({fault.msg}).")
+            return ResourceError(f"{path}:{line}: this is not valid JSON ({reason}).")
     return ResourceError(f"{path} is not valid JSON ({error}).")

@@ -40,6 +40,8 @@ def plan_task(task: Task) -> tuple[list[Plan], list[Problem]]:
             planner = _Planner(workload, origin)
             if plan := planner.plan(index, position):
                 plans.append(plan)
+            else:
+                planner.look_for_files(task.folder)
             problems += [problem.at(origin.locate(problem.path)) for problem in planner.problems]
     if not task.subtasks and not task.problems:
         problems.append(Problem("The task has no workloads.", where=task.source))
@@ -62,6 +64,7 @@ class _Planner:
         self.origin = origin
         self.problems: list[Problem] = []
         self.uses: list[Use] = []
+        self._checked: list[tuple[Any, resources.Checked, KeyPath]] = []
 
     def plan(self, subtask: int, position: int) -> Plan | None:
         written = self.workload
@@ -108,6 +111,13 @@ class _Planner:
             uses=tuple(self.uses),
         )
 
+    def look_for_files(self, folder: str) -> None:
+        """A refused workload gets no preview, but a missing file belongs in the same report."""
+        context = {"task_folder": folder, "config": self.workload.contexts}
+        resolver = resources.Resolver(context, None)
+        for cls, checked, path in self._checked:
+            self.problems += [each.under(*path) for each in resolver.local_problems(cls, checked)]
+
     def _find(
         self, base: type[P], name: str, path: KeyPath, *, hidden: bool = False
     ) -> type[P] | None:
@@ -130,6 +140,7 @@ class _Planner:
             self.problems.append(Problem(error.message, path, error.hint))
             return written
         self.problems += [problem.under(*path) for problem in checked.problems]
+        self._checked.append((cls, checked, path))
         if not checked.problems:  # validators take the schema for granted
             self.uses.append(Use(cls, checked.value, path))
         for resource_type in checked.types:

@@ -1,12 +1,13 @@
 """Holds what ``$resource`` resolved to against the place that it goes to."""
 
+import copy
 import itertools
-from collections.abc import Iterable
+import re
 from typing import TYPE_CHECKING, Any
 
 from pacenote import masking, schema
 from pacenote.context import Context
-from pacenote.errors import Problem, ResourceError, format_path
+from pacenote.errors import KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
 from pacenote.resources.bindings import Binding, conform_around_references
 from pacenote.resources.deferred import ByProject, DeferredResource
@@ -19,44 +20,50 @@ if TYPE_CHECKING:
 _BATCH = 2000
 
 
-def fitted(value: Any, binding: Binding, cls: type[Plugin], written: Any) -> Any:
-    """``value``, once it is known to fit; or a deferred value that will check itself."""
+def fitted(value: Any, binding: Binding, cls: type[Plugin] | None, written: Any) -> Any:
+    """``value``, once it is known to fit; or a deferred value that will check itself.
+
+    ``cls`` is the plugin that receives it, or None if it goes into another binding's spec.
+    """
     deferred = isinstance(value, DeferredResource)
-    if issubclass(cls, Context):
+    if cls and issubclass(cls, Context):
         if deferred:
             _refuse_unless_expected(value, binding, cls)
         if config_hint(cls) is None and not is_bound(binding.hint):
+            # A place in a JSON Schema has no hint of its own, so the whole config is checked.
+            whole = input_schema(cls)
+            before = conform_around_references(written, whole)[1]
             for each in value.possible_values() if deferred else [value]:
                 filled = schema.replaced(written, {binding.path: each})
-                _refuse(conform_around_references(filled, input_schema(cls))[1], binding, ())
+                after = conform_around_references(filled, whole)[1]
+                _refuse([new for new in after if new not in before], binding, each)
             return value
     if not (wanted := resolved_schema(binding.hint)):
         return value
     possible = value.possible_values() if deferred else [value]
     if possible is None:
-        return _CheckedEachTime(value, wanted, format_path(binding.path))
+        return _CheckedEachTime(value, wanted, binding.path)
     remaining = iter(possible)
     while batch := list(itertools.islice(remaining, _BATCH)):
         if schema.check(batch, {"items": wanted}):
             for each in batch:
-                _refuse(_misfits(each, wanted), binding, binding.path)
+                problems = schema.check(each, wanted)
+                _refuse([problem.under(*binding.path) for problem in problems], binding, each)
     return value
 
 
-def _misfits(value: Any, wanted: schema.Schema) -> list[Problem]:
-    # Masked before a message can shorten or escape it beyond recognition.
-    if isinstance(value, str) and masking.mask(value) != value:
-        problems = schema.check({"secret": value}, {"properties": {"secret": wanted}})
-        return [Problem(problem.message) for problem in problems]
-    return schema.check(value, wanted)
+def _refuse(problems: list[Problem], binding: Binding, value: Any) -> None:
+    if problems:
+        raise _misfit(f"What {binding.type.get_name()!r} gives", problems[0], value)
 
 
-def _refuse(problems: Iterable[Problem], binding: Binding, under: Any) -> None:
-    for problem in problems:
-        place = format_path((*under, *problem.path))
-        raise ResourceError(
-            f"What {binding.type.get_name()!r} gives does not fit {place}: {problem.message}."
-        )
+def _misfit(subject: str, problem: Problem, value: Any) -> ResourceError:
+    message = problem.message
+    # A message shortens and escapes what it quotes, after which no mask would know it.
+    text = value.decode(errors="replace") if isinstance(value, bytes) else value
+    if masking.mask_data(text) != text or any(map(masking.is_secret_key, problem.path)):
+        message = re.sub(r"^found .*, expected", "expected", message, flags=re.DOTALL)
+    return ResourceError(f"{subject} does not fit {format_path(problem.path)}: {message}.")
 
 
 def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Context]) -> None:
@@ -72,15 +79,13 @@ def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type
 
 
 class _CheckedEachTime(DeferredResource):
-    def __init__(self, deferred: DeferredResource, wanted: schema.Schema, place: str) -> None:
+    def __init__(self, deferred: DeferredResource, wanted: schema.Schema, place: KeyPath) -> None:
         self.deferred = deferred
         self.wanted = wanted
         self.place = place
 
     def resolve(self, scenario: "Scenario") -> Any:
-        import copy
-
         value = copy.copy(self.deferred).resolve(scenario)
-        if problems := _misfits(value, self.wanted):
-            raise ResourceError(f"The resolved value does not fit {self.place}: {problems[0]}.")
+        if problems := schema.check(value, self.wanted):
+            raise _misfit("The resolved value", problems[0].under(*self.place), value)
         return value

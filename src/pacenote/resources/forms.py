@@ -30,13 +30,8 @@ class Form:
         scenario_cls: "type[Scenario] | None",
     ) -> None:
         self._context = context
-        parameters = inspect.signature(cls).parameters
-        if "scenario_cls" in parameters or _takes_any_keyword(cls):
-            self.instance = cls(context=context, cache=cache, scenario_cls=scenario_cls)
-        else:
-            positional: tuple[Any, ...] = (context, cache)
-            self.instance = cls(*positional[: len(parameters)])
-            self.instance._scenario_cls = scenario_cls
+        self._build = functools.partial(_build, cls, context, cache, scenario_cls)
+        self.instance = self._build()
 
     @staticmethod
     def hints(cls: type[ResourceType]) -> tuple[Any, Any]:
@@ -77,8 +72,7 @@ class _TwoStep(Form):
 
     def pre_process(self, spec: Any, config: Any, output_type: Any) -> Any:
         # This form keeps its result on self, so each argument needs an instance of its own.
-        own: Any = copy.copy(self.instance)
-        own._global_cache = self.instance._global_cache
+        own: Any = self._build()
         given = {"resource_config": spec}
         if "context" in _parameters(own.preprocess):
             given["context"] = self._context
@@ -114,6 +108,20 @@ def form_of(cls: type[ResourceType]) -> type[Form]:
 def has_preview(cls: type[ResourceType]) -> bool:
     """A parent's preview does not count once a subclass resolves in a way of its own."""
     return _depth(cls, "preview") <= min(_depth(cls, "pre_process"), _depth(cls, "preprocess"))
+
+
+def _build(cls: Any, context: Any, cache: Any, scenario_cls: Any) -> ResourceType:
+    parameters = inspect.signature(cls).parameters
+    if "scenario_cls" in parameters or _takes_any_keyword(cls):
+        instance: ResourceType = cls(context=context, cache=cache, scenario_cls=scenario_cls)
+    else:
+        instance = cls(*(context, cache)[: len(parameters)])
+    # An __init__ of the author's own may have passed on only some of these, or none.
+    instance._scenario_cls = scenario_cls
+    if not getattr(instance, "_context", None):
+        instance._context = context
+    vars(instance).setdefault("_cache", cache.setdefault(cls.get_name(), {}))
+    return instance
 
 
 def _depth(cls: type, method: str) -> int:

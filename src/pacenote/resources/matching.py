@@ -78,6 +78,7 @@ class Matcher:
         self._accurate = bool(keys.get("accurate"))
         self._search = _Pattern(self.regex, "search") if self.regex else None
         self._from_start: _Pattern | None = None
+        self._misses = 0
 
     def __str__(self) -> str:
         if self.bare:
@@ -138,10 +139,14 @@ class Matcher:
         listed = [each for each in candidates if each.name and not each.unlisted]
         if found := [each for each in self._allowed(listed) if test(each.name or "")]:
             return found, how
-        names = sorted({each.name for each in listed if each.name})
-        hint = suggest(self.name or self.regex, names) if not self.id else ""
-        if not hint and names and not self.id:
-            hint = f"There {'is' if len(names) == 1 else 'are'} {_listed(map(repr, names))}."
+        self._misses += 1
+        hint = ""
+        # Finding the nearest name is slow, and of many projects' hints only the first are read.
+        if listed and not self.id and self._misses <= _MOST_LISTED:
+            names = sorted({each.name for each in listed if each.name})
+            hint = suggest(self.name or self.regex, names) or (
+                f"There {'is' if len(names) == 1 else 'are'} {_listed(map(repr, names))}."
+            )
         raise NoMatch(f"No {self._noun} matches {self}.", hint=hint)
 
     def _loose_rule(self) -> tuple[Callable[[str], bool], str]:

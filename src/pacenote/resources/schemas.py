@@ -23,14 +23,14 @@ STRICT = Setting(
 )
 
 
-def input_schema(cls: type) -> dict[str, Any]:
+def input_schema(cls: Any) -> dict[str, Any]:
     """The schema of a scenario's arguments, or of a context's config."""
     return copy.deepcopy(_input_schema(cls, STRICT.get()))
 
 
-def spec_schema(type_cls: Any) -> dict[str, Any]:
+def spec_schema(type_cls: type[ResourceType]) -> dict[str, Any]:
     """The schema of a resource type's spec."""
-    return copy.deepcopy(_spec_schema(type_cls))
+    return written_schema(spec_hint(type_cls))
 
 
 def spec_hint(type_cls: type[ResourceType]) -> Any:
@@ -60,9 +60,13 @@ def find_type(name: str) -> type[ResourceType]:
 
 
 @functools.cache
-def _input_schema(cls: type, strict: bool) -> dict[str, Any]:
-    if not issubclass(cls, Context):
-        return schema.arguments_schema(run_of(cls), override=_spec_in_place, strict=strict)
+def _input_schema(cls: Any, strict: bool) -> dict[str, Any]:
+    if issubclass(cls, Context):
+        return _config_schema(cls)
+    return schema.arguments_schema(run_of(cls), override=_spec_in_place, strict=strict)
+
+
+def _config_schema(cls: type[Context]) -> dict[str, Any]:
     hint = config_hint(cls)
     whole = _thawed(cls.CONFIG_SCHEMA) if hint is None else written_schema(hint)
     for key, marker in converts_of(cls).items():
@@ -76,11 +80,6 @@ def _input_schema(cls: type, strict: bool) -> dict[str, Any]:
             if key in whole.get("required", ()):
                 whole["required"].remove(key)
     return dict(whole)
-
-
-@functools.cache
-def _spec_schema(type_cls: type[ResourceType]) -> dict[str, Any]:
-    return written_schema(spec_hint(type_cls))
 
 
 def _spec_in_place(hint: Any) -> dict[str, Any] | None:
