@@ -96,14 +96,15 @@ def run_task(
     from pacenote.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
-    with Pool(_backend(ray), workers) as pool:
-        pool.prestart(1)
+    with Pool(_backend(ray, workers, control), workers) as pool:
+        pool.prestart(1 if ray is None else 0)
         caller = Caller()
         try:
             checked = caller.call(
                 lambda: check_task(task, args=args, env=env, only=only, seed=chosen_seed),
                 cancelled=control.aborted,
             )
+            pool.backend.connect()
         except Interrupted:
             raise PacenoteError("The task was aborted before it started.") from None
         finally:
@@ -168,7 +169,11 @@ def _env(env: EnvSource) -> "Env | str | None":
     return build_env(env) if isinstance(env, Mapping) else env
 
 
-def _backend(ray: str | None) -> "Backend":
+def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend":
+    if ray is not None:
+        from pacenote.workers.ray_backend import RayBackend
+
+        return RayBackend(ray, workers, control.aborted)
     from pacenote.workers.local import LocalBackend
 
     return LocalBackend()

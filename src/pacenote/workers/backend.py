@@ -38,6 +38,9 @@ class Backend:
     LEAD_SECONDS = 0.003
     """Time enough for the order to start to reach every worker."""
 
+    def connect(self) -> None:
+        """Called first, before anything is created. Raises if there can be no workers."""
+
     def capacity(self) -> int:
         """How many workers a workload gets, unless it or the user says otherwise."""
         raise NotImplementedError

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 from contextlib import suppress
+from typing import Any
 
 from pacenote.errors import WorkerError
 from pacenote.workers.backend import Backend
@@ -26,7 +27,7 @@ class LocalBackend(Backend):
 
 
 class LocalProcess(SocketChannel):
-    def __init__(self) -> None:
+    def __init__(self, module: str = "pacenote.workers", **popen_options: Any) -> None:
         ours, theirs = socket.socketpair()
         lifeline, held = os.pipe()
         self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115 - open for the worker's life
@@ -35,12 +36,14 @@ class LocalProcess(SocketChannel):
             # A new interpreter, since forking a process with threads is unsafe; and a session of
             # its own, so that Ctrl-C reaches only the coordinator, which stops it in good order.
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", "pacenote.workers", *map(str, descriptors)],
+                [sys.executable, "-P", "-m", module, *map(str, descriptors)],
                 stdin=subprocess.DEVNULL,
                 pass_fds=descriptors,
                 start_new_session=True,
+                **popen_options,
             )
         super().__init__(ours)
+        self.socket = ours
         self.name = f"process {self._process.pid}"
 
     def clock_offset(self) -> float:

@@ -29,6 +29,8 @@ class Channel(Protocol):
 
 class Job(Struct, frozen=True, kw_only=True):
     sys_path: list[str]
+    copied_roots: tuple[str, ...] = ()
+    """Folders of modules from another machine, which must hide none of this one's."""
     plugin_files: dict[Path, str]
     foreign: bool
     """Whether plugins may use other frameworks' import paths."""

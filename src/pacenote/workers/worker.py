@@ -184,7 +184,7 @@ def _host(is_async: bool) -> Host:
 
 
 def _adopt_surroundings(job: m.Job) -> None:
-    sys.path[:] = dict.fromkeys([*job.sys_path, *sys.path])
+    sys.path[:] = dict.fromkeys([*job.sys_path, *sys.path, *job.copied_roots])
     os.chdir(job.folder)
     if job.environ is not None:
         os.environ.clear()
