@@ -1,19 +1,29 @@
 """The ``task`` commands that turn results into reports, files and comparisons."""
 
 import os
+import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import click
 
-from pacenote.cli import options
-from pacenote.cli.terminal import echo, printable, write
+from pacenote.cli import options, tables
+from pacenote.cli.terminal import Line, Styled, echo, one_line, printable, show
 from pacenote.errors import NotFound, PacenoteError
 
 if TYPE_CHECKING:
     from pacenote.exporter import Results
+    from pacenote.reports.compare.comparison import Comparison
     from pacenote.reports.files import Pieces
+
+_EXIT_CODES = {"ok": 0, "regression": 2, "failed": 2, "inconclusive": 3}
+_COLOURS = {
+    **dict.fromkeys(("ok", "improvement"), "green"),
+    **dict.fromkeys(("inconclusive", "within noise"), "yellow"),
+    **dict.fromkeys(("regression", "failed"), "red"),
+}
+_COMPARISON_ENDINGS = {".html": "html", ".htm": "html", ".json": "json"}
 
 _out = click.option("--out", metavar="FILE", help="Write here, and not to standard output.")
 _open = click.option("--open", "browse", is_flag=True, help="Open the file in a browser.")
@@ -73,7 +83,147 @@ def results(uuid: str) -> None:
 @_every_task
 def export(uuids: list[str], kind: str, to: str | None, env: str | None) -> None:
     """Pass tasks, each given by id, tag or exported JSON file, to an exporter."""
+    options.load_plugins()
     _export(kind, _runs(uuids, env, to), to)
+
+
+@click.command(cls=options.Command)
+@options.task_ids(current=False)
+@click.option("--tasks", "more", cls=options.Several, hidden=True)
+@click.option(
+    "--tag", "tags", cls=options.Several, metavar="TAG...", help="Take every task with these tags."
+)
+@_every_task
+@_out
+@_open
+@click.option("--html-static", "--html", is_flag=True, expose_value=False, help="As by default.")
+def trends(
+    uuids: list[str],
+    more: tuple[str, ...],
+    tags: tuple[str, ...],
+    env: str | None,
+    out: str | None,
+    browse: bool,
+) -> None:
+    """Chart how each workload moved over the given tasks and files, or over all stored tasks."""
+    names = [*uuids, *more]
+    runs = _runs(names, None, out) if names else []
+    if tags or env or not names:
+        runs += _stored(tags, env)
+    _export("trends-html", runs, out, browse)
+
+
+@click.command("import", cls=options.Command)
+@click.argument("listed", required=False, metavar="[FILE]", type=click.Path())
+@click.option("--file", "flagged", type=click.Path(), help="The same as FILE.")
+@click.option("--tag", "tags", cls=options.Several, metavar="TAG...", help="Add these tags.")
+@click.option("--env", "--deployment", "env", metavar="NAME", help="File the tasks under this env.")
+def import_(listed: str | None, flagged: str | None, tags: Sequence[str], env: str | None) -> None:
+    """Store the tasks of a JSON report that Rally or Pacenote wrote."""
+    from pacenote.reports.importing import read_runs
+    from pacenote.store import Envs, Store
+
+    if not (name := options.one_of("file", listed, flagged)):
+        raise click.UsageError("Name the file to import.")
+    found = Envs().get(env) if env else None
+    place = {"env_uuid": found.uuid, "env_name": found.name} if found else {}
+    with Store() as store:
+        for run in read_runs(name):
+            uuid = run.save(store, tags=tuple(dict.fromkeys([*run.task.tags, *tags])), **place)
+            echo(f"Task UUID: {uuid}.")
+
+
+def _percentage(ctx: click.Context, param: click.Parameter, text: str) -> float:
+    if not re.fullmatch(r"\d*\.?\d+ ?%?", text):
+        raise click.BadParameter(f"{text!r} is not a percentage, such as 10 or 2.5%.")
+    return float(text.removesuffix("%")) / 100
+
+
+@click.command(cls=options.Command)
+@click.argument("base")
+@click.argument("new")
+@click.option(
+    "--threshold",
+    default="10",
+    metavar="PERCENT",
+    callback=_percentage,
+    help="The smallest change that counts as a regression. By default 10.",
+)
+@click.option("--markdown", is_flag=True, help="Write Markdown.")
+@click.option("--html", is_flag=True, help="Write one HTML file.")
+@options.as_json
+@click.option(
+    "--out", metavar="FILE", help="Write here too: HTML, JSON or else Markdown, by its ending."
+)
+def compare(
+    base: str, new: str, threshold: float, out: str | None, as_json: bool, **formats: bool
+) -> None:
+    """Tell whether NEW is worse than BASE. Each is an id, a tag or an exported JSON file.
+
+    Exits with 2 on a regression or a new failure, and with 3 if nothing could be compared.
+    """
+    from pacenote.reports.compare import comparison
+    from pacenote.reports.files import write_file
+
+    implied = _COMPARISON_ENDINGS.get(os.path.splitext(out or "")[1].lower(), "markdown")
+    kind = _one_format({**formats, "json": as_json}, implied if out else "")
+    found = comparison.compare(_one_run(base, out), _one_run(new, out), threshold)
+    if out:
+        echo(f"Wrote {write_file(out, _written(found, kind))}", err=True)
+    if out or not kind:
+        show(_comparison_lines(found))
+    else:
+        _print(_written(found, kind))
+    sys.exit(_EXIT_CODES[found.verdict])
+
+
+def _written(found: "Comparison", kind: str) -> "Pieces":
+    import msgspec
+
+    from pacenote.reports.compare import text
+
+    if kind == "html":
+        from pacenote.reports.html.comparison import comparison_page
+
+        return comparison_page(found)
+    if kind == "json":
+        return [msgspec.json.format(msgspec.json.encode(found), indent=4), "\n"]
+    return text.markdown(found)
+
+
+def _comparison_lines(found: "Comparison") -> Iterator[Line]:
+    """The verdict is last, where a log ends."""
+    from pacenote.reports.compare import text
+
+    yield "Base: ", one_line(text.described(found.base))
+    yield "New:  ", one_line(text.described(found.new))
+    for workload in found.workloads:
+        yield ()
+        yield (Styled(one_line(text.heading(workload)), "bold"),)
+        rows = [
+            (*cells, Styled(last, _COLOURS.get(last, "dim")))
+            for *cells, last in text.rows(workload)
+        ]
+        head = [Styled(name, "dim") for name in text.HEADINGS]
+        yield from tables.columns([head, *rows] if rows else [], indent=2, right=range(2, 6))
+        for note in workload.notes:
+            yield from tables.paragraph(["  ", Styled("Note: ", "yellow")], note)
+    yield ()
+    for note in found.notes:
+        yield from tables.paragraph([Styled("Note: ", "yellow")], note)
+    for failure in found.failures:
+        yield from tables.paragraph([Styled("Failed: ", "red")], failure)
+    yield from tables.paragraph([], text.headline(found), f"bold {_COLOURS[found.verdict]}")
+
+
+def _one_run(name: str, out: str | None) -> "Results":
+    runs = _runs([name], None, out)
+    if len(runs) > 1:
+        raise PacenoteError(
+            f"{name} holds {len(runs)} tasks, and a comparison takes one on each side.",
+            hint="Import the file with 'task import', then name one of them by its id.",
+        )
+    return runs[0]
 
 
 def _one_format(flags: dict[str, bool], default: str) -> str:
@@ -85,18 +235,26 @@ def _one_format(flags: dict[str, bool], default: str) -> str:
 
 def _runs(names: Sequence[str], env: str | None, out: str | None) -> "list[Results]":
     """The runs that are named; else all that ran on ``env``; else the current one."""
-    from pacenote.reports.sources import find_runs, with_tags
-    from pacenote.store import Envs, Store
+    from pacenote.reports.sources import find_runs
+    from pacenote.store import Store
 
-    store = Store()
     if env and not names:
-        if runs := with_tags(store, (), Envs().get(env).uuid):
-            return runs
-        raise NotFound(f"No task has run on the env {env!r}.")
+        return _stored((), env)
+    store = Store()
     for name in names:
         if out and os.path.isfile(name) and os.path.isfile(out) and os.path.samefile(name, out):
             raise PacenoteError(f"Writing {out} would destroy the results that it holds.")
     return [run for name in names or [options.current_task()] for run in find_runs(store, name)]
+
+
+def _stored(tags: Sequence[str], env: str | None) -> "list[Results]":
+    from pacenote.reports.sources import with_tags
+    from pacenote.store import Envs, Store
+
+    if runs := with_tags(Store(), tags, Envs().get(env).uuid if env else None):
+        return runs
+    found = "No stored task matches." if tags or env else "No task has been run yet."
+    raise NotFound(found, hint="'task list' shows them all.")
 
 
 def _export(kind: str, runs: "list[Results]", to: str | None, browse: bool = False) -> None:
@@ -120,14 +278,12 @@ def _print(pieces: "Pieces") -> None:
     if sys.stdout.isatty():
         for piece in pieces:
             text = piece if isinstance(piece, str) else piece.decode(errors="replace")
-            write(sys.stdout, printable(text))
+            sys.stdout.write(printable(text))
         return
     try:
         write_to(sys.stdout.buffer, pieces)
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # for the flush at exit
     except OSError as error:
         raise PacenoteError(f"Cannot write to standard output: {error.strerror}.") from error
 
 
-COMMANDS = {"report": report, "results": results, "export": export}
+COMMANDS = {each.name: each for each in (report, results, export, import_, trends, compare)}

@@ -1,22 +1,19 @@
 """JUnit XML, which CI servers show as test results."""
 
-import re
 from collections.abc import Iterator, Sequence
 from xml.etree import ElementTree
 
 from pacenote.exporter import Results
 from pacenote.records.results import WorkloadResult
+from pacenote.reports.figures import writable
 from pacenote.reports.rally_shapes import full_duration, timestamp
-
-_NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 
 def junit(runs: Sequence[Results]) -> Iterator[str]:
     root = ElementTree.Element("testsuites")
     root.extend([_suite(run) for run in runs])
     ElementTree.indent(root)
-    text = ElementTree.tostring(root, encoding="unicode")
-    yield _NOT_IN_XML.sub(lambda found: ascii(found[0])[1:-1], text) + "\n"
+    yield writable(ElementTree.tostring(root, encoding="unicode")) + "\n"
 
 
 def _suite(run: Results) -> ElementTree.Element:

@@ -1,0 +1,1 @@
+"""Tells whether one run is worse than another, beyond noise."""

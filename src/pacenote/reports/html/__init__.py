@@ -1,0 +1,1 @@
+"""Pages that are one file each and use no network."""

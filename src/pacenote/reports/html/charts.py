@@ -1,0 +1,80 @@
+"""What the page's script draws. Every series of a chart has one value for each of its ``xs``."""
+
+import math
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Values = list[float | None]
+
+_WIDE_RANGE = 30
+"""Where the highest value is this many times the usual one, a linear scale shows only spikes."""
+
+
+class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class Axis(Part, frozen=True):
+    unit: Literal["", "seconds", "elapsed", "rate", "percent", "count"] = ""
+    label: str = ""
+    log: bool = False
+
+
+class Series(Part, frozen=True):
+    name: str
+    kind: Literal["line", "dashes", "dots", "points", "band", "bars", "area"]
+    """Points are joined dots. Bars stack on each other, and so do areas."""
+    y: Values
+    colour: str = ""
+    """A class in the style sheet. By default each series takes the next of the palette."""
+    low: Values = []
+    """Where a band begins."""
+
+
+class Mark(Part, frozen=True):
+    """An upright line, or with ``to`` a shaded stretch."""
+
+    x: float
+    label: str
+    to: float | None = None
+    colour: str = ""
+
+
+class Chart(Part, frozen=True):
+    title: str
+    xs: Values
+    series: list[Series]
+    x: Axis
+    y: Axis
+    caption: str = ""
+    edges: Values = []
+    """Around the xs, where each stands for a stretch."""
+    names: list[str] = []
+    """For the read-out, in place of the xs."""
+    ticks: list[str] = []
+    """For the axis, in place of the xs."""
+    marks: list[Mark] = []
+
+
+def values(numbers: Iterable[Any], digits: int = 4) -> Values:
+    """With no more digits than a chart can show. What is not finite becomes a gap."""
+    listed = numbers.tolist() if isinstance(numbers, np.ndarray) else numbers
+    return [float(f"{each:.{digits}g}") if math.isfinite(each) else None for each in listed]
+
+
+def middles(edges: Floats) -> Floats:
+    return (edges[1:] + edges[:-1]) / 2
+
+
+def time_axis(usual: float, highest: float) -> Axis:
+    return Axis("seconds", log=bool(highest > _WIDE_RANGE * usual > 0))
+
+
+def ratio(totals: NDArray[Any], counts: NDArray[Any]) -> Floats:
+    """NaN where there is nothing to divide by."""
+    return np.asarray(totals / np.where(counts > 0, counts, np.nan), np.float64)
