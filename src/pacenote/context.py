@@ -30,8 +30,9 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     """JSON Schema of the config. Annotating ``config`` with a type takes its place."""
     DEFAULT_CONFIG: ClassVar[Any] = None
     """Fills in the top-level keys that the task leaves out."""
-    PROVIDES: ClassVar[tuple[str, ...]] = ()
-    """The resource types that find what this context creates, so that no preview refuses it."""
+    PROVIDES: ClassVar[tuple[str, ...] | None] = None
+    """The resource types that find what this context creates. Unless it says, it might create
+    anything, so a preview leaves what is missing to be judged after the set-up."""
     PER_PROJECT: ClassVar[bool] = False
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""

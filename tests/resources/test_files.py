@@ -68,17 +68,19 @@ def test_a_preview_leaves_a_pipe_unread(tmp_path):
 
 @context.configure(name="files_writer", order=1)
 class Writer(context.Context):
-    config: dict
+    pass
 
 
-def test_a_preview_waits_for_a_file_that_a_context_is_told_to_write():
-    def preview(config):
-        return testing.preview("file", "out/a", context={"config": {"files_writer": config}})
+def test_a_preview_waits_for_a_file_that_a_context_may_write(monkeypatch):
+    def preview():
+        return testing.preview("file", "out/a", context={"config": {"files_writer": None}})
 
-    assert preview({"to": "out/"}).note == "to be created by the context 'files_writer'"
-    for config in ({"to": "elsewhere"}, {"reads": {"$resource": {"file": "out/a"}}}):
-        with pytest.raises(InvalidInput, match="no file 'a'"):
-            preview(config)
+    assert "As things stand: There is no file 'a'" in preview().note
+    monkeypatch.setattr(Writer, "PROVIDES", ("file",))
+    assert preview().note == "to be created by the context 'files_writer'"
+    monkeypatch.setattr(Writer, "PROVIDES", ())
+    with pytest.raises(InvalidInput, match="no file 'a'"):
+        preview()
 
 
 def test_paths_are_expanded_and_local_files_marked():

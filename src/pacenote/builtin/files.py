@@ -198,6 +198,5 @@ def _require_answer(url: str, timeout: float) -> str:
         raise
     except http.HttpError as error:
         parts = urlsplit(url)
-        sought = [url, f"{parts.scheme}://{parts.netloc}", parts.netloc, str(parts.port or url)]
-        raise types.Missing(error.message, hint=error.hint, sought=sought) from error
+        raise types.Missing(error.message, hint=error.hint) from error
     return response.url.partition("?")[0]

@@ -67,7 +67,5 @@ class Secret(types.ResourceType):
     def _from_env(name: str) -> tuple[str, bytes]:
         if name not in os.environ:
             hint = suggest(name, os.environ) or "Export it before the run."
-            raise types.Missing(
-                f"The environment variable {name} is not set.", hint=hint, sought=[name]
-            )
+            raise types.Missing(f"The environment variable {name} is not set.", hint=hint)
         return f"the environment variable {name}", os.fsencode(os.environ[name])

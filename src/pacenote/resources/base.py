@@ -12,15 +12,7 @@ if TYPE_CHECKING:
 
 
 class Missing(ResourceError):
-    """What a spec names is not there.
-
-    A preview lets this pass if a context may yet create it: one that lists the type in its
-    ``PROVIDES``, or whose config holds one of the texts in ``sought``.
-    """
-
-    def __init__(self, message: str = "", *, hint: str = "", sought: Sequence[str] = ()) -> None:
-        super().__init__(message, hint=hint)
-        self.sought = tuple(sought)
+    """What a spec names is not there. A preview lets this pass if a context may yet create it."""
 
 
 @plugin.base()

@@ -123,14 +123,14 @@ class Lookup(ResourceType):
     def provides(self, context: str, config: Any, matcher: Matcher) -> bool | None:
         """Whether a context, given by its full name, will create a match or make one visible.
 
-        None means that it might, so a preview refuses nothing. That is the default, unless the
-        context lists this type in its ``PROVIDES``.
+        None means that it might, so a preview refuses nothing. By default the context's
+        ``PROVIDES`` decides.
         """
         try:
             provided = Context.get(context, allow_hidden=True).PROVIDES
         except PluginError:
             return None
-        return self.get_name() in provided or None
+        return None if provided is None else self.get_name() in provided
 
     @classmethod
     def records(cls, context: Mapping[str, Any], value: Any) -> dict[str, Any]:

@@ -32,7 +32,6 @@ def find_file(written: str, context: Mapping[str, Any]) -> LocalPath:
     raise Missing(
         f"There is no file {name!r} in {' or in '.join(folders_tried)}.",
         hint=suggest(name, neighbours),
-        sought=[written, name, *places, *filter(None, [os.path.dirname(written)])],
     )
 
 

@@ -4,7 +4,7 @@ import copy
 import logging
 import time
 import weakref
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -12,7 +12,7 @@ import msgspec
 from pacenote import masking, schema
 from pacenote.calling import Caller, DeadlinePassed
 from pacenote.context import Context
-from pacenote.errors import InvalidInput, KeyPath, PluginError, Problem, ResourceError, format_path
+from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
 from pacenote.plugins.discovery import is_built_in
 from pacenote.records.results import Match, Resolution
@@ -164,8 +164,8 @@ class _Attempt:
 
     def _failed(self, binding: Binding, error: BaseException, start: float) -> None:
         if self._previewing and isinstance(error, Missing):
-            for name in _creators(self._resolver.context, binding.type, error.sought):
-                self._record(binding, start, note=f"to be created by the context {name!r}")
+            if note := _excuse(self._resolver.context, binding.type, error):
+                self._record(binding, start, note=note)
                 return
         LOG.debug("The resource type failed here:", exc_info=error)
         problem = problem_of(error, binding)
@@ -201,29 +201,13 @@ def _masked(match: Match) -> Match:
     )
 
 
-def _creators(
-    context: Mapping[str, Any], type_cls: type[ResourceType], sought: tuple[str, ...]
-) -> Iterator[str]:
-    """The workload's contexts that look set to create something that is not there yet."""
-    for name, config in context.get("config", {}).items():
-        try:
-            cls = Context.get(name, allow_hidden=True)
-        except PluginError:
-            continue
-        if type_cls.get_name() in cls.PROVIDES:
-            yield cls.get_name()
-        elif not is_built_in(cls.__module__):
-            # A context does not create what it has a resource type read for it.
-            read = dict.fromkeys(binding.path for binding in bindings.find(cls, config)[0])
-            if set(sought) & set(_texts(schema.replaced(config, read) if read else config)):
-                yield cls.get_name()
-
-
-def _texts(value: Any) -> Iterator[str]:
-    if isinstance(value, Mapping):
-        value = [*value, *value.values()]
-    if isinstance(value, list | tuple):
-        for item in value:
-            yield from _texts(item)
-    elif isinstance(value, str | int):
-        yield str(value).rstrip("/")
+def _excuse(context: Mapping[str, Any], type_cls: type[ResourceType], error: Missing) -> str:
+    """What a preview says of something missing, if one of the contexts may yet create it."""
+    excuse = ""
+    for name in context.get("config", {}):
+        cls = Context.get(name, allow_hidden=True)
+        if type_cls.get_name() in (cls.PROVIDES or ()):
+            return f"to be created by the context {cls.get_name()!r}"
+        if cls.PROVIDES is None and not is_built_in(cls.__module__):
+            excuse = f"{AT_RUN_TIME}. As things stand: {error}"
+    return excuse
