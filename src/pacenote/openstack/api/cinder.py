@@ -1,25 +1,281 @@
-"""Cinder: volumes."""
+"""Cinder: volumes, snapshots and transfers."""
 
-from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Record
-from pacenote.openstack.kinds import Kind
-from pacenote.openstack.waiting import timeout
+import contextlib
+import itertools
+import random
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, Unpack
+from urllib.parse import quote
+
+from typing_extensions import TypedDict
+
+from pacenote import atomic, http, ledger
+from pacenote.openstack import arguments
+from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.api.cinder_types import CinderTypes
+from pacenote.openstack.api.glance import Image
+from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.transport import CloudError
+from pacenote.openstack.waiting import ResourceFailed, timeout
+from pacenote.settings import Setting
+from pacenote.typeutils import Field
+
+_CREATE_TIMEOUT = timeout("cinder_volume_create_timeout", 600, "a volume or snapshot to be ready")
+_DELETE_TIMEOUT = timeout("cinder_volume_delete_timeout", 600, "a volume or snapshot to go")
+_AT_REST = ("AVAILABLE", "IN-USE")
+_AT_WORK = ("CREATING", "DOWNLOADING", "UPLOADING", "EXTENDING", "RETYPING", "BACKING-UP")
+_TRANSFERS = "/os-volume-transfer"
+
+
+class SizeRange(TypedDict, closed=True):
+    min: Annotated[arguments.Count, Field(description="The least, in GiB.")]
+    max: Annotated[arguments.Count, Field(description="The most, in GiB.")]
+
+
+Size = arguments.Count | SizeRange
+
+
+class Labels(TypedDict, total=False):
+    description: Annotated[str | None, Field(description="Any text.")]
+    display_description: Annotated[str | None, Field(description="An older name of description.")]
+    metadata: Annotated[dict[str, str] | None, Field(description="Keys and their values.")]
+
+
+class VolumeOptions(Labels, total=False):
+    """They have the names that python-cinderclient gives them."""
+
+    volume_type: Annotated[arguments.VolumeType | None, Field(description="The volume's type.")]
+    availability_zone: Annotated[str | None, Field(description="Where to create it.")]
+    imageRef: Annotated[arguments.Image | None, Field(description="An image to fill it from.")]
+    snapshot_id: Annotated[str | None, Field(description="A snapshot to fill it from.")]
+    source_volid: Annotated[str | None, Field(description="A volume to fill it from.")]
+    backup_id: Annotated[str | None, Field(description="A backup to fill it from.")]
+    group_id: Annotated[str | None, Field(description="A group to put it in.")]
+    consistencygroup_id: Annotated[str | None, Field(description="A consistency group.")]
+    multiattach: Annotated[bool | None, Field(description="Newer clouds take it from the type.")]
+    scheduler_hints: Annotated[dict[str, Any] | None, Field(description="Such as same_host.")]
+
+
+class SnapshotOptions(Labels, total=False):
+    force: Annotated[bool, Field(description="Take it even if the volume is attached.")]
+
+
+class _Stored(Kind):
+    """What volumes and snapshots have in common."""
+
+    DETAIL, READY = "/detail", ("AVAILABLE",)
+    READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
+    BUSY = (400, 409)
+    ADMIN_QUERY = {"all_tenants": 1}
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        try:
+            super().remove(api, entry)
+        except CloudError as error:
+            if error.status_code not in self.BUSY:
+                raise
+            self.free(api, api.wait(type(self), entry.id, lambda r: self.state(r) not in _AT_WORK))
+            super().remove(api, entry)
+
+    def free(self, api: Api, record: Record) -> None:
+        """Undo whatever made Cinder refuse to delete it."""
+
+
+@ledger.configure(name="cinder.snapshot", order=410, platform="openstack")
+class Snapshot(_Stored):
+    """A snapshot of a volume."""
+
+    PATH, ONE, MANY = "/snapshots", "snapshot", "snapshots"
+    OWNER = "os-extended-snapshot-attributes:project_id"
 
 
 @ledger.configure(name="cinder.volume", order=430, platform="openstack")
-class Volume(Kind):
-    """A volume."""
+class Volume(_Stored):
+    """A volume, with any offer to transfer it."""
 
-    PATH, ONE, MANY, DETAIL = "/volumes", "volume", "volumes", "/detail"
-    READY = ("AVAILABLE",)
-    READY_TIMEOUT = timeout("cinder_volume_create_timeout", 600, "a volume to be available")
-    DELETE_TIMEOUT = timeout("cinder_volume_delete_timeout", 600, "a volume to be deleted")
-    BUSY = (400, 409)
+    PATH, ONE, MANY = "/volumes", "volume", "volumes"
     OWNER = "os-vol-tenant-attr:tenant_id"
-    ADMIN_QUERY = {"all_tenants": 1}
+
+    def free(self, api: Api, record: Record) -> None:
+        id = record["id"]
+        if self.state(record) == "AWAITING-TRANSFER":
+            offers = itertools.chain(*api.pages(_TRANSFERS, "transfers", self.ADMIN_QUERY))
+            for offer in offers:
+                if offer["volume_id"] == id:
+                    with ignoring(404):
+                        api.request("DELETE", f"{_TRANSFERS}/{offer['id']}")
+        elif self.state(record) == "IN-USE":
+            for server in filter(None, (each["server_id"] for each in record["attachments"])):
+                with ignoring(404):
+                    api.clients.nova.send("DELETE", f"/servers/{server}/os-volume_attachments/{id}")
+                    api.wait(Volume, id, timeout=_DELETE_TIMEOUT, until=_left(server))
 
 
-class Cinder(Api):
+def _left(server: str) -> Callable[[Record], bool]:
+    return lambda volume: all(each["server_id"] != server for each in volume["attachments"])
+
+
+def gibibytes(size: Size) -> int:
+    """The size, or one drawn from the range."""
+    if isinstance(size, Mapping):
+        return random.randint(int(size["min"]), int(size["max"]))
+    return int(size)
+
+
+def current_names(labels: Mapping[str, Any]) -> Record:
+    """The fields that are not None, without the prefix that Cinder's first API gave them."""
+    return {key.removeprefix("display_"): value for key, value in given(**labels).items()}
+
+
+class Cinder(CinderTypes):
+    def wait(
+        self,
+        kind: "type[Kind]",
+        id: str,
+        until: Collection[str] | Callable[[Record], bool] = (),
+        timeout: Setting[float] | None = None,
+        parents: Parents = None,
+    ) -> Record:
+        try:
+            return super().wait(kind, id, until, timeout, parents)
+        except ResourceFailed as error:
+            raise ResourceFailed(error.message + self._fault(id)) from None
+
+    def _fault(self, id: str) -> str:
+        """Cinder keeps the reason for a failure apart from the record."""
+        with contextlib.suppress(http.HttpError):
+            query = {"resource_uuid": id, "sort": "created_at:desc", "limit": 1}
+            for message in self.get("/messages", query, at_least="3.5")["messages"]:
+                return f" Cinder says: {message['user_message']}"
+        return ""
+
+    def act(self, volume_id: str, action: str, fields: Record, *, at_least: str = "") -> Any:
+        """Ask for one of a volume's actions, without waiting for it."""
+        url = f"{Volume.url(volume_id)}/action"
+        return self.send("POST", url, {action: fields}, at_least=at_least)
+
+    @atomic.action_timer("cinder_v3.create_volume")
+    def create_volume(
+        self, size: Size, image: str | None = None, **options: Unpack[VolumeOptions]
+    ) -> Record:
+        """Create a volume, and wait until it is available."""
+        body = current_names(options) | given(size=gibibytes(size), imageRef=image)
+        hints = given(**{"OS-SCH-HNT:scheduler_hints": body.pop("scheduler_hints", None)})
+        # An older microversion would ignore these fields, and make an empty volume.
+        version = "3.47" if "backup_id" in body else "3.13" if "group_id" in body else ""
+
+        def send(named: Record) -> Record:
+            request = {"volume": named, **hints}
+            return Volume.unwrap(self.send("POST", Volume.PATH, request, at_least=version))
+
+        return self.create(Volume, body, send=send)
+
+    @atomic.action_timer("cinder_v3.get_volume")
+    def get_volume(self, volume_id: str) -> Record:
+        return self.show(Volume, volume_id)
+
     @atomic.action_timer("cinder_v3.list_volumes")
-    def list_volumes(self, *, detailed: bool = True) -> list[Record]:
-        return self.list_all(Volume, detailed=detailed)
+    def list_volumes(
+        self,
+        query: Mapping[str, Any] | None = None,
+        *,
+        detailed: bool = True,
+        only: tuple[str, ...] = (),
+    ) -> list[Record]:
+        """Every page, or as many as the query's ``limit`` needs."""
+        pages = self.pages(Volume.PATH + Volume.DETAIL * detailed, Volume.MANY, query, only=only)
+        limit = (query or {}).get("limit")
+        volumes = itertools.chain.from_iterable(pages)
+        return list(itertools.islice(volumes, int(limit) if limit else None))
+
+    @atomic.action_timer("cinder_v3.update_volume")
+    def update_volume(self, volume_id: str, changes: Record) -> Record:
+        return self.update(Volume, volume_id, changes)
+
+    @atomic.action_timer("cinder_v3.delete_volume")
+    def delete_volume(self, volume_id: str) -> None:
+        self.delete(Volume, volume_id)
+
+    @atomic.action_timer("cinder_v3.extend_volume")
+    def extend_volume(self, volume_id: str, new_size: Size, *, attached: bool = False) -> Record:
+        size = gibibytes(new_size)
+        self.act(volume_id, "os-extend", {"new_size": size}, at_least="3.42" if attached else "")
+        volume = self.wait(Volume, volume_id, _AT_REST)
+        if volume["size"] != size:  # the scheduler's refusal leaves no state of error
+            raise ResourceFailed(
+                f"The volume {volume_id} has {volume['size']} GiB, not {size}."
+                + self._fault(volume_id)
+            )
+        return volume
+
+    @atomic.action_timer("cinder_v3.update_readonly_flag")
+    def update_readonly_flag(self, volume_id: str, read_only: bool) -> None:
+        self.act(volume_id, "os-update_readonly_flag", {"readonly": read_only})
+
+    def set_metadata(self, volume_id: str, batches: list[dict[str, str]]) -> Record:
+        """Add each batch by one request. Returns all the volume's metadata."""
+        name = f"cinder_v3.set_{len(batches[0])}_metadatas_{len(batches)}_times"
+        with atomic.ActionTimer(self, name):
+            for batch in batches:
+                answer = self.send("POST", f"{Volume.url(volume_id)}/metadata", {"metadata": batch})
+        return dict(answer["metadata"])
+
+    def delete_metadata(self, volume_id: str, keys: Iterable[str], size: int, times: int) -> None:
+        """Cinder takes one key in each request."""
+        with atomic.ActionTimer(self, f"cinder_v3.delete_{size}_metadatas_{times}_times"):
+            for key in keys:
+                self.request("DELETE", f"{Volume.url(volume_id)}/metadata/{quote(key, safe='')}")
+
+    @atomic.action_timer("cinder_v3.upload_volume_to_image")
+    def upload_to_image(
+        self, volume_id: str, container_format: str, disk_format: str, *, force: bool = False
+    ) -> Record:
+        """Returns the image, once it is active and the volume is free again."""
+        fields = {"container_format": container_format, "disk_format": disk_format, "force": force}
+
+        def send(image: Record) -> Record:
+            action = "os-volume_upload_image"
+            answer = self.act(volume_id, action, {"image_name": image["name"], **fields})
+            return {"id": answer[action]["image_id"]}
+
+        glance = self.clients.glance
+        image_id = glance.create(Image, {}, send=send, wait=False)["id"]
+        self.wait(Volume, volume_id, _AT_REST)
+        with ignoring(404):
+            return glance.wait(Image, image_id)
+        # Cinder deletes an image that it could not fill.
+        raise ResourceFailed(f"The volume {volume_id} was not uploaded." + self._fault(volume_id))
+
+    @atomic.action_timer("cinder_v3.create_snapshot")
+    def create_snapshot(self, volume_id: str, **options: Unpack[SnapshotOptions]) -> Record:
+        """Take a snapshot, and wait until it is available."""
+        body = current_names(options) | {"volume_id": volume_id}
+        if not body.get("force"):
+            body.pop("force", None)  # refused from microversion 3.66
+        return self.create(Snapshot, body)
+
+    @atomic.action_timer("cinder_v3.list_snapshots")
+    def list_snapshots(self, *, detailed: bool = True) -> list[Record]:
+        return self.list_all(Snapshot, detailed=detailed, only=("id",))
+
+    @atomic.action_timer("cinder_v3.delete_snapshot")
+    def delete_snapshot(self, snapshot_id: str) -> None:
+        self.delete(Snapshot, snapshot_id)
+
+    @atomic.action_timer("cinder_v3.transfer_create")
+    def create_transfer(self, volume_id: str) -> Record:
+        """Not in the ledger, so only for a volume that is."""
+        offer = {"volume_id": volume_id, "name": self.clients.owner.generate_random_name()}
+        return dict(self.send("POST", _TRANSFERS, {"transfer": offer})["transfer"])
+
+    @atomic.action_timer("cinder_v3.transfer_accept")
+    def accept_transfer(self, transfer: Record) -> None:
+        key = {"accept": {"auth_key": transfer["auth_key"]}}
+        self.send("POST", f"{_TRANSFERS}/{transfer['id']}/accept", key)
+
+    @atomic.action_timer("cinder_v3.list_transfers")
+    def list_transfers(
+        self, query: Mapping[str, Any] | None = None, *, detailed: bool = True
+    ) -> list[Record]:
+        pages = self.pages(_TRANSFERS + "/detail" * detailed, "transfers", query, only=("id",))
+        return list(itertools.chain.from_iterable(pages))
