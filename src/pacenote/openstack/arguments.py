@@ -8,6 +8,7 @@ from pacenote.typeutils import Field
 Image = Annotated[str, Convert("glance_image")]
 Flavor = Annotated[str, Convert("nova_flavor")]
 Network = Annotated[str, Convert("neutron_network")]
+ExternalNetwork = Annotated[str, Convert("neutron_external_network")]
 VolumeType = Annotated[str, Convert("cinder_volume_type")]
 Location = Annotated[str, Convert("path_or_url")]
 

@@ -31,3 +31,13 @@ class NeutronNetwork(OpenStackLookup):
 
     def candidate(self, record: Record) -> types.Candidate:
         return types.Candidate(id=record["id"], name=record["name"], owner=record.get("project_id"))
+
+
+@types.configure(name="neutron_external_network")
+class NeutronExternalNetwork(NeutronNetwork):
+    """An external network, for gateways and floating IPs. Others of its name are passed over."""
+
+    NOUN = "external network"
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        return [each for each in super().fetch(clients, query) if each.get("router:external")]
