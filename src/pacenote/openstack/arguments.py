@@ -17,3 +17,5 @@ Amount = Annotated[int, Field(ge=0)]
 Seconds = Annotated[float, Field(ge=0)]
 Fields = dict[str, Any] | None
 """More fields for a request, as the service's API names them."""
+Changes = dict[str, Any]
+"""The fields that an update sets."""

@@ -47,8 +47,7 @@ class StartCidrValid(validation.Validator):
         self.key = key
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        values = config.get("args") if plugin_cfg is None else plugin_cfg
-        if isinstance(start := (values or {}).get(self.key), str):
+        if isinstance(start := (plugin_cfg or {}).get(self.key), str):
             try:
                 nth_cidr(start, 0)
             except PacenoteError as error:
