@@ -123,6 +123,10 @@ class Kind(CloudEntry):
         return cls.state(record) in ("ERROR_DELETING", "DELETE_FAILED")
 
     @classmethod
+    def purge(cls, api: Api, record: Record) -> None:
+        """Finish off a deleted resource that the service would keep for a while."""
+
+    @classmethod
     def describe(cls, id: str, record: Record) -> str:
         """A sentence with its state and its fault."""
         fault = record.get(cls.FAULT)

@@ -252,7 +252,7 @@ class Api(atomic.ActionTimerMixin):
             if kind.failed(record):
                 raise ResourceFailed(kind.describe(id, record))
         goal = "" if callable(until) else f" for {' or '.join(sorted(until))}"
-        raise _timed_out(kind.describe(id, record), goal, timeout)
+        raise timed_out(kind.describe(id, record), goal, timeout)
 
     def delete(
         self,
@@ -286,13 +286,15 @@ class Api(atomic.ActionTimerMixin):
                     return
                 raise
             if kind.state(record) in kind.GONE:
+                with atomic.untimed(self.clients.timer):
+                    kind.purge(self, record)
                 return
             if kind.deletion_failed(record):
                 raise ResourceFailed(kind.describe(id, record), hint="It was not deleted.")
-        raise _timed_out(kind.describe(id, record), " for it to go", timeout)
+        raise timed_out(kind.describe(id, record), " for it to go", timeout)
 
 
-def _timed_out(description: str, goal: str, timeout: Setting[float]) -> WaitTimeout:
+def timed_out(description: str, goal: str, timeout: Setting[float]) -> WaitTimeout:
     return WaitTimeout(
         f"{description} Waited {timeout.get():g} s{goal}.",
         hint=f"The limit is the setting {timeout.name}.",

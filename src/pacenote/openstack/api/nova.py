@@ -1,83 +1,121 @@
-"""Nova: servers and flavors."""
+"""Nova: key pairs and server groups, and the whole of its API."""
 
-import re
 from collections.abc import Mapping
-from typing import Any, Unpack
+from typing import Annotated, Any, Literal, Unpack
+from urllib.parse import quote
+
+from typing_extensions import TypedDict
 
 from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Record
-from pacenote.openstack.api.nova_boot import BootOptions, boot_request
+from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.api.nova_actions import NovaActions
+from pacenote.openstack.api.nova_admin import Aggregate, Flavor, NovaAdmin
+from pacenote.openstack.api.nova_servers import Server
 from pacenote.openstack.kinds import Kind
-from pacenote.openstack.waiting import timeout
+from pacenote.typeutils import Field
+
+__all__ = ["Aggregate", "Flavor", "Keypair", "KeypairOptions", "Nova", "Server", "ServerGroup"]
+
+_FULL_PAGE = 1000  # Nova's default max_limit
 
 
-@ledger.configure(name="nova.server", order=200, platform="openstack")
-class Server(Kind):
-    """A server."""
+class KeypairOptions(TypedDict, total=False, closed=True):
+    public_key: Annotated[str | None, Field(description="Import this key, as text.")]
+    key_type: Annotated[Literal["ssh", "x509"] | None, Field(description="ssh by default.")]
+    user_id: Annotated[str | None, Field(description="Its owner, where an admin creates it.")]
 
-    PATH, ONE, MANY, DETAIL = "/servers", "server", "servers", "/detail"
-    READY, GONE, FAULT = ("ACTIVE",), ("DELETED", "SOFT_DELETED"), "fault"
-    READY_TIMEOUT = timeout("nova_server_boot_timeout", 300, "a server to boot")
-    DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
-    OWNER = OWNER_FILTER = "tenant_id"
-    ADMIN_QUERY = {"all_tenants": 1}
 
-    @classmethod
-    def settled(cls, record: Record) -> bool:
-        return not record.get("OS-EXT-STS:task_state")
+@ledger.configure(name="nova.server_group", order=210, platform="openstack")
+class ServerGroup(Kind):
+    """A server group."""
 
-    @classmethod
-    def deletion_failed(cls, record: Record) -> bool:
-        return cls.state(record) == "ERROR" and cls.settled(record)
-
-    @classmethod
-    def name_filter(cls, name: str) -> str:
-        return re.sub(r"[^\w-]", ".", name)  # Nova reads it as a regular expression
+    PATH, ONE, MANY = "/os-server-groups", "server_group", "server_groups"
+    MICROVERSION = "2.15"  # names the owner, and has the soft policies
+    NAME_FILTER = False
+    ADMIN_QUERY = {"all_projects": True}
 
     @classmethod
-    def bears(cls, value: Any, data: Mapping[str, Any]) -> bool:
-        """Servers that are booted together get a number after their name."""
-        suffix = r"(-\d+)?" if data.get("several") else ""
-        return re.fullmatch(re.escape(data["value"]) + suffix, value or "") is not None
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        """This listing has no links to further pages."""
+        groups = page = api.list_all(cls, query)
+        while len(page) >= _FULL_PAGE:
+            page = api.list_all(cls, {**query, "offset": len(groups)})
+            groups = groups + page
+        return groups
 
-    def release(self, api: Api, entry: ledger.Entry) -> None:
-        if api.send("GET", Server.url(entry.id), at_least="2.9")["server"]["locked"]:
-            api.clients.nova.act(entry.id, "unlock")
 
+@ledger.configure(name="nova.keypair", order=220, platform="openstack")
+class Keypair(Kind):
+    """A key pair. Its parent, if any, is the ``user`` for whom an admin made it."""
 
-@ledger.configure(name="nova.flavor", order=700, platform="openstack")
-class Flavor(Kind):
-    """A flavor."""
-
-    PATH, ONE, MANY, DETAIL = "/flavors", "flavor", "flavors", "/detail"
-    SCOPE, NAME_FILTER = "cloud", False
+    PATH, ONE, MANY, ID = "/os-keypairs", "keypair", "keypairs", "name"
+    MICROVERSION = "2.10"  # has types and owners
+    SCOPE, OWNER, NAME_FILTER = "user", "", False
 
     @classmethod
-    def listing(cls, api: Api, query: Any, parents: Any) -> list[Record]:
-        return api.list_all(cls, {"is_public": "None"}, detailed=False)
+    def url(cls, id: str = "", parents: Parents = None) -> str:
+        return super().url(id) + (f"?user_id={quote(parents['user'])}" if parents else "")
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        return [cls.unwrap(each) for each in api.list_all(cls, query, parents)]
 
 
-class Nova(Api):
-    def act(self, server_id: str, action: str, arguments: Record | None = None) -> Any:
-        """Ask for one of a server's actions, without waiting for it."""
-        return self.send("POST", f"{Server.url(server_id)}/action", {action: arguments})
+class Nova(NovaActions, NovaAdmin):
+    @atomic.action_timer("nova.create_keypair")
+    def create_keypair(self, **options: Unpack[KeypairOptions]) -> Record:
+        """The record has the ``private_key``, unless a public one is given."""
+        key = given(public_key=options.get("public_key") or None)
+        if not key and self.speaks("2.92"):  # from here on Nova generates none
+            with atomic.untimed(self.clients.timer):
+                key = _new_key()
+        owner = options.get("user_id")
+        body = given(public_key=key.get("public_key"), type=options.get("key_type"), user_id=owner)
+        return key | self.create(Keypair, body, given(user=owner))
 
-    @atomic.action_timer("nova.boot_server")
-    def boot_server(self, image: str | None, flavor: str, **options: Unpack[BootOptions]) -> Record:
-        """Boot a server, and wait until it is active. ``image`` is None to boot from a volume."""
-        body, hints = boot_request(image, flavor, options, self.speaks)
-        several = body.get("max_count", 1) > 1
-        return self.create(
-            Server,
-            body,
-            send=lambda named: self.send("POST", "/servers", {"server": named, **hints})["server"],
-            several=several,
-            facts={"several": several},
-        )
+    @atomic.action_timer("nova.get_keypair")
+    def get_keypair(self, name: str, user_id: str | None = None) -> Record:
+        return self.show(Keypair, name, given(user=user_id))
 
-    def delete_server(self, server_id: str, *, force: bool = False) -> None:
-        with atomic.ActionTimer(
-            self, "nova.force_delete_server" if force else "nova.delete_server"
-        ):
-            send = (lambda: self.act(server_id, "forceDelete")) if force else None
-            self.delete(Server, server_id, send=send)
+    @atomic.action_timer("nova.list_keypairs")
+    def list_keypairs(self, user_id: str | None = None) -> list[Record]:
+        return Keypair.listing(self, {}, given(user=user_id))
+
+    @atomic.action_timer("nova.delete_keypair")
+    def delete_keypair(self, name: str, user_id: str | None = None) -> None:
+        self.delete(Keypair, name, given(user=user_id))
+
+    @atomic.action_timer("nova.create_server_group")
+    def create_server_group(self, policy: str, rules: Mapping[str, Any] | None = None) -> Record:
+        if not (rules or self.speaks("2.64")):
+            return self.create(ServerGroup, {"policies": [policy]})
+
+        def send(named: Record) -> Record:
+            body = ServerGroup.wrap(named)
+            return ServerGroup.unwrap(self.send("POST", ServerGroup.PATH, body, at_least="2.64"))
+
+        return self.create(ServerGroup, given(policy=policy, rules=rules), send=send)
+
+    @atomic.action_timer("nova.get_server_group")
+    def get_server_group(self, group_id: str) -> Record:
+        return self.show(ServerGroup, group_id)
+
+    @atomic.action_timer("nova.list_server_groups")
+    def list_server_groups(self, *, all_projects: bool = False) -> list[Record]:
+        return ServerGroup.listing(self, given(all_projects=all_projects or None), None)
+
+    @atomic.action_timer("nova.delete_server_group")
+    def delete_server_group(self, group_id: str) -> None:
+        self.delete(ServerGroup, group_id)
+
+
+def _new_key() -> Record:
+    from cryptography.hazmat.primitives import serialization as forms
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+
+    key = Ed25519PrivateKey.generate()
+    public = key.public_key().public_bytes(forms.Encoding.OpenSSH, forms.PublicFormat.OpenSSH)
+    private = key.private_bytes(
+        forms.Encoding.PEM, forms.PrivateFormat.OpenSSH, forms.NoEncryption()
+    )
+    return {"public_key": public.decode(), "private_key": private.decode()}

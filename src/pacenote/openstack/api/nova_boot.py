@@ -1,7 +1,7 @@
 """The options with which a task boots a server, and the request that they stand for."""
 
 import base64
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
@@ -63,6 +63,7 @@ class BootOptions(TypedDict, total=False):
     host: Annotated[str | None, Field(description="Needs microversion 2.74.")]
     hypervisor_hostname: Annotated[str | None, Field(description="Needs microversion 2.74.")]
     hostname: Annotated[str | None, Field(description="Needs microversion 2.90.")]
+    reservation_id: Annotated[bool | str | None, Field(description="Has no effect.")]
 
 
 _FIELDS = {
@@ -77,6 +78,7 @@ _TRANSLATED = {
     "block_device_mapping",
     "files",
     "nics",
+    "reservation_id",
     "scheduler_hints",
     "security_groups",
     "userdata",
@@ -99,18 +101,17 @@ def placed(options: BootOptions, context: Mapping[str, Any]) -> BootOptions:
 
 
 def boot_request(
-    image: str | None, flavor: str, options: Mapping[str, Any], speaks: Callable[[str], bool]
+    image: str | None, flavor: str, options: Mapping[str, Any]
 ) -> tuple[Record, Record]:
     """The server's fields, and what goes beside them."""
     options = {key: value for key, value in options.items() if value}
     body = {_FIELDS.get(key, key): value for key, value in options.items() if key in _COPIED}
     body |= {"imageRef": image or "", "flavorRef": flavor}
-    if "min_count" in body:
-        body.setdefault("max_count", body["min_count"])
+    if body.keys() & {"min_count", "max_count"}:
+        body["min_count"] = int(body.get("min_count", 1))
+        body["max_count"] = int(body.get("max_count", body["min_count"]))
     if nics := options.get("nics"):
         body["networks"] = nics if isinstance(nics, str) else [_network(nic) for nic in nics]
-    elif speaks("2.37"):
-        body["networks"] = "auto"  # from here on it is required
     if groups := options.get("security_groups"):
         body["security_groups"] = [{"name": name} for name in groups]
     if text := options.get("userdata"):
@@ -119,9 +120,10 @@ def boot_request(
         body["personality"] = [{"path": path, "contents": _base64(files[path])} for path in files]
     if devices := options.get("block_device_mapping"):
         body["block_device_mapping"] = [_device(*each) for each in devices.items()]
-    if image and (devices := options.get("block_device_mapping_v2")):
+    if devices := options.get("block_device_mapping_v2"):
         boots = any(str(device.get("boot_index")) == "0" for device in devices)
-        body["block_device_mapping_v2"] = devices if boots else [_root_disk(image), *devices]
+        root = [_root_disk(image)] if image and not boots else []
+        body["block_device_mapping_v2"] = [*root, *map(_disposable, devices)]
     return body, given(**{"os:scheduler_hints": options.get("scheduler_hints")})
 
 
@@ -138,7 +140,14 @@ def _device(name: str, mapping: str) -> Record:
     id, source, size, delete = (*mapping.split(":"), "", "", "")[:4]
     key = "snapshot_id" if source.startswith("snap") else "volume_id"
     optional = given(volume_size=size or None, delete_on_termination=delete or None)
-    return {"device_name": name, key: id, **optional}
+    return _disposable({"device_name": name, key: id, **optional})
+
+
+def _disposable(device: Record) -> Record:
+    """A volume that Nova creates is not in the ledger, so it has to go with its server."""
+    exists = "volume_id" in device or device.get("source_type") == "volume"
+    is_volume = "snapshot_id" in device or device.get("destination_type") == "volume"
+    return {**device, "delete_on_termination": True} if is_volume and not exists else device
 
 
 def _root_disk(image: str) -> Record:

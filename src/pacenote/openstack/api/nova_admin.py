@@ -1,0 +1,192 @@
+"""Nova: flavors, aggregates and hosts."""
+
+import uuid
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from pacenote import atomic, ledger
+from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.kinds import Kind, ignoring
+
+_HYPERVISORS = "/os-hypervisors"
+
+
+@ledger.configure(name="nova.flavor", order=700, platform="openstack")
+class Flavor(Kind):
+    """A flavor. Its extra specs and grants go with it."""
+
+    PATH, ONE, MANY, DETAIL = "/flavors", "flavor", "flavors", "/detail"
+    SCOPE, NAME_FILTER = "cloud", False
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        return api.list_all(cls, {"is_public": "None"}, detailed=False)
+
+
+@ledger.configure(name="nova.aggregate", order=710, platform="openstack")
+class Aggregate(Kind):
+    """A host aggregate."""
+
+    PATH, ONE, MANY = "/os-aggregates", "aggregate", "aggregates"
+    SCOPE, NAME_FILTER = "cloud", False
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        for host in api.show(Aggregate, entry.id)["hosts"]:
+            with ignoring(404):
+                api.clients.nova.aggregate_remove_host(entry.id, host)
+
+
+class NovaAdmin(Api):
+    @atomic.action_timer("nova.create_flavor")
+    def create_flavor(
+        self,
+        ram: int,
+        vcpus: int,
+        disk: int,
+        *,
+        name: str = "",
+        flavorid: str | int | None = "auto",
+        ephemeral: int = 0,
+        swap: int = 0,
+        rxtx_factor: float = 1.0,
+        is_public: bool = True,
+    ) -> Record:
+        sizes = {"ram": ram, "vcpus": vcpus, "disk": disk, "swap": swap}
+        sizes["OS-FLV-EXT-DATA:ephemeral"] = ephemeral
+        # An id of our choosing tells the flavor from any other of its name.
+        is_ours = flavorid in ("auto", None)
+        body = {key: int(size) for key, size in sizes.items()} | given(
+            name=name,
+            id=str(uuid.uuid4() if is_ours else flavorid),
+            rxtx_factor=None if rxtx_factor == 1 else rxtx_factor,  # refused from 2.102
+            **{"os-flavor-access:is_public": is_public},
+        )
+        return self.create(Flavor, body, mark="id" if is_ours else "")
+
+    @atomic.action_timer("nova.get_flavor")
+    def get_flavor(self, flavor_id: str) -> Record:
+        return self.show(Flavor, flavor_id)
+
+    @atomic.action_timer("nova.list_flavors")
+    def list_flavors(
+        self,
+        query: Mapping[str, Any] | None = None,
+        *,
+        detailed: bool = True,
+        only: tuple[str, ...] = (),
+    ) -> list[Record]:
+        """Every page, or as many as the query's ``limit`` needs."""
+        flavors: list[Record] = []
+        limit = (query or {}).get("limit")
+        for page in self.pages(Flavor.PATH + Flavor.DETAIL * detailed, "flavors", query, only=only):
+            flavors += page
+            if limit and len(flavors) >= limit:
+                break
+        return flavors[:limit]
+
+    @atomic.action_timer("nova.delete_flavor")
+    def delete_flavor(self, flavor_id: str) -> None:
+        self.delete(Flavor, flavor_id)
+
+    @atomic.action_timer("nova.set_flavor_keys")
+    def set_flavor_keys(self, flavor_id: str, specs: Mapping[str, Any]) -> Record:
+        return self.add_extra_specs(flavor_id, specs)
+
+    def add_extra_specs(self, flavor_id: str, specs: Mapping[str, Any]) -> Record:
+        path = f"{Flavor.url(flavor_id)}/os-extra_specs"
+        return dict(self.send("POST", path, {"extra_specs": as_text(specs)})["extra_specs"])
+
+    @atomic.action_timer("nova.add_tenant_access")
+    def add_tenant_access(self, flavor_id: str, project_id: str) -> list[Record]:
+        """Returns all the flavor's grants."""
+        body = {"addTenantAccess": {"tenant": project_id}}
+        return list(self.send("POST", f"{Flavor.url(flavor_id)}/action", body)["flavor_access"])
+
+    @atomic.action_timer("nova.list_flavor_access")
+    def list_flavor_access(self, flavor_id: str) -> list[Record]:
+        return list(self.get(f"{Flavor.url(flavor_id)}/os-flavor-access")["flavor_access"])
+
+    @atomic.action_timer("nova.create_aggregate")
+    def create_aggregate(self, availability_zone: str | None = None) -> Record:
+        return self.create(Aggregate, given(availability_zone=availability_zone or None))
+
+    @atomic.action_timer("nova.get_aggregate_details")
+    def get_aggregate(self, aggregate_id: int | str) -> Record:
+        return self.show(Aggregate, str(aggregate_id))
+
+    @atomic.action_timer("nova.list_aggregates")
+    def list_aggregates(self) -> list[Record]:
+        return self.list_all(Aggregate)
+
+    @atomic.action_timer("nova.update_aggregate")
+    def update_aggregate(self, aggregate_id: int | str, changes: Mapping[str, Any]) -> Record:
+        return self.update(Aggregate, str(aggregate_id), changes)
+
+    @atomic.action_timer("nova.delete_aggregate")
+    def delete_aggregate(self, aggregate_id: int | str) -> None:
+        self.delete(Aggregate, str(aggregate_id))
+
+    @atomic.action_timer("nova.aggregate_add_host")
+    def aggregate_add_host(self, aggregate_id: int | str, host: str) -> Record:
+        return self._change_aggregate(aggregate_id, {"add_host": {"host": host}})
+
+    @atomic.action_timer("nova.aggregate_remove_host")
+    def aggregate_remove_host(self, aggregate_id: int | str, host: str) -> Record:
+        return self._change_aggregate(aggregate_id, {"remove_host": {"host": host}})
+
+    @atomic.action_timer("nova.aggregate_set_metadata")
+    def aggregate_set_metadata(
+        self, aggregate_id: int | str, metadata: Mapping[str, Any]
+    ) -> Record:
+        action = {"set_metadata": {"metadata": as_text(metadata)}}
+        return self._change_aggregate(aggregate_id, action)
+
+    def _change_aggregate(self, aggregate_id: int | str, action: Record) -> Record:
+        path = f"{Aggregate.url(str(aggregate_id))}/action"
+        return Aggregate.unwrap(self.send("POST", path, action))
+
+    @atomic.action_timer("nova.list_hypervisors")
+    def list_hypervisors(self, *, detailed: bool = True) -> list[Record]:
+        pages = self.pages(_HYPERVISORS + "/detail" * detailed, "hypervisors")
+        return [hypervisor for page in pages for hypervisor in page]
+
+    @atomic.action_timer("nova.get_hypervisor")
+    def get_hypervisor(self, hypervisor_id: int | str) -> Record:
+        return dict(self.get(f"{_HYPERVISORS}/{hypervisor_id}")["hypervisor"])
+
+    @atomic.action_timer("nova.search_hypervisors")
+    def search_hypervisors(self, hostname: str) -> list[Record]:
+        if self.speaks("2.53"):
+            found = self.get(_HYPERVISORS, {"hypervisor_hostname_pattern": hostname})
+        else:
+            found = self.get(f"{_HYPERVISORS}/{quote(hostname, safe='')}/search")
+        return list(found["hypervisors"])
+
+    @atomic.action_timer("nova.statistics_hypervisors")
+    def hypervisor_statistics(self) -> Record:
+        return dict(self.get(f"{_HYPERVISORS}/statistics")["hypervisor_statistics"])
+
+    @atomic.action_timer("nova.list_services")
+    def list_services(self, host: str | None = None, binary: str | None = None) -> list[Record]:
+        query = given(host=host or None, binary=binary or None)
+        return list(self.get("/os-services", query)["services"])
+
+    @atomic.action_timer("nova.list_availability_zones")
+    def list_availability_zones(self, *, detailed: bool = True) -> list[Record]:
+        return list(
+            self.get("/os-availability-zone" + "/detail" * detailed)["availabilityZoneInfo"]
+        )
+
+
+def as_text(values: Mapping[str, Any]) -> dict[str, str]:
+    """Nova keeps extra specs and metadata as text, while YAML reads some as numbers or flags."""
+    return {
+        key: str(value).lower() if isinstance(value, bool) else str(value)
+        for key, value in values.items()
+    }
+
+
+def at_work(record: Record) -> bool:
+    """Whether a hypervisor or a service is up and enabled."""
+    return (record["state"], record["status"]) == ("up", "enabled")

@@ -1,0 +1,145 @@
+"""Nova: booting, listing and deleting servers."""
+
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any, Unpack
+
+from pacenote import atomic, ledger
+from pacenote.openstack.api.base import Api, Record, given, timed_out
+from pacenote.openstack.api.neutron import Network
+from pacenote.openstack.api.nova_boot import BootOptions, boot_request
+from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.waiting import ResourceFailed, polls, timeout
+
+
+@ledger.configure(name="nova.server", order=200, platform="openstack")
+class Server(Kind):
+    """A server."""
+
+    PATH, ONE, MANY, DETAIL = "/servers", "server", "servers", "/detail"
+    READY, GONE, FAULT = ("ACTIVE",), ("DELETED", "SOFT_DELETED"), "fault"
+    READY_TIMEOUT = timeout("nova_server_boot_timeout", 300, "a server to boot")
+    DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
+    OWNER = OWNER_FILTER = "tenant_id"
+    ADMIN_QUERY = {"all_tenants": 1}
+
+    @classmethod
+    def settled(cls, record: Record) -> bool:
+        return not record.get("OS-EXT-STS:task_state")
+
+    @classmethod
+    def deletion_failed(cls, record: Record) -> bool:
+        return cls.state(record) == "ERROR" and cls.settled(record)
+
+    @classmethod
+    def purge(cls, api: Api, record: Record) -> None:
+        if cls.state(record) == "SOFT_DELETED":  # it still holds its ports and volumes
+            with ignoring(404):
+                api.clients.nova.act(record["id"], "forceDelete")
+
+    @classmethod
+    def name_filter(cls, name: str) -> str:
+        return re.sub(r"[^\w-]", ".", name)  # Nova reads it as a regular expression
+
+    @classmethod
+    def bears(cls, value: Any, data: Mapping[str, Any]) -> bool:
+        """Servers that are booted together get a number after their name."""
+        suffix = r"(-\d+)?" if data.get("several") else ""
+        return re.fullmatch(re.escape(data["value"]) + suffix, value or "") is not None
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        if api.clients.nova.is_locked(entry.id):
+            api.clients.nova.act(entry.id, "unlock")
+
+
+class NovaServers(Api):
+    def act(self, server_id: str, action: str, arguments: Record | None = None) -> Any:
+        """Ask for one of a server's actions, without waiting for it."""
+        return self.send("POST", f"{Server.url(server_id)}/action", {action: arguments})
+
+    def is_locked(self, server_id: str) -> bool:
+        return bool(self.get(Server.url(server_id), at_least="2.9")["server"]["locked"])
+
+    @atomic.action_timer("nova.boot_server")
+    def boot_server(self, image: str | None, flavor: str, **options: Unpack[BootOptions]) -> Record:
+        """Boot a server, and wait until it is active. ``image`` is None to boot from a volume."""
+        return self.wait(Server, self._start_booting("", image, flavor, options))
+
+    @atomic.action_timer("nova.boot_servers")
+    def boot_servers(
+        self, image: str | None, flavor: str, requests: int = 1, **options: Unpack[BootOptions]
+    ) -> list[Record]:
+        """Send that many requests, each for ``min_count`` servers, and wait for them all."""
+        name = self.clients.owner.generate_random_name()
+        for number in range(int(requests)):
+            self._start_booting(f"{name}_{number}", image, flavor, options)
+        expected = int(requests) * int(options.get("min_count") or 1)
+        for _ in polls(Server.READY_TIMEOUT.get()):
+            servers = self.list_all(Server, {"name": Server.name_filter(name)})
+            for server in filter(Server.failed, servers):
+                raise ResourceFailed(Server.describe(server["id"], server))
+            active = sum(Server.state(each) == "ACTIVE" for each in servers)
+            if active == len(servers) >= expected:
+                return servers
+        raise timed_out(f"{active} of {expected} servers are active.", "", Server.READY_TIMEOUT)
+
+    def _start_booting(
+        self, name: str, image: str | None, flavor: str, options: Mapping[str, Any]
+    ) -> str:
+        body, hints = boot_request(image, flavor, options)
+        if "networks" not in body and self.speaks("2.37"):
+            body["networks"] = self._default_networks()
+        several = body.get("max_count", 1) > 1
+        server = self.create(
+            Server,
+            {**body, "name": name},
+            send=lambda named: self.send("POST", "/servers", {"server": named, **hints})["server"],
+            wait=False,
+            several=several,
+            facts={"several": several},
+        )
+        return str(server["id"])
+
+    def _default_networks(self) -> str:
+        """What earlier microversions do unasked. Without a network, "auto" would create one."""
+        neutron, project = self.clients.neutron, self.clients.session.project_id
+        with atomic.untimed(self.clients.timer):
+            queries = ({"project_id": project}, {"shared": True})
+            found = any(neutron.list_all(Network, query, only=("id",)) for query in queries)
+        return "auto" if found else "none"
+
+    @atomic.action_timer("nova.list_servers")
+    def list_servers(self, *, detailed: bool = True, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Server, detailed=detailed, only=only)
+
+    @atomic.action_timer("nova.show_server")
+    def show_server(self, server_id: str) -> Record:
+        return self.show(Server, server_id)
+
+    @atomic.action_timer("nova.update_server")
+    def update_server(self, server_id: str, name: str, description: str | None = None) -> Record:
+        body = Server.wrap(given(name=name, description=description))
+        version = "" if description is None else "2.19"
+        return Server.unwrap(self.send("PUT", Server.url(server_id), body, at_least=version))
+
+    @atomic.action_timer("nova.get_console_output_server")
+    def get_console_output(self, server_id: str, length: int | None = None) -> str:
+        return str(self.act(server_id, "os-getConsoleOutput", given(length=length))["output"])
+
+    def delete_server(self, server_id: str, *, force: bool = False) -> None:
+        with atomic.ActionTimer(self, f"nova.{'force_' * force}delete_server"):
+            self._delete_all([server_id], force)
+
+    def delete_servers(self, server_ids: Iterable[str], *, force: bool = False) -> None:
+        with atomic.ActionTimer(self, f"nova.{'force_' * force}delete_servers"):
+            self._delete_all(list(server_ids), force)
+
+    def _delete_all(self, server_ids: list[str], force: bool) -> None:
+        """All are asked for before any is awaited."""
+        for id in server_ids:
+            if force:
+                self.act(id, "forceDelete")
+            else:
+                self.request("DELETE", Server.url(id))
+        for id in server_ids:
+            self.delete(Server, id, send=lambda: None)
