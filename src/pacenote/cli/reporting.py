@@ -1,5 +1,6 @@
 """The ``task`` commands that turn results into reports, files and comparisons."""
 
+import gc
 import os
 import re
 import sys
@@ -262,6 +263,8 @@ def _export(kind: str, runs: "list[Results]", to: str | None, browse: bool = Fal
 
     if browse and not to:
         raise click.UsageError("--open needs a file to open. Name one with --out.")
+    # Iterations unpack into many small objects with no cycles, and scanning them doubles the time.
+    gc.set_threshold(1_000_000)
     made = exporting.export(exporting.find_exporter(kind), runs, to)
     _print(made.printed)
     for path in made.files:

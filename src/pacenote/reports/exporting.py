@@ -27,11 +27,11 @@ class _Generated(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 def find_exporter(name: str) -> type[TaskExporter]:
     """The exporter of that name, in any letter case."""
     try:
-        return TaskExporter.get(name)
+        return TaskExporter.get(name.lower())
     except PluginNotFound as error:
-        known = {cls.get_name().casefold(): cls for cls in TaskExporter.get_all()}
-        if name.casefold() in known:
-            return known[name.casefold()]
+        known = {cls.get_name().lower(): cls for cls in TaskExporter.get_all()}
+        if found := known.get(name.lower().partition("@")[0]):
+            return found
         raise PluginNotFound(error.message, hint=f"The types are {', '.join(known)}.") from None
 
 

@@ -18,6 +18,8 @@ _CHARTS = 40
 _SERIES = 50
 _POINTS = 250
 _ROWS = 500
+_DIGITS = 7
+"""A plugin's values may be counters, whose last digits are what moves."""
 _COMPLETE_ITERATIONS = 10
 _EMBEDDED_CHARACTERS = 5_000_000
 
@@ -118,10 +120,17 @@ class _Additive:
         for place, (name, (counts, sums, least, most)) in enumerate(self._reduced.items()):
             colour = f"c{place % 8}"
             series.append(
-                Series(name, "area" if stacked else "line", values(ratio(sums, counts)), colour)
+                Series(
+                    name,
+                    "area" if stacked else "line",
+                    values(ratio(sums, counts), _DIGITS),
+                    colour,
+                )
             )
             if width > 1:
-                series.append(Series(name, "band", values(most), colour, values(least)))
+                series.append(
+                    Series(name, "band", values(most, _DIGITS), colour, values(least, _DIGITS))
+                )
         if width > 1:
             caption = f"{caption} Means of {width:,} iterations, with their range.".strip()
         xs = values(first + np.arange(self._points) * width, 12)
@@ -292,7 +301,7 @@ def _lines(given: Given, lines: list[tuple[Any, Pairs]], caption: str) -> Chart:
         given.title,
         values([keys[place] for place in kept] if numeric else kept, 12),
         [
-            Series(str(name), "area" if stacked else "line", values(row[kept]))
+            Series(str(name), "area" if stacked else "line", values(row[kept], _DIGITS))
             for (name, _), row in zip(lines, table, strict=True)
         ],
         Axis(label=given.axis_label),

@@ -5,6 +5,7 @@ iteration, so that no spike is lost, and a fine histogram, from which its percen
 """
 
 import math
+import re
 
 import numpy as np
 from numpy.typing import NDArray
@@ -129,7 +130,7 @@ class Timeline:
         ]
         rest = ratio(np.maximum(self._durations - sum(parts.values()), 0), self._counts)
         series.append(Series("the rest", "bars", values(rest[self._order]), "faint soft"))
-        edges = np.arange(self._count + 1) + 0.5 if self._singly else self._edges
+        edges = np.arange(0.5, self._count + 1, dtype=float) if self._singly else self._edges
         return Chart(
             "Where the time went",
             values(middles(edges), 6),
@@ -177,7 +178,7 @@ class Timeline:
             totals += np.bincount(place[calls.row], calls.duration, size)
 
     def _slice_of(self, moments: Floats) -> NDArray[np.intp]:
-        slices = ((moments - self._zero) / self._edges[1]).astype(np.intp)
+        slices: NDArray[np.intp] = ((moments - self._zero) / self._edges[1]).astype(np.intp)
         return slices.clip(0, len(self._started) - 1)
 
     def _percentile(self, percent: float) -> Floats:
@@ -192,7 +193,9 @@ class Timeline:
         due = np.zeros(len(self._edges))
         for step in self._result.steps:
             schedule = step.schedule
-            last = math.inf if schedule.duration is None else schedule.duration
+            last = min(
+                schedule.duration or math.inf, (step.finished_at or math.inf) - step.started_at
+            )
             moments = (self._edges + (self._zero - step.started_at)).clip(0, last).tolist()
             due += np.minimum(
                 [schedule.arrivals_by(each) for each in moments], schedule.times or math.inf
@@ -200,8 +203,7 @@ class Timeline:
         return np.diff(due)
 
     def _slice(self) -> str:
-        width = float(self._edges[1])
-        return figures.seconds(width)
+        return re.sub(r"\.0+ ", " ", figures.seconds(self._edges[1]))
 
     def _names(self) -> list[str]:
         numbers = self._numbers[self._order].tolist() if self._singly else []

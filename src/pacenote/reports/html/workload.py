@@ -170,7 +170,7 @@ def _limit_curve(steps: tuple[LoadStep, ...]) -> Chart | None:
     """Latency against throughput, with a point for each probe of a search."""
     probes = [
         (step, step.summary, times)
-        for step in sorted(steps, key=lambda step: step.summary.throughput if step.summary else 0)
+        for step in sorted(steps, key=lambda step: step.asked_rate or 0)
         if step.schedule.probe and step.summary
         if (times := step.summary.latency or step.summary.duration)
     ]

@@ -212,7 +212,10 @@ function refresh(box) {
 }
 const refreshWithin = (node) => node.querySelectorAll(".chart").forEach(refresh);
 new ResizeObserver(() => requestAnimationFrame(() => refreshWithin(document))).observe(document.body);
-document.addEventListener("toggle", (event) => refreshWithin(event.target), true);
+document.addEventListener("toggle", ({ target }) => {
+  if (target.matches(".embedded")) target.append(target.querySelector("template").content);
+  refreshWithin(target);
+}, true);
 
 function openSection(hash) {
   const section = document.getElementById(hash.slice(1));

@@ -1,0 +1,176 @@
+"""Runs made from given numbers, and a real browser to open pages in."""
+
+import base64
+import itertools
+import json
+import os
+import shutil
+import subprocess
+from contextlib import suppress
+
+import pytest
+
+from pacenote.reports.importing import read_runs
+
+EPOCH = 1_800_000_000.0
+
+
+def workload_of(durations, *, name="Shop.buy", failed=(), outputs=None, sla=True, **keys):
+    """A workload as format 1.2 has it, with one iteration after another and one action in each."""
+    data, clock = [], EPOCH
+    for place, seconds in enumerate(map(float, durations)):
+        action = {"name": "pay", "started_at": clock, "finished_at": clock + seconds / 2}
+        data.append(
+            {
+                "timestamp": clock,
+                "duration": seconds,
+                "idle_duration": 0.0,
+                "error": ["KeyError", "'gone'", "Traceback\n"] if place in failed else [],
+                "output": outputs(place) if outputs else {"additive": [], "complete": []},
+                "atomic_actions": [{**action, "children": []}],
+            }
+        )
+        clock += seconds
+    return {
+        "scenario": {name: {}},
+        "runner": {"serial": {}},
+        "data": data,
+        "sla_results": {"sla": [{"criterion": "failure_rate", "success": sla, "detail": "judged"}]},
+        **keys,
+    }
+
+
+class Files:
+    workload = staticmethod(workload_of)
+
+    def __init__(self, folder):
+        self._paths = (folder / f"run-{number}.json" for number in itertools.count())
+
+    def write(self, *workloads, **task):
+        """A JSON report of one task. A list of durations stands for a workload."""
+        shaped = [each if isinstance(each, dict) else workload_of(each) for each in workloads]
+        subtasks = [{"title": "", "workloads": [each]} for each in shaped]
+        path = next(self._paths)
+        path.write_text(
+            json.dumps({"tasks": [{"status": "finished", "subtasks": subtasks, **task}]})
+        )
+        return path
+
+    def run(self, *workloads, **task):
+        return read_runs(str(self.write(*workloads, **task)))[0]
+
+
+@pytest.fixture
+def files(tmp_path):
+    return Files(tmp_path)
+
+
+class Browser:
+    """Headless Chromium, driven through its DevTools pipe."""
+
+    def __init__(self, program, profile):
+        flags = [
+            "--headless",
+            "--disable-gpu",
+            "--disable-quic",
+            "--no-first-run",
+            "--disable-sync",
+            "--disable-background-networking",
+            "--disable-component-update",
+            "--remote-debugging-pipe",
+        ] + ["--no-sandbox"] * (os.geteuid() == 0)
+        self._process = subprocess.Popen(
+            [
+                "sh",
+                "-c",
+                'exec "$@" 3<&0 4>&1 >/dev/null',
+                "sh",
+                program,
+                *flags,
+                f"--user-data-dir={profile}",
+            ],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+        )
+        self._unread, self._ids, self._session, self.events = b"", itertools.count(1), {}, []
+        target = self.call("Target.createTarget", url="about:blank")
+        self._session = self.call("Target.attachToTarget", **target, flatten=True)
+        for domain in ("Page", "Runtime", "Log"):
+            self.call(f"{domain}.enable")
+        self.call("Emulation.setFocusEmulationEnabled", enabled=True)
+
+    def close(self):
+        with suppress(subprocess.TimeoutExpired):
+            self._process.communicate(timeout=20)  # it leaves when its pipe closes
+        self._process.kill()
+
+    def call(self, method, **params):
+        message = {"id": next(self._ids), "method": method, "params": params, **self._session}
+        self._process.stdin.write(json.dumps(message).encode() + b"\0")
+        self._process.stdin.flush()
+        while (answer := self._next()).get("id") != message["id"]:
+            pass
+        assert "result" in answer, answer
+        return answer["result"]
+
+    def open(self, path, width=1240, height=900, scheme="light"):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+        self.call("Emulation.setDeviceMetricsOverride", **size)
+        features = [{"name": "prefers-color-scheme", "value": scheme}]
+        self.call("Emulation.setEmulatedMedia", features=features)
+        self.events.clear()
+        self.call("Page.navigate", url=path.as_uri())
+        while not any(each.get("method") == "Page.loadEventFired" for each in self.events):
+            self._next()
+
+    def value(self, expression):
+        """Once the page has drawn what the last step led to."""
+        frames = "new Promise(go => requestAnimationFrame(() => requestAnimationFrame(go)))"
+        answer = self.call(
+            "Runtime.evaluate",
+            expression=f"{frames}.then(() => {expression})",
+            awaitPromise=True,
+            returnByValue=True,
+        )
+        assert "exceptionDetails" not in answer, answer
+        return answer["result"].get("value")
+
+    def open_everything(self):
+        self.value("document.querySelectorAll('details').forEach(each => each.open = true)")
+        return self.value("document.body.innerText")
+
+    def press(self, key, code):
+        for kind in ("keyDown", "keyUp"):
+            text = "\r" if key == "Enter" else ""
+            self.call(
+                "Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text
+            )
+
+    def screenshot(self):
+        return base64.b64decode(self.call("Page.captureScreenshot")["data"])
+
+    @property
+    def complaints(self):
+        """Exceptions, malformed drawings, and whatever the page's policy had to block."""
+        kinds = ("Runtime.exceptionThrown", "Log.entryAdded")
+        return [each for each in self.events if each.get("method") in kinds]
+
+    def _next(self):
+        while b"\0" not in self._unread:
+            more = self._process.stdout.read1()
+            assert more, "Chromium has gone"
+            self._unread += more
+        text, _, self._unread = self._unread.partition(b"\0")
+        self.events.append(json.loads(text))
+        return self.events[-1]
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not program:
+        pytest.skip("needs chromium on PATH")
+    started = Browser(program, tmp_path_factory.mktemp("profile"))
+    yield started
+    started.close()

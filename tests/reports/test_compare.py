@@ -1,0 +1,183 @@
+"""The regression gate: its statistics on known noise, and its verdicts."""
+
+import json
+
+import numpy as np
+import pytest
+
+from pacenote.reports.compare import text
+from pacenote.reports.compare.comparison import compare
+from pacenote.reports.compare.estimates import student_t
+
+STEADY = np.random.default_rng(0).lognormal(-3, 0.05, 200)
+
+
+def findings(comparison):
+    changes = comparison.workloads[0].changes
+    return {change.figure: change.finding for change in changes if not change.action}
+
+
+def drifting(rng, count=600):
+    """Durations whose level wanders by about 10%, and remembers some 50 iterations."""
+    kernel = 0.98 ** np.arange(300)
+    level = np.convolve(rng.normal(0, 0.02, count + 299), kernel, "valid")
+    return np.exp(-3 + level + rng.normal(0, 0.05, count))
+
+
+@pytest.mark.parametrize(("risk", "tabled"), [(0.05, 2.2622), (0.001, 4.7809), (1e-5, 8.8275)])
+def test_student_t_agrees_with_the_tables(risk, tabled):
+    assert student_t(9, risk) == pytest.approx(tabled, rel=1e-3)
+
+
+def test_drift_raises_few_alarms_though_it_often_passes_the_threshold(files):
+    rng = np.random.default_rng(1)
+    found = [compare(files.run(drifting(rng)), files.run(drifting(rng)), 0.03) for _ in range(60)]
+    assert sum(each.verdict != "ok" for each in found) <= 3
+    assert sum(findings(each)["median"] == "within noise" for each in found) >= 20
+
+
+def test_a_slowdown_is_caught_and_a_speed_up_is_no_alarm(files):
+    rng = np.random.default_rng(2)
+    base, slow = (files.run(factor * rng.lognormal(-3, 0.2, 600)) for factor in (1, 1.25))
+    found = compare(base, slow)
+    assert found.verdict == "regression"
+    assert findings(found)["median"] == findings(found)["throughput"] == "regression"
+    median = found.workloads[0].changes[0].estimate
+    assert median.low < 0.25 < median.high
+    assert compare(base, slow, threshold=0.4).verdict == "ok"
+    reverse = compare(slow, base)
+    assert (reverse.verdict, findings(reverse)["median"]) == ("ok", "improvement")
+
+
+def test_a_shape_that_both_runs_share_is_not_noise(files):
+    ramp = np.linspace(1, 10, 200)
+    assert (
+        compare(files.run(STEADY * ramp), files.run(1.25 * STEADY[::-1] * ramp)).verdict
+        == "regression"
+    )
+
+
+def test_a_slower_tail_alone(files):
+    tail = np.where(np.arange(200) % 10, 1, 3)
+    found = findings(compare(files.run(STEADY), files.run(STEADY * tail)))
+    assert (found["median"], found["p95"]) == ("no change", "regression")
+
+
+def test_errors(files):
+    def errors(failed):
+        new = files.run(files.workload(STEADY, failed=failed))
+        return findings(compare(files.run(STEADY), new))["errors"]
+
+    assert errors(()) == "no change"
+    assert errors({7}) == "within noise"
+    assert errors(range(0, 200, 8)) == errors(range(200)) == "regression"
+
+
+def test_too_few_samples_are_not_guessed_from(files):
+    found = compare(files.run(STEADY[:9]), files.run(3 * STEADY))
+    assert (found.verdict, set(findings(found).values())) == ("inconclusive", {"too few samples"})
+    found = findings(compare(files.run(STEADY[:20]), files.run(3 * STEADY[:20])))
+    assert (found["median"], found["p95"]) == ("regression", "too few samples")
+
+
+def test_new_failures_fail_and_old_ones_are_noted(files):
+    good, bad = files.run(STEADY), files.run(files.workload(STEADY, sla=False))
+    assert compare(good, bad).verdict == "failed"
+    assert compare(good, files.run(STEADY, status="crashed")).verdict == "failed"
+    assert compare(good, files.run(STEADY, files.workload([], name="New.one"))).verdict == "failed"
+    assert compare(bad, files.run(files.workload([], sla=False))).verdict == "failed"
+    assert compare(bad, good).verdict == "ok"
+    assert compare(bad, bad).workloads[0].notes == ["Both runs fail failure_rate."]
+
+
+def test_workloads_are_matched_by_their_input_and_not_by_their_place(files):
+    def sized(size):
+        return files.workload(size * STEADY, scenario={"Shop.buy": {"size": size}})
+
+    gone = files.workload(STEADY, name="Shop.gone")
+    found = compare(files.run(sized(1), sized(2), gone), files.run(sized(9), sized(2), sized(1)))
+    assert found.verdict == "ok"
+    assert found.notes == [
+        "Only in the base run: workload 3, Shop.gone.",
+        "Only in the new run: workload 1, Shop.buy.",
+    ]
+    found = compare(files.run(sized(1)), files.run(sized(2)))
+    assert found.workloads[0].notes == ["The input args.size was 1 and is now 2."]
+    assert compare(files.run(gone), files.run(sized(1))).verdict == "inconclusive"
+
+
+def test_resources_that_differ_are_named(files):
+    def notes(*matches):
+        own = [
+            {
+                "status": "finished",
+                "resolutions": [{"argument": "x", "type": "t", "spec": 1, "matches": [each]}],
+            }
+            for each in matches
+        ]
+        return (
+            compare(*(files.run(files.workload(STEADY, pacenote=each)) for each in own))
+            .workloads[0]
+            .notes
+        )
+
+    assert notes({"id": "1", "name": "cirros"}, {"id": "2", "name": "cirros"}) == [
+        "The resource x was cirros (1) and is now cirros (2)."
+    ]
+    assert not notes({"name": "/a/f", "checksum": "9"}, {"name": "/b/f", "checksum": "9"})
+    assert not notes(
+        {"id": "1", "name": "c_rally_0a1b2c3d_x"}, {"id": "2", "name": "c_rally_9f8e7d6c_y"}
+    )
+
+
+def test_markdown_holds_no_markup_of_the_users(files):
+    name = "a|b <img src=x> [c](http://d) @all `e`\n# f"
+    run = files.run(files.workload(STEADY, name=name))
+    (heading,) = (
+        line for line in "".join(text.markdown(compare(run, run))).splitlines() if "img" in line
+    )
+    assert r"a\|b &lt;img src=x&gt; \[c\](http\://d) \@all \`e\` \# f" in heading
+
+
+def test_real_runs_by_tag_and_file_with_a_changed_input_file(pacenote, browser):
+    pacenote.plugin("""
+        import time
+        from pacenote import scenario, types
+
+        @types.convert(pause={"type": "file"})
+        @scenario.configure(name="Own.pause")
+        class Pause(scenario.Scenario):
+            def run(self, pause):
+                time.sleep(float(pause))
+    """)
+    task = {"scenario": {"Own.pause": {"pause": "pause.txt"}}}
+    task["runner"] = {"constant": {"times": 100, "concurrency": 20}}
+    for tag, pause in (("base", "0.01"), ("new", "0.2")):
+        pacenote.write("pause.txt", pause)
+        pacenote.start(task, "--tag", tag)
+    pacenote("task", "report", "base", "--json", "--out", "base.json")
+
+    printed = pacenote("task", "compare", "base.json", "new", "--out", "c.html", code=2).stdout
+    assert "The resource pause was " in printed
+    assert printed.splitlines()[-1].startswith("Regression in 1 of 1 workload")
+    browser.open(pacenote.folder / "c.html", 360)
+    assert "The resource pause was " in browser.open_everything()
+    assert browser.complaints == []
+    assert (
+        "**regression**" in pacenote("task", "compare", "base", "new", "--markdown", code=2).stdout
+    )
+    assert (
+        json.loads(pacenote("task", "compare", "new", "base", "--json").stdout)["verdict"] == "ok"
+    )
+
+
+def test_exit_codes(pacenote, files):
+    base = files.write(STEADY)
+    assert (
+        "Nothing could be compared"
+        in pacenote("task", "compare", base, files.write([1]), code=3).stdout
+    )
+    pacenote("task", "compare", base, files.write(1.3 * STEADY), "--threshold", "50%")
+    assert (
+        "percentage" in pacenote("task", "compare", base, base, "--threshold", "nan", code=2).stderr
+    )
