@@ -48,7 +48,7 @@ def test_writing_plugins(pacenote):
 
 def test_the_example_package_installs_and_passes_its_tests(tmp_path):
     def python(*args):
-        env = {**os.environ, "PYTHONPATH": str(tmp_path / "site")}
+        env = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTEST_ADDOPTS": ""}
         done = subprocess.run(
             [sys.executable, "-m", *args], cwd=EXAMPLE, env=env, capture_output=True, text=True
         )
