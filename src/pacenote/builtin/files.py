@@ -3,7 +3,6 @@
 import hashlib
 import os
 from typing import Annotated, Any, NotRequired, TypedDict, get_args
-from urllib.parse import urlsplit
 
 from pacenote import types
 from pacenote.errors import ResourceError
@@ -197,6 +196,5 @@ def _require_answer(url: str, timeout: float) -> str:
     except (http.InvalidRequest, http.TLSError):
         raise
     except http.HttpError as error:
-        parts = urlsplit(url)
         raise types.Missing(error.message, hint=error.hint) from error
     return response.url.partition("?")[0]

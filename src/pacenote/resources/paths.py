@@ -13,6 +13,16 @@ class LocalPath(str):
 
     __slots__ = ()
 
+    def __reduce__(self) -> tuple[type[str], tuple[str]]:
+        """Scenarios get a plain string, since encoders such as msgspec refuse a subclass."""
+        return str, (str(self),)
+
+    def __copy__(self) -> "LocalPath":
+        return self
+
+    def __deepcopy__(self, memo: object) -> "LocalPath":
+        return self
+
 
 def find_file(written: str, context: Mapping[str, Any]) -> LocalPath:
     """The absolute path of a file: in the working directory, or else beside the task file."""

@@ -163,10 +163,13 @@ class _Attempt:
         return value, instance._matches, instance._note
 
     def _failed(self, binding: Binding, error: BaseException, start: float) -> None:
-        if self._previewing and isinstance(error, Missing):
-            if note := _excuse(self._resolver.context, binding.type, error):
-                self._record(binding, start, note=note)
-                return
+        if (
+            self._previewing
+            and isinstance(error, Missing)
+            and (note := _excuse(self._resolver.context, binding.type, error))
+        ):
+            self._record(binding, start, note=note)
+            return
         LOG.debug("The resource type failed here:", exc_info=error)
         problem = problem_of(error, binding)
         self.problems.append(
