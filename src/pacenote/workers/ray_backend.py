@@ -61,16 +61,16 @@ class RayBackend(Backend):
     LEAD_SECONDS = 0.1
 
     def __init__(self, address: str, workers: int | None, aborted: Callable[[], bool]) -> None:
-        if importlib.util.find_spec("ray") is None:
-            raise WorkerError(
-                "Running on a Ray cluster needs Ray, which is not installed.",
-                hint="Install it with: pip install 'pacenote[ray]'",
-            )
         host, _, port = address.rpartition(":")
         if address != "auto" and not (host and "/" not in host and port.isdecimal()):
             raise WorkerError(
                 f"The address of a Ray cluster is its head's HOST:PORT, or auto; not {address!r}.",
                 hint=_JOIN_HINT if "://" in address else "The usual port is 6379.",
+            )
+        if importlib.util.find_spec("ray") is None:
+            raise WorkerError(
+                "Running on a Ray cluster needs Ray, which is not installed.",
+                hint="Install it with: pip install 'pacenote[ray]'",
             )
         self._address, self._workers, self._aborted = address, workers, aborted
         self._nodes: list[_Node] = []

@@ -24,13 +24,11 @@ from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 from pacenote.errors import WorkerError, describe
 from pacenote.parallel import map_parallel
 from pacenote.workers.ray_node import Node
-from pacenote.workers.ray_streams import OUTPUT_KEYS, Streams
+from pacenote.workers.ray_streams import MOST_PIECES, OUTPUT_KEYS, PIECE_BYTES, Streams
 from pacenote.workers.sockets import SocketChannel
 
 _BEAT_SECONDS = 0.25
 _CLOCK_SAMPLES = 40
-_PIECE_BYTES = 90_000
-"""Ray keeps larger arguments in its object store, which it may write to disk."""
 _CHUNK_BYTES = 1 << 20
 
 RemoteNode = ray.remote(Node)
@@ -52,6 +50,7 @@ class Link:
         self._clock: deque[tuple[float, float]] = deque(maxlen=_CLOCK_SAMPLES)
         self._answered = math.inf
         self._failing = False
+        self._expected = 1
 
     def open(self) -> str:
         """Returns the node's folder, once its clock has been measured."""
@@ -64,20 +63,22 @@ class Link:
 
     def call(self, method: str, *args: Any) -> Any:
         data = pickle.dumps((method, args))
-        pieces = [data[at : at + _PIECE_BYTES] for at in range(0, len(data), _PIECE_BYTES)]
-        answer = self._actor.call.remote(*pieces)
+        pieces = [data[at : at + PIECE_BYTES] for at in range(0, len(data), PIECE_BYTES)]
+        result, error = self._wait_for(self._actor.call.remote(*pieces))
+        if error:
+            raise WorkerError(f"On the Ray {self.name}: {error}")
+        return result
+
+    def _wait_for(self, answer: Any) -> Any:
         while self._lease_left() > 0:
             try:
-                result, error = ray.get(answer, timeout=_BEAT_SECONDS)
+                return ray.get(answer, timeout=_BEAT_SECONDS)
             except GetTimeoutError:
                 continue
             except RayError as failure:
                 if self._answered == math.inf:
                     raise WorkerError(f"Ray cannot start on {self.name}: {failure}") from failure
                 break
-            if error:
-                raise WorkerError(f"On {self.name}: {error}")
-            return result
         self._give_up()
         raise WorkerError(f"The Ray {self.name} was lost.")
 
@@ -129,7 +130,11 @@ class Link:
             self.call("write", batch)
 
     def _carry_up(self) -> None:
-        for key, data in self.call("read"):
+        count = self._expected
+        pieces = self._wait_for(self._actor.read.options(num_returns=count).remote(count))
+        pieces = pieces if count > 1 else [pieces]
+        self._expected = min(max(pieces[0][1], 1), MOST_PIECES)
+        for key, data in (item for piece, _ in pieces for item in piece):
             with suppress(OSError):
                 if key in self._outputs:
                     with open(self._outputs[key], "wb", closefd=False) as output:

@@ -115,7 +115,7 @@ class Shipment:
             return
         if spec is None:
             return
-        places = spec.submodule_search_locations or [spec.origin if spec.has_location else ""]
+        places = spec.submodule_search_locations or [spec.origin or ""] * spec.has_location
         for place in (Path(os.path.abspath(each)) for each in places if each):
             if place.exists() and not _installed(place):
                 if str(place.parent) not in self.import_roots:
@@ -151,8 +151,8 @@ class _Portable:
 
 
 class _Unpickler(pickle.Unpickler):
-    def persistent_load(self, name: str) -> LocalPath:
-        return LocalPath(os.path.abspath(name))
+    def persistent_load(self, name: str) -> str:
+        return os.path.abspath(name)
 
 
 def _landed(data: bytes) -> Any:
@@ -175,7 +175,8 @@ def _installed(path: Path) -> bool:
 
 def _mentions(path: Path) -> tuple[set[str], set[str]]:
     """The modules that a source file imports, and the first part of each of its strings."""
-    imported, words = set(), set()
+    imported: set[str] = set()
+    words: set[str] = set()
     try:
         nodes: Iterable[ast.AST] = ast.walk(ast.parse(path.read_bytes()))
     except (OSError, SyntaxError, ValueError):

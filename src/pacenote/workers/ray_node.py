@@ -13,7 +13,7 @@ from typing import Any
 
 from pacenote.errors import describe
 from pacenote.workers.local import LocalProcess
-from pacenote.workers.ray_streams import OUTPUT_KEYS, Batch, Streams
+from pacenote.workers.ray_streams import OUTPUT_KEYS, Batch, Outbox, Streams
 
 # Ray may kill an actor and its children without notice, so this waits apart from both.
 _REMOVE_AT_END_OF_INPUT = 'exec 3<&0; (read -r _ <&3; rm -rf "$0") &'
@@ -31,6 +31,7 @@ class Node:
         self._workers: dict[int, LocalProcess] = {}
         self._writers: dict[int, ThreadPoolExecutor] = {}
         self._streams = Streams()
+        self._outbox = Outbox()
         self._outputs = []
         for key in OUTPUT_KEYS:  # left to Ray, what scenarios print would end up in its logs
             ours, theirs = os.pipe()
@@ -38,6 +39,7 @@ class Node:
             self._outputs.append(theirs)
         self._heard = float("inf")
         threading.Thread(target=self._keep_lease, args=(lease_seconds,), daemon=True).start()
+        threading.Thread(target=self._collect, daemon=True).start()
 
     def call(self, *pieces: bytes) -> tuple[Any, str]:
         """The result of a method, and its error. To Ray, which records errors, none fails."""
@@ -46,6 +48,11 @@ class Node:
             return getattr(self, method)(*args), ""
         except Exception as error:
             return None, describe(error)
+
+    def read(self, count: int) -> Any:
+        """What the workers have sent, as that many return values."""
+        pieces = self._outbox.take(count, 1.0)
+        return pieces if count > 1 else pieces[0]
 
     def folder(self) -> str:
         return self._folder
@@ -75,9 +82,6 @@ class Node:
             if writer := self._writers.get(key):
                 writer.submit(self._workers[key].socket.sendall, data)
 
-    def read(self) -> Batch:
-        return self._streams.gather(1.0)
-
     def fate(self, key: int) -> str | None:
         return self._workers[key].fate()
 
@@ -89,6 +93,10 @@ class Node:
         for key in list(self._workers):
             self.kill(key)
         shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _collect(self) -> None:
+        while True:
+            self._outbox.put(self._streams.gather(1.0))
 
     def _keep_lease(self, seconds: float) -> None:
         """A coordinator that cannot be heard cannot stop the load or clean up after it either."""

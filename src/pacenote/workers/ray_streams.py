@@ -2,6 +2,8 @@
 
 import os
 import selectors
+import threading
+from collections import deque
 from typing import Protocol
 
 Batch = list[tuple[int, bytes]]
@@ -10,8 +12,12 @@ Batch = list[tuple[int, bytes]]
 OUTPUT_KEYS = (1, 2)
 """What a node's workers print, by its descriptor. Workers have the keys above these."""
 
-_BATCH_BYTES = 4 << 20
-_READ_BYTES = 256 << 10
+PIECE_BYTES = 90_000
+"""Ray puts larger values in its object store, which is slower and may be written to disk."""
+MOST_PIECES = 48
+
+_BATCH_BYTES = 1 << 20
+_ITEM_OVERHEAD = 32
 
 
 class Readable(Protocol):
@@ -33,7 +39,7 @@ class Streams:
         while size < _BATCH_BYTES and (ready := self._selector.select(0 if batch else seconds)):
             for stream, _ in ready:
                 try:
-                    data = os.read(stream.fd, _READ_BYTES)
+                    data = os.read(stream.fd, PIECE_BYTES - _ITEM_OVERHEAD)
                 except ConnectionError:
                     data = b""
                 if not data:
@@ -42,3 +48,34 @@ class Streams:
                 size += len(data)
         # What a worker printed goes first: its last message may lead to the end of the run.
         return sorted(batch, key=lambda item: item[0])
+
+
+class Outbox:
+    """Holds what workers have sent between two calls, so that they need not wait for the next."""
+
+    def __init__(self) -> None:
+        self._pieces: deque[Batch] = deque()
+        self._room = 0
+        """In the last piece."""
+        self._changed = threading.Condition()
+
+    def put(self, batch: Batch) -> None:
+        """Waits while it is full, which holds the workers back rather than letting memory grow."""
+        with self._changed:
+            self._changed.wait_for(lambda: len(self._pieces) < 2 * MOST_PIECES)
+            for item in batch:
+                size = len(item[1]) + _ITEM_OVERHEAD
+                if not self._pieces or size > self._room:
+                    self._pieces.append([])
+                    self._room = PIECE_BYTES
+                self._pieces[-1].append(item)
+                self._room -= size
+            self._changed.notify_all()
+
+    def take(self, count: int, seconds: float) -> list[tuple[Batch, int]]:
+        """Exactly that many pieces, empty if need be, each with the number that still wait."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._pieces, seconds)
+            taken = [self._pieces.popleft() if self._pieces else [] for _ in range(count)]
+            self._changed.notify_all()
+            return [(piece, len(self._pieces)) for piece in taken]
