@@ -48,6 +48,13 @@ class OpenStackScenario(scenario.Scenario):
         self._admin_clients = self._admin_clients or self._clients_of("admin")
         return self._admin_clients
 
+    def require_listed(
+        self, ids: Sequence[str], listing: Sequence[Mapping[str, Any]], key: str = "id"
+    ) -> None:
+        """Fail the iteration unless the listing holds what it has created."""
+        if missing := set(ids) - {record[key] for record in listing}:
+            raise PacenoteError(f"The listing lacks {', '.join(sorted(missing))}.")
+
     def _clients_of(self, who: str) -> Clients:
         if who not in self.context:
             raise PacenoteError(f"The scenario needs an OpenStack {who}, and this run has none.")
