@@ -3,7 +3,7 @@
 import functools
 import types
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Annotated, Any, get_args, get_origin
+from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
 
@@ -144,6 +144,8 @@ class _Finder:
             return members[0]
         if not isinstance(value, Mapping | list | tuple) and not hints.is_bound(hint):
             return Any
+        if any(get_origin(each) is Literal and value in get_args(each) for each in members):
+            return Any  # a word of its own, such as "auto", is no name to look up
         for member in sorted(members, key=hints.is_bound, reverse=True):
             if not conform_around_references(value, written_schema(member))[1]:
                 return member
