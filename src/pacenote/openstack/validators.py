@@ -7,9 +7,11 @@ from pacenote import validation
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
 from pacenote.openstack.api.base import Record
+from pacenote.openstack.api.nova_admin import at_work
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.credentials import Accounts
 from pacenote.openstack.requirements import listed
+from pacenote.openstack.services import service
 from pacenote.types import DeferredResource
 
 _GIB = 2**30
@@ -20,38 +22,124 @@ def env_clients(context: Mapping[str, Any], workload: Mapping[str, Any]) -> Clie
     return Clients(Accounts.of_workload(context, workload.get("contexts") or {}).all[0])
 
 
-@validation.configure(name="required_services", platform="openstack")
-class RequiredServices(validation.Validator):
-    """The catalog lists these services, given by code name or by type."""
+class CloudValidator(validation.Validator):
+    """Asks the cloud, before anything is created. Define ``check``."""
 
     PHASE = "env"
+
+    def check(self, context: Any, config: Any) -> None:
+        raise NotImplementedError
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        if "openstack" in context["env"]["platforms"]:  # or else required_platform says so
+            self.check(context, config)
+
+
+@validation.configure(name="required_services", platform="openstack")
+class RequiredServices(CloudValidator):
+    """The catalog lists these services, given by code name or by type."""
 
     def __init__(self, services: str | Sequence[str], *more: str) -> None:
         self.services = [*listed(services), *more]
 
-    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        if "openstack" not in context["env"]["platforms"]:
-            return  # required_platform says so
+    def check(self, context: Any, config: Any) -> None:
         clients = env_clients(context, config)
-        for service in self.services:
+        for name in self.services:
             try:
-                clients.endpoint(service)
+                clients.endpoint(name)
             except PacenoteError as error:
                 self.fail(error.message, hint=error.hint)
 
 
 @validation.configure(name="required_neutron_extensions", platform="openstack")
-class RequiredNeutronExtensions(validation.Validator):
+class RequiredNeutronExtensions(CloudValidator):
     """Neutron has the extensions with these aliases."""
-
-    PHASE = "env"
 
     def __init__(self, extensions: str | Sequence[str], *more: str) -> None:
         self.extensions = {*listed(extensions), *more}
 
-    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+    def check(self, context: Any, config: Any) -> None:
         if missing := self.extensions - env_clients(context, config).neutron.extensions():
             self.fail(f"Neutron lacks the extension {', '.join(sorted(missing))}.")
+
+
+@validation.configure(name="required_clients", platform="openstack")
+class RequiredClients(CloudValidator):
+    """``clients`` has an API for each of these services, and the catalog lists them."""
+
+    def __init__(self, components: str | Sequence[str], *more: str, admin: bool = False) -> None:
+        self.services, self.admin = [*listed(components), *more], admin
+
+    def check(self, context: Any, config: Any) -> None:
+        if self.admin and not Accounts.of(context["env"]).admin:
+            self.fail("This needs an OpenStack admin account, and the env has none.")
+        clients = env_clients(context, config)
+        for name in self.services:
+            clients(name)
+            clients.endpoint(name)
+
+
+@validation.configure(name="required_api_versions", platform="openstack")
+class RequiredApiVersions(CloudValidator):
+    """The version that the workload uses of a service is one of these."""
+
+    def __init__(self, component: str, versions: Sequence[str | float]) -> None:
+        self.service, self.versions = component, [str(each) for each in versions]
+
+    def check(self, context: Any, config: Any) -> None:
+        chosen = env_clients(context, config).credential.choice(self.service).version
+        known = service(self.service)
+        used = {chosen} if chosen else {known.major, known.root.removeprefix("v")}
+        wanted = {each.removeprefix("v").removesuffix(".0") for each in self.versions}
+        if any(used) and wanted.isdisjoint(each.removesuffix(".0") for each in used):
+            self.fail(
+                f"This needs version {' or '.join(self.versions)} of {self.service}, "
+                f"but the workload uses {max(used)}.",
+                hint="The api_versions context chooses a microversion.",
+            )
+
+
+@validation.configure(name="required_cinder_services", platform="openstack")
+class RequiredCinderServices(CloudValidator):
+    """These of Cinder's own services, such as cinder-backup, are up. Only an admin can tell."""
+
+    def __init__(self, services: str | Sequence[str]) -> None:
+        self.binaries = set(listed(services))
+
+    def check(self, context: Any, config: Any) -> None:
+        if Accounts.of(context["env"]).admin:
+            services = env_clients(context, config).cinder.get("/os-services")["services"]
+            if missing := self.binaries - {each["binary"] for each in services if at_work(each)}:
+                self.fail(f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.")
+
+
+@validation.configure(name="required_compute_hosts", platform="openstack")
+class RequiredComputeHosts(CloudValidator):
+    """At least this many compute hosts are up and enabled. Only an admin can tell."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+
+    def check(self, context: Any, config: Any) -> None:
+        if Accounts.of(context["env"]).admin:
+            services = env_clients(context, config).nova.list_services(binary="nova-compute")
+            if (found := sum(map(at_work, services))) < self.count:
+                self.fail(f"This needs {self.count} working compute hosts; the cloud has {found}.")
+
+
+@validation.configure(name="required_context_config", platform="openstack")
+class RequiredContextConfig(validation.Validator):
+    """If the workload has this context, its config has these values."""
+
+    def __init__(self, context_name: str, context_config: Mapping[str, Any]) -> None:
+        self.name, self.wanted = context_name.partition("@")[0], context_config
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        for name, given in (config.get("contexts") or {}).items():
+            if name.partition("@")[0] == self.name:
+                for key, value in self.wanted.items():
+                    if (given or {}).get(key) != value:
+                        self.fail(f"The context {self.name!r} needs {key}: {value!r}.")
 
 
 @validation.configure(name="image_valid_on_flavor", platform="openstack")

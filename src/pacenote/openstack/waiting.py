@@ -33,9 +33,14 @@ def polls(seconds: float) -> Iterator[None]:
         now = time.monotonic()
         if asked - start >= seconds:
             return
-        interval = max(_SHORTEST_INTERVAL, (asked - start) * _SHARE_OF_ELAPSED)
-        # The look itself counts towards the interval, but a slow service still gets a rest.
-        pause(min(max(interval - (now - asked), interval / 2), start + seconds - now))
+        pause(delay(asked - start, now - start, seconds))
+
+
+def delay(asked: float, answered: float, deadline: float) -> float:
+    """How long to rest after a look. All are in seconds since the wait began."""
+    interval = max(_SHORTEST_INTERVAL, asked * _SHARE_OF_ELAPSED)
+    # The look itself counts towards the interval, but a slow service still gets a rest.
+    return max(0.0, min(max(asked + interval - answered, interval / 2), deadline - answered))
 
 
 def pause(seconds: float) -> None:

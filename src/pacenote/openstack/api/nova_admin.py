@@ -2,14 +2,33 @@
 
 import uuid
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Unpack
 from urllib.parse import quote
+
+from typing_extensions import TypedDict
 
 from pacenote import atomic, ledger
 from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.arguments import Amount, Count
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.typeutils import Field
 
 _HYPERVISORS = "/os-hypervisors"
+
+Ram = Annotated[Count, Field(description="The flavor's memory, in MiB.")]
+Vcpus = Annotated[Count, Field(description="Its number of CPUs.")]
+Disk = Annotated[Amount, Field(description="Its root disk, in GiB.")]
+Swap = Annotated[Amount, Field(description="Its swap disk, in MiB; none by default.")]
+Ephemeral = Annotated[Amount, Field(description="Its second disk, in GiB; none by default.")]
+ExtraSpecs = Annotated[dict[str, str | float | bool], Field(description="Its extra specs.")]
+
+
+class FlavorOptions(TypedDict, total=False):
+    flavorid: Annotated[str | int | None, Field(description='Its id; "auto" by default.')]
+    ephemeral: Ephemeral
+    swap: Swap
+    rxtx_factor: Annotated[float, Field(gt=0, description="Its share of bandwidth; 1 by default.")]
+    is_public: Annotated[bool, Field(description="Whether all projects see it, as by default.")]
 
 
 @ledger.configure(name="nova.flavor", order=700, platform="openstack")
@@ -40,29 +59,18 @@ class Aggregate(Kind):
 class NovaAdmin(Api):
     @atomic.action_timer("nova.create_flavor")
     def create_flavor(
-        self,
-        ram: int,
-        vcpus: int,
-        disk: int,
-        *,
-        name: str = "",
-        flavorid: str | int | None = "auto",
-        ephemeral: int = 0,
-        swap: int = 0,
-        rxtx_factor: float = 1.0,
-        is_public: bool = True,
+        self, ram: int, vcpus: int, disk: int, name: str = "", **options: Unpack[FlavorOptions]
     ) -> Record:
-        sizes = {"ram": ram, "vcpus": vcpus, "disk": disk, "swap": swap}
-        sizes["OS-FLV-EXT-DATA:ephemeral"] = ephemeral
+        sizes = {"ram": ram, "vcpus": vcpus, "disk": disk, "swap": options.get("swap", 0)}
+        sizes["OS-FLV-EXT-DATA:ephemeral"] = options.get("ephemeral", 0)
+        body: Record = {key: int(size) for key, size in sizes.items()}
+        body |= {"name": name, "os-flavor-access:is_public": options.get("is_public", True)}
+        if options.get("rxtx_factor", 1) != 1:  # refused from microversion 2.102
+            body["rxtx_factor"] = options["rxtx_factor"]
+        if options.get("flavorid") not in ("auto", None):
+            return self.create(Flavor, body | {"id": str(options["flavorid"])})
         # An id of our choosing tells the flavor from any other of its name.
-        is_ours = flavorid in ("auto", None)
-        body = {key: int(size) for key, size in sizes.items()} | given(
-            name=name,
-            id=str(uuid.uuid4() if is_ours else flavorid),
-            rxtx_factor=None if rxtx_factor == 1 else rxtx_factor,  # refused from 2.102
-            **{"os-flavor-access:is_public": is_public},
-        )
-        return self.create(Flavor, body, mark="id" if is_ours else "")
+        return self.create(Flavor, body | {"id": str(uuid.uuid4())}, mark="id")
 
     @atomic.action_timer("nova.get_flavor")
     def get_flavor(self, flavor_id: str) -> Record:

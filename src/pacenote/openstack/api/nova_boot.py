@@ -6,19 +6,21 @@ from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
+from pacenote.errors import PacenoteError, suggest
 from pacenote.openstack.api.base import Record, given
 from pacenote.openstack.arguments import Network
 from pacenote.typeutils import Field
 
+_SomeNetwork = Network | Literal[""] | None  # scripts leave unused keys empty
 Nic = TypedDict(
     "Nic",
     {
-        "net-id": str,
-        "net-name": Network,
-        "port-id": str,
-        "v4-fixed-ip": str,
-        "v6-fixed-ip": str,
-        "tag": str,
+        "net-id": Annotated[_SomeNetwork, Field(description="A network, by id or name.")],
+        "net-name": Annotated[_SomeNetwork, Field(description="The same as net-id.")],
+        "port-id": Annotated[str | None, Field(description="The id of a port to use.")],
+        "v4-fixed-ip": Annotated[str | None, Field(description="An address on the network.")],
+        "v6-fixed-ip": Annotated[str | None, Field(description="The same, for IPv6.")],
+        "tag": Annotated[str | None, Field(description="Needs microversion 2.42.")],
     },
     total=False,
     closed=True,
@@ -55,7 +57,7 @@ class BootOptions(TypedDict, total=False):
     disk_config: Annotated[str | None, Field(description="AUTO or MANUAL partitioning.")]
     access_ip_v4: Annotated[str | None, Field(description="The IPv4 address for access.")]
     access_ip_v6: Annotated[str | None, Field(description="The IPv6 address for access.")]
-    description: Annotated[str | None, Field(description="Needs microversion 2.19.")]
+    description: Annotated[str | None, Field(description="At boot, needs microversion 2.19.")]
     tags: Annotated[list[str] | None, Field(description="Needs microversion 2.52.")]
     trusted_image_certificates: Annotated[
         list[str] | None, Field(description="Needs microversion 2.63.")
@@ -64,6 +66,12 @@ class BootOptions(TypedDict, total=False):
     hypervisor_hostname: Annotated[str | None, Field(description="Needs microversion 2.74.")]
     hostname: Annotated[str | None, Field(description="Needs microversion 2.90.")]
     reservation_id: Annotated[bool | str | None, Field(description="Has no effect.")]
+
+
+class LastingOptions(BootOptions, total=False):
+    """For a scenario that leaves its server to the cleanup."""
+
+    force_delete: Annotated[bool, Field(description="Has no effect, as nothing is deleted.")]
 
 
 _FIELDS = {
@@ -104,6 +112,9 @@ def boot_request(
     image: str | None, flavor: str, options: Mapping[str, Any]
 ) -> tuple[Record, Record]:
     """The server's fields, and what goes beside them."""
+    for key in options.keys() - LastingOptions.__optional_keys__:
+        hint = suggest(key, BootOptions.__optional_keys__)
+        raise PacenoteError(f"A server has no boot option {key!r}.", hint=hint)
     options = {key: value for key, value in options.items() if value}
     body = {_FIELDS.get(key, key): value for key, value in options.items() if key in _COPIED}
     body |= {"imageRef": image or "", "flavorRef": flavor}
@@ -129,10 +140,10 @@ def boot_request(
 
 def _network(nic: Mapping[str, str]) -> Record:
     return given(
-        uuid=nic.get("net-id") or nic.get("net-name"),
+        uuid=nic.get("net-id") or nic.get("net-name") or None,
         port=nic.get("port-id") or None,
         fixed_ip=nic.get("v4-fixed-ip") or nic.get("v6-fixed-ip") or None,
-        tag=nic.get("tag"),
+        tag=nic.get("tag") or None,
     )
 
 

@@ -1,0 +1,26 @@
+"""A key pair for each user."""
+
+from typing import Any
+
+from pacenote import masking
+from pacenote.openstack.context import OpenStackContext, configure
+
+
+@configure("keypair", order=310, services=["nova"])
+class Keypair(OpenStackContext):
+    """Give each user a ``keypair``, with its ``name``, ``id``, ``public`` and ``private`` key."""
+
+    CONFIG_SCHEMA = {"type": ["object", "null"], "additionalProperties": False}
+
+    def setup(self) -> None:
+        def create(user: dict[str, Any]) -> None:
+            keypair = self.clients_of(user).nova.create_keypair()
+            masking.register(keypair["private_key"])
+            user["keypair"] = {
+                "id": keypair["name"],
+                "name": keypair["name"],
+                "public": keypair["public_key"],
+                "private": keypair["private_key"],
+            }
+
+        self.for_each(create, self.context["users"], label="key pairs")
