@@ -83,6 +83,9 @@ class CinderTypes(Api):
 
     @atomic.action_timer("cinder_v3.get_encryption_type")
     def get_encryption_type(self, type_id: str) -> Record:
+        return self.encryption_of(type_id)
+
+    def encryption_of(self, type_id: str) -> Record:
         """Empty if the volume type has none."""
         return dict(self.get(_encryption(type_id)))
 
@@ -92,7 +95,7 @@ class CinderTypes(Api):
         found = []
         for each in self.list_all(VolumeType, {"is_public": "None", **(query or {})}, only=("id",)):
             with ignoring(404):  # deleted since the listing
-                found.append(self.get(_encryption(each["id"])))
+                found.append(self.encryption_of(each["id"]))
         return [each for each in found if each]
 
     @atomic.action_timer("cinder_v3.update_encryption_type")

@@ -2,16 +2,24 @@
 
 import os
 import uuid
-from typing import Any
+from collections.abc import Iterable
+from typing import Any, Literal
 
 from pacenote import atomic, http, ledger
 from pacenote.openstack.api.base import Api, Record, given
-from pacenote.openstack.kinds import Kind
+from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.transport import HTTP_TIMEOUT
-from pacenote.openstack.waiting import timeout
+from pacenote.openstack.waiting import ResourceFailed, timeout
 
 # Glance's own page of 25 would take many requests. It lowers this to its maximum by itself.
 PAGE = {"limit": 1000}
+_IMPORT_TIMEOUT = timeout("glance_image_import_timeout", 120, "an image to be imported")
+
+DiskFormat = Literal[
+    "aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk"
+]
+ContainerFormat = Literal["aki", "ami", "ari", "bare", "compressed", "docker", "ova", "ovf"]
+Visibility = Literal["public", "private", "shared", "community"]
 
 
 @ledger.configure(name="glance.image", order=500, platform="openstack")
@@ -43,26 +51,99 @@ class Image(Kind):
 
 class Glance(Api):
     @atomic.action_timer("glance_v2.create_image")
-    def create_image(self, location: str, **fields: Any) -> Record:
+    def create_image(self, location: str, /, **fields: Any) -> Record:
         """Create an image from a file or a URL, and wait until it is active."""
-        # An id of our choosing tells the image from any other of its name.
-        body = {"id": str(uuid.uuid4()), **given(**fields)}
-        image = self.create(Image, body, mark="" if "id" in fields else "id", wait=False)
-        self.upload(image["id"], location)
+        image = self._register(fields)
+        with atomic.ActionTimer(self, "glance_v2.upload_data"):
+            self._put(f"{Image.url(image['id'])}/file", location)
         return self.wait(Image, image["id"])
 
-    @atomic.action_timer("glance_v2.upload_data")
-    def upload(self, image_id: str, location: str) -> None:
-        path, headers = f"{Image.url(image_id)}/file", {"Content-Type": "application/octet-stream"}
-        if location.lower().startswith(("http://", "https://")):
+    def _register(self, fields: Record) -> Record:
+        # An id of our choosing tells the image from any other of its name.
+        body = {"id": str(uuid.uuid4()), **given(**fields)}
+        return self.create(Image, body, mark="" if "id" in fields else "id", wait=False)
+
+    def _put(self, path: str, location: str) -> None:
+        headers = {"Content-Type": "application/octet-stream"}
+        if is_url(location):
             with http.stream("GET", location, timeout=HTTP_TIMEOUT.get()) as source:
                 self.request("PUT", path, data=source.raise_for_status(), headers=headers)
         else:
             with open(os.path.expanduser(location), "rb") as file:
                 self.request("PUT", path, data=file, headers=headers)
 
+    @atomic.action_timer("glance_v2.create_image_for_import")
+    def create_image_for_import(self, /, **fields: Any) -> Record:
+        return self._register(fields)
+
+    @atomic.action_timer("glance_v2.stage_image_data")
+    def stage(self, image_id: str, location: str) -> None:
+        self._put(f"{Image.url(image_id)}/stage", location)
+
+    def import_methods(self) -> list[str]:
+        return list(self.get("/info/import")["import-methods"]["value"])
+
+    @atomic.action_timer("glance_v2.import_image")
+    def import_image(self, image_id: str, method: Record, stores: Record) -> Record:
+        """Import, and wait until the image is active.
+
+        :param stores: the request's ``stores`` or ``all_stores``, if any
+        """
+        self.send("POST", f"{Image.url(image_id)}/import", {"method": method, **stores})
+        return self.wait(Image, image_id, self._imported, _IMPORT_TIMEOUT)
+
+    def _imported(self, image: Record) -> bool:
+        """A failed import has no state of its own: the image goes back to where it was."""
+        failed = image.get("os_glance_failed_import")
+        reason = f"It failed in the stores {failed}." if failed else ""
+        if reason or image["status"] in ("queued", "uploading"):
+            with ignoring(403, 404):  # older than API 2.12
+                for task in self.get(f"{Image.url(image['id'])}/tasks")["tasks"]:
+                    if task["status"] == "failure":
+                        reason = task["message"] or "Its task failed."
+        if reason:
+            raise ResourceFailed(f"The image {image['id']} was not imported. {reason}")
+        return Image.state(image) in Image.READY
+
+    @atomic.action_timer("glance_v2.get_image")
+    def get_image(self, image_id: str) -> Record:
+        return self.show(Image, image_id)
+
+    @atomic.action_timer("glance_v2.list_images")
+    def list_images(self) -> list[Record]:
+        """The ids of the active ones."""
+        return self.list_all(Image, {**PAGE, "status": "active"}, only=("id",))
+
+    @atomic.action_timer("glance_v2.download_image")
+    def download_image(self, image_id: str) -> int:
+        """Fetch the data and drop it. Returns how many bytes came."""
+        url, headers = f"{Image.url(image_id)}/file", {"Accept": "*/*"}
+        return self.request("GET", url, headers=headers, sink=http.DISCARD).streamed
+
+    @atomic.action_timer("glance_v2.update_image")
+    def update_image(self, image_id: str, changes: Record, remove: Iterable[str] = ()) -> Record:
+        patch = [{"op": "add", "path": _pointer(key), "value": changes[key]} for key in changes]
+        patch += [{"op": "remove", "path": _pointer(key)} for key in remove]
+        return self.patch_image(image_id, patch)
+
+    @atomic.action_timer("glance_v2.deactivate_image")
+    def deactivate_image(self, image_id: str) -> None:
+        self.request("POST", f"{Image.url(image_id)}/actions/deactivate")
+
+    @atomic.action_timer("glance_v2.delete_image")
+    def delete_image(self, image_id: str) -> None:
+        self.delete(Image, image_id)
+
     def patch_image(self, image_id: str, changes: list[Record]) -> Record:
         headers = {"Content-Type": "application/openstack-images-v2.1-json-patch"}
         return self.request("PATCH", Image.url(image_id), json=changes, headers=headers).json(
             Record
         )
+
+
+def is_url(location: str) -> bool:
+    return location.lower().startswith(("http://", "https://"))
+
+
+def _pointer(key: str) -> str:
+    return "/" + key.replace("~", "~0").replace("/", "~1")

@@ -1,23 +1,18 @@
 """Images in each project."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, Required
+from typing import Annotated, Any, Required
 
 from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.openstack.api.base import Record, given
+from pacenote.openstack.api.glance import ContainerFormat, DiskFormat, Visibility
 from pacenote.openstack.arguments import Amount, Count, Location
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.context import OpenStackContext, configure
 from pacenote.types import Matcher
 from pacenote.typeutils import Field
-
-DiskFormat = Literal[
-    "aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk"
-]
-ContainerFormat = Literal["aki", "ami", "ari", "bare", "compressed", "docker", "ova", "ovf"]
-Visibility = Literal["public", "private", "shared", "community"]
 
 
 class ImagesConfig(TypedDict, total=False, closed=True):

@@ -12,6 +12,7 @@ from pacenote.openstack.kinds import ignoring
 from pacenote.openstack.types import OpenStackLookup
 
 _SURELY_A_PATTERN = re.compile(r"^\^|\$$|\.\*")
+is_image_id = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE).fullmatch
 # Usable, but left out of the ordinary listing: others' community images, and hidden ones.
 _OUT_OF_SIGHT = ({"visibility": "all", "member_status": "all"}, {"os_hidden": "true"})
 
@@ -33,25 +34,30 @@ class GlanceImage(OpenStackLookup):
     SPEC = str | ImageSpec
     NOUN, NARROWS, VERSIONED = "image", True, True
 
-    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
-        glance, filters = clients.glance, dict(query.options.get("list_kwargs", {}))
+    def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
+        glance = Clients.of(view.identity).glance
+        filters = dict(query.options.get("list_kwargs") or {})
         filters = PAGE | filters.pop("filters", {}) | filters
         listed: list[Record] = []
         if query.everything or query.names:
             narrowed = {} if query.everything else _named(query.names)
+            if view.stand_in:
+                narrowed["visibility"] = "public"  # all that a new project's listing will hold
             listed = glance.list_all(Image, narrowed | filters)
+        ids = {image["id"] for image in listed}
         unlisted: list[Record] = []
+        for id in filter(is_image_id, {*query.ids, *query.names} - ids):
+            with ignoring(404):
+                unlisted.append(glance.show(Image, id))
         seen = {image.get("name") for image in listed if image["status"] == "active"}
+        seen |= ids | {image["id"] for image in unlisted}
         if names := [n for n in query.names if n not in seen and not _SURELY_A_PATTERN.search(n)]:
             wider = _named(names)
             for more in _OUT_OF_SIGHT:
                 wider |= more
                 unlisted += glance.list_all(Image, wider | filters)
-        ids = {image["id"] for image in listed}
-        for id in set(query.ids) - ids:
-            with ignoring(404):
-                unlisted.append(glance.show(Image, id))
-        return [*listed, *(_Unlisted(image) for image in unlisted if image["id"] not in ids)]
+        images = [*listed, *(_Unlisted(image) for image in unlisted if image["id"] not in ids)]
+        return filter(self.is_public, images) if view.stand_in else images
 
     def is_public(self, record: Record) -> bool:
         return record["visibility"] in ("public", "community")

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from typing_extensions import TypedDict
+
 from pacenote import types
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.nova import Flavor
@@ -9,10 +11,17 @@ from pacenote.openstack.clients import Clients
 from pacenote.openstack.types import OpenStackLookup
 
 
+class NumericId(TypedDict):
+    """:param id: its id, written as a number"""
+
+    id: int
+
+
 @types.configure(name="nova_flavor")
 class NovaFlavor(OpenStackLookup):
-    """A Nova flavor, as each project sees it."""
+    """A Nova flavor, as each project sees it: public, or private and granted to it."""
 
+    SPEC = str | types.LookupSpec | NumericId
     NOUN = "flavor"
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:

@@ -1,0 +1,170 @@
+"""EC2 images, by name or by way of a Glance image."""
+
+import collections
+import functools
+import json
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from pacenote import types
+from pacenote.context import Context
+from pacenote.errors import ResourceError
+from pacenote.openstack.api.base import Record
+from pacenote.openstack.api.glance import Image
+from pacenote.openstack.clients import Clients
+from pacenote.openstack.credentials import Accounts
+from pacenote.openstack.kinds import ignoring
+from pacenote.openstack.resource_types.glance_image import is_image_id
+from pacenote.openstack.transport import HTTP_TIMEOUT
+
+_is_ec2_id = re.compile(r"a[mkr]i-[0-9a-f]+").fullmatch
+_SETTINGS = "AWS_ENDPOINT_URL, AWS_DEFAULT_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+
+
+class Ec2ImageSpec(types.LookupSpec, total=False):
+    """
+    :param id: its id, or the id of a Glance image that has the same name
+    :param accurate: refuse several matches, rather than take the highest version
+    :param list_kwargs: parameters of DescribeImages, such as Owners or Filters
+    """
+
+    accurate: bool
+    list_kwargs: dict[str, Any]
+
+
+@types.configure(name="ec2_image")
+class Ec2Image(types.Lookup):
+    """An image at the EC2 endpoint that the AWS_* variables lead to. Needs the extra ``ec2``.
+
+    The account's own wins over another of the same name. Anyone can publish an image, so the
+    highest version is taken only among the images of one owner.
+    """
+
+    SPEC = str | Ec2ImageSpec
+    NOUN, NARROWS, VERSIONED = "EC2 image", True, True
+
+    def pre_process(
+        self, *, resource_spec: Any, config: types.ConvertConfig, output_type: Any
+    ) -> Any:
+        return self._find(super().pre_process, resource_spec, config, output_type)
+
+    def preview(self, *, resource_spec: Any, config: types.ConvertConfig, output_type: Any) -> Any:
+        return self._find(super().preview, resource_spec, config, output_type)
+
+    def _find(self, find: Callable[..., Any], spec: Any, config: Any, output_type: Any) -> Any:
+        keys = spec if isinstance(spec, Mapping) else {"id": spec}
+        if is_image_id(id := keys.get("id", "")):
+            name = self._name_in_glance(id)
+            self.report(note=f"by the name of the Glance image {id}")
+            # The regex keeps the name from being read as a pattern, or as the first words of one.
+            spec = {**keys, "id": None, "name": name, "regex": rf"^{re.escape(name)}\Z"}
+        value = find(resource_spec=spec, config=config, output_type=output_type)
+        if value is not None:
+            self._refuse_rival_owners(spec)
+        return value
+
+    def _name_in_glance(self, id: str) -> str:
+        if "openstack" not in self._context["env"]["platforms"]:
+            raise ResourceError(
+                f"{id} is the id of a Glance image, and this run has no OpenStack cloud.",
+                hint="Create an env for the cloud, or give the image's name.",
+            )
+        for account in Accounts.of_workload(self._context).all:
+            with ignoring(403, 404):
+                if name := Clients(account).glance.show(Image, id).get("name"):
+                    return str(name)
+                raise ResourceError(f"The Glance image {id} has no name to look for in EC2.")
+        raise types.Missing(f"No Glance image has the id {id!r}.")
+
+    def _refuse_rival_owners(self, spec: Any) -> None:
+        matcher = types.Matcher(spec, self.NOUN, versioned=True)
+        seen = self._seen(spec.get("list_kwargs") if isinstance(spec, Mapping) else None).values()
+        if matcher.exact(seen):
+            return
+        rivals = {each.owner: each for each in seen if each.name and matcher.accepts(each.name)}
+        if len(rivals) > 1:
+            raise ResourceError(
+                f"EC2 images of {len(rivals)} owners match {matcher}, such as "
+                f"{', '.join(sorted(map(str, rivals.values()))[:10])}.",
+                hint="Say whose you mean, as in list_kwargs: {Owners: [self]}.",
+            )
+
+    def _seen(self, parameters: Record | None) -> dict[str | int, types.Candidate]:
+        """What the listings with these parameters have held."""
+        key = json.dumps(parameters or {}, sort_keys=True)
+        seen: dict[str | int, types.Candidate] = self._cache.setdefault(key, {})
+        return seen
+
+    def views(self) -> Sequence[types.View]:
+        return [types.View()]
+
+    def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
+        if Context.get(context, allow_hidden=True).__module__.startswith("pacenote."):
+            return False
+        return super().provides(context, config, matcher)
+
+    def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
+        parameters = query.options.get("list_kwargs") or {}
+        images: list[Record] = []
+        if query.everything:
+            images = self._describe(parameters)
+        elif names := [name for name in query.names if not _is_ec2_id(name)]:
+            images = self._describe(_narrowed(parameters, "name", names))
+        counts = collections.Counter(image.get("Name") for image in images)
+        if repeated := [name for name, count in counts.items() if name and count > 1]:
+            mine = {**parameters, "Owners": ["self"]}
+            own = self._describe(mine if query.everything else _narrowed(mine, "name", repeated))
+            listed = {image["ImageId"] for image in images}
+            winners = {image.get("Name"): image for image in own if image["ImageId"] in listed}
+            images = [
+                image
+                for image in images
+                if winners.get(image.get("Name"), image).get("OwnerId") == image.get("OwnerId")
+            ]
+        for id in filter(_is_ec2_id, {*query.ids, *query.names}):
+            images += self._describe({**parameters, "ImageIds": [id]})  # deprecated ones too
+        self._seen(parameters).update((image["ImageId"], self.candidate(image)) for image in images)
+        return images
+
+    def candidate(self, record: Record) -> types.Candidate:
+        state = record.get("State", "available")
+        return types.Candidate(
+            id=record["ImageId"],
+            name=record.get("Name"),
+            owner=record.get("OwnerId"),
+            unusable="" if state == "available" else state,
+        )
+
+    def _describe(self, parameters: Record) -> list[Record]:
+        try:
+            from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
+        except ImportError as error:
+            raise ResourceError(
+                "ec2_image needs boto3.", hint="Install it with: pip install 'pacenote[ec2]'"
+            ) from error
+        try:
+            pages = self._client.get_paginator("describe_images").paginate(**parameters)
+            return [image for page in pages for image in page["Images"]]
+        except ParamValidationError as error:
+            raise ResourceError(f"list_kwargs: {' '.join(str(error).split())}") from error
+        except (BotoCoreError, ClientError, ValueError) as error:
+            code = error.response["Error"].get("Code", "") if isinstance(error, ClientError) else ""
+            if code.startswith("InvalidAMIID."):
+                return []
+            raise ResourceError(f"{str(error).rstrip('.')}. Check {_SETTINGS}.") from error
+
+    @functools.cached_property
+    def _client(self) -> Any:
+        import boto3
+        from botocore.config import Config
+
+        config = Config(read_timeout=HTTP_TIMEOUT.get(), retries={"mode": "standard"})
+        return boto3.Session().client("ec2", config=config)
+
+
+def _narrowed(parameters: Record, field: str, values: list[str]) -> Record:
+    filters = parameters.get("Filters", [])
+    if not isinstance(filters, list):
+        return parameters  # boto3 explains what is wrong with it
+    return {**parameters, "Filters": [*filters, {"Name": field, "Values": values}]}
