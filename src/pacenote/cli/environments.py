@@ -61,6 +61,7 @@ def recreate(env: Env, file: str | None) -> Env:
     from pacenote.taskfile import read_document
 
     spec = read_document(file) if file is not None else env.as_context()["spec"]
+    options.load_plugins()
     destroy(env)
     kept = {} if file else {"description": env.description, "extras": env.extras}
     new = replace(_build(spec, env.name), uuid=env.uuid, created_at=env.created_at, **kept)

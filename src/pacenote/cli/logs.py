@@ -1,7 +1,6 @@
 """Sends every log record and warning to standard error, without its secrets."""
 
 import logging
-from contextlib import suppress
 
 from pacenote import masking
 from pacenote.cli import terminal
@@ -17,8 +16,7 @@ class _Handler(logging.Handler):
         except Exception:  # the standard complaint would print the arguments unmasked
             text = f"{record.msg} (its arguments do not fit it)"
         level = Styled(f"{record.levelname}: ", _COLOURS.get(record.levelname, "red"))
-        with suppress(OSError):
-            terminal.echo(level, masking.mask(text).rstrip().replace("\n", "\n  "), err=True)
+        terminal.echo(level, masking.mask(text).rstrip().replace("\n", "\n  "), err=True)
 
 
 def configure(level: int) -> None:

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -13,6 +13,7 @@ from pacenote.cli.figures import inline
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.plugin import Plugin
+from pacenote.resources.schemas import options_schema
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 
@@ -123,17 +124,32 @@ def _entry(page: Page) -> Iterator[str]:
 
 def _rows(found: Any) -> Iterator[schema.Row]:
     """The schema's keys, but not those of a resource's spec, which its type's own page has."""
-    bound = [
-        name
-        for name, inner in found.get("properties", {}).items()
-        if isinstance(inner, dict) and "x-resource-type" in inner
-    ]
+    bound = dict(_bound(found, ""))
     inside = tuple(f"{name}{mark}" for name in bound for mark in ".[")
     for row in schema.schema_rows(found):
+        if row.name.startswith(inside):
+            continue
         if row.name in bound:
-            yield replace(row, type=f"{found['properties'][row.name]['x-resource-type']} spec")
-        elif not row.name.startswith(inside):
+            yield replace(row, type=f"{bound[row.name]} spec")
+        elif f"{row.name}[]" in bound:
+            yield replace(row, type=f"list of {bound[f'{row.name}[]']} specs")
+        else:
             yield row
+
+
+def _bound(found: Any, name: str) -> Iterator[tuple[str, str]]:
+    """Each place that takes a resource's spec, named as its row is, with the resource type."""
+    if not isinstance(found, Mapping):
+        return
+    if "x-resource-type" in found:
+        yield name, found["x-resource-type"]
+        return
+    keys = {**found.get("properties", {}), "*": found.get("additionalProperties")}
+    for key, inner in keys.items():
+        yield from _bound(inner, f"{name}.{key}" if name else key)
+    yield from _bound(found.get("items"), f"{name}[]")
+    for branch in (*found.get("anyOf", ()), *found.get("oneOf", ())):
+        yield from _bound(branch, name)
 
 
 def _facts(cls: type[Plugin]) -> Iterator[tuple[str, str]]:
@@ -143,6 +159,10 @@ def _facts(cls: type[Plugin]) -> Iterator[tuple[str, str]]:
         yield "Order", str(cls.get_order())
     if issubclass(cls, Scenario) and (contexts := cls.get_default_context()):
         yield "Default contexts", ", ".join(contexts)
+    if issubclass(cls, resources.ResourceType) and (
+        rows := schema.schema_rows(options_schema(cls))
+    ):
+        yield "Options of Convert", ", ".join(f"{row.name} ({row.type})" for row in rows)
     needs = [
         f"{name.removeprefix('required_')} {inline([*args, *_stated(options)])[1:-1]}".strip()
         for name, args, options in validation.validators_of(cls)

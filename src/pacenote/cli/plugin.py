@@ -12,7 +12,7 @@ from pacenote.cli.figures import inline
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed, paragraph
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
-from pacenote.errors import PluginError, PluginNotFound, suggest
+from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
 from pacenote.plugins import discovery
 
@@ -30,6 +30,14 @@ _platform = click.option("--platform", "--namespace", help="Only the plugins of 
 _base = click.option(
     "--plugin-base", "--kind", "base", metavar="KIND", help="Only this kind, such as Scenario."
 )
+
+
+class _NoMatch(PluginError):
+    exit_code = 211  # this and the next are Rally's
+
+
+class _SeveralMatches(PluginError):
+    exit_code = 213
 
 
 @group.command("list")
@@ -74,11 +82,11 @@ def show_(
     found = [cls for cls in near if cls.get_name().casefold() == name.casefold()]
     if not near:
         hint = suggest(name, (cls.get_name() for cls in Plugin.get_all()))
-        raise PluginNotFound(f"No plugin matches {written!r}.", hint=hint)
+        raise _NoMatch(f"No plugin matches {written!r}.", hint=hint)
     if not found and len(near) > 1:
         if not as_json:
             boxed(_HEADER, map(_row, near))
-        raise PluginError(f"{len(near)} plugins match {written!r}.", hint="Name one of them.")
+        raise _SeveralMatches(f"{len(near)} plugins match {written!r}.", hint="Name one of them.")
     pages = [manual.page_of(cls) for cls in found or near]
     if as_json:
         echo_json(pages)

@@ -3,7 +3,7 @@
 import logging
 import os
 import signal
-from contextlib import suppress
+from typing import Any
 
 import click
 
@@ -52,11 +52,20 @@ def root(
         settings.load(map(os.path.expanduser, config_files))
 
 
-def run() -> int:
+def run() -> Any:
     """Carry out the command line, and return its exit code."""
-    terminal.outlast_readers()
+    loss = terminal.shield_streams()
+    code = _invoke()
+    if error := loss():
+        echo(_ERROR, f"Cannot write the output: {error.strerror}.", err=True)
+    return code or int(error is not None)
+
+
+def _invoke() -> Any:
     try:
         return root.main(prog_name=terminal.program(), standalone_mode=False) or 0
+    except SystemExit as leaving:
+        return leaving.code
     except click.ClickException as error:
         error.show()
         return error.exit_code
@@ -64,8 +73,7 @@ def run() -> int:
         return 128 + signal.SIGINT
     except Exception as error:
         logging.getLogger(__name__).debug("The command stopped here:", exc_info=True)
-        with suppress(OSError):
-            _explain(error)
+        _explain(error)
         return error.exit_code if isinstance(error, PacenoteError) else 1
 
 

@@ -16,6 +16,7 @@ from pacenote.cli.options import Command, Function, Several
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
+from pacenote.engine.control import Control
 from pacenote.errors import PacenoteError, StoreError
 from pacenote.records.results import TaskResult, WorkloadResult
 from pacenote.store import Envs
@@ -52,7 +53,7 @@ def _task_file(function: Function) -> Function:
     ) -> None:
         file = options.one_of("task file", listed, flagged)
         tags = others.get("tags", ())
-        if file is None and len(tags) > 1 and (tags[-1] == "-" or os.path.isfile(tags[-1])):
+        if file is None and len(tags) > 1 and os.path.isfile(tags[-1]):
             *others["tags"], file = tags  # "--tag nightly task.yaml"
         if file is None:
             raise click.UsageError("Name a task file, or - for standard input.")
@@ -173,7 +174,7 @@ def _check(**arguments: Any) -> "CheckedTask":
 
 
 def _run(no_use: bool, **arguments: Any) -> None:
-    control = api.Control()
+    control = Control()
 
     def leave_at_once() -> None:
         with suppress(OSError):

@@ -8,8 +8,8 @@ from pacenote.cli.terminal import Line, Styled, one_line, printable
 
 def boxed(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """Print a table that scripts can cut on "|". An empty header is left out."""
-    head = [[Styled(name, "bold") for name in header]] if header else []
-    body = [[_boxed_cell(value) for value in row] for row in rows]
+    head: list[Line] = [[Styled(name, "bold") for name in header]] if header else []
+    body: list[Line] = [[_boxed_cell(value) for value in row] for row in rows]
     widths = _widths([*head, *body])
     rule = ["+" + "+".join("-" * (width + 2) for width in widths) + "+"]
     lines: list[Line] = [rule]

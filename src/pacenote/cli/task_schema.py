@@ -31,7 +31,7 @@ def task_schema() -> dict[str, Any]:
         triggers=_inputs(HookTrigger),
     )
     # A spec's own references would lead astray here, so such a spec is left unchecked.
-    specs = {
+    specs: dict[str, Any] = {
         name: {} if "$ref" in repr(spec) else spec
         for name, spec in _inputs(ResourceType, bindable=True).items()
     }

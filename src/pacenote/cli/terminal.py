@@ -6,7 +6,7 @@ import os
 import re
 import sys
 import threading
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TextIO
 
 import click
@@ -16,7 +16,8 @@ Line = Sequence[str]
 
 # Control characters other than tab and newline, and those that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
-_ERASE_BELOW = "\r\x1b[J"
+# From the second column, since tmux takes an erasure from the top corner for a page to keep.
+_ERASE_BELOW = "\r \x1b[J\r"
 
 _screen = threading.RLock()
 _live = ""
@@ -35,17 +36,24 @@ class Styled(str):
 
 
 class _Outlet(io.FileIO):
+    failure: OSError | None = None
+
     def write(self, data: Any) -> int:
         try:
             return super().write(data)
         except OSError as error:
+            # A reader that has had enough, or a terminal that has closed, is no failure.
             if error.errno not in (errno.EPIPE, errno.EIO):
-                raise
+                self.failure = error
             return len(data)
 
 
-def outlast_readers() -> None:
-    """Let nobody's print, ours or a plugin's, fail because a pipe or a terminal has closed."""
+def shield_streams() -> Callable[[], OSError | None]:
+    """Let no print fail, ours or a plugin's, since it may be in the middle of a cleanup.
+
+    Returns a function that flushes standard output and tells if any of it was lost.
+    """
+    outlets = {}
     for name in ("stdout", "stderr"):
         old = getattr(sys, name)
         raw = _Outlet(old.fileno(), "w", closefd=False) if old else _Outlet(os.devnull, "w")
@@ -56,6 +64,13 @@ def outlast_readers() -> None:
             line_buffering=name == "stderr" or raw.isatty(),
         )
         setattr(sys, name, new)
+        outlets[name] = raw
+
+    def loss() -> OSError | None:
+        sys.stdout.flush()
+        return outlets["stdout"].failure
+
+    return loss
 
 
 def program() -> str:
