@@ -135,6 +135,7 @@ def pacenote(tmp_path, home):
     for process in command.processes:
         with suppress(ProcessLookupError):
             process.send_signal(signal.SIGKILL)
-        process.communicate()
+        with process:  # closes its pipes and waits, even if the test has done so
+            pass
     for store in command.stores:
         store.close()

@@ -133,7 +133,6 @@ def test_a_second_ctrl_c_leaves_at_once_and_says_how_to_finish(cli, running):
 def test_a_reader_that_leaves_changes_nothing(cli, running):
     process = running()
     process.stdout.close()
-    process.stdout = None
     cli.write("go", "")
     assert process.wait() == 0
     assert not (cli.folder / "crate-1").exists()

@@ -4,11 +4,11 @@ from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
 from pacenote.cli import options
-from pacenote.cli.figures import counted
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.terminal import Line, Styled
 from pacenote.records.results import TaskResult
+from pacenote.reports.figures import counted
 from pacenote.store import Store
 
 if TYPE_CHECKING:

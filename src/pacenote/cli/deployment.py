@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from pacenote.cli import environments, figures, options
+from pacenote.cli import environments, options
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program
 from pacenote.masking import MASK
 from pacenote.records.env import Env
+from pacenote.reports import figures
 from pacenote.store import Envs
 
 group = Group("deployment", help="The env commands, as older scripts spell them.")

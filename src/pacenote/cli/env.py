@@ -7,12 +7,12 @@ from typing import Any
 import click
 
 from pacenote.cli import environments, options
-from pacenote.cli.figures import inline
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 from pacenote.records.env import Env
+from pacenote.reports.figures import inline
 from pacenote.store import Envs
 
 group = Group("env", help="Keep the systems that tasks run against.")

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import replace
 
 from pacenote import masking
-from pacenote.cli import figures, options
+from pacenote.cli import options
 from pacenote.errors import PacenoteError, describe
 from pacenote.records.env import Env
 from pacenote.records.results import TaskResult
+from pacenote.reports import figures
 from pacenote.store import Envs, Store
 
 if TYPE_CHECKING:

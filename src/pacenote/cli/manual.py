@@ -9,10 +9,10 @@ import msgspec
 from msgspec.structs import replace
 
 from pacenote import resources, schema, settings, validation
-from pacenote.cli.figures import inline
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.plugin import Plugin
+from pacenote.reports.figures import inline
 from pacenote.resources.schemas import options_schema
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario

@@ -4,8 +4,6 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pacenote.cli import figures
-from pacenote.cli.figures import counted, inline, seconds
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.tables import columns, padded, paragraph, shortened
 from pacenote.cli.terminal import Line, Styled, one_line, program
@@ -20,6 +18,8 @@ from pacenote.records.results import (
     WorkloadResult,
 )
 from pacenote.records.task import Workload
+from pacenote.reports import figures
+from pacenote.reports.figures import counted, inline, seconds
 
 _MOST_ERROR_KINDS = 8
 _MOST_MESSAGES = 3

@@ -8,13 +8,13 @@ import click
 
 from pacenote import masking, settings
 from pacenote.cli import options
-from pacenote.cli.figures import inline
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed, paragraph
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
 from pacenote.plugins import discovery
+from pacenote.reports.figures import inline
 
 if TYPE_CHECKING:
     from pacenote.cli.manual import Page

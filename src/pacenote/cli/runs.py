@@ -6,12 +6,13 @@ from typing import Any
 
 import click
 
-from pacenote.cli import figures, logs, options, outcome
+from pacenote.cli import logs, options, outcome
 from pacenote.cli.options import Command, Several
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 from pacenote.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
+from pacenote.reports import figures
 from pacenote.store import Envs, Run, Store
 
 # Scripts ask for Rally's other statuses too, which no task here ever has.

@@ -11,7 +11,6 @@ import click
 
 from pacenote import api
 from pacenote.cli import logs, options, outcome, terminal
-from pacenote.cli.figures import counted
 from pacenote.cli.options import Command, Function, Several
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.resolutions import resolution_lines
@@ -19,6 +18,7 @@ from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.engine.control import Control
 from pacenote.errors import PacenoteError, StoreError
 from pacenote.records.results import TaskResult, WorkloadResult
+from pacenote.reports.figures import counted
 from pacenote.store import Envs
 
 if TYPE_CHECKING:
