@@ -46,6 +46,10 @@ def workloads(url, factor):
         "sleep": ({"Dummy.dummy_random_action": actions}, closed),
         "sleep-short": ({"Dummy.dummy": {"sleep": 5 * seconds}}, {"serial": {"times": 10}}),
         "http": ({"HttpRequests.check_request": request}, closed),
+        "http-fast": (
+            {"HttpRequests.check_request": {**request, "url": f"{url}/{seconds / 10}"}},
+            closed,
+        ),
         "http-rate": ({"HttpRequests.check_request": request}, {"rps": {"rps": 200, "times": 500}}),
     }
 

@@ -49,11 +49,11 @@ class Files:
     def write(self, *workloads, **task):
         """A JSON report of one task. A list of durations stands for a workload."""
         shaped = [each if isinstance(each, dict) else workload_of(each) for each in workloads]
-        subtasks = [{"title": "", "workloads": [each]} for each in shaped]
+        own = {str(n): each["pacenote"] for n, each in enumerate(shaped) if "pacenote" in each}
+        subtasks = [{"workloads": [{"uuid": str(n), **each}]} for n, each in enumerate(shaped)]
+        tasks = [{"status": "finished", "subtasks": subtasks, **task}]
         path = next(self._paths)
-        path.write_text(
-            json.dumps({"tasks": [{"status": "finished", "subtasks": subtasks, **task}]})
-        )
+        path.write_text(json.dumps({"info": {"pacenote": own}, "tasks": tasks}))
         return path
 
     def run(self, *workloads, **task):
@@ -70,25 +70,13 @@ class Browser:
 
     def __init__(self, program, profile):
         flags = [
-            "--headless",
-            "--disable-gpu",
-            "--disable-quic",
-            "--no-first-run",
-            "--disable-sync",
-            "--disable-background-networking",
-            "--disable-component-update",
-            "--remote-debugging-pipe",
-        ] + ["--no-sandbox"] * (os.geteuid() == 0)
+            *("--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"),
+            *("--disable-background-networking", "--disable-component-update"),
+            *("--remote-debugging-pipe", f"--user-data-dir={profile}"),
+            *(["--no-sandbox"] if os.geteuid() == 0 else []),
+        ]
         self._process = subprocess.Popen(
-            [
-                "sh",
-                "-c",
-                'exec "$@" 3<&0 4>&1 >/dev/null',
-                "sh",
-                program,
-                *flags,
-                f"--user-data-dir={profile}",
-            ],
+            ["sh", "-c", 'exec "$@" 3<&0 4>&1 >/dev/null', "sh", program, *flags],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL,

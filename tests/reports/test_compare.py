@@ -57,10 +57,16 @@ def test_a_shape_that_both_runs_share_is_not_noise(files):
     )
 
 
+def test_one_cold_start_does_not_hide_a_slowdown(files):
+    assert (
+        compare(files.run([5, *STEADY[:9]]), files.run(1.5 * STEADY[10:20])).verdict == "regression"
+    )
+
+
 def test_a_slower_tail_alone(files):
     tail = np.where(np.arange(200) % 10, 1, 3)
     found = findings(compare(files.run(STEADY), files.run(STEADY * tail)))
-    assert (found["median"], found["p95"]) == ("no change", "regression")
+    assert (found["median"], found["p95"]) == ("below threshold", "regression")
 
 
 def test_errors(files):
@@ -68,7 +74,7 @@ def test_errors(files):
         new = files.run(files.workload(STEADY, failed=failed))
         return findings(compare(files.run(STEADY), new))["errors"]
 
-    assert errors(()) == "no change"
+    assert errors(()) == "below threshold"
     assert errors({7}) == "within noise"
     assert errors(range(0, 200, 8)) == errors(range(200)) == "regression"
 

@@ -33,14 +33,15 @@ R = TypeVar("R", bound=msgspec.Struct)
 class FileRun:
     """A run that was read from a file. Its secrets are masked."""
 
-    def __init__(self, given: rally.Task) -> None:
+    def __init__(self, given: rally.Task, info: rally.Info) -> None:
+        self._own_fields = info.pacenote
         self._samples: dict[str, ImportedSamples] = {}
         self.workloads = [
             self._workload(each, number, position)
             for number, subtask in enumerate(given.subtasks)
             for position, each in enumerate(subtask.workloads)
         ]
-        self.task = _task(given, self.workloads)
+        self.task = self._own(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
         return self._samples[workload.uuid].samples()
@@ -77,7 +78,7 @@ class FileRun:
             ),
         )
         try:
-            own = _own(result, given.pacenote, OWN_WORKLOAD_FIELDS)
+            own = self._own(result, given.uuid, OWN_WORKLOAD_FIELDS)
             if (given.total_iteration_count or 0) > len(given.data):
                 raise msgspec.ValidationError(
                     f"it has {len(given.data)} of its {given.total_iteration_count} iterations"
@@ -89,7 +90,7 @@ class FileRun:
 
         summary = summarize(self.samples(result))
         criteria = _criteria(given)
-        if not given.pacenote:
+        if given.uuid not in self._own_fields:
             started_at = _epoch(given.created_at) or summary.started_at
             aborted = any(each.name.startswith("aborted_") for each in criteria)
             own = replace(
@@ -112,6 +113,12 @@ class FileRun:
             own = replace(own, steps=(*own.steps, only))
         return _masked(replace(own, summary=summary, criteria=criteria))
 
+    def _own(self, record: R, id_: str, names: tuple[str, ...]) -> R:
+        """The record, with the fields that only our own exports have."""
+        given = self._own_fields.get(id_, {})
+        fields = {name: given[name] for name in names if name in given}
+        return msgspec.convert({**msgspec.structs.asdict(record), **fields}, type(record))
+
 
 def read_runs(name: str) -> list[FileRun]:
     path = Path(name).expanduser()
@@ -120,12 +127,13 @@ def read_runs(name: str) -> list[FileRun]:
             raise PacenoteError(f"There is no file {name}.")
         if path.stat().st_size > MAX_BYTES:
             raise PacenoteError(f"{name} is over the limit of {MAX_BYTES // 2**30} GiB.")
-        tasks = _tasks(path.read_bytes())
+        report = _report(path.read_bytes())
+        tasks = report.tasks
         for workload in (w for each in tasks for sub in each.subtasks for w in sub.workloads):
             configs = [each.plugin_cfg for each in workload.contexts_results]
             hooks = [each.config.action for each in workload.hooks]
             masking.collect([workload.scenario, workload.runner, workload.contexts, configs, hooks])
-        runs = [FileRun(each) for each in tasks]
+        runs = [FileRun(each, report.info) for each in tasks]
     except OSError as error:
         raise PacenoteError(f"Cannot read {name}: {error.strerror}.") from error
     except RecursionError:
@@ -139,7 +147,7 @@ def read_runs(name: str) -> list[FileRun]:
     return runs
 
 
-def _tasks(data: bytes) -> list[rally.Task]:
+def _report(data: bytes) -> rally.Report:
     try:
         msgspec.json.decode(data, type=msgspec.Raw)
     except msgspec.DecodeError:
@@ -147,16 +155,16 @@ def _tasks(data: bytes) -> list[rally.Task]:
         data = json.dumps(json.loads(data, parse_constant=lambda name: None)).encode()
     found: Any = msgspec.json.decode(data, type=rally.Report | list[rally.OldWorkload])
     if isinstance(found, rally.Report):
-        return found.tasks
+        return found
     subtasks = [each.as_subtask() for each in found]
-    return [rally.Task(subtasks=subtasks, status="finished")] if subtasks else []
+    return rally.Report(tasks=[rally.Task(subtasks=subtasks, status="finished")] * bool(subtasks))
 
 
 def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
     status = _ENDED.get(given.status, "crashed")
     starts = [each.started_at for each in workloads if each.started_at]
     ends = [each.finished_at for each in workloads]
-    record = TaskResult(
+    return TaskResult(
         uuid=_uuid(given.uuid),
         title=masking.mask(given.title or ""),
         description=masking.mask(given.description or ""),
@@ -179,13 +187,6 @@ def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
             for each in given.subtasks
         ),
     )
-    return _own(record, given.pacenote, OWN_TASK_FIELDS)
-
-
-def _own(record: R, given: dict[str, Any], names: tuple[str, ...]) -> R:
-    """The record, with the fields that only our own exports have."""
-    fields = {name: given[name] for name in names if name in given}
-    return msgspec.convert({**msgspec.structs.asdict(record), **fields}, type(record))
 
 
 def _written(given: rally.Workload) -> task.Workload:

@@ -11,7 +11,14 @@ import pacenote
 from pacenote.exporter import Results
 from pacenote.records.results import WorkloadResult
 from pacenote.reports.ordering import by_start
-from pacenote.reports.rally_shapes import Shape, old_iteration, old_shape, task_shape, timestamp
+from pacenote.reports.rally_shapes import (
+    Shape,
+    old_iteration,
+    old_shape,
+    own_fields,
+    task_shape,
+    timestamp,
+)
 from pacenote.samples import Batch, Samples
 
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
@@ -23,6 +30,8 @@ def json_report(runs: Sequence[Results]) -> Iterator[bytes]:
         "rally_version": f"pacenote {pacenote.__version__}",
         "generated_at": timestamp(time.time()),
         "format_version": "1.2",
+        # Here, because Rally refuses a task or a workload with a key that it does not know.
+        "pacenote": dict(pair for run in runs for pair in own_fields(run)),
     }
     tasks = [task_shape(run, gaps.opener(run)) for run in runs]
     return gaps.filled({"info": info, "tasks": tasks}, lambda iteration: iteration)

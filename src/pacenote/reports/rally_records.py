@@ -96,7 +96,6 @@ class Workload(Record, frozen=True, kw_only=True):
     total_iteration_count: int | None = None
     full_duration: Seconds | None = None
     created_at: datetime | None = None
-    pacenote: dict[str, Any] = {}
 
 
 class Subtask(Record, frozen=True, kw_only=True):
@@ -118,11 +117,16 @@ class Task(Record, frozen=True, kw_only=True):
     pass_sla: bool | None = None
     created_at: datetime | None = None
     updated_at: datetime | None = None
-    pacenote: dict[str, Any] = {}
+
+
+class Info(Record, frozen=True, kw_only=True):
+    pacenote: dict[str, dict[str, Any]] = {}
+    """More fields of tasks and workloads, by id, which only our own exports have."""
 
 
 class Report(Record, frozen=True, kw_only=True):
     tasks: list[Task]
+    info: Info = Info()
 
 
 class OldTrigger(Record, frozen=True, kw_only=True):

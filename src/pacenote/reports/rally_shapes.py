@@ -22,8 +22,7 @@ Shape = dict[str, Any]
 DataOf = Callable[[WorkloadResult], Any]
 """Gives what stands in a shape for a workload's iterations."""
 
-OWN_KEY = "pacenote"
-"""Under this key, a task and a workload have the fields that format 1.2 has no place for."""
+# What format 1.2 has no place for.
 OWN_TASK_FIELDS = ("source", "platforms", "seed", "version", "created_at", "updated_at")
 OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
@@ -59,7 +58,6 @@ def task_shape(run: Results, data_of: DataOf) -> Shape:
         "env_name": task.env_name,
         **_times(task.created_at, task.updated_at),
         "pass_sla": task.passed,
-        OWN_KEY: _fields(task, OWN_TASK_FIELDS),
         "subtasks": [
             {
                 "uuid": subtask.uuid,
@@ -76,6 +74,13 @@ def task_shape(run: Results, data_of: DataOf) -> Shape:
             for subtask, results in zip(task.subtasks, members, strict=True)
         ],
     }
+
+
+def own_fields(run: Results) -> Iterator[tuple[str, Shape]]:
+    """The id of the task and of each workload, with the fields that its shape leaves out."""
+    yield run.task.uuid, {name: getattr(run.task, name) for name in OWN_TASK_FIELDS}
+    for result in run.workloads:
+        yield result.uuid, {name: getattr(result, name) for name in OWN_WORKLOAD_FIELDS}
 
 
 def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
@@ -207,13 +212,8 @@ def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:
         "failed_iteration_count": summary.failed,
         **_times(result.started_at or run.task.created_at, result.finished_at),
         "statistics": {"durations": _statistics(summary)},
-        OWN_KEY: _fields(result, OWN_WORKLOAD_FIELDS),
         "data": data_of(result),
     }
-
-
-def _fields(record: msgspec.Struct, names: tuple[str, ...]) -> Any:
-    return msgspec.to_builtins({name: getattr(record, name) for name in names})
 
 
 def _times(created_at: float, updated_at: float) -> Shape:

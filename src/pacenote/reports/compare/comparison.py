@@ -14,7 +14,7 @@ RISK = 0.05
 """The chance that any interval of a comparison misses the truth."""
 
 FigureName = Literal["median", "p95", "throughput", "errors"]
-Finding = Literal["regression", "improvement", "within noise", "no change", "too few samples"]
+Finding = Literal["regression", "improvement", "within noise", "below threshold", "too few samples"]
 Verdict = Literal["ok", "regression", "failed", "inconclusive"]
 
 _FIGURES: tuple[FigureName, ...] = ("median", "p95", "throughput", "errors")
@@ -114,12 +114,39 @@ class _Pair:
             measure=self._measure,
             iterations=(self._summaries[0].iterations, self._summaries[1].iterations),
             changes=[
-                _change(path, name, before, after, threshold, risk)
-                for path, (before, after) in self._profiles.items()
+                self._change(path, name, threshold, risk)
+                for path in self._profiles
                 for name in _FIGURES
             ],
             notes=list(self._notes()),
         )
+
+    def _change(self, path: Path, name: FigureName, threshold: float, risk: float) -> Change:
+        before, after = (getattr(each, name).whole for each in self._profiles[path])
+        estimate = self._estimate(path, name, risk)
+        finding: Finding
+        if estimate is None:
+            finding = "too few samples"
+        elif abs(after - before) <= threshold * before:
+            finding = "below threshold"
+        elif estimate.low <= 0 <= estimate.high:
+            finding = "within noise"
+        else:
+            finding = "regression" if (after > before) != (name == "throughput") else "improvement"
+        return Change(
+            action=path, figure=name, base=before, new=after, estimate=estimate, finding=finding
+        )
+
+    def _estimate(self, path: Path, name: FigureName, risk: float) -> Estimate | None:
+        base, new = self._profiles[path]
+        if not _enough(name, base, new):
+            return None
+        if name == "errors":
+            return estimates.share_change(base, new, risk)
+        if name == "throughput":
+            usual = min(each.median.whole for each in self._profiles[()])
+            return estimates.rate_change(base.throughput, new.throughput, risk, usual)
+        return estimates.time_change(name, getattr(base, name), getattr(new, name), risk)
 
     def _notes(self) -> Iterator[str]:
         yield from matching.differences(self._before, self._after)
@@ -141,36 +168,6 @@ class _Pair:
 
 def _enough(name: FigureName, base: Profile, new: Profile) -> bool:
     return all(getattr(each, name).blocks is not None for each in (base, new))
-
-
-def _change(
-    path: Path, name: FigureName, base: Profile, new: Profile, threshold: float, risk: float
-) -> Change:
-    before, after = getattr(base, name), getattr(new, name)
-    estimate: Estimate | None = None
-    finding: Finding = "too few samples"
-    if _enough(name, base, new):
-        if name == "errors":
-            estimate = estimates.share_change(base, new, risk)
-        elif name == "throughput":
-            estimate = estimates.rate_change(before, after, risk)
-        else:
-            estimate = estimates.time_change(before, after, risk)
-        if abs(after.whole - before.whole) <= threshold * before.whole:
-            finding = "no change"
-        elif estimate.low <= 0 <= estimate.high:
-            finding = "within noise"
-        else:
-            worse = (estimate.change > 0) != (name == "throughput")
-            finding = "regression" if worse else "improvement"
-    return Change(
-        action=path,
-        figure=name,
-        base=before.whole,
-        new=after.whole,
-        estimate=estimate,
-        finding=finding,
-    )
 
 
 def _failing(result: WorkloadResult) -> dict[str, str]:

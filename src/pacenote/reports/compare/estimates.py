@@ -24,8 +24,9 @@ MIN_SAMPLES = BLOCKS
 MIN_SAMPLES_FOR_P95 = 10 * BLOCKS
 _MAX_CORRELATION = 0.7
 """Ten blocks cannot tell a stronger one from this."""
-_CLOCK_NOISE = 50e-6
-"""Seconds by which the generator's own scheduling moves a time from one run to the next."""
+# Seconds by which the generator's own machine moves a figure from one run to the next: through
+# its speed, and in the tail through waits for a core. Blocks cannot show what shifts a whole run.
+_OWN_NOISE = {"median": 150e-6, "p95": 1e-3}
 _TINY = 1e-9
 
 
@@ -88,25 +89,25 @@ def profile(samples: Samples, series: ColumnName | Path, start: float, seconds: 
     )
 
 
-def time_change(base: Figure, new: Figure, risk: float) -> Estimate:
+def time_change(name: str, base: Figure, new: Figure, risk: float) -> Estimate:
     """The relative change. The truth lies outside its interval with the chance ``risk``."""
     assert base.blocks is not None and new.blocks is not None
     before, after = max(base.whole, _TINY), max(new.whole, _TINY)
     shift = math.log(after / before)
     shifts = np.log(np.maximum(new.blocks, _TINY) / np.maximum(base.blocks, _TINY))
-    margin = math.hypot(
-        _margin(shifts - shift, risk), math.log1p(_CLOCK_NOISE / min(before, after))
-    )
-    return _from_log(shift, margin)
+    margin = _margin(shifts - shift, risk, trim=name == "median")
+    return _from_log(shift, margin, _OWN_NOISE[name] / min(before, after))
 
 
-def rate_change(base: Figure, new: Figure, risk: float) -> Estimate:
+def rate_change(base: Figure, new: Figure, risk: float, usual_seconds: float) -> Estimate:
+    """:param usual_seconds: what an iteration takes, on which a closed load's rate depends"""
     assert base.blocks is not None and new.blocks is not None
     if not (base.whole and new.whole):
         change = -1.0 if base.whole else math.inf if new.whole else 0.0
         return Estimate(change, change, change)
     deviations = new.blocks / new.whole - base.blocks / base.whole
-    return _from_log(math.log(new.whole / base.whole), _margin(deviations, risk))
+    own = _OWN_NOISE["median"] / max(usual_seconds, _TINY)
+    return _from_log(math.log(new.whole / base.whole), _margin(deviations, risk), own)
 
 
 def share_change(base: Profile, new: Profile, risk: float) -> Estimate:
@@ -143,15 +144,22 @@ def _done_by(edges: Floats, starts: Floats, ends: Floats) -> Floats:
     return done
 
 
-def _margin(deviations: Floats, risk: float) -> float:
-    """Half the interval, from how far each block's change lies from that of the whole."""
+def _margin(deviations: Floats, risk: float, *, trim: bool = False) -> float:
+    """Half the interval, from how far each block's change lies from that of the whole.
+
+    :param trim: for a figure that one wild block cannot move, which then must not hide a change.
+        As in Yuen's test, the two outermost blocks are pulled in to their neighbours
+    """
+    kept = BLOCKS - 2 * trim
+    if trim:
+        deviations = deviations.clip(*np.sort(deviations)[[1, -2]])
     spread = float(deviations @ deviations)
     if not spread:
         return 0.0
     # Where neighbouring blocks stray the same way, the run drifts, and they count as fewer.
     correlation = min(max(float(deviations[1:] @ deviations[:-1]) / spread, 0), _MAX_CORRELATION)
-    independent = BLOCKS * (1 - correlation) / (1 + correlation)
-    return student_t(BLOCKS - 1, risk) * math.sqrt(spread / (BLOCKS - 1) / independent)
+    independent = kept * (1 - correlation) / (1 + correlation)
+    return student_t(kept - 1, risk) * math.sqrt(spread / (kept - 1) / independent)
 
 
 @functools.cache
@@ -170,7 +178,7 @@ def _wilson(share: float, count: int, z: float) -> tuple[float, float]:
     return (centre - half) / scale, (centre + half) / scale
 
 
-def _from_log(shift: float, margin: float) -> Estimate:
-    return Estimate(
-        *(math.expm1(min(each, 700)) for each in (shift, shift - margin, shift + margin))
-    )
+def _from_log(shift: float, margin: float, own_noise: float) -> Estimate:
+    margin = math.hypot(margin, math.log1p(own_noise))
+    bounds = (shift, shift - margin, shift + margin)
+    return Estimate(*(math.expm1(min(each, 700)) for each in bounds))
