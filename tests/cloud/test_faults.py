@@ -16,7 +16,7 @@ from pacenote import api
 from pacenote.errors import PacenoteError
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
-PORTS = {"keystone": 15000, "neutron": 15696}
+PORTS = {"keystone": 15000, "neutron": 15696, "nova": 15774}
 
 
 class Relay(BaseHTTPRequestHandler):

@@ -124,6 +124,7 @@ def problems(cls, written):
         (Box[Up], {"item": "a"}, {"item": "A"}),
         (Up | list[Up] | int, ["a"], ["A"]),
         (Up | list[Up] | int, 3, 3),
+        (list[Up | Literal["auto"]], ["a", "auto"], ["A", "auto"]),
         (Plain | Loud, {"kind": "plain", "value": "a"}, {"kind": "plain", "value": "a"}),
         (Plain | Loud, {"kind": "loud", "value": "a"}, {"kind": "loud", "value": "A"}),
         (Annotated[dict, ArgsOf(create)], {"name": "a"}, {"name": "A"}),

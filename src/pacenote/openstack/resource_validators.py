@@ -21,7 +21,7 @@ class _Exists(CloudValidator):
             if not self.nullable:
                 self.fail(f"The argument {self.param_name!r} is required.")
         elif not (isinstance(spec, Mapping) and "$resource" in spec):
-            lookup: Any = types.ResourceType.get(f"{self.TYPE}@openstack")(context)
+            lookup: Any = types.ResourceType.get(self.TYPE)(context)
             try:
                 lookup.preview(resource_spec=spec, config={}, output_type=str)
             except ResourceError as error:

@@ -34,6 +34,8 @@ _ATTACH = timeout("nova_attach_volume_timeout", 200, "a volume to be attached")
 _DETACH = timeout("nova_detach_volume_timeout", 200, "a volume to be detached")
 _ADDRESS = timeout("nova_floating_ip_timeout", 60, "a server to gain or lose a floating IP")
 
+_VOLUMES = "os-extended-volumes:volumes_attached"
+
 # For each change of state: Nova's name for it, the states that end it, and how long it may take.
 _CHANGES = {
     "stop": ("os-stop", ("SHUTOFF",), _STOP),
@@ -139,7 +141,7 @@ class NovaActions(NovaServers):
         """Returns the image, once it is active and the server is free again."""
 
         def send(image: Record) -> Record:
-            if not server["image"]:
+            if server[_VOLUMES]:
                 self._expect_volume_snapshots(server["id"], image["name"])
             path, body = f"{Server.url(server['id'])}/action", {"createImage": image}
             answer = self.request("POST", path, json=body)
@@ -163,7 +165,7 @@ class NovaActions(NovaServers):
         cinder = self.clients.cinder
         with atomic.untimed(self.clients.timer):
             server = self.get(Server.url(server_id), at_least="2.3")["server"]
-        for volume in server["os-extended-volumes:volumes_attached"]:
+        for volume in server[_VOLUMES]:
             if volume["delete_on_termination"]:
                 cinder.create(Volume, {"id": volume["id"]}, mark="id", send=dict, wait=False)
         snapshots = {"id": image_name, "name": f"snapshot for {image_name}"}

@@ -11,6 +11,8 @@ from pacenote.openstack.api.nova_boot import BootOptions, boot_request
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.waiting import ResourceFailed, polls, timeout
 
+_DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
+
 
 @ledger.configure(name="nova.server", order=200, platform="openstack")
 class Server(Kind):
@@ -19,7 +21,7 @@ class Server(Kind):
     PATH, ONE, MANY, DETAIL = "/servers", "server", "servers", "/detail"
     READY, GONE, FAULT = ("ACTIVE",), ("DELETED", "SOFT_DELETED"), "fault"
     READY_TIMEOUT = timeout("nova_server_boot_timeout", 300, "a server to boot")
-    DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
+    DELETE_TIMEOUT = _DELETE_TIMEOUT
     OWNER = OWNER_FILTER = "tenant_id"
     ADMIN_QUERY = {"all_tenants": 1}
 
@@ -36,6 +38,11 @@ class Server(Kind):
         if cls.state(record) == "SOFT_DELETED":  # it still holds its ports and volumes
             with ignoring(404):
                 api.clients.nova.act(record["id"], "forceDelete")
+                for _ in polls(_DELETE_TIMEOUT.get()):
+                    record = api.show(cls, record["id"])
+                raise timed_out(
+                    cls.describe(record["id"], record), " for it to go", _DELETE_TIMEOUT
+                )
 
     @classmethod
     def name_filter(cls, name: str) -> str:

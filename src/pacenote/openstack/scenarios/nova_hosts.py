@@ -6,7 +6,7 @@ from pacenote import atomic
 from pacenote.errors import PacenoteError
 from pacenote.openstack.api.nova import Server
 from pacenote.openstack.api.nova_admin import Disk, ExtraSpecs, Ram, Vcpus, at_work
-from pacenote.openstack.scenario import configure
+from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.scenarios.nova_servers import BootImage, Booting, ServerScenario
 from pacenote.typeutils import Field
 
@@ -23,14 +23,14 @@ class HostScenario(ServerScenario):
 
 
 @configure("NovaAggregates.list_aggregates", services=["nova"], admin=True)
-class ListAggregates(HostScenario):
+class ListAggregates(OpenStackScenario):
     def run(self) -> None:
         """List the host aggregates."""
         self.admin_clients.nova.list_aggregates()
 
 
 @configure("NovaAggregates.create_and_list_aggregates", services=["nova"], admin=True)
-class CreateAndListAggregates(HostScenario):
+class CreateAndListAggregates(OpenStackScenario):
     def run(self, availability_zone: Zone) -> None:
         """Create an aggregate, and find it in the listing."""
         nova = self.admin_clients.nova
@@ -39,7 +39,7 @@ class CreateAndListAggregates(HostScenario):
 
 
 @configure("NovaAggregates.create_and_delete_aggregate", services=["nova"], admin=True)
-class CreateAndDeleteAggregate(HostScenario):
+class CreateAndDeleteAggregate(OpenStackScenario):
     def run(self, availability_zone: Zone) -> None:
         """Create an aggregate, then delete it."""
         nova = self.admin_clients.nova
@@ -47,7 +47,7 @@ class CreateAndDeleteAggregate(HostScenario):
 
 
 @configure("NovaAggregates.create_and_get_aggregate_details", services=["nova"], admin=True)
-class CreateAndGetAggregateDetails(HostScenario):
+class CreateAndGetAggregateDetails(OpenStackScenario):
     def run(self, availability_zone: Zone) -> None:
         """Create an aggregate, then fetch its record."""
         nova = self.admin_clients.nova
@@ -56,7 +56,7 @@ class CreateAndGetAggregateDetails(HostScenario):
 
 
 @configure("NovaAggregates.create_and_update_aggregate", services=["nova"], admin=True)
-class CreateAndUpdateAggregate(HostScenario):
+class CreateAndUpdateAggregate(OpenStackScenario):
     def run(self, availability_zone: Zone) -> None:
         """Create an aggregate, then give it a new name and a new availability zone."""
         nova = self.admin_clients.nova
@@ -110,14 +110,14 @@ class CreateAggregateAddHostAndBootServer(HostScenario):
 
 
 @configure("NovaHypervisors.list_hypervisors", services=["nova"], admin=True)
-class ListHypervisors(HostScenario):
+class ListHypervisors(OpenStackScenario):
     def run(self, detailed: Detailed = True) -> None:
         """List the hypervisors."""
         self.admin_clients.nova.list_hypervisors(detailed=detailed)
 
 
 @configure("NovaHypervisors.list_and_get_hypervisors", services=["nova"], admin=True)
-class ListAndGetHypervisors(HostScenario):
+class ListAndGetHypervisors(OpenStackScenario):
     def run(self, detailed: Detailed = True) -> None:
         """List the hypervisors, then fetch the record of each."""
         nova = self.admin_clients.nova
@@ -126,7 +126,7 @@ class ListAndGetHypervisors(HostScenario):
 
 
 @configure("NovaHypervisors.list_and_search_hypervisors", services=["nova"], admin=True)
-class ListAndSearchHypervisors(HostScenario):
+class ListAndSearchHypervisors(OpenStackScenario):
     def run(self, detailed: Detailed = True) -> None:
         """List the hypervisors, then find each by its host name."""
         nova = self.admin_clients.nova
@@ -136,14 +136,14 @@ class ListAndSearchHypervisors(HostScenario):
 
 
 @configure("NovaHypervisors.statistics_hypervisors", services=["nova"], admin=True)
-class StatisticsHypervisors(HostScenario):
+class StatisticsHypervisors(OpenStackScenario):
     def run(self) -> None:
         """Fetch the totals of all hypervisors, which Nova has up to microversion 2.87."""
         self.admin_clients.nova.hypervisor_statistics()
 
 
 @configure("NovaServices.list_services", services=["nova"], admin=True)
-class ListServices(HostScenario):
+class ListServices(OpenStackScenario):
     def run(self, host: str | None = None, binary: str | None = None) -> None:
         """List Nova's own services.
 
@@ -154,7 +154,7 @@ class ListServices(HostScenario):
 
 
 @configure("NovaAvailabilityZones.list_availability_zones", services=["nova"], admin=True)
-class ListAvailabilityZones(HostScenario):
+class ListAvailabilityZones(OpenStackScenario):
     def run(self, detailed: Detailed = True) -> None:
         """List the availability zones."""
         self.admin_clients.nova.list_availability_zones(detailed=detailed)

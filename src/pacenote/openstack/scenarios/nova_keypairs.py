@@ -5,7 +5,7 @@ from typing import Unpack
 from pacenote import validation
 from pacenote.openstack.api.nova import KeypairOptions
 from pacenote.openstack.api.nova_boot import BootOptions
-from pacenote.openstack.scenario import configure
+from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.scenarios.nova_servers import (
     BootFlavor,
     BootImage,
@@ -15,7 +15,7 @@ from pacenote.openstack.scenarios.nova_servers import (
 
 
 @configure("NovaKeypair.create_and_delete_keypair", services=["nova"])
-class CreateAndDeleteKeypair(ServerScenario):
+class CreateAndDeleteKeypair(OpenStackScenario):
     def run(self, **options: Unpack[KeypairOptions]) -> None:
         """Create a key pair, then delete it."""
         keypair = self.clients.nova.create_keypair(**options)
@@ -23,7 +23,7 @@ class CreateAndDeleteKeypair(ServerScenario):
 
 
 @configure("NovaKeypair.create_and_list_keypairs", services=["nova"])
-class CreateAndListKeypairs(ServerScenario):
+class CreateAndListKeypairs(OpenStackScenario):
     def run(self, **options: Unpack[KeypairOptions]) -> None:
         """Create a key pair, and find it in the listing."""
         keypair = self.clients.nova.create_keypair(**options)
@@ -32,7 +32,7 @@ class CreateAndListKeypairs(ServerScenario):
 
 
 @configure("NovaKeypair.create_and_get_keypair", services=["nova"])
-class CreateAndGetKeypair(ServerScenario):
+class CreateAndGetKeypair(OpenStackScenario):
     def run(self, **options: Unpack[KeypairOptions]) -> None:
         """Create a key pair, then fetch its record."""
         keypair = self.clients.nova.create_keypair(**options)

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 from typing_extensions import TypedDict
 
 from pacenote.openstack.api.base import Record
-from pacenote.openstack.scenario import configure
-from pacenote.openstack.scenarios.nova_servers import ServerScenario
+from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.typeutils import Field
 
 Policy = Literal["affinity", "anti-affinity", "soft-affinity", "soft-anti-affinity"]
@@ -25,7 +24,7 @@ class GroupOptions(TypedDict, total=False, closed=True):
 Grouping = Annotated[GroupOptions | None, Field(description="More options for the group.")]
 
 
-class GroupScenario(ServerScenario):
+class GroupScenario(OpenStackScenario):
     def create_group(self, policies: Policies, options: Grouping) -> Record:
         options = options or {}
         chosen = policies or options.get("policies") or options.get("policy") or "affinity"

@@ -22,10 +22,6 @@ class ServerScenario(OpenStackScenario):
         """Boot a server with the network and the security group that contexts have made."""
         return self.clients.nova.boot_server(image, flavor, **placed(options or {}, self.context))
 
-    def require_listed(self, ids: list[str], listing: list[Record], key: str = "id") -> None:
-        missing = set(ids) - {record[key] for record in listing}
-        self.assertFalse(missing, "The listing lacks these.")
-
 
 @validation.add("image_valid_on_flavor")
 @configure("NovaServers.boot_server", services=["nova"])
@@ -77,7 +73,7 @@ class BootAndDeleteMultipleServers(ServerScenario):
 
 
 @configure("NovaServers.list_servers", services=["nova"])
-class ListServers(ServerScenario):
+class ListServers(OpenStackScenario):
     def run(self, detailed: bool = True) -> None:
         """List the project's servers, which must include those of the servers context.
 
