@@ -53,7 +53,7 @@ class OpenStackScenario(scenario.Scenario):
     ) -> None:
         """Fail the iteration unless the listing holds what it has created."""
         if missing := set(ids) - {record[key] for record in listing}:
-            raise PacenoteError(f"The listing lacks {', '.join(sorted(missing))}.")
+            raise PacenoteError(f"The listing lacks {', '.join(sorted(map(str, missing)))}.")
 
     def _clients_of(self, who: str) -> Clients:
         if who not in self.context:
