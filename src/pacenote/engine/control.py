@@ -41,6 +41,13 @@ class Control:
         self.store_error = self.store_error or error
         self.abort(str(error), "something_went_wrong")
 
+    def poll(self, store: Store) -> None:
+        with suppress(StoreError):
+            status = store.status(self.task)
+            self.soft |= status == "soft_aborting"
+            if status == "aborting":
+                self.abort("The task was aborted with 'task abort'.")
+
     @contextmanager
     def watching(self, store: Store, on_abort: Callable[[str], None]) -> Iterator[None]:
         """Follow requests that other processes leave in the store."""
@@ -48,11 +55,7 @@ class Control:
 
         def watch() -> None:
             while self.reason is None and not done.wait(_POLL_SECONDS):
-                with suppress(StoreError):
-                    status = store.status(self.task)
-                    self.soft |= status == "soft_aborting"
-                    if status == "aborting":
-                        self.abort("The task was aborted with 'task abort'.")
+                self.poll(store)
             if self.reason:
                 on_abort(self.reason.detail)
 

@@ -58,6 +58,7 @@ def run_task(
         observer.task_started(task, workloads)
         with control.watching(store, observer.aborting):
             for group in _groups(checked):
+                control.poll(store)
                 if control.aborted() or control.soft:
                     break
                 results += _run_together(run, group)
