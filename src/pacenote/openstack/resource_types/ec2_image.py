@@ -3,6 +3,7 @@
 import collections
 import functools
 import json
+import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -144,7 +145,8 @@ class Ec2Image(types.Lookup):
                 "ec2_image needs boto3.", hint="Install it with: pip install 'pacenote[ec2]'"
             ) from error
         try:
-            pages = self._client.get_paginator("describe_images").paginate(**parameters)
+            client = _client(frozenset(v for v in os.environ.items() if v[0].startswith("AWS_")))
+            pages = client.get_paginator("describe_images").paginate(**parameters)
             return [image for page in pages for image in page["Images"]]
         except ParamValidationError as error:
             raise ResourceError(f"list_kwargs: {' '.join(str(error).split())}") from error
@@ -154,13 +156,15 @@ class Ec2Image(types.Lookup):
                 return []
             raise ResourceError(f"{str(error).rstrip('.')}. Check {_SETTINGS}.") from error
 
-    @functools.cached_property
-    def _client(self) -> Any:
-        import boto3
-        from botocore.config import Config
 
-        config = Config(read_timeout=HTTP_TIMEOUT.get(), retries={"mode": "standard"})
-        return boto3.Session().client("ec2", config=config)
+@functools.lru_cache(maxsize=1)
+def _client(variables: frozenset[tuple[str, str]]) -> Any:
+    """Making one is slow, so it is kept for as long as the variables stay the same."""
+    import boto3
+    from botocore.config import Config
+
+    config = Config(read_timeout=HTTP_TIMEOUT.get(), retries={"mode": "standard"})
+    return boto3.Session().client("ec2", config=config)
 
 
 def _narrowed(parameters: Record, field: str, values: list[str]) -> Record:

@@ -5,13 +5,8 @@ from typing import Annotated, Unpack
 from pacenote import validation
 from pacenote.openstack.api.cinder import Labels, SnapshotOptions, VolumeOptions
 from pacenote.openstack.scenario import configure
-from pacenote.openstack.scenarios.cinder_volumes import (
-    Detailed,
-    DoDelete,
-    MaxSleep,
-    MinSleep,
-    VolumeScenario,
-)
+from pacenote.openstack.scenarios.cinder_volumes import Detailed, DoDelete, VolumeScenario
+from pacenote.openstack.scenarios.nova_servers import MaxSleep, MinSleep
 from pacenote.typeutils import Field
 
 Force = Annotated[bool, Field(description="Take the snapshot even if the volume is attached.")]

@@ -9,14 +9,13 @@ from pacenote import atomic, validation
 from pacenote.openstack.api import cinder, glance
 from pacenote.openstack.api.base import Record, given
 from pacenote.openstack.api.cinder import Labels, Volume, VolumeOptions
-from pacenote.openstack.arguments import Count, Image, Seconds
+from pacenote.openstack.arguments import Count, Image
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.scenarios.nova_servers import MaxSleep, MinSleep
 from pacenote.typeutils import Field
 
 Size = Annotated[cinder.Size, Field(description="The volume's size in GiB, or a range of sizes.")]
 Source = Annotated[Image | None, Field(description="An image to fill the volume from.")]
-MinSleep = Annotated[Seconds, Field(description="The shortest pause before deleting, in seconds.")]
-MaxSleep = Annotated[Seconds, Field(description="The longest such pause.")]
 Detailed = Annotated[bool, Field(description="List whole records, not just names and ids.")]
 Filters = Annotated[dict[str, Any] | None, Field(description="Filters for the listing.")]
 DoDelete = Annotated[bool, Field(description="Delete within the iteration, not at the end.")]
