@@ -40,7 +40,7 @@ class ResourceKind(plugin.Plugin):
     """How many entries of this kind are deleted at once."""
 
     SETTLE_SECONDS: ClassVar[float] = 5.0
-    """How long after its intent an unanswered request might still create the resource."""
+    """How long a request that was given up on might still take to create the resource."""
 
     def __init__(self, env: Mapping[str, Any], book: "Book") -> None:
         self.env = env

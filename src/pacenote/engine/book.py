@@ -18,6 +18,9 @@ from pacenote.parallel import map_parallel
 from pacenote.records.ledger import Entry, Leftover
 from pacenote.store.ledger import StoredLedger
 
+_LONGEST_REQUEST = 900.0
+"""Seconds after which no service is still working on a create request."""
+
 
 class Book:
     """Entries are held in memory too, so that a full disk cannot stop the cleanup."""
@@ -40,6 +43,7 @@ class Book:
         self._reasons: dict[str, str] = {}
         self._kinds: dict[str, ResourceKind] = {}
         self._closed_to: set[str] = set()
+        self._quiet_since: dict[str, float] = {}
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         with self._lock:
@@ -83,6 +87,8 @@ class Book:
     def sweep(self, made_by: str | None = None) -> None:
         """Delete what one maker made, or all that is left. Failures stay in the ledger."""
         chosen = [entry for entry in self._open.copy().values() if made_by in (None, entry.made_by)]
+        for entry in chosen:
+            self._quiet_since.setdefault(entry.made_by, time.time())
         # Later resources tend to depend on earlier ones.
         usable = [entry for entry in reversed(chosen) if self._attempt(self._check_place, entry)]
         usable.sort(key=lambda entry: (self._kinds[entry.kind].get_order(), entry.kind))
@@ -103,7 +109,7 @@ class Book:
                         f"Kept until the {other.kind} {other.name or other.id} is gone."
                     )
             if entry.key in self._open:
-                for id_ in [entry.id] if entry.id else _find(kind, entry):
+                for id_ in [entry.id] if entry.id else self._find(kind, entry):
                     finish(kind.delete(replace(entry, id=id_)))  # type: ignore[func-returns-value]
                 self.erase(entry.kind, entry.key)
 
@@ -113,6 +119,16 @@ class Book:
             kind.CONCURRENCY,
             lambda done, total: self._progress(f"deleting {kind.get_name()}", done, total),
         )
+
+    def _find(self, kind: ResourceKind, entry: Entry) -> list[str]:
+        """A request that was given up on may still be at work, so "none" needs time to be sure."""
+        given_up_at = min(self._quiet_since[entry.made_by], entry.created_at + _LONGEST_REQUEST)
+        unsettled = given_up_at + kind.SETTLE_SECONDS - time.time()
+        found = list(finish(kind.find(entry)))
+        if found or unsettled <= 0:
+            return found
+        time.sleep(unsettled)
+        return list(finish(kind.find(entry)))
 
     def _attempt(self, action: Callable[[Entry], None], entry: Entry) -> bool:
         try:
@@ -132,12 +148,3 @@ class Book:
                 f"It was made on {entry.place}, but the env leads to {place or 'nothing'}.",
                 hint="Clean up with the env or credentials that the task ran with.",
             )
-
-
-def _find(kind: ResourceKind, entry: Entry) -> list[str]:
-    found = list(finish(kind.find(entry)))
-    unsettled = entry.created_at + kind.SETTLE_SECONDS - time.time()
-    if found or unsettled <= 0:
-        return found
-    time.sleep(min(unsettled, kind.SETTLE_SECONDS))
-    return list(finish(kind.find(entry)))
