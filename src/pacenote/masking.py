@@ -4,12 +4,13 @@ import functools
 import json
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 
-__all__ = ["MASK", "collect", "mask", "mask_data", "register"]
+__all__ = ["MASK", "collect", "mask", "mask_data", "on_failure", "register"]
 
 MASK = "***"
 
@@ -42,6 +43,16 @@ def register(*secrets: str) -> None:
                 _by_word.setdefault(word, []).append(spelling)
             else:
                 _searched.append(spelling)
+
+
+@contextmanager
+def on_failure(*secrets: str) -> Iterator[None]:
+    """Register values only if the block raises: for those that each iteration makes anew."""
+    try:
+        yield
+    except BaseException:
+        register(*secrets)
+        raise
 
 
 def known() -> tuple[str, ...]:

@@ -10,6 +10,8 @@ Flavor = Annotated[str, Convert("nova_flavor")]
 Network = Annotated[str, Convert("neutron_network")]
 ExternalNetwork = Annotated[str, Convert("neutron_external_network")]
 VolumeType = Annotated[str, Convert("cinder_volume_type")]
+Goal = Annotated[str, Convert("watcher_goal")]
+Strategy = Annotated[str, Convert("watcher_strategy")]
 Location = Annotated[str, Convert("path_or_url")]
 
 Count = Annotated[int, Field(ge=1)]

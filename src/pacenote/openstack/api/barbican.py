@@ -1,10 +1,145 @@
-"""Barbican: secrets."""
+"""Barbican: secrets, containers and orders."""
 
-from pacenote import atomic
-from pacenote.openstack.api.base import Api, Record
+import base64
+from collections.abc import Mapping
+from typing import Any
+
+from pacenote import atomic, ledger, masking
+from pacenote.openstack.api.base import Api, Parents, Record
+from pacenote.openstack.kinds import Kind, ignoring
+
+_BINARY = "application/octet-stream"
+_LARGE_PAGES = {"limit": 100}
+
+
+def id_in(reference: str) -> str:
+    """Barbican's references are URLs. They are never followed: their host is often wrong."""
+    return reference.rstrip("/").rpartition("/")[2]
+
+
+class _Referenced(Kind):
+    OWNER = ""
+
+    @classmethod
+    def id_of(cls, record: Record) -> str:
+        return id_in(record[cls.ID])
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        # Pages go by position, so one record can be on two of them.
+        records = api.list_all(cls, {**query, **_LARGE_PAGES})
+        return list({record[cls.ID]: record for record in records}.values())
+
+
+@ledger.configure(name="barbican.secret", order=660, platform="openstack")
+class Secret(_Referenced):
+    """A secret."""
+
+    PATH, MANY, ID = "/secrets", "secrets", "secret_ref"
+
+
+@ledger.configure(name="barbican.container", order=655, platform="openstack")
+class Container(_Referenced):
+    """A container of secrets, which outlive it."""
+
+    PATH, MANY, ID = "/containers", "containers", "container_ref"
+
+
+@ledger.configure(name="barbican.order", order=650, platform="openstack")
+class Order(_Referenced):
+    """An order, with the keys that it generated."""
+
+    PATH, MANY, ID, NAME_FILTER = "/orders", "orders", "order_ref", False
+    READY, FAULT = ("ACTIVE",), "error_reason"
+
+    @classmethod
+    def wrap(cls, body: Mapping[str, Any]) -> Mapping[str, Any]:
+        meta = dict(body)
+        return {"type": meta.pop("type"), "meta": meta}
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        orders = super().listing(api, query, parents)
+        return [{**order, "name": order.get("meta", {}).get("name")} for order in orders]
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        _delete_keys(api, api.wait(Order, entry.id, lambda order: order["status"] != "PENDING"))
+
+
+def _delete_keys(api: Api, order: Record) -> None:
+    """They outlive their order, which is all that the ledger knows of them."""
+    if Secret.ID in order:
+        with ignoring(404):
+            api.delete(Secret, Secret.id_of(order))
+    if Container.ID in order:
+        with ignoring(404):
+            for key in api.show(Container, Container.id_of(order))["secret_refs"]:
+                with ignoring(404):
+                    api.delete(Secret, Secret.id_of(key))
+            api.delete(Container, Container.id_of(order))
 
 
 class Barbican(Api):
+    @atomic.action_timer("barbican.create_secret")
+    def create_secret(self, payload: bytes, **fields: Any) -> Record:
+        """The record has only its ``secret_ref``."""
+        text = base64.b64encode(payload).decode()
+        form = {"payload_content_type": _BINARY, "payload_content_encoding": "base64"}
+        with masking.on_failure(text):
+            return self.create(Secret, {"payload": text, **form, **fields})
+
+    @atomic.action_timer("barbican.get_secret")
+    def get_secret(self, reference: str) -> Record:
+        """What is known about a secret, without its payload."""
+        return self.show(Secret, id_in(reference))
+
     @atomic.action_timer("barbican.list_secrets")
-    def list_secrets(self) -> list[Record]:
-        return [secret for page in self.pages("/secrets", "secrets") for secret in page]
+    def list_secrets(self, only: tuple[str, ...] = ()) -> list[Record]:
+        # Newest first, so that what others delete meanwhile cannot push a new one between pages.
+        return self.list_all(Secret, {**_LARGE_PAGES, "sort": "created:desc"}, only=only)
+
+    @atomic.action_timer("barbican.delete_secret")
+    def delete_secret(self, reference: str) -> None:
+        self.delete(Secret, id_in(reference))
+
+    @atomic.action_timer("barbican.container_create")
+    def create_container(self, **secret_refs: str) -> Record:
+        listed = [{"name": name, "secret_ref": ref} for name, ref in secret_refs.items()]
+        return self.create(Container, {"type": "generic", "secret_refs": listed})
+
+    @atomic.action_timer("barbican.create_certificate_container")
+    def create_certificate_container(self) -> Record:
+        return self.create(Container, {"type": "certificate"})
+
+    @atomic.action_timer("barbican.create_rsa_container")
+    def create_rsa_container(self) -> Record:
+        return self.create(Container, {"type": "rsa"})
+
+    @atomic.action_timer("barbican.list_container")
+    def list_containers(self, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Container, _LARGE_PAGES, only=only)
+
+    @atomic.action_timer("barbican.container_delete")
+    def delete_container(self, reference: str) -> None:
+        self.delete(Container, id_in(reference))
+
+    @atomic.action_timer("barbican.create_key")
+    def order_key(self) -> Record:
+        key = {"algorithm": "aes", "bit_length": 256, "payload_content_type": _BINARY}
+        return self.create(Order, {"type": "key", **key})
+
+    @atomic.action_timer("barbican.create_asymmetric")
+    def order_key_pair(self) -> Record:
+        pair = {"algorithm": "rsa", "bit_length": 2048, "payload_content_type": _BINARY}
+        return self.create(Order, {"type": "asymmetric", **pair})
+
+    @atomic.action_timer("barbican.orders_list")
+    def list_orders(self, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Order, _LARGE_PAGES, only=only)
+
+    def delete_order(self, order: Record) -> None:
+        """Its keys are deleted too, but that is not timed."""
+        with atomic.untimed(self.clients.timer):
+            _delete_keys(self, order)
+        with atomic.ActionTimer(self, "barbican.orders_delete"):
+            self.delete(Order, Order.id_of(order))

@@ -1,10 +1,64 @@
-"""Designate: zones."""
+"""Designate: zones and record sets."""
 
-from pacenote import atomic
+from typing import Any
+
+from pacenote import atomic, ledger
 from pacenote.openstack.api.base import Api, Record
+from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind
+
+
+@ledger.configure(name="designate.recordset", order=545, platform="openstack")
+class Recordset(Kind):
+    """A set of DNS records."""
+
+    PATH, MANY, DIES_WITH = "/zones/{zone}/recordsets", "recordsets", "zone"
+
+
+@ledger.configure(name="designate.zone", order=550, platform="openstack")
+class Zone(Kind):
+    """A DNS zone."""
+
+    PATH, MANY, UPDATE = "/zones", "zones", "PATCH"
+    READY, DELETE_TIMEOUT = ("ACTIVE",), DELETION_TIMEOUT
+    BUSY = (400, 409)  # until its subzones are gone
+
+    @classmethod
+    def deletion_failed(cls, record: Record) -> bool:
+        return cls.state(record) == "ERROR"
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        def send() -> None:
+            api.request("DELETE", self.url(entry.id), headers={"X-Designate-Delete-Shares": "true"})
+
+        api.delete(Zone, entry.id, send=send)
 
 
 class Designate(Api):
+    @atomic.action_timer("designate.create_zone")
+    def create_zone(self, **fields: Any) -> Record:
+        """Returns once the name servers have it."""
+        name = f"{self.clients.owner.generate_random_name()}.name."
+        return self.create(Zone, {"name": name, "email": "hostmaster@example.com", **fields})
+
     @atomic.action_timer("designate.list_zones")
-    def list_zones(self) -> list[Record]:
-        return [zone for page in self.pages("/zones", "zones") for zone in page]
+    def list_zones(self, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Zone, only=only)
+
+    @atomic.action_timer("designate.delete_zone")
+    def delete_zone(self, id: str) -> None:
+        self.delete(Zone, id)
+
+    @atomic.action_timer("designate.create_recordset")
+    def create_recordset(self, zone: Record, **fields: Any) -> Record:
+        """Returns once it is accepted: Designate sends changes to its name servers in batches."""
+        name = f"{self.clients.owner.generate_random_name()}.{zone['name']}"
+        body = {"name": name, "type": "A", "records": ["192.0.2.1"], **fields}
+        return self.create(Recordset, body, {"zone": zone["id"]})
+
+    @atomic.action_timer("designate.list_recordsets")
+    def list_recordsets(self, zone_id: str, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Recordset, parents={"zone": zone_id}, only=only)
+
+    @atomic.action_timer("designate.delete_recordset")
+    def delete_recordset(self, zone_id: str, id: str) -> None:
+        self.delete(Recordset, id, {"zone": zone_id})

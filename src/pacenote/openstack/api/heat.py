@@ -1,10 +1,169 @@
 """Heat: stacks."""
 
-from pacenote import atomic
-from pacenote.openstack.api.base import Api, Record
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import quote
+
+from pacenote import atomic, ledger
+from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.kinds import Kind
+from pacenote.openstack.waiting import timeout
+
+_TIMEOUTS = {
+    action: timeout(f"heat_stack_{action}_timeout", 3600, f"a stack's {action} action to end")
+    for action in (
+        *("create", "delete", "update", "check"),
+        *("suspend", "resume", "snapshot", "restore"),
+    )
+}
+
+
+@ledger.configure(name="heat.stack", order=100, platform="openstack")
+class Stack(Kind):
+    """A stack. Its id here is ``name/uuid``, as in Heat's URLs: either alone is redirected."""
+
+    PATH, MANY, NAME = "/stacks", "stacks", "stack_name"
+    STATUS, FAULT = "stack_status", "stack_status_reason"
+    READY, FAILED, GONE = ("CREATE_COMPLETE",), ("ROLLBACK_COMPLETE",), ("DELETE_COMPLETE",)
+    READY_TIMEOUT, DELETE_TIMEOUT = _TIMEOUTS["create"], _TIMEOUTS["delete"]
+    OWNER, OWNER_FILTER = "project", "tenant"
+
+    @classmethod
+    def url(cls, id: str = "", parents: Parents = None) -> str:
+        return f"{cls.PATH}/{quote(id)}" if id else cls.PATH
+
+    @classmethod
+    def id_of(cls, record: Record) -> str:
+        return f"{record['stack_name']}/{record['id']}"
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        # Whoever is not told the project is shown only their own.
+        home = {"project": api.clients.session.project_id}
+        return [home | stack for stack in api.list_all(cls, {**query, "show_hidden": "true"})]
+
+
+class Snapshot(Kind):
+    """A snapshot of a stack, which it never outlives."""
+
+    PATH, ONE, FAULT = "/stacks/{stack}/snapshots", "snapshot", "status_reason"
+
+    @classmethod
+    def get_name(cls) -> str:
+        return "heat.snapshot"
+
+    @classmethod
+    def url(cls, id: str = "", parents: Parents = None) -> str:
+        return f"{Stack.url((parents or {})['stack'])}/snapshots/{id}".rstrip("/")
 
 
 class Heat(Api):
+    """Each ``stack`` argument is a record that Heat gave."""
+
+    def show(self, kind: type[Kind], id: str, parents: Parents = None) -> Record:
+        if kind is not Stack:
+            return super().show(kind, id, parents)
+        # Working out the outputs for every poll would be a load of its own.
+        stack: Record = self.get(Stack.url(id), {"resolve_outputs": "false"})["stack"]
+        return stack
+
+    @atomic.action_timer("heat.create_stack")
+    def create_stack(self, template: str | Mapping[str, Any], **fields: Any) -> Record:
+        """:param fields: such as ``parameters``, ``files`` and ``environment``"""
+
+        def send(body: Record) -> Record:
+            return {**self.send("POST", Stack.PATH, body)["stack"], Stack.NAME: body[Stack.NAME]}
+
+        return self.create(Stack, _definition(template, fields), send=send)
+
+    @atomic.action_timer("heat.update_stack")
+    def update_stack(
+        self, stack: Record, template: str | Mapping[str, Any], **fields: Any
+    ) -> Record:
+        self.send("PUT", _url(stack), _definition(template, fields))
+        return self._complete(stack, "update")
+
+    @atomic.action_timer("heat.check_stack")
+    def check_stack(self, stack: Record) -> Record:
+        return self._act(stack, "check")
+
+    @atomic.action_timer("heat.suspend_stack")
+    def suspend_stack(self, stack: Record) -> Record:
+        return self._act(stack, "suspend")
+
+    @atomic.action_timer("heat.resume_stack")
+    def resume_stack(self, stack: Record) -> Record:
+        return self._act(stack, "resume")
+
+    @atomic.action_timer("heat.snapshot_stack")
+    def snapshot_stack(self, stack: Record) -> Record:
+        parents = {"stack": Stack.id_of(stack)}
+        id = self.send("POST", Snapshot.url("", parents), {})["id"]
+        self._complete(stack, "snapshot")
+        # The snapshot is saved after the stack has its new state.
+        done = ("COMPLETE", "CREATE_COMPLETE")
+        return self.wait(Snapshot, id, done, _TIMEOUTS["snapshot"], parents)
+
+    @atomic.action_timer("heat.restore_stack")
+    def restore_stack(self, stack: Record, snapshot_id: str) -> Record:
+        self.send("POST", f"{_url(stack)}/snapshots/{snapshot_id}/restore", {})
+        return self._complete(stack, "restore")
+
+    @atomic.action_timer("heat.delete_stack")
+    def delete_stack(self, stack: Record) -> None:
+        self.delete(Stack, Stack.id_of(stack))
+
     @atomic.action_timer("heat.list_stacks")
     def list_stacks(self) -> list[Record]:
-        return [stack for page in self.pages("/stacks", "stacks") for stack in page]
+        """The project's own, even for an admin."""
+        return self.list_all(Stack, {"tenant": self.clients.session.project_id})
+
+    @atomic.action_timer("heat.list_resources")
+    def list_resources(self, stack: Record) -> list[Record]:
+        return self._part(stack, "resources")
+
+    @atomic.action_timer("heat.list_events")
+    def list_events(self, stack: Record) -> list[Record]:
+        return self._part(stack, "events")
+
+    @atomic.action_timer("heat.list_output")
+    def list_outputs_of_stack(self, stack: Record) -> list[Record]:
+        """From the whole stack, with every output worked out."""
+        return self._outputs(stack)
+
+    @atomic.action_timer("heat.list_output_via_API")
+    def list_outputs(self, stack: Record) -> list[Record]:
+        return self._part(stack, "outputs")
+
+    @atomic.action_timer("heat.show_output")
+    def show_output_of_stack(self, stack: Record, key: str) -> Record | None:
+        """From the whole stack, with every output worked out."""
+        return next((each for each in self._outputs(stack) if each["output_key"] == key), None)
+
+    @atomic.action_timer("heat.show_output_via_API")
+    def show_output(self, stack: Record, key: str) -> Record:
+        output: Record = self.get(f"{_url(stack)}/outputs/{quote(key, safe='')}")["output"]
+        return output
+
+    def _outputs(self, stack: Record) -> list[Record]:
+        return list(self.get(_url(stack))["stack"].get("outputs", ()))
+
+    def _part(self, stack: Record, key: str) -> list[Record]:
+        return [each for page in self.pages(f"{_url(stack)}/{key}", key) for each in page]
+
+    def _act(self, stack: Record, action: str) -> Record:
+        self.send("POST", f"{_url(stack)}/actions", {action: None})
+        return self._complete(stack, action)
+
+    def _complete(self, stack: Record, action: str) -> Record:
+        state = f"{action.upper()}_COMPLETE"
+        return self.wait(Stack, Stack.id_of(stack), (state,), _TIMEOUTS[action])
+
+
+def _url(stack: Record) -> str:
+    return Stack.url(Stack.id_of(stack))
+
+
+def _definition(template: str | Mapping[str, Any], fields: Mapping[str, Any]) -> Record:
+    # A rollback would hide the resource that failed, and why.
+    return {"template": template, "disable_rollback": True, **given(**fields)}

@@ -1,9 +1,12 @@
-"""Keystone: projects, users and roles."""
+"""Keystone: projects, users, roles, services, EC2 credentials and tokens."""
 
-from collections.abc import Sequence
+import secrets
+from collections.abc import Mapping, Sequence
 from typing import Any
 
-from pacenote import atomic, ledger
+import msgspec
+
+from pacenote import atomic, ledger, masking
 from pacenote.errors import PacenoteError, suggest
 from pacenote.openstack import sessions, strays
 from pacenote.openstack.api.base import Api, Record, given
@@ -48,6 +51,45 @@ class User(_Identity):
         sessions.drop_user(entry.place, entry.id)
 
 
+@ledger.configure(name="keystone.role", order=860, platform="openstack")
+class Role(Kind):
+    """A role."""
+
+    PATH, ONE, MANY, SCOPE = "/roles", "role", "roles", "cloud"
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        """Keystone deletes the application credentials of whoever holds a role that is deleted."""
+        for grant in api.get("/role_assignments", {"role.id": entry.id})["role_assignments"]:
+            if "user" in grant and "project" in grant["scope"]:
+                path = _grants(grant["user"]["id"], grant["scope"]["project"]["id"])
+                with ignoring(404):
+                    api.send("DELETE", f"{path}/{entry.id}")
+
+
+@ledger.configure(name="keystone.service", order=870, platform="openstack")
+class Service(Kind):
+    """An entry of the catalog."""
+
+    PATH, ONE, MANY, SCOPE = "/services", "service", "services", "cloud"
+
+
+@ledger.configure(name="keystone.ec2_credential", order=850, platform="openstack")
+class Ec2Credential(Kind):
+    """An EC2 credential, known by its access key."""
+
+    PATH, ONE, MANY = "/users/{user}/credentials/OS-EC2", "credential", "credentials"
+    ID, NAME, SCOPE, OWNER = "access", "", "user", "tenant_id"
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        # Asked to delete one that is gone, Keystone may answer 401 or 403.
+        if self.marked(api, entry.data):
+            super().remove(api, entry)
+
+
+def _grants(user_id: str, project_id: str) -> str:
+    return f"/projects/{project_id}/users/{user_id}/roles"
+
+
 class Keystone(Api):
     @atomic.action_timer("keystone_v3.create_project")
     def create_project(
@@ -65,12 +107,152 @@ class Keystone(Api):
     def create_user(self, *, home: str | None = None, **fields: Any) -> Record:
         """:param home: the project that the user will work in, and is needed to empty"""
         body = given(default_project_id=home) | fields
-        return self.create(User, body, facts=given(home=home))
+        with masking.on_failure(body.get("password", "")):
+            return self.create(User, body, facts=given(home=home))
+
+    @atomic.action_timer("keystone_v3.get_project")
+    def get_project(self, id: str) -> Record:
+        return self.show(Project, id)
+
+    @atomic.action_timer("keystone_v3.list_projects")
+    def list_projects(self, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Project, only=only)
+
+    @atomic.action_timer("keystone_v3.update_project")
+    def update_project(self, id: str, **changes: Any) -> Record:
+        return self._change(Project, id, changes)
+
+    @atomic.action_timer("keystone_v3.delete_project")
+    def delete_project(self, id: str) -> None:
+        self.delete(Project, id)
+
+    @atomic.action_timer("keystone_v3.get_user")
+    def get_user(self, id: str) -> Record:
+        return self.show(User, id)
+
+    @atomic.action_timer("keystone_v3.list_users")
+    def list_users(self, domain_id: str | None = None, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(User, {"domain_id": domain_id}, only=only)
+
+    @atomic.action_timer("keystone_v3.update_user")
+    def update_user(self, id: str, **changes: Any) -> Record:
+        with masking.on_failure(changes.get("password", "")):
+            return self._change(User, id, changes)
+
+    @atomic.action_timer("keystone_v3.delete_user")
+    def delete_user(self, id: str) -> None:
+        self.delete(User, id)
+
+    def _change(self, kind: type[Kind], id: str, changes: Mapping[str, Any]) -> Record:
+        if "name" in changes and id in self.clients.created:
+            # Once it is renamed only its id can find it. An intent is written durably, and so
+            # is all that went before it.
+            self.clients.owner.ledger.forget(self._intend(kind, dict(changes), None, "", {}))
+        return self.update(kind, id, changes)
+
+    @atomic.action_timer("keystone_v3.create_role")
+    def create_role(self, **fields: Any) -> Record:
+        return self.create(Role, fields)
+
+    @atomic.action_timer("keystone_v3.get_role")
+    def get_role(self, id: str) -> Record:
+        return self.show(Role, id)
+
+    @atomic.action_timer("keystone_v3.list_roles")
+    def list_roles(
+        self,
+        user_id: str | None = None,
+        project_id: str | None = None,
+        domain_id: str | None = None,
+    ) -> list[Record]:
+        """Those granted to a user in a project or a domain; without a user, all that exist."""
+        if not user_id:
+            return self.list_all(Role, {"domain_id": domain_id})
+        path = f"/domains/{domain_id or 'default'}/users/{user_id}/roles"
+        pages = self.pages(_grants(user_id, project_id) if project_id else path, "roles")
+        return [role for page in pages for role in page]
+
+    @atomic.action_timer("keystone_v3.delete_role")
+    def delete_role(self, id: str) -> None:
+        self.delete(Role, id)
 
     @atomic.action_timer("keystone_v3.add_role")
     def add_role(self, role_id: str, user_id: str, project_id: str) -> None:
-        """The grant is not in the ledger: it is for a user or a project that is."""
-        self.send("PUT", f"/projects/{project_id}/users/{user_id}/roles/{role_id}")
+        """The grant is not in the ledger: it is for a role, a user or a project that is."""
+        self.send("PUT", f"{_grants(user_id, project_id)}/{role_id}")
+
+    @atomic.action_timer("keystone_v3.revoke_role")
+    def revoke_role(self, role_id: str, user_id: str, project_id: str) -> None:
+        self.send("DELETE", f"{_grants(user_id, project_id)}/{role_id}")
+
+    def is_granted(self, role_id: str, user_id: str, project_id: str) -> bool:
+        """Whether the user has the role directly, rather than through a group or another role."""
+        with ignoring(404):
+            self.request("HEAD", f"{_grants(user_id, project_id)}/{role_id}")
+            return True
+        return False
+
+    @atomic.action_timer("keystone_v3.create_service")
+    def create_service(self, **fields: Any) -> Record:
+        return self.create(Service, fields)
+
+    @atomic.action_timer("keystone_v3.get_services")
+    def get_service(self, id: str) -> Record:
+        return self.show(Service, id)
+
+    @atomic.action_timer("keystone_v3.list_services")
+    def list_services(self) -> list[Record]:
+        return self.list_all(Service)
+
+    @atomic.action_timer("keystone_v3.delete_service")
+    def delete_service(self, id: str) -> None:
+        self.delete(Service, id)
+
+    @atomic.action_timer("keystone_v3.create_ec2creds")
+    def create_ec2_credential(self) -> str:
+        """Make one for this user and project, and return its access key alone."""
+        session = self.clients.session
+        parents, project = {"user": session.user_id}, session.project_id
+        context = self.clients.owner.context
+        if context.get("temporary_users") and session.user_id != context["admin"]["id"]:
+            # It goes with its user, so it needs no ledger entry.
+            answer = self.send("POST", Ec2Credential.url("", parents), {"tenant_id": project})
+            return Ec2Credential.id_of(Ec2Credential.unwrap(answer))
+
+        # If the answer were lost, a key of Keystone's choice could not be told from the user's own.
+        keys = {"access": secrets.token_hex(16), "secret": secrets.token_hex(16)}
+        blob = msgspec.json.encode(keys).decode()
+        credential = {"type": "ec2", "user_id": session.user_id, "project_id": project}
+
+        def send(body: Record) -> Record:
+            with masking.on_failure(keys["secret"]):
+                self.send("POST", "/credentials", {"credential": {**credential, "blob": blob}})
+            return body
+
+        self.create(Ec2Credential, {"access": keys["access"]}, parents, mark="access", send=send)
+        return keys["access"]
+
+    @atomic.action_timer("keystone_v3.list_ec2creds")
+    def list_ec2_credentials(self) -> list[str]:
+        """The access keys of this user."""
+        parents = {"user": self.clients.session.user_id}
+        records = self.list_all(Ec2Credential, parents=parents, only=("access",))
+        return [record["access"] for record in records]
+
+    @atomic.action_timer("keystone_v3.delete_ec2creds")
+    def delete_ec2_credential(self, access: str) -> None:
+        self.delete(Ec2Credential, access, {"user": self.clients.session.user_id})
+
+    @atomic.action_timer("keystone_v3.fetch_token")
+    def fetch_token(self) -> str:
+        return sessions.log_in(self.clients.credential).token
+
+    @atomic.action_timer("keystone_v3.validate_token")
+    def validate_token(self, token: str) -> Record:
+        with masking.on_failure(token):
+            response = self.request("GET", "/auth/tokens", headers={"X-Subject-Token": token})
+        facts: Record = response.json()["token"]
+        return facts
 
     def role_id(self, name: str) -> str:
         """Case and underscores are ignored, so that ``member`` finds ``_member_``."""

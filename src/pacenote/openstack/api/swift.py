@@ -1,13 +1,93 @@
-"""Swift: containers."""
+"""Swift: containers and their objects."""
 
-from pacenote import atomic
-from pacenote.openstack.api.base import Api, Record
+from collections.abc import Iterator, Mapping
+from typing import Any
+from urllib.parse import quote
+
+from pacenote import atomic, http, ledger
+from pacenote.context import map_parallel
+from pacenote.openstack.api.base import Api, Parents, Record
+from pacenote.openstack.kinds import Kind, ignoring
+
+_BLOCK = 2**20
+_DELETED_AT_ONCE = 4  # in each container, of which a sweep empties many at a time
+
+
+@ledger.configure(name="swift.container", order=600, platform="openstack")
+class Container(Kind):
+    """A container, with its objects."""
+
+    PATH, MANY, ID, OWNER = "", "containers", "name", ""
+
+    @classmethod
+    def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
+        return api.clients.swift.entries("")
+
+    @classmethod
+    def marked(cls, api: Api, data: Mapping[str, Any]) -> list[str]:
+        """The account's listing may lag, so the container itself is asked."""
+        with ignoring(404):
+            api.request("HEAD", cls.url(data["value"]), headers={"X-Newest": "true"})
+            return [data["value"]]
+        return []
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        def delete(record: Record) -> None:
+            with ignoring(404):
+                api.request("DELETE", _object_url(entry.id, record["name"]))
+
+        map_parallel(delete, api.clients.swift.entries(self.url(entry.id)), _DELETED_AT_ONCE)
 
 
 class Swift(Api):
+    @atomic.action_timer("swift.create_container")
+    def create_container(
+        self,
+        *,
+        public: bool = False,
+        headers: Mapping[str, str] | None = None,
+        query_string: str | None = None,
+    ) -> str:
+        """Its name is always random, because a PUT would take over one that exists."""
+        headers = {**({"X-Container-Read": ".r:*,.rlistings"} if public else {}), **(headers or {})}
+
+        def send(body: Record) -> Record:
+            self.request("PUT", Container.url(body["name"]), headers=headers, params=query_string)
+            return body
+
+        return Container.id_of(self.create(Container, {}, send=send))
+
     @atomic.action_timer("swift.list_containers")
     def list_containers(self) -> list[Record]:
         return self.entries("")
+
+    @atomic.action_timer("swift.delete_container")
+    def delete_container(self, container: str) -> None:
+        self.delete(Container, container)
+
+    @atomic.action_timer("swift.upload_object")
+    def upload_object(self, container: str, size: int) -> str:
+        """Upload that many zeros, and return the name. The container must be in the ledger."""
+        name = self.clients.owner.generate_random_name()
+        headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
+        data = bytes(size) if size <= _BLOCK else _zeros(size)
+        self.request("PUT", _object_url(container, name), headers=headers, data=data)
+        return name
+
+    @atomic.action_timer("swift.list_objects")
+    def list_objects(self, container: str) -> list[Record]:
+        return self.entries(Container.url(container))
+
+    @atomic.action_timer("swift.download_object")
+    def download_object(self, container: str, name: str) -> int:
+        """Read an object without keeping it, and return its size."""
+        headers = {"Accept": "*/*", "Accept-Encoding": "identity"}
+        url = _object_url(container, name)
+        return self.request("GET", url, headers=headers, sink=http.DISCARD).streamed
+
+    @atomic.action_timer("swift.delete_object")
+    def delete_object(self, container: str, name: str) -> None:
+        self.request("DELETE", _object_url(container, name))
 
     def entries(self, path: str) -> list[Record]:
         """All of an account's or a container's listing, which has no links between its pages."""
@@ -18,4 +98,16 @@ class Swift(Api):
             page = response.json(list[Record]) if response.content else []
             if not page:
                 return found
+            if page[-1]["name"] == query["marker"]:
+                raise http.InvalidResponse(f"{response.request} repeats the page before it.")
             found += page
+
+
+def _object_url(container: str, name: str) -> str:
+    return f"{Container.url(container)}/{quote(name, safe='')}"
+
+
+def _zeros(size: int) -> Iterator[bytes]:
+    block = bytes(_BLOCK)
+    for start in range(0, size, _BLOCK):
+        yield block[: size - start]
