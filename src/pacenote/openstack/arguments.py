@@ -1,6 +1,6 @@
 """Annotations for the arguments that scenarios and contexts share."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pacenote.types import Convert
 from pacenote.typeutils import Field
@@ -10,6 +10,8 @@ Flavor = Annotated[str, Convert("nova_flavor")]
 Network = Annotated[str, Convert("neutron_network")]
 ExternalNetwork = Annotated[str, Convert("neutron_external_network")]
 VolumeType = Annotated[str, Convert("cinder_volume_type")]
+TypeOrDefault = VolumeType | Literal[""] | None
+"""Templates write an empty text for the default volume type."""
 Goal = Annotated[str, Convert("watcher_goal")]
 Strategy = Annotated[str, Convert("watcher_strategy")]
 Location = Annotated[str, Convert("path_or_url")]

@@ -81,6 +81,24 @@ subtasks:
       - scenario: {CinderVolumes.list_volumes: {limit: 1, sort: "size:desc"}}
         contexts: {volumes: {size: 1, volumes_per_tenant: 2}}
 
+  - title: a late microversion
+    tags: [full]
+    workloads:
+      - scenario: {CinderVolumes.create_and_delete_snapshot: {force: false}}
+        contexts:
+          api_versions: &late {cinder: {version: "3.70"}}
+          volumes: {size: 1, type: ""}
+      - scenario: {CinderVolumes.create_and_upload_volume_to_image: {size: 1, volume_type: lab}}
+        contexts: {api_versions: *late}
+
+  - title: each project's image from a context
+    tags: [full]
+    scenario: {CinderVolumes.create_and_delete_volume: {size: 1, image: task-own}}
+    runner: {serial: {times: 2}}
+    contexts:
+      users: {tenants: 2, user_choice_method: round_robin}
+      images: {image_url: $LAB_IMAGE_FILE, image_name: task-own, disk_format: raw, container_format: bare}
+
   - title: snapshots of attached volumes
     tags: [full]
     workloads:

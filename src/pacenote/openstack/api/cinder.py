@@ -44,7 +44,7 @@ class Labels(TypedDict, total=False):
 class VolumeOptions(Labels, total=False):
     """They have the names that python-cinderclient gives them."""
 
-    volume_type: Annotated[arguments.VolumeType | None, Field(description="The volume's type.")]
+    volume_type: Annotated[arguments.TypeOrDefault, Field(description="The volume's type.")]
     availability_zone: Annotated[str | None, Field(description="Where to create it.")]
     imageRef: Annotated[arguments.Image | None, Field(description="An image to fill it from.")]
     snapshot_id: Annotated[str | None, Field(description="A snapshot to fill it from.")]

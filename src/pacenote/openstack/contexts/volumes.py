@@ -6,7 +6,7 @@ from typing_extensions import TypedDict
 
 from pacenote import types
 from pacenote.openstack.api.base import Record
-from pacenote.openstack.arguments import Count, VolumeType
+from pacenote.openstack.arguments import Count, TypeOrDefault
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.context import OpenStackContext, configure
 from pacenote.typeutils import Field
@@ -14,7 +14,7 @@ from pacenote.typeutils import Field
 
 class VolumesConfig(TypedDict, total=False, closed=True):
     size: Required[Annotated[Count, Field(description="The size of each, in GiB.")]]
-    type: Annotated[VolumeType | None, Field(description="Their type, if not the default.")]
+    type: Annotated[TypeOrDefault, Field(description="Their type, if not the default.")]
     volumes_per_tenant: Annotated[Count, Field(description="How many in each project.")]
 
 

@@ -64,7 +64,7 @@ class CreateSnapshotAndAttachVolume(AttachmentScenario):
         self,
         image: Image,
         flavor: Flavor,
-        volume_type: arguments.VolumeType | None = None,
+        volume_type: arguments.TypeOrDefault = None,
         size: SomeSize = None,
         create_vm_params: Boot = None,
         **options: Unpack[SnapshotOptions],
