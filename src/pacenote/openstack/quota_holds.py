@@ -6,8 +6,10 @@ carries the limits from before the first of them, so any one can restore the pro
 
 import contextlib
 import logging
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
+
+from msgspec.structs import replace
 
 from pacenote import ledger
 from pacenote.errors import PacenoteError
@@ -38,9 +40,45 @@ class Hold(CloudEntry):
                 for other in self.book.entries(_KIND)
                 if (other.id, other.place) == (entry.id, entry.place) and other.key != entry.key
             ]
-            _release(quotas, entry.data, others)
+            self._release(quotas, entry, others)
             # Under the lock, or two runs that end together would each leave it to the other.
             self.book.erase(_KIND, entry.key)
+
+    def _release(self, quotas: Quotas, entry: ledger.Entry, others: list[dict[str, Any]]) -> None:
+        mine, project = entry.data, entry.data["project"]
+        defaults, current = quotas.defaults(project), quotas.limits(project)
+
+        def keys(*holds: Mapping[str, Any]) -> set[str]:
+            # A limit may be gone: a volume type takes its own with it.
+            return {key for each in holds for key in each["limits"] or defaults} & defaults.keys()
+
+        def could_have_set(key: str) -> bool:
+            limits = (each["limits"] for each in (mine, *others))
+            return any(each is None or each.get(key) == current[key] for each in limits)
+
+        # An operator, or a run with another ledger, may have been at work too. Their changes to
+        # other limits stand, and so does their return of a held limit to its default.
+        original = dict(current)
+        for key in keys(mine, *others):
+            if current[key] != defaults[key] or could_have_set(key):
+                original[key] = mine["own"].get(key, defaults[key])
+        own, target = _differing(original, defaults), dict(original)
+        for other in others:
+            target |= {
+                key: value for key, value in (other["limits"] or {}).items() if key in target
+            }
+        quotas.impose(project, {key: target[key] for key in keys(mine)})
+
+        # A limit becomes a default again only by a reset of them all. That would disturb the other
+        # runs for a moment, so it is left to one of them if it needs a reset as well.
+        if keys(mine) - own.keys() and not keys(*others) - own.keys():
+            # If the reset is the last thing that happens, every limit is this entry's to restore.
+            widened = replace(entry, data={**mine, "limits": None, "own": own})
+            self.book.write(widened, durable=False)
+            quotas.reset(project)
+            quotas.impose(project, _differing(target, defaults))
+            for user, limits in mine["users"].items():
+                quotas.write(project, limits, user)
 
 
 def hold(owner: OpenStackContext, wanted: Mapping[str, Limits | None]) -> None:
@@ -109,31 +147,6 @@ def _survey(quotas: Quotas, project: str, current: Limits) -> dict[str, Any]:
             if limits := _differing(quotas.limits(project, user), current):
                 users[user] = limits
     return {"own": own, "users": users}
-
-
-def _release(quotas: Quotas, mine: Mapping[str, Any], others: list[dict[str, Any]]) -> None:
-    project, holds = mine["project"], (mine, *others)
-    defaults = quotas.defaults(project)
-
-    def keys(holds: Iterable[Mapping[str, Any]]) -> set[str]:
-        return {key for each in holds for key in each["limits"] or defaults} & defaults.keys()
-
-    held = keys(holds)
-    # What no run holds may have been changed by an operator since, and that stands.
-    changed = _differing(quotas.limits(project), defaults)
-    target = defaults | mine["own"] | {key: changed[key] for key in changed.keys() - held}
-    for other in others:
-        target |= other["limits"] or {}
-    target = {key: target[key] for key in defaults}  # a volume type takes its limits with it
-    quotas.impose(project, {key: target[key] for key in keys([mine])})
-
-    # A limit becomes a default again only by a reset of them all. That would disturb the other
-    # runs for a moment, so it is left to one of them if it needs a reset as well.
-    if keys([mine]) - mine["own"].keys() and not keys(others) - mine["own"].keys():
-        quotas.reset(project)
-        quotas.impose(project, _differing(target, defaults))
-        for user, limits in mine["users"].items():
-            quotas.write(project, limits, user)
 
 
 def _differing(limits: Limits, base: Limits) -> Limits:

@@ -91,7 +91,7 @@ class QuotaServices(validation.Validator):
 class Quotas(OpenStackContext):
     """Set each project's quotas, and afterwards put back what they were.
 
-    A default becomes a default again. Runs that overlap on a project must share one home folder.
+    A default becomes a default again. Of runs that overlap on a project, the last restores it.
     """
 
     config: QuotasConfig

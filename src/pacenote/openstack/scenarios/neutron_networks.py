@@ -32,9 +32,7 @@ class NetworkScenario(OpenStackScenario):
         ]
 
     def check_listed(self, made: Iterable[Record], listing: Callable[..., list[Record]]) -> None:
-        ids = {record["id"] for record in listing(only=("id",))}
-        if missing := [record["id"] for record in made if record["id"] not in ids]:
-            raise PacenoteError(f"The listing lacks {', '.join(missing)}, which was just created.")
+        self.require_listed([record["id"] for record in made], listing(only=("id",)))
 
     def check_shown(self, made: Iterable[Record], show: Callable[[str], Record]) -> None:
         for record in made:
