@@ -14,7 +14,7 @@ IN_LAB := lab/lab up && eval "$$(lab/lab env)" &&
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: help demo test test-cloud test-cloud-all lint install pins
+.PHONY: help demo test test-cloud test-cloud-all bench bench-wide bench-cloud lint install pins
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -32,6 +32,15 @@ test-cloud: $(VENV)/.test ## Start the lab and run the short form of its tests
 
 test-cloud-all: $(VENV)/.test ## Start the lab and run all of its tests
 	$(IN_LAB) $(BIN)/pytest tests/cloud
+
+bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http noop" picks rows
+	$(BIN)/python benchmarks/side_by_side.py $(ROWS)
+
+bench-wide: $(VENV)/.test ## Time every command at a usual size and at ten times that
+	$(BIN)/python benchmarks/wide.py $(ROWS)
+
+bench-cloud: $(VENV)/.test ## Start the lab and run one task with Pacenote and with Rally
+	$(IN_LAB) $(BIN)/python benchmarks/cloud.py
 
 lint: $(VENV)/.everything ## Check style, types and the import contracts
 	$(BIN)/ruff check

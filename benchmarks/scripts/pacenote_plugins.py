@@ -1,0 +1,105 @@
+"""Plugins as a user of Pacenote would write them."""
+
+import asyncio
+import contextlib
+import time
+from typing import Annotated
+
+from pacenote import atomic, http, scenario, types
+
+client = http.Client()
+async_client = http.AsyncClient()
+
+
+@types.configure(name="document")
+class DocumentType(types.Lookup):
+    """Each project has its own, so the argument is deferred."""
+
+    def listing(self, view, query):
+        return [{"id": f"document-{view.project_id}", "name": "handbook"}]
+
+
+Document = Annotated[str, types.Convert("document")]
+
+
+@scenario.configure(name="Bench.document")
+class ReadDocument(scenario.Scenario):
+    def run(self, url: str, document: Document):
+        with atomic.ActionTimer(self, "read"):
+            client.get(f"{url}/{document}").raise_for_status()
+
+
+@scenario.configure(name="Bench.document_async")
+class ReadDocumentAsync(scenario.Scenario):
+    async def run(self, url: str, document: Document):
+        with atomic.ActionTimer(self, "read"):
+            (await async_client.get(f"{url}/{document}")).raise_for_status()
+
+
+@scenario.configure(name="Bench.nothing_async")
+class NothingAsync(scenario.Scenario):
+    async def run(self):
+        pass
+
+
+@scenario.configure(name="Bench.action")
+class Action(scenario.Scenario):
+    def run(self, document: Document = ""):
+        with atomic.ActionTimer(self, "action"):
+            pass
+
+
+@scenario.configure(name="Bench.identity")
+class Identity(scenario.Scenario):
+    def run(self):
+        assert self.context["user"]["tenant_id"] == self.context["project"]["id"]
+
+
+@scenario.configure(name="Bench.neighbour")
+class Neighbour(scenario.Scenario):
+    def run(self):
+        assert self.context["user"]["tenant_id"] == self.context["project"]["id"]
+        users = self.context["users"]
+        assert users[self.context["iteration"] % len(users)]["id"]
+
+
+@scenario.configure(name="Bench.wait")
+class Wait(scenario.Scenario):
+    def run(self, url: str):
+        client.get(url).raise_for_status()
+        time.sleep(1)
+
+
+@scenario.configure(name="Bench.wait_async")
+class WaitAsync(scenario.Scenario):
+    async def run(self, url: str):
+        (await async_client.get(url)).raise_for_status()
+        await asyncio.sleep(1)
+
+
+@scenario.configure(name="Bench.compute")
+class Compute(scenario.Scenario):
+    def run(self):
+        sum(range(50_000))
+
+
+@scenario.configure(name="Bench.nested")
+class Nested(scenario.Scenario):
+    def run(self, depth: int):
+        with contextlib.ExitStack() as stack:
+            for level in range(depth):
+                stack.enter_context(atomic.ActionTimer(self, f"level {level}"))
+
+
+@scenario.configure(name="Bench.fail")
+class Fail(scenario.Scenario):
+    def run(self):
+        raise RuntimeError(f"Request req-{self.context['iteration']} was refused.")
+
+
+@scenario.configure(name="Bench.output")
+class Output(scenario.Scenario):
+    def run(self):
+        number = self.context["iteration"]
+        data = [["read", number % 7], ["written", number % 11]]
+        self.add_output(additive={"title": "Rows", "chart_plugin": "StackedArea", "data": data})
