@@ -17,6 +17,7 @@ from pacenote.errors import PacenoteError
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
 PORTS = {"keystone": 15000, "neutron": 15696, "nova": 15774}
+PORTS |= {"heat": 15004, "swift": 15080, "designate": 15001, "barbican": 15311, "watcher": 15322}
 
 
 class Relay(BaseHTTPRequestHandler):
@@ -46,7 +47,7 @@ class Relay(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(content)
 
-    do_GET = do_POST = do_PUT = do_DELETE = relay
+    do_GET = do_HEAD = do_PATCH = do_POST = do_PUT = do_DELETE = relay
 
     def log_message(self, *args):
         pass

@@ -22,6 +22,7 @@ SUBTASKS = [
 
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("subtask", SUBTASKS)
-def test_subtask_passes(subtask, passing):
+def test_subtask_passes(subtask, passing, monkeypatch):
+    monkeypatch.chdir(Path(__file__).with_name("tasks"))
     run = passing({"version": 2, "title": subtask["title"], "subtasks": [subtask]})
     assert all(each.summary.iterations and each.summary.actions for each in run.workloads)
