@@ -37,6 +37,7 @@ class Relay(BaseHTTPRequestHandler):
 
         request = f"{self.command} {self.path.partition('?')[0]}"
         self.server.seen.append((request, time.monotonic()))
+        self.server.body = body
         if answer := self.server.meddle(request, forward):
             status, headers, content = answer
             self.send_response(status)
