@@ -5,7 +5,7 @@ import secrets
 from typing import Annotated
 
 from pacenote import atomic
-from pacenote.openstack.api.barbican import Barbican, id_in
+from pacenote.openstack.api.barbican import Barbican
 from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.typeutils import Field
 
@@ -64,9 +64,9 @@ class GetSecret(_BarbicanScenario):
 class CreateAndListSecrets(_BarbicanScenario):
     def run(self) -> None:
         """Store a secret, then list all secrets."""
-        id = id_in(self.create_secret())
+        reference = self.create_secret()
         listed = self.barbican.list_secrets(only=("secret_ref",))
-        self.assertIn(id, [id_in(secret["secret_ref"]) for secret in listed])
+        self.require_listed([reference], listed, "secret_ref")
 
 
 @configure("BarbicanSecrets.create_symmetric_and_delete", services=["barbican"], admin=True)

@@ -10,8 +10,7 @@ class CreateAndListZones(OpenStackScenario):
     def run(self) -> None:
         """Create a zone, then list the project's zones."""
         zone = self.clients.designate.create_zone()
-        zones = self.clients.designate.list_zones(only=("id",))
-        self.assertIn(zone["id"], [each["id"] for each in zones])
+        self.require_listed([zone["id"]], self.clients.designate.list_zones(only=("id",)))
 
 
 @configure("DesignateBasic.create_and_delete_zone", services=["designate"])
@@ -25,9 +24,8 @@ class CreateAndDeleteZone(OpenStackScenario):
 class ListZones(OpenStackScenario):
     def run(self) -> None:
         """List the project's zones."""
-        zones = self.clients.designate.list_zones(only=("id",))
         expected = [zone["id"] for zone in self.context["tenant"].get("zones", ())]
-        self.assertIsSubset(expected, [zone["id"] for zone in zones])
+        self.require_listed(expected, self.clients.designate.list_zones(only=("id",)))
 
 
 @configure("DesignateBasic.list_recordsets", services=["designate"])
@@ -73,5 +71,6 @@ class CreateAndListRecordsets(_RecordsetScenario):
         """
         zone, ids = self.create_recordsets(recordsets_per_zone)
         listed = self.clients.designate.list_recordsets(zone, only=("id", "status"))
-        sound = [each["id"] for each in listed if each["status"] != "ERROR"]
-        self.assertIsSubset(ids, sound, "A new record set is missing or in ERROR.")
+        self.require_listed(ids, listed)
+        failed = [each["id"] for each in listed if each["status"] == "ERROR" and each["id"] in ids]
+        self.assertFalse(failed, "These record sets are in ERROR.")

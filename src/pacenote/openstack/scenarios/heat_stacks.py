@@ -28,8 +28,7 @@ class _HeatScenario(OpenStackScenario):
 
     def stacks(self) -> list[Record]:
         stacks = self.clients.heat.list_stacks()
-        expected = self.context["tenant"].get("stacks", ())
-        self.assertIsSubset(expected, [stack["id"] for stack in stacks])
+        self.require_listed(self.context["tenant"].get("stacks", ()), stacks)
         return stacks
 
 
@@ -60,7 +59,7 @@ class CreateAndListStack(_StackScenario):
     """Create a stack, then list the project's stacks."""
 
     def use(self, stack: Record) -> None:
-        self.assertIn(stack["id"], [each["id"] for each in self.stacks()])
+        self.require_listed([stack["id"]], self.stacks())
 
 
 @configure("HeatStacks.create_check_delete_stack", services=["heat"])

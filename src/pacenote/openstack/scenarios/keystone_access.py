@@ -57,7 +57,7 @@ class CreateAddAndListUserRoles(_AccessScenario):
     def run(self) -> None:
         """Create a role, grant it to the user, then list the user's roles."""
         role, user, project = self.grant_new_role()
-        self.assert_listed(role, self.keystone.list_roles(user, project))
+        self.require_listed([role["id"]], self.keystone.list_roles(user, project))
 
 
 @configure("KeystoneBasic.create_and_delete_role", services=["keystone"], admin=True)
@@ -91,7 +91,7 @@ class CreateAndListRoles(_AccessScenario):
         domain = self.domain_id(query.pop("domain_name", None)) or role["domain_id"]
         roles = self.keystone.list_roles(domain_id=domain, **query)
         if "user_id" not in query and domain == role["domain_id"]:
-            self.assert_listed(role, roles)
+            self.require_listed([role["id"]], roles)
 
 
 @configure("KeystoneBasic.create_and_delete_service", services=["keystone"], admin=True)
@@ -116,7 +116,7 @@ class CreateAndListServices(_AccessScenario):
     ) -> None:
         """Add a service to the catalog, then list all services."""
         service = self.create_service(service_type, description)
-        self.assert_listed(service, self.keystone.list_services())
+        self.require_listed([service["id"]], self.keystone.list_services())
 
 
 @configure("KeystoneBasic.get_entities", services=["keystone"], admin=True)

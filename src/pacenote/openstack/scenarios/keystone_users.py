@@ -77,10 +77,6 @@ class KeystoneScenario(OpenStackScenario):
             self.keystone.add_role(self.role_id(role), user["id"], project)
         return user
 
-    def assert_listed(self, record: Record, listing: list[Record]) -> None:
-        listed = any(each["id"] == record["id"] for each in listing)
-        self.assertTrue(listed, f"{record['name']} is not among the {len(listing)} listed.")
-
     def assert_changed(self, record: Record, changes: Record) -> None:
         for key in changes.keys() - {"password"}:
             self.assertEqual(record.get(key), changes[key], f"The {key} was not updated.")
@@ -118,7 +114,7 @@ class CreateAndListUsers(KeystoneScenario):
         """Create a user, then list all users, or those of the domain that is given."""
         user = self.create_user(**kwargs)
         domain = user["domain_id"] if kwargs.get("domain_name") else None
-        self.assert_listed(user, self.keystone.list_users(domain, only=("id",)))
+        self.require_listed([user["id"]], self.keystone.list_users(domain, only=("id",)))
 
 
 @configure("KeystoneBasic.create_and_update_user", services=["keystone"], admin=True)
@@ -173,7 +169,7 @@ class CreateAndListTenants(KeystoneScenario):
     def run(self, name_length: Unused = 10, **kwargs: Unpack[ProjectOptions]) -> None:
         """Create a project, then list all projects."""
         project = self.create_project(**kwargs)
-        self.assert_listed(project, self.keystone.list_projects(only=("id",)))
+        self.require_listed([project["id"]], self.keystone.list_projects(only=("id",)))
 
 
 @configure("KeystoneBasic.create_update_and_delete_tenant", services=["keystone"], admin=True)

@@ -47,10 +47,9 @@ class ListAuditTemplates(OpenStackScenario):
             query, limit=int(limit or 0), detailed=detail
         )
         if name:
-            self.assertIn(name, [template["name"] for template in templates])
+            self.require_listed([name], templates, "name")
         if not (goal or strategy or limit):
-            expected = self.context.get("audit_templates", ())
-            self.assertIsSubset(expected, [template["uuid"] for template in templates])
+            self.require_listed(self.context.get("audit_templates", ()), templates, "uuid")
 
 
 @validation.add("required_contexts", contexts=["audit_templates"])
