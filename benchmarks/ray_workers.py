@@ -44,7 +44,7 @@ class Work(scenario.Scenario):
 
 @scenario.configure(name="Bench.feed")
 class Feed(scenario.Scenario):
-    def run(self, seconds: float, actions: int) -> None:
+    def run(self, seconds: float, actions: int, failing: bool) -> None:
         """Stands in for many workers, by sending results as fast as they are taken."""
         channel, zero = self.ledger._pen()._channel, time.perf_counter()
         times, calls = array("d"), array("d")
@@ -53,7 +53,8 @@ class Feed(scenario.Scenario):
             times.extend((row + 1, start - 1e-4, start, 0, start + duration))
             calls.extend((row, 1e-6, duration / actions if actions else 0, 0))
         timed = {(f"action {n}",): calls.tobytes() for n in range(actions)}
-        message = Progress(0, Rows(zero, times.tobytes(), b"", timed, [], []))
+        errors = [(row, "StatusError", "503", "") for row in range(ROWS_PER_MESSAGE * failing)]
+        message = Progress(0, Rows(zero, times.tobytes(), b"", timed, errors, []))
         while time.perf_counter() < zero + seconds:
             channel.send(message)
 
@@ -86,7 +87,7 @@ def run(name, args, runner, address, observer=None):
     result = api.run_task(task, workers=1, ray=address, observer=observer)
     workload = result.workloads[0]
     result.store.close()
-    if workload.error or workload.summary.failed:
+    if workload.error or (workload.summary.failed and not args.get("failing")):
         raise SystemExit(f"{name} failed: {workload.error or workload.criteria}")
     return workload
 
@@ -107,15 +108,15 @@ def compare_workers(cluster, seconds, rounds):
 
 def find_ceiling(cluster, seconds):
     print("Samples a second that are taken in, stored and judged")
-    print(f"  {'':18}{'clock':>12}{'coordinator CPU':>18}{'driver CPU':>13}")
+    print(f"  {'':30}{'clock':>12}{'coordinator CPU':>18}{'driver CPU':>13}")
     for place, address in (("local", None), ("Ray", cluster.address)):
-        for actions in (0, 1, 3):
+        for actions, failing in ((0, False), (1, False), (3, False), (1, True)):
             meter = Meter()
-            args = {"seconds": seconds, "actions": actions}
+            args = {"seconds": seconds, "actions": actions, "failing": failing}
             run("Bench.feed", args, {"serial": {}}, address, meter)
             clock, coordinator, driver = meter.per_second()
-            label = f"{place}, {actions} actions"
-            print(f"  {label:18}{clock:12,.0f}{coordinator:18,.0f}{driver:13,.0f}", flush=True)
+            label = f"{place}, {actions} actions" + ", all failed" * failing
+            print(f"  {label:30}{clock:12,.0f}{coordinator:18,.0f}{driver:13,.0f}", flush=True)
 
 
 def main():

@@ -27,7 +27,6 @@ from pacenote.store import Store
 
 pytestmark = [
     pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray extra"),
-    pytest.mark.xdist_group("ray"),
     pytest.mark.timeout(240),
 ]
 
