@@ -145,7 +145,8 @@ class _Pair:
             return estimates.share_change(base, new, risk)
         if name == "throughput":
             usual = min(each.median.whole for each in self._profiles[()])
-            return estimates.rate_change(base.throughput, new.throughput, risk, usual)
+            span = min(each.seconds for each in self._summaries)
+            return estimates.rate_change(base.throughput, new.throughput, risk, usual, span)
         return estimates.time_change(name, getattr(base, name), getattr(new, name), risk)
 
     def _notes(self) -> Iterator[str]:

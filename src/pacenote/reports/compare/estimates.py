@@ -27,6 +27,8 @@ _MAX_CORRELATION = 0.7
 # Seconds by which the generator's own machine moves a figure from one run to the next: through
 # its speed, and in the tail through waits for a core. Blocks cannot show what shifts a whole run.
 _OWN_NOISE = {"median": 150e-6, "p95": 1e-3}
+_STALL = 0.02
+"""Seconds that one wait for a core can add to a load, which matters if the load is short."""
 _TINY = 1e-9
 
 
@@ -99,14 +101,18 @@ def time_change(name: str, base: Figure, new: Figure, risk: float) -> Estimate:
     return _from_log(shift, margin, _OWN_NOISE[name] / min(before, after))
 
 
-def rate_change(base: Figure, new: Figure, risk: float, usual_seconds: float) -> Estimate:
-    """:param usual_seconds: what an iteration takes, on which a closed load's rate depends"""
+def rate_change(base: Figure, new: Figure, risk: float, usual: float, span: float) -> Estimate:
+    """The relative change in throughput.
+
+    :param usual: the seconds that an iteration takes, on which a closed load's rate depends
+    :param span: the seconds that the load lasted
+    """
     assert base.blocks is not None and new.blocks is not None
     if not (base.whole and new.whole):
         change = -1.0 if base.whole else math.inf if new.whole else 0.0
         return Estimate(change, change, change)
     deviations = new.blocks / new.whole - base.blocks / base.whole
-    own = _OWN_NOISE["median"] / max(usual_seconds, _TINY)
+    own = _OWN_NOISE["median"] / max(usual, _TINY) + _STALL / max(span, _TINY)
     return _from_log(math.log(new.whole / base.whole), _margin(deviations, risk), own)
 
 

@@ -220,7 +220,7 @@ class Timeline:
                 at(step.finished_at or math.inf),
             )
             for step in self._result.steps
-            if not step.counted
+            if not step.counted and self._count > self._summary.iterations
         ]
         runs = [(each.hook, run) for each in self._result.hooks for run in each.runs]
         if len(runs) > _HOOK_MARKS:

@@ -73,7 +73,9 @@ class WorkloadView:
         self.charts = [chart for chart in charts if chart]
         # A failure in the warm-up can decide the verdict, so it is shown with the others.
         self.errors = self.summary.errors
-        self.uncounted_errors = any(step.failed and not step.counted for step in result.steps)
+        self.uncounted_errors = len(everything) > len(samples) and any(
+            step.failed and not step.counted for step in result.steps
+        )
         if self.uncounted_errors:
             self.errors = summarize(everything).errors
         self.outputs = outputs.of_iterations(samples)
