@@ -90,3 +90,12 @@ def test_a_context_must_have_the_required_config(check):
 
 def test_what_a_context_will_create_counts_as_there(check):
     check("flavor_exists", THING, {"name": "later"}, {"flavors": [{"name": "later", "ram": 64}]})
+
+
+def test_heat_must_accept_a_template(check, tmp_path):
+    template = tmp_path / "stack.yaml"
+    template.write_bytes(b"\xef\xbb\xbfheat_template_version: 2016-10-14\r\nresources: {}\r\n")
+    check("validate_heat_template", {"params": "thing"}, str(template))
+    template.write_text("heat_template_version: 2016-10-14\nresources: {a: {type: Nonesuch}}\n")
+    with pytest.raises(InvalidWorkload, match="Nonesuch"):
+        check("validate_heat_template", {"params": "thing"}, str(template))

@@ -1,11 +1,13 @@
-"""Checks that an argument names something in the cloud, for scenarios that do not bind it."""
+"""Checks of what an argument names, which third-party scenarios declare."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, ClassVar
 
 from pacenote import types, validation
-from pacenote.errors import ResourceError
-from pacenote.openstack.validators import CloudValidator
+from pacenote.errors import PacenoteError, ResourceError
+from pacenote.openstack.requirements import listed
+from pacenote.openstack.validators import CloudValidator, env_clients
 
 
 class _Exists(CloudValidator):
@@ -59,3 +61,24 @@ class VolumeTypeExists(_ExistsIfGiven):
     """An argument names a volume type. Unless ``nullable`` is false, it may be left out."""
 
     TYPE = "cinder_volume_type"
+
+
+@validation.configure(name="validate_heat_template", platform="openstack")
+class HeatTemplatesValid(CloudValidator):
+    """Heat accepts the template in the file that each of these arguments names."""
+
+    def __init__(self, params: str | Sequence[str], *more: str) -> None:
+        self.params = [*listed(params), *more]
+
+    def check(self, context: Any, config: Any) -> None:
+        heat = env_clients(context, config).heat
+        for name in self.params:
+            written = (config.get("args") or {}).get(name)
+            if not written:
+                self.fail(f"The argument {name!r} is required.")
+            if isinstance(written, str):  # anything else is for a resource type to resolve
+                try:
+                    text = Path(types.find_file(written, context)).read_text("utf-8-sig")
+                    heat.send("POST", "/validate", {"template": text})
+                except PacenoteError as error:
+                    self.fail(error.message, hint=error.hint, path=(name,))

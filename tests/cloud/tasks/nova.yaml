@@ -29,7 +29,7 @@ subtasks:
     contexts:
       keypair: {}
       flavors:
-        - {name: pacenote-ram64, ram: 64, extra_specs: {"hw:cpu_threads": 1}}
+        - {name: pacenote-ram64, ram: 64, disk: 1, extra_specs: {"hw:cpu_threads": 1}}
       servers: {image: cirros, flavor: pacenote-ram64, servers_per_tenant: 2}
     tags: [full]
 
