@@ -1,13 +1,15 @@
 """Each iteration's own view of the workload's context, narrowed to one user."""
 
+import pickle
 import random
 from collections import defaultdict
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 from pacenote.load.isolation import Isolator, LazyDict
 
-_DRAWS = 65521
+_DRAWS = 4096
 """Random choices are drawn beforehand, and repeat after this many or one for each user."""
 
 Identity = tuple[dict[str, Any], dict[str, Any]]
@@ -32,6 +34,9 @@ def context_maker(context: dict[str, Any], isolator: Isolator) -> Callable[[int]
         isolator.share(value)
     shared = {**context, "iteration": 0}
     turns = _turns(context)
+    for user, project in turns:
+        isolator.share(user)
+        isolator.share(project)
     count = len(turns)
 
     def whole(number: int) -> dict[str, Any]:
@@ -60,6 +65,9 @@ def _turns(context: dict[str, Any]) -> list[Identity]:
     if context.get("user_choice_method") != "round_robin":
         # Dealt from reshuffled decks: as even as round robin, with no fixed pattern.
         generator = random.Random(context.get("seed", 0))
+        if len(users) >= _DRAWS:
+            generator.shuffle(identities)
+            return _side_by_side(identities)
         decks = min(-(-_DRAWS // len(users)), 256)
         return [each for _ in range(decks) for each in generator.sample(identities, len(users))]
     by_tenant: defaultdict[Any, list[Identity]] = defaultdict(list)
@@ -67,3 +75,13 @@ def _turns(context: dict[str, Any]) -> list[Identity]:
         by_tenant[identity[0]["tenant_id"]].append(identity)
     rounds = max(map(len, by_tenant.values()))
     return [group[turn % len(group)] for turn in range(rounds) for group in by_tenant.values()]
+
+
+def _side_by_side(identities: list[Identity]) -> list[Identity]:
+    """Copies that lie in memory in this order.
+
+    So many outgrow the processor's cache, and jumping among them doubled an iteration's cost.
+    """
+    with suppress(pickle.PicklingError, TypeError, AttributeError):  # a live object, added here
+        identities = pickle.loads(pickle.dumps(identities))
+    return identities

@@ -18,6 +18,8 @@ from typing import Any, SupportsIndex
 import msgspec
 
 Copier = Callable[[], Any]
+_Method = Callable[[Any], Any]
+"""Copies the value that it is given."""
 
 SCALARS: frozenset[type] = frozenset({str, int, float, bool, bytes, types.NoneType})
 _IMMUTABLE: tuple[type, ...] = (*SCALARS, frozenset, range, enum.Enum, type, types.FunctionType)
@@ -27,7 +29,7 @@ _ENDLESS = sys.maxsize
 _random = random.Random()
 
 # By id: how to copy each shared mutable value. An Isolator keeps the values alive.
-_copiers: dict[int, Copier] = {}
+_methods: dict[int, _Method] = {}
 
 
 class Isolator:
@@ -35,17 +37,19 @@ class Isolator:
 
     def __init__(self) -> None:
         self._seen: dict[int, tuple[Any, int]] = {}
+        # Values of one shape share a method, which then stays in the processor's cache.
+        self._whole_method = functools.cache(_whole_method)
 
     def share(self, value: Any, eager: int = 8) -> Copier | None:
         """A function that gives a private copy of ``value``, or None if it is immutable.
 
         :param eager: up to this many containers are copied at once, as plain dicts and lists
         """
-        return _copiers[id(value)] if self._weigh(value, eager) else None
+        return functools.partial(_methods[id(value)], value) if self._weigh(value, eager) else None
 
     def close(self) -> None:
         for key in self._seen:
-            _copiers.pop(key, None)
+            _methods.pop(key, None)
         self._seen.clear()
 
     def _weigh(self, value: Any, eager: int) -> int:
@@ -56,19 +60,22 @@ class Isolator:
             return seen[1]
         # What is met again within itself, or is of no type known here, is copied deeply.
         self._seen[id(value)] = value, _ENDLESS
-        _copiers[id(value)] = functools.partial(copy.deepcopy, value)
+        _methods[id(value)] = copy.deepcopy
         weight = _ENDLESS
         if type(value) in (dict, list):
             items = value.items() if type(value) is dict else enumerate(value)
             inner = {key: found for key, item in items if (found := self._weigh(item, eager))}
             weight = 1 + sum(inner.values()) if len(value) <= _LONG else _ENDLESS
-            whole = weight <= eager
-            _copiers[id(value)] = _whole_copier(value, inner) if whole else _lazy_copier(value)
+            if weight <= eager:
+                shape = tuple([(key, _methods[id(value[key])]) for key in inner])
+                _methods[id(value)] = self._whole_method(shape) if shape else type(value).copy
+            else:
+                _methods[id(value)] = _lazy_method(value)
         elif (fields := _frozen_fields(value)) is not None and not any(
             self._weigh(field, eager) for field in fields
         ):
             weight = 0
-            del _copiers[id(value)]
+            del _methods[id(value)]
         self._seen[id(value)] = value, weight
         return weight
 
@@ -78,8 +85,8 @@ def private(value: Any) -> Any:
     kind = type(value)
     if kind in SCALARS:
         return value
-    if copier := _copiers.get(id(value)):
-        return copier()
+    if method := _methods.get(id(value)):
+        return method(value)
     if kind is dict:
         return {key: private(item) for key, item in value.items()}
     if kind is list:
@@ -102,31 +109,30 @@ def _frozen_fields(value: Any) -> Iterable[Any] | None:
     return None
 
 
-def _whole_copier(value: Any, mutable_keys: Iterable[Any]) -> Copier:
-    shallow: Copier = value.copy
-    inner = [(key, _copiers[id(value[key])]) for key in mutable_keys]
+def _whole_method(shape: tuple[tuple[Any, _Method], ...]) -> _Method:
+    """For containers whose mutable values are under these keys."""
 
-    def whole() -> Any:
-        own = shallow()
-        for key, copier in inner:
-            own[key] = copier()
+    def whole(value: Any) -> Any:
+        own = value.copy()
+        for key, method in shape:
+            own[key] = method(own[key])
         return own
 
-    return whole if inner else shallow
+    return whole
 
 
-def _lazy_copier(value: Any) -> Copier:
+def _lazy_method(value: Any) -> _Method:
     if len(value) <= _LONG:
-        return functools.partial(LazyDict if type(value) is dict else LazyList, value)
+        return LazyDict if type(value) is dict else LazyList
     return _Copies(value).take
 
 
 def _reach(container: Any, base: Any, key: Any) -> Any:
     value = base.__getitem__(container, key)
-    copier = _copiers.get(id(value))
-    if copier is None:
+    method = _methods.get(id(value))
+    if method is None:
         return value
-    own = copier()
+    own = method(value)
     base.__setitem__(container, key, own)
     if container._undo is not None:
         container._undo.append((key, value))
@@ -240,32 +246,40 @@ class _Copies:
     """Lazy copies of one long container. One that was only read from is handed out again."""
 
     def __init__(self, value: Any) -> None:
-        self._value = value
-        self._issued: list[Any] = [self._new()]
+        self._issued: list[Any] = [_reusable(value)]
         self._latest = 0
 
-    def take(self) -> Any:
+    def take(self, value: Any) -> Any:
         issued, position = self._issued, self._latest
-        held_once = [object()]
-        unheld = held_once[0]
-        # Tries at random keep the list within a few times the number of iterations under way.
-        for _ in range(8):
+        own = issued[position]
+        tries = 0
+        while sys.getrefcount(own) != _UNHELD:
+            # Tries at random keep the list within a few times the number of iterations under way.
+            if (tries := tries + 1) == 8:
+                own = _reusable(value)
+                issued.append(own)
+                return own
+            self._latest = position = _random.randrange(len(issued))
             own = issued[position]
-            if sys.getrefcount(own) == sys.getrefcount(unheld):
-                break
-            position = _random.randrange(len(issued))
-        else:
-            own = self._new()
-            issued.append(own)
-            return own
-        self._latest = position
-        if own._undo is None or len(own) != len(self._value):
-            own = issued[position] = self._new()
+        if own._undo is None or len(own) != len(value):
+            own = issued[position] = _reusable(value)
         while own._undo:
-            type(self._value).__setitem__(own, *own._undo.pop())
+            key, shared = own._undo.pop()
+            type(value).__setitem__(own, key, shared)
         return own
 
-    def _new(self) -> Any:
-        own = _REUSABLE[type(self._value)](self._value)
-        own._undo = []
-        return own
+
+def _reusable(value: Any) -> Any:
+    own = _REUSABLE[type(value)](value)
+    own._undo = []
+    return own
+
+
+def _count_unheld() -> int:
+    """What ``take`` sees of a copy that no iteration holds. It differs between Pythons."""
+    issued = [object()]
+    own = issued[0]
+    return sys.getrefcount(own)
+
+
+_UNHELD = _count_unheld()
