@@ -4,12 +4,15 @@ import copy
 import json
 import pickle
 import random
+import threading
+from contextlib import closing
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import context, scenario, types
+from pacenote.load.contexts import context_maker
 from pacenote.load.isolation import Isolator
 
 scalars = st.none() | st.integers() | st.text(max_size=3)
@@ -177,3 +180,20 @@ def test_the_seed_decides_the_users_whatever_the_workers(run_task):
     first = meddle(run_task, "random", 20, seed=1, workers=1)
     assert meddle(run_task, "random", 20, seed=1, workers=2) == first
     assert meddle(run_task, "random", 20, seed=2) != first
+
+
+@pytest.mark.parametrize("extra", [None, threading.Lock()], ids=["plain", "live object"])
+def test_thousands_of_users_each_get_a_turn_and_a_private_copy(extra):
+    users = [{"id": n, "tenant_id": n % 7, "keys": [], "extra": extra} for n in range(5000)]
+    tenants = {n: {"id": n, "seen": []} for n in range(7)}
+    order = []
+    with closing(Isolator()) as isolator:
+        context_for = context_maker({"users": users, "tenants": tenants}, isolator)
+        for number in range(1, 10_001):
+            own = context_for(number)
+            assert own["user"]["tenant_id"] == own["project"]["id"]
+            assert own["user"]["keys"] == own["project"]["seen"] == []
+            own["user"]["keys"].append(number)
+            own["project"]["seen"].append(number)
+            order.append(own["user"]["id"])
+    assert sorted(order[:5000]) == list(range(5000)) != order[:5000]

@@ -82,6 +82,6 @@ def _side_by_side(identities: list[Identity]) -> list[Identity]:
 
     So many outgrow the processor's cache, and jumping among them doubled an iteration's cost.
     """
-    with suppress(pickle.PicklingError, TypeError, AttributeError):  # a live object, added here
+    with suppress(Exception):  # prepare_worker may have added a live object, such as a client
         identities = pickle.loads(pickle.dumps(identities))
     return identities
