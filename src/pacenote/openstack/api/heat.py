@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Parents, Record, given
-from pacenote.openstack.kinds import Kind
-from pacenote.openstack.waiting import timeout
+from pacenote.openstack.api.base import Api, Parents, Record, given, timed_out
+from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind, ignoring
+from pacenote.openstack.waiting import polls, timeout
 
 _TIMEOUTS = {
     action: timeout(f"heat_stack_{action}_timeout", 3600, f"a stack's {action} action to end")
@@ -41,6 +41,19 @@ class Stack(Kind):
         # Whoever is not told the project is shown only their own.
         home = {"project": api.clients.session.project_id}
         return [home | stack for stack in api.list_all(cls, {**query, "show_hidden": "true"})]
+
+    @classmethod
+    def purge(cls, api: Api, record: Record) -> None:
+        """Heat reports the deletion before it has removed the stack's trust and its own project.
+
+        It does that with the user's token, so the user must outlast it.
+        """
+        id = cls.id_of(record)
+        with ignoring(404):
+            for _ in polls(DELETION_TIMEOUT.get()):
+                if record.get("deletion_time") or api.show(cls, id).get("deletion_time"):
+                    return
+            raise timed_out(cls.describe(id, record), " for it to go", DELETION_TIMEOUT)
 
 
 class Snapshot(Kind):
@@ -106,7 +119,7 @@ class Heat(Api):
 
     @atomic.action_timer("heat.restore_stack")
     def restore_stack(self, stack: Record, snapshot_id: str) -> Record:
-        self.send("POST", f"{_url(stack)}/snapshots/{snapshot_id}/restore", {})
+        self.send("POST", f"{_url(stack)}/snapshots/{snapshot_id}/restore")
         return self._complete(stack, "restore")
 
     @atomic.action_timer("heat.delete_stack")
