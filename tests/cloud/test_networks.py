@@ -178,3 +178,26 @@ def test_a_bad_range_is_refused(run_task, admin_env):
     scenario = {"NeutronNetworks.create_and_list_subnets": {"subnet_cidr_start": "10.2.0/33"}}
     with pytest.raises(PacenoteError, match=r"10\.2\.0\.0/24"):
         run_task({"scenario": scenario}, env=admin_env)
+
+
+@pytest.mark.full
+@pytest.mark.timeout(600)
+def test_a_plain_user_runs_the_scenarios_and_keeps_what_they_had(passing, project, network, cloud):
+    def possessions():
+        return {item for item in cloud.inventory() if item.owner == project.id}
+
+    network()
+    before = possessions()
+    workloads = [
+        {"scenario": {"NeutronNetworks.associate_and_dissociate_floating_ips": {}}},
+        {"scenario": {"NeutronSecurityGroup.create_and_list_security_group_rules": {}}},
+        *(
+            {"scenario": {f"NeutronNetworks.{name}": {}}, "contexts": {"existing_network": {}}}
+            for name in ("create_and_show_subnets", "create_and_list_ports")
+        ),
+    ]
+    passing(
+        {"version": 2, "title": "user", "subtasks": [{"title": "user", "workloads": workloads}]},
+        env=project.env,
+    )
+    assert possessions() == before

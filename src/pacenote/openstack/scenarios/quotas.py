@@ -84,6 +84,8 @@ class NovaUpdateAndDelete(QuotaScenario):
     def run(self, max_quota: Amount = 1024) -> None:
         """Set a project's quotas in Nova to random limits, then reset them.
 
+        Nova may answer 500 if two iterations do this to one project at the same moment.
+
         :param max_quota: the highest limit to choose
         """
         self.change("nova", max_quota)
