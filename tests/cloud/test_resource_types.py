@@ -76,6 +76,29 @@ def find(made):
     return find
 
 
+@pytest.fixture
+def listings(made, cloud, access_log, pacenote):
+    """Gives the requests to Glance that bear the mark, since the last call. Waits for ``count``."""
+    start = 0
+
+    def since(count):
+        # Glance logs a request only after it has answered it.
+        nonlocal start
+        fence = str(uuid.uuid4())
+        cloud.call("GET", "image", f"/images/{fence}", raise_exc=False)
+        pacenote.wait_until(lambda: any(fence in line for line in access_log("glance")))
+        pacenote.wait_until(lambda: len(lines()) >= start + count)
+        found = lines()[start:]
+        start += len(found)
+        return found
+
+    def lines():
+        return [line for line in access_log("glance") if made.mark in line]
+
+    since(0)
+    return since
+
+
 def refusal(function, *args, **options):
     with pytest.raises(InvalidInput) as caught:
         function(*args, **options)
@@ -166,12 +189,11 @@ def test_image_by_id(made, find):
     assert "No image matches the id" in refusal(find, {"id": "../schemas/image"})
 
 
-def test_every_page_is_followed(made, find, access_log):
+def test_every_page_is_followed(made, find, listings):
     # The image is older than the fillers, so it is not on the first page.
     spec = {"regex": "@Windows", "list_kwargs": {"limit": 25, "catalogue": "@"}}
     assert find(spec) == made.images["windows"]
-    pages = [line for line in access_log("glance") if f"catalogue={made.mark}" in line]
-    assert ["marker=" in line for line in pages] == [False, True]
+    assert sorted("marker=" in line for line in listings(2)) == [False, True]
 
 
 def test_annotation_picks_the_id_or_the_record(made, find):
@@ -289,25 +311,23 @@ def test_contexts_excuse_only_the_names_that_they_create(made, admin_env):
     assert "No image matches" in message
 
 
-def test_one_listing_for_each_view_however_many_arguments(made, access_log):
+def test_one_listing_for_each_view_however_many_arguments(made, listings):
     class Several(scenario.Scenario):
         def run(self, images: list[Image]):
             self.images = images
 
-    def listings(specs, keys):
-        before = len(access_log("glance"))
+    def resolve(who, specs, keys):
         args = {"images": marked(made, specs)}
         done = testing.run_iteration(Several, args, context=made.contexts[who])
         assert done.images == [made.images[key] for key in keys]
-        return [line for line in access_log("glance")[before:] if made.mark in line]
 
-    who = "a"
     names = ["@debian:12", "@Fedora 41", "@base", "@fedora 41"]
-    (line,) = listings(names, ["colon", "fedora", "own", "lower"])
+    resolve("a", names, ["colon", "fedora", "own", "lower"])
+    (line,) = listings(1)
     assert "name=in" in line
-    who = "both"
     specs = [{"regex": text, "list_kwargs": {"catalogue": "@"}} for text in ("base", "ba", "ase$")]
-    assert len(listings(specs, ["own"] * 3)) == 2
+    resolve("both", specs, ["own"] * 3)
+    assert len(listings(2)) == 2
 
 
 @pytest.mark.parametrize("base", [NovaFlavor, CinderVolumeType])
