@@ -103,7 +103,8 @@ class Glance(Api):
                         reason = task["message"] or "Its task failed."
         if reason:
             raise ResourceFailed(f"The image {image['id']} was not imported. {reason}")
-        return Image.state(image) in Image.READY
+        # It turns active before the import lets go of it, and a deletion then can fail with 500.
+        return Image.state(image) in Image.READY and not image.get("os_glance_import_task")
 
     @atomic.action_timer("glance_v2.get_image")
     def get_image(self, image_id: str) -> Record:
