@@ -1,7 +1,10 @@
 """The command line: parse, call the engine, print, exit."""
 
+import gc
+
 
 def main() -> None:
+    gc.set_threshold(20_000)  # importing makes many objects and little garbage
     from pacenote.cli.program import run
 
     raise SystemExit(run())
