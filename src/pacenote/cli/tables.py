@@ -12,15 +12,18 @@ def boxed(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     body: list[Line] = [[_boxed_cell(value) for value in row] for row in rows]
     widths = _widths([*head, *body])
     rule = ["+" + "+".join("-" * (width + 2) for width in widths) + "+"]
-    lines: list[Line] = [rule]
-    for section in filter(None, (head, body)):
-        for row in section:
-            line = ["| "]
-            for cell, width in zip(row, widths, strict=True):
-                line += cell, " " * (width - width_of(cell)) + " | "
-            lines.append(line)
-        lines.append(rule)
-    terminal.show(lines)
+
+    def lines() -> Iterator[Line]:
+        yield rule
+        for section in filter(None, (head, body)):
+            for row in section:
+                line = ["| "]
+                for cell, width in zip(row, widths, strict=True):
+                    line += cell, " " * (width - width_of(cell)) + " | "
+                yield line
+            yield rule
+
+    terminal.show(lines())
 
 
 def columns(
