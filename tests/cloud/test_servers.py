@@ -147,3 +147,18 @@ def test_an_unknown_network_is_refused_before_anything_is_created(run_task, user
     task = on_one_server("boot_server", nics=[{"net-id": str(uuid.uuid4())}])
     with pytest.raises(InvalidWorkload, match=r"nics\[0\].net-id"):
         run_task(task, env=user_env)
+
+
+@pytest.mark.full
+def test_a_consoles_url_is_asked_for(nova, passing):
+    def answer(request, forward):
+        status, *_ = refusal = forward()
+        if not request.endswith("/remote-consoles"):
+            return refusal
+        statuses.append(status)
+        console = {"remote_console": {"url": "http://console.invalid/"}}
+        return 200, {"Content-Type": "application/json"}, json.dumps(console).encode()
+
+    statuses, nova.meddle = [], answer
+    passing(on_one_server("boot_and_get_console_url", console_type="novnc"), env=nova.env)
+    assert len(statuses) == 1

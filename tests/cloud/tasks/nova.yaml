@@ -212,7 +212,7 @@ subtasks:
       - scenario:
           NovaServers.boot_server_and_list_interfaces: {<<: *tiny, auto_assign_nic: true}
         contexts:
-          network: {networks_per_tenant: 2, router: null}
+          network: {networks_per_tenant: 2}
           servers: {<<: *tiny, servers_per_tenant: 2, auto_assign_nic: true}
       - scenario:
           NovaServers.boot_server_and_attach_interface: *tiny

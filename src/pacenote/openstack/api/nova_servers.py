@@ -12,6 +12,7 @@ from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.waiting import ResourceFailed, polls, timeout
 
 _DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
+_CONSOLE_PROTOCOLS = {"novnc": "vnc", "xvpvnc": "vnc", "webmks": "mks"}
 
 
 @ledger.configure(name="nova.server", order=200, platform="openstack")
@@ -125,6 +126,7 @@ class NovaServers(Api):
 
     @atomic.action_timer("nova.update_server")
     def update_server(self, server_id: str, name: str, description: str | None = None) -> Record:
+        self.before_renaming(Server, server_id)
         body = Server.wrap(given(name=name, description=description))
         version = "" if description is None else "2.19"
         return Server.unwrap(self.send("PUT", Server.url(server_id), body, at_least=version))
@@ -132,6 +134,13 @@ class NovaServers(Api):
     @atomic.action_timer("nova.get_console_output_server")
     def get_console_output(self, server_id: str, length: int | None = None) -> str:
         return str(self.act(server_id, "os-getConsoleOutput", given(length=length))["output"])
+
+    @atomic.action_timer("nova.get_console_url_server")
+    def get_console_url(self, server_id: str, console_type: str) -> str:
+        protocol = _CONSOLE_PROTOCOLS.get(console_type, console_type.partition("-")[0])
+        body = {"remote_console": {"protocol": protocol, "type": console_type}}
+        answer = self.send("POST", f"{Server.url(server_id)}/remote-consoles", body, at_least="2.8")
+        return str(answer["remote_console"]["url"])
 
     def delete_server(self, server_id: str, *, force: bool = False) -> None:
         with atomic.ActionTimer(self, f"nova.{'force_' * force}delete_server"):

@@ -1,6 +1,6 @@
 """Scenarios that boot, list and delete servers."""
 
-from typing import Annotated, Unpack
+from typing import Annotated, Literal, Unpack
 
 from pacenote import validation
 from pacenote.openstack.api.base import Record
@@ -138,3 +138,21 @@ class BootAndGetConsoleOutput(ServerScenario):
         """
         server = self.boot(image, flavor, options)
         self.clients.nova.get_console_output(server["id"], length)
+
+
+@validation.add("image_valid_on_flavor")
+@configure("NovaServers.boot_and_get_console_url", services=["nova"])
+class BootAndGetConsoleUrl(ServerScenario):
+    def run(
+        self,
+        image: BootImage,
+        flavor: BootFlavor,
+        console_type: Literal["novnc", "xvpvnc", "spice-html5", "rdp-html5", "serial", "webmks"],
+        **options: Unpack[LastingOptions],
+    ) -> None:
+        """Boot a server, then ask for the URL of its console, which is not opened.
+
+        :param console_type: one that the cloud has turned on
+        """
+        server = self.boot(image, flavor, options)
+        self.assertTrue(self.clients.nova.get_console_url(server["id"], console_type))
