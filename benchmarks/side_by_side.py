@@ -101,7 +101,7 @@ def request_rates(bench: Bench, runs: Mapping[str, Callable[[], Load]]) -> dict[
 
 
 def http(bench: Bench) -> Iterator[Row]:
-    url, seconds = bench.server.url, bench.sized(5)
+    url, seconds = bench.server.url, bench.sized(8)
     check = partial(workload, "HttpRequests.check_request", args=get(url))
     rates = request_rates(
         bench,

@@ -141,7 +141,8 @@ def growth(subject: str, unit: str, usual: int, case: Case, bench: Bench) -> Ite
 def abort(tool: Pacenote) -> Steps:
     endless = tool.write(task(workload("Dummy.dummy", for_seconds(60, 1), {"sleep": 0.01})))
     start = [tool.program, "task", "start", endless]
-    with subprocess.Popen(start, env=tool.env, stdout=subprocess.DEVNULL) as running:
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(start, env=tool.env, stdout=quiet, stderr=quiet) as running:
         while not (started := task_ids(tool)) and running.poll() is None:
             time.sleep(0.5)
         yield "`task abort`", tool.command("task", "abort", *started)
