@@ -14,7 +14,7 @@ import random
 from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pacenote import settings
+from pacenote import masking, settings
 from pacenote.engine.control import Control
 from pacenote.engine.observer import Observer
 from pacenote.errors import Interrupted, NotFound, PacenoteError
@@ -59,12 +59,18 @@ def check_task(
     from pacenote import taskfile
     from pacenote.engine import preflight, selection
 
+    masking.collect_variables(os.environ)
+    masking.collect(dict(args or {}))
     load_plugins()
     if isinstance(task, Mapping):
         task = taskfile.from_mapping(task)
     elif not isinstance(task, Task):
         task = taskfile.load(task, args)
-    return preflight.check_task(selection.select(task, only), Envs(), _env(env), seed)
+    try:
+        return preflight.check_task(selection.select(task, only), Envs(), _env(env), seed)
+    except SystemExit as leaving:  # its code must not pass for the task's verdict
+        message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
+        raise PacenoteError(message) from leaving
 
 
 def run_task(
@@ -153,6 +159,7 @@ def clean_up(
     """Delete what one task, or every task that has ended, left in its ledger."""
     from pacenote.engine import recovery
 
+    masking.collect_variables(os.environ)
     load_plugins()
     with Store() as store:
         tasks = [store.run(uuid).task] if uuid else recovery.unfinished(store)

@@ -3,10 +3,10 @@
 from collections.abc import Container, Iterable
 from typing import Any
 
-from pacenote.errors import PacenoteError
+from pacenote.errors import RallyException
 
 
-class ScenarioAssertionError(PacenoteError, AssertionError):
+class ScenarioAssertionError(RallyException, AssertionError):
     pass
 
 

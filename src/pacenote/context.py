@@ -68,7 +68,7 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
 
     def setup(self) -> None:
         """Prepare for the load. It may be ``async def``."""
-        raise NotImplementedError
+        raise NotImplementedError(f"{type(self).__name__} has no setup() method.")
 
     def cleanup(self) -> None:
         """Undo ``setup``, which may have stopped half way.
@@ -118,8 +118,8 @@ def configure(
     """Register a context. Contexts are set up in ascending ``order``, and cleaned in reverse."""
 
     def decorate(cls: C) -> C:
-        cls._meta_set("order", order)
-        return plugin.configure(name, platform, hidden)(cls)
+        plugin.configure(name, platform, hidden)(cls)._meta_set("order", order)
+        return cls
 
     return decorate
 

@@ -1,6 +1,7 @@
 """The one exception family, and the record that describes a mistake in a user's input."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import msgspec
 
@@ -110,11 +111,36 @@ class PluginError(PacenoteError):
     """A plugin is unknown, ambiguous, or declared wrongly."""
 
 
-class PluginNotFound(PluginError):
+class _Keywords(dict[str, Any]):
+    def __missing__(self, key: str) -> str:
+        return "?"  # a forgotten keyword must not hide the error itself
+
+
+class RallyException(PacenoteError):
+    """What plugins written for Rally raise and catch. Its text is ``msg_fmt``, filled in."""
+
+    msg_fmt = "%(message)s"
+    error_code = 100
+
+    def __init__(self, message: Any = None, *, hint: str = "", **kwargs: Any) -> None:
+        self.kwargs = kwargs if message is None else {**kwargs, "message": message}
+        text = self.msg_fmt % _Keywords(self.kwargs, hint=hint)
+        # A message alone is still worth more than a format with nothing in it.
+        alone = message is not None and not kwargs and "%(message)" not in self.msg_fmt
+        super().__init__(str(message) if alone else text, hint=hint)
+
+    def format_message(self) -> str:
+        return str(self)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self).__new__, (type(self), self.message), {**vars(self), "kwargs": {}}
+
+
+class PluginNotFound(PluginError, RallyException):
     pass
 
 
-class ResourceError(PacenoteError):
+class ResourceError(RallyException):
     """A resource spec names nothing, or more than one thing."""
 
 

@@ -59,7 +59,7 @@ class HookAction(plugin.Plugin):
         self._result["finished_at"] = time.time()
 
     def cancel(self) -> None:
-        """End a ``run`` that is under way, because the task is being aborted."""
+        """End a ``run`` that is under way, because of an abort or its time limit."""
 
     def result(self, timeout: float | None = None) -> dict[str, Any]:
         """Wait for the action. The result has no ``finished_at`` if it is still running."""

@@ -76,8 +76,8 @@ def configure(
     """Register a resource kind. Kinds are swept in ascending ``order``."""
 
     def decorate(cls: K) -> K:
-        cls._meta_set("order", order)
-        return plugin.configure(name, platform, hidden)(cls)
+        plugin.configure(name, platform, hidden)(cls)._meta_set("order", order)
+        return cls
 
     return decorate
 

@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self, TypeVar, cast
 from pacenote.errors import PluginError
 from pacenote.plugins import registry
 
-__all__ = ["Plugin", "base", "configure", "default_meta", "deprecated"]
+__all__ = ["Plugin", "base", "configure", "default_meta", "deprecated", "not_provided"]
 
 P = TypeVar("P", bound="type[Plugin]")
 
@@ -126,10 +126,13 @@ Plugin._base = Plugin
 
 def configure(name: str, platform: str = "default", hidden: bool = False) -> Callable[[P], P]:
     """Register a class under ``name``. A task cannot name a hidden plugin."""
+    if not isinstance(name, str) or not name or "@" in name:
+        raise PluginError(
+            f"A plugin's name must be text without '@', not {name!r}.",
+            hint='Write the decorator as configure(name="...").',
+        )
 
     def decorate(cls: P) -> P:
-        if not isinstance(name, str) or not name or "@" in name:
-            raise PluginError(f"A plugin's name must be text without '@', not {name!r}.")
         if not (isinstance(cls, type) and issubclass(cls, Plugin)):
             raise PluginError(
                 f"The plugin {name!r} must be a class that inherits from a plugin base, "
@@ -139,6 +142,14 @@ def configure(name: str, platform: str = "default", hidden: bool = False) -> Cal
         return cls
 
     return decorate
+
+
+def not_provided(base: type[Plugin], reason: str, *patterns: str) -> None:
+    """Answer a task that names a missing plugin with ``reason``, and not with the nearest name.
+
+    :param patterns: names, in which ``*`` stands for any text
+    """
+    registry.gaps.append(registry.Gap(base, patterns, reason))
 
 
 def base() -> Callable[[P], P]:

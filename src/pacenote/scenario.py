@@ -118,11 +118,12 @@ def configure(
     :param name: of the form ``Group.name``
     :param context: contexts to use by default, with their configs
     """
+    register = plugin.configure(name, platform)
 
     def decorate(cls: S) -> S:
         if "." not in name.strip("."):
             raise PluginError(f"The scenario name {name!r} needs a dot, as in 'Group.name'.")
-        cls._meta_set("default_context", dict(context or {}))
-        return plugin.configure(name, platform)(cls)
+        register(cls)._meta_set("default_context", dict(context or {}))
+        return cls
 
     return decorate

@@ -83,8 +83,17 @@ def _read(file: str) -> Values:
     parser = configparser.ConfigParser(interpolation=None, strict=False, default_section="")
     try:
         parser.read_string(Path(file).read_text(encoding="utf-8-sig"), source=file)
-    except (OSError, UnicodeError, configparser.Error) as error:
-        raise PacenoteError(f"Cannot read the settings in {file}: {error}") from error
+    except OSError as error:
+        raise PacenoteError(f"Cannot read the settings in {file}: {error.strerror}.") from error
+    except UnicodeError:
+        raise PacenoteError(f"{file} is not UTF-8 text.", hint="Save it as UTF-8.") from None
+    except configparser.ParsingError as error:
+        # Its own message quotes the line, which may hold a password.
+        line = getattr(error, "lineno", None) or error.errors[0][0]
+        raise PacenoteError(
+            f"{file}:{line}: expected a [section], or 'name = value' below one.",
+            hint="'plugin settings' prints a file to start from.",
+        ) from None
     return {
         ("DEFAULT" if section.upper() == "DEFAULT" else section.lower(), name): (
             text.strip("\"'"),

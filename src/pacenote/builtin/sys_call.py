@@ -1,5 +1,6 @@
 """The hook action that runs a command."""
 
+import fcntl
 import json
 import os
 import selectors
@@ -7,7 +8,8 @@ import shlex
 import signal
 import subprocess
 import threading
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from typing import Any
 
 from pacenote import hook, validation
@@ -31,6 +33,19 @@ class CommandLine(validation.Validator):
             self.fail("The command is empty.")
 
 
+@contextmanager
+def _lifeline() -> Iterator[int]:
+    """A pipe that ends the process group that owns it, by SIGIO, if this process dies."""
+    theirs, ours = os.pipe()
+    fcntl.fcntl(theirs, fcntl.F_SETFL, os.O_ASYNC)
+    try:
+        yield theirs
+    finally:
+        fcntl.fcntl(theirs, fcntl.F_SETFL, 0)  # a daemon that the command left may live on
+        os.close(theirs)
+        os.close(ours)
+
+
 @validation.add("command_line")
 @hook.configure(name="sys_call")
 class SysCall(hook.HookAction):
@@ -52,19 +67,23 @@ class SysCall(hook.HookAction):
         self._process: subprocess.Popen[bytes] | None = None
 
     def run(self) -> None:
-        with self._starting:
-            if self._cancelled:
-                raise PacenoteError("The task was aborted before the command started.")
-            # A session of its own, so that cancelling reaches whatever the command starts.
-            process = self._process = subprocess.Popen(
-                shlex.split(self.config),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.PIPE,
-                stderr=subprocess.PIPE,
-                start_new_session=True,
-            )
-        with process:
-            out, err = self._read(process)
+        with _lifeline() as lifeline:
+            with self._starting:
+                if self._cancelled:
+                    raise PacenoteError("The task was aborted before the command started.")
+                # A session of its own, so that cancelling reaches whatever the command starts.
+                process = self._process = subprocess.Popen(
+                    shlex.split(self.config),
+                    stdin=subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    pass_fds=[lifeline],
+                    start_new_session=True,
+                )
+            with process:
+                with suppress(ProcessLookupError):
+                    fcntl.fcntl(lifeline, fcntl.F_SETOWN, -process.pid)
+                out, err = self._read(process)
         self._process = None
         if code := process.returncode:
             self.set_error("n/a", f"Subprocess returned {code}", err or f"stdout: {out}")

@@ -132,13 +132,14 @@ def errors_in(report: Mapping[str, Any]) -> list[str]:
 
 def shown(env: Env) -> dict[str, Any]:
     """The env as plain data, without its credentials."""
+    masking.collect([env.as_context(), env.extras, [each.spec for each in env.platforms.values()]])
     return {
         "uuid": env.uuid,
         "name": env.name,
         "status": env.status,
         "created_at": figures.moment(env.created_at, "T"),
         "updated_at": figures.moment(env.updated_at, "T"),
-        "description": env.description,
+        "description": masking.mask(env.description),
         "extras": masked(env.extras),
         "spec": {each.plugin: masked(each.spec) for each in env.platforms.values()},
         "platforms": {
@@ -148,7 +149,7 @@ def shown(env: Env) -> dict[str, Any]:
     }
 
 
-def masked(value: Any) -> Any:
+def masked(value: Any, under: Any = None) -> Any:
     """Stricter than for a task's arguments, since a spec is there to hold credentials."""
     from pacenote.schema.describing import is_secret
 
@@ -156,12 +157,12 @@ def masked(value: Any) -> Any:
         return {
             key: masking.MASK
             if item and (is_secret(key) or str(key).lower().endswith("key"))
-            else masked(item)
+            else masked(item, key)
             for key, item in value.items()
         }
     if isinstance(value, list | tuple):
-        return [masked(item) for item in value]
-    return masking.mask(value) if isinstance(value, str) else value
+        return [masked(item, under) for item in masking.mask_data(value, under)]
+    return masking.mask_data(value, under)
 
 
 def _build(spec: "Document | dict[str, Any]", name: str) -> Env:

@@ -27,7 +27,15 @@ class Command(click.Command):
             elif flag and spread[-1] != flag:
                 spread.append(flag)
             spread.append(word)
-        return super().parse_args(ctx, spread)
+        try:
+            return super().parse_args(ctx, spread)
+        except click.NoSuchOption as error:
+            root, name = ctx.find_root(), error.option_name
+            if not any(name in each.opts for each in root.command.params):
+                raise
+            words = ctx.command_path.removeprefix(root.command_path)
+            example = f"{root.command_path} {name} ...{words} ..."
+            raise click.UsageError(f"{name} comes before the command: {example}", ctx) from None
 
 
 class Group(click.Group):

@@ -80,7 +80,7 @@ def _invoke() -> Any:
 def _explain(error: Exception) -> None:
     if isinstance(error, InvalidInput):
         for problem in error.problems:
-            where = masking.mask(problem.where or format_path(problem.path))
+            where = masking.mask_name(problem.where or format_path(problem.path))
             # Editors and logs find a mistake by "file:line:" at the start of its own line.
             lead = [Styled(f"{terminal.one_line(where)}: ", "bold")] if where else []
             echo(*lead, masking.mask(problem.message).replace("\n", "\n  "), err=True)
@@ -91,6 +91,9 @@ def _explain(error: Exception) -> None:
         return
     if isinstance(error, PacenoteError):
         message, hint = error.message, error.hint
+    elif isinstance(error, UnicodeEncodeError):  # Python keeps such bytes as surrogates
+        message = f"{error.object[:200]!r} holds bytes that are not UTF-8."
+        hint = "Type it in a UTF-8 terminal, or rename the file or folder."
     else:
         message = describe(error)
         hint = "" if logs.debugging() else f"'{terminal.program()} --debug ...' shows where."

@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING
 import click
 
 from pacenote.cli import options, tables
-from pacenote.cli.terminal import Line, Styled, echo, one_line, printable, show
+from pacenote.cli.terminal import Line, Styled, echo, one_line, show
 from pacenote.errors import NotFound, PacenoteError
+from pacenote.printing import printable, unguarded
 
 if TYPE_CHECKING:
     from pacenote.exporter import Results
@@ -281,7 +282,7 @@ def _print(pieces: "Pieces") -> None:
     if sys.stdout.isatty():
         for piece in pieces:
             text = piece if isinstance(piece, str) else piece.decode(errors="replace")
-            sys.stdout.write(printable(text))
+            unguarded(sys.stdout).write(printable(text))
         return
     try:
         write_to(sys.stdout.buffer, pieces)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pacenote import api
+from pacenote import api, masking
 from pacenote.cli import logs, options, outcome, terminal
 from pacenote.cli.options import Command, Function, Several
 from pacenote.cli.progress import Activity, Progress
@@ -153,7 +153,7 @@ def resolve(as_json: bool, **arguments: Any) -> None:
         )
         return
     for number, (plan, previews) in enumerate(pairs, 1):
-        title = checked.task.subtasks[plan.subtask].title
+        title = masking.mask(checked.task.subtasks[plan.subtask].title)
         show([outcome.heading(number, len(pairs), plan.workload, title)])
         nothing = [[Styled("  No argument names a resource.", "dim")]]
         show(resolution_lines(previews, whole=True) if previews else nothing)

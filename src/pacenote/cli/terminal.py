@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import re
 import sys
 import threading
 from collections.abc import Callable, Iterable, Sequence
@@ -11,11 +10,11 @@ from typing import Any, Self, TextIO
 
 import click
 
+from pacenote.printing import guard_streams, printable, unguarded
+
 Line = Sequence[str]
 """The parts of one line, each plain or ``Styled``."""
 
-# Control characters other than tab and newline, and those that reorder the text around them.
-_UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 # From the second column, since tmux takes an erasure from the top corner for a page to keep.
 _ERASE_BELOW = "\r \x1b[J\r"
 
@@ -65,6 +64,7 @@ def shield_streams() -> Callable[[], OSError | None]:
         )
         setattr(sys, name, new)
         outlets[name] = raw
+    guard_streams()
 
     def loss() -> OSError | None:
         sys.stdout.flush()
@@ -90,13 +90,6 @@ def size() -> os.terminal_size:
     except OSError:
         return os.terminal_size((sys.maxsize, sys.maxsize))
     return found if all(found) else os.terminal_size((80, 24))
-
-
-def printable(text: str) -> str:
-    """With each control character spelled out, so that none can drive the terminal."""
-    if text.isprintable():
-        return text
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
 def one_line(text: str) -> str:
@@ -171,5 +164,5 @@ def _painted(part: Styled) -> str:
 
 
 def write(stream: TextIO, text: str) -> None:
-    stream.write(text)
+    unguarded(stream).write(text)
     stream.flush()

@@ -1,9 +1,7 @@
 """Rally's exceptions, by their names and keywords, within our family."""
 
-from typing import Any
-
 from pacenote.assertions import ScenarioAssertionError
-from pacenote.errors import PacenoteError, PluginNotFound, ResourceError
+from pacenote.errors import PluginNotFound, RallyException, ResourceError
 
 __all__ = [
     "AuthenticationFailed",
@@ -30,31 +28,6 @@ __all__ = [
 # The same classes, so that ``except`` catches what our own matching and assertions raise.
 InvalidScenarioArgument = ResourceError
 RallyAssertionError = ScenarioAssertionError
-
-
-class _Keywords(dict[str, Any]):
-    def __missing__(self, key: str) -> str:
-        return "?"  # a forgotten keyword must not hide the error itself
-
-
-class RallyException(PacenoteError):
-    """Its text is ``msg_fmt``, filled in from the keywords."""
-
-    msg_fmt = "%(message)s"
-    error_code = 100
-
-    def __init__(self, message: Any = None, **kwargs: Any) -> None:
-        self.kwargs = kwargs if message is None else {**kwargs, "message": message}
-        text = self.msg_fmt % _Keywords(self.kwargs)
-        # A message alone is still worth more than a format with nothing in it.
-        alone = message is not None and not kwargs and "%(message)" not in self.msg_fmt
-        super().__init__(str(message) if alone else text)
-
-    def format_message(self) -> str:
-        return str(self)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self).__new__, (type(self), self.message), {**vars(self), "kwargs": {}}
 
 
 class ValidationError(RallyException):

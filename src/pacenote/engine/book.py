@@ -17,6 +17,7 @@ from pacenote.ledger import ResourceKind
 from pacenote.parallel import map_parallel
 from pacenote.records.ledger import Entry, Leftover
 from pacenote.store.ledger import StoredLedger
+from pacenote.store.redaction import masked_entry
 
 _LONGEST_REQUEST = 900.0
 """Seconds after which no service is still working on a create request."""
@@ -82,7 +83,7 @@ class Book:
 
     def leftovers(self) -> list[Leftover]:
         entries = self._open.copy().values()
-        return [Leftover(entry, self._reasons.get(entry.key, "")) for entry in entries]
+        return [Leftover(masked_entry(each), self._reasons.get(each.key, "")) for each in entries]
 
     def sweep(self, made_by: str | None = None) -> None:
         """Delete what one maker made, or all that is left. Failures stay in the ledger."""

@@ -6,16 +6,23 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-import msgspec
-
 from pacenote import masking
 from pacenote.engine.plan import Plan
 from pacenote.errors import describe
 from pacenote.hook import HookAction, HookTrigger
 from pacenote.records.results import Failure, HookResult, HookRun
 from pacenote.records.task import Hook
+from pacenote.settings import Setting
+from pacenote.store.redaction import masked_hook
 
 LOG = logging.getLogger(__name__)
+
+PATIENCE = Setting(
+    "DEFAULT",
+    "hook_timeout",
+    600.0,
+    "Seconds that hook actions may go on for after the load, before they are ended.",
+)
 
 
 class Hooks:
@@ -28,6 +35,7 @@ class Hooks:
         self._listening: dict[str, list[HookTrigger]] = {"iteration": [], "time": []}
         for trigger in self._triggers:
             self._listening.setdefault(trigger.get_listening_event(), []).append(trigger)
+        self._patience = PATIENCE.get()
         self._iterations = 0
         self._clock: threading.Thread | None = None
         self._over = threading.Event()
@@ -53,9 +61,22 @@ class Hooks:
         self._over.set()
         if self._clock:
             self._clock.join()
+        deadline = time.monotonic() + self._patience
+
+        def reason_to_end() -> tuple[str, str] | None:
+            if aborted():
+                return "Interrupted", "The task was aborted."
+            if time.monotonic() > deadline:
+                return "Timeout", (
+                    f"It was still running {self._patience:g} s after the load. "
+                    f"The setting {PATIENCE.name} gives it longer."
+                )
+            return None
+
         return tuple(
             HookResult(
-                hook=masked_hook(hook), runs=tuple(_run(each, aborted) for each in trigger._runs)
+                hook=masked_hook(hook),
+                runs=tuple(_run(each, reason_to_end) for each in trigger._runs),
             )
             for hook, trigger in zip(self._hooks, self._triggers, strict=True)
         )
@@ -73,13 +94,9 @@ class Hooks:
         for trigger in self._listening[event]:
             try:
                 trigger.on_event(event, value)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 LOG.warning("The trigger %r failed: %s", trigger.get_name(), describe(error))
                 self._listening[event] = [t for t in self._listening[event] if t is not trigger]
-
-
-def masked_hook(hook: Hook) -> Hook:
-    return msgspec.structs.replace(hook, action_config=masking.mask_data(hook.action_config))
 
 
 def _config(hook: Hook) -> dict[str, Any]:
@@ -90,17 +107,20 @@ def _config(hook: Hook) -> dict[str, Any]:
     }
 
 
-def _run(action: HookAction, aborted: Callable[[], bool]) -> HookRun:
+def _run(action: HookAction, reason_to_end: Callable[[], tuple[str, str] | None]) -> HookRun:
     while "finished_at" not in (result := action.result(0.05)):
-        if aborted():
+        if reason := reason_to_end():
             action.cancel()
-            action.set_error("Interrupted", "The task was aborted.", "")
-            result = {"finished_at": time.time(), **action.result(0.5)}
+            action.result(0.5)
+            action.set_error(*reason, "")
+            result = {"finished_at": time.time(), **action.result(0)}
             break
     failure = None
     if error := result.get("error"):
         message, details = (masking.mask(str(error[key])) for key in ("msg", "details"))
-        failure = Failure(type=str(error["etype"]), message=message, traceback=details)
+        failure = Failure(
+            type=masking.mask_name(str(error["etype"])), message=message, traceback=details
+        )
     return HookRun(
         status=str(result["status"]),
         started_at=result["started_at"],

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pacenote import masking
 from pacenote.errors import describe
+from pacenote.plugins.discovery import is_built_in
 from pacenote.records.results import Criterion
 from pacenote.sla import SLA
 
@@ -21,7 +22,7 @@ class Judge:
             self._order.append(cls)
             try:
                 self._slas[cls] = cls(config)
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 self._faults[cls] = describe(error)
 
     def add(self, batch: "Batch", *, warmup: bool) -> None:
@@ -45,7 +46,7 @@ class Judge:
             verdicts[cls] = False, f"The SLA plugin failed: {fault}"
         no_data = False, "No data: there were no iterations to judge."
         return [
-            Criterion(name=cls.get_name(), success=success, detail=masking.mask(detail))
+            Criterion(name=cls.get_name(), success=success, detail=_masked(cls, detail))
             for cls in self._order
             for success, detail in [verdicts.get(cls, no_data)]
         ]
@@ -57,3 +58,8 @@ class Judge:
             except (Exception, SystemExit) as error:
                 self._faults[cls] = describe(error)
                 del self._slas[cls]
+
+
+def _masked(cls: type[SLA], detail: str) -> str:
+    """Our own SLAs say nothing but names and figures."""
+    return masking.mask_name(detail) if is_built_in(cls.__module__) else masking.mask(detail)

@@ -34,6 +34,8 @@ P = TypeVar("P", bound=Plugin)
 def plan_task(task: Task) -> tuple[list[Plan], list[Problem]]:
     """A plan for each sound workload, and the located problems of the others."""
     plans, problems = [], []
+    for workload in (each for subtask in task.subtasks for each in subtask.workloads):
+        _collect_secrets(workload)
     for index, subtask in enumerate(task.subtasks):
         pairs = zip(subtask.workloads, subtask.origins, strict=True)
         for position, (workload, origin) in enumerate(pairs):
@@ -68,7 +70,6 @@ class _Planner:
 
     def plan(self, subtask: int, position: int) -> Plan | None:
         written = self.workload
-        masking.collect([written.args, written.contexts, written.runner_config])
         scenario = self._find(Scenario, written.scenario, ("scenario",))
         if scenario and not callable(getattr(scenario, "run", None)):
             self.problems.append(Problem("The scenario has no run() method.", ("scenario",)))
@@ -92,6 +93,7 @@ class _Planner:
             sla={name: config for name, (_, config) in slas.items()},
             hooks=tuple(hook for hook, _, _ in hooks),
         )
+        _collect_secrets(workload)  # a password of digits has become text by now
         self.problems += run_validators("syntax", self.uses, workload, contexts, {})
         if self.problems or not (scenario and runner and load):
             return None
@@ -195,7 +197,7 @@ class _Planner:
         try:
             runner = cls(None, config)
             schedule, warmup = next(runner.schedules()), runner.warmup()
-        except Exception as error:
+        except (Exception, SystemExit) as error:
             message = error.message if isinstance(error, PacenoteError) else describe(error)
             self.problems.append(Problem(message, ("runner",), getattr(error, "hint", "")))
             return None
@@ -206,7 +208,6 @@ class _Planner:
     def _hook(
         self, hook: Hook, index: int
     ) -> tuple[Hook, type[HookAction] | None, type[HookTrigger] | None]:
-        masking.collect(hook.action_config)
         action, action_config = self._configured(
             HookAction, hook.action, hook.action_config, ("hooks", index, "action")
         )
@@ -215,6 +216,13 @@ class _Planner:
         )
         hook = replace(hook, action_config=action_config, trigger_config=trigger_config)
         return hook, action, trigger
+
+
+def _collect_secrets(workload: Workload) -> None:
+    hooks = [(hook.action_config, hook.trigger_config) for hook in workload.hooks]
+    # The keys of contexts and SLAs are plugins' names, and a plugin may be called "token".
+    configs = [*workload.contexts.values(), *workload.sla.values(), workload.runner_config]
+    masking.collect([workload.args, configs, hooks])
 
 
 _warned: set[type[Plugin]] = set()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import msgspec
 
+from pacenote import masking
 from pacenote.engine.book import Book
 from pacenote.engine.control import Control
 from pacenote.engine.envs import choose_env, env_from_environ
@@ -16,6 +17,7 @@ from pacenote.records.env import Env
 from pacenote.records.ledger import Entry, Leftover
 from pacenote.records.results import TaskResult
 from pacenote.store import Envs, Store
+from pacenote.store.redaction import masked_entry
 
 
 class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
@@ -44,14 +46,14 @@ def clean_up(
         return Cleanup(task=task, live=True)
     entries = store.ledger.of_task(task.uuid)
     if dry_run or not entries:
-        return Cleanup(task=task, leftovers=tuple(Leftover(entry, "") for entry in entries))
+        return _untouched(task, entries, "")
     try:
         platforms = _platforms(task, entries)
         if not isinstance(env, Env):
             name = env or task.env_uuid
             env = choose_env(Envs(store.home), name, ()) if name else env_from_environ(platforms)
     except PacenoteError as error:
-        return Cleanup(task=task, leftovers=tuple(Leftover(entry, str(error)) for entry in entries))
+        return _untouched(task, entries, masking.mask(str(error)))
 
     display = observer or Observer()
     book = Book(
@@ -68,8 +70,13 @@ def clean_up(
     book.sweep()
     leftovers = book.leftovers()
     left = {leftover.entry.key for leftover in leftovers}
-    deleted = tuple(entry for entry in entries if entry.key not in left)
+    deleted = tuple(masked_entry(entry) for entry in entries if entry.key not in left)
     return Cleanup(task=task, deleted=deleted, leftovers=tuple(leftovers))
+
+
+def _untouched(task: TaskResult, entries: list[Entry], reason: str) -> Cleanup:
+    leftovers = tuple(Leftover(masked_entry(entry), reason) for entry in entries)
+    return Cleanup(task=task, leftovers=leftovers)
 
 
 def _platforms(task: TaskResult, entries: list[Entry]) -> set[str]:

@@ -20,6 +20,7 @@ from pacenote.parallel import map_parallel
 from pacenote.plugins import discovery
 from pacenote.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult
 from pacenote.store import Store
+from pacenote.store.redaction import masked_task
 from pacenote.workers.pool import Pool
 
 LOG = logging.getLogger(__name__)
@@ -101,7 +102,7 @@ def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
 
 def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskResult:
     task, now = checked.task, time.time()
-    return TaskResult(
+    record = TaskResult(
         uuid=new_uuid(),
         title=task.title,
         description=task.description,
@@ -129,6 +130,7 @@ def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskRes
             for subtask in task.subtasks
         ),
     )
+    return masked_task(record, {plan.workload.scenario for plan in checked.plans})
 
 
 def _mention_unfinished_cleanups(store: Store) -> None:

@@ -50,7 +50,7 @@ def run_validators(
             except PacenoteError as error:
                 path = (*use.path, *getattr(error, "path", ()))
                 problems.append(Problem(error.message, path, error.hint))
-            except Exception as error:
+            except (Exception, SystemExit) as error:
                 message = f"The validator {name!r} failed: {describe(error)}"
                 problems.append(Problem(message, use.path))
     return problems

@@ -13,7 +13,7 @@ from pacenote.calling import Caller, failure_of
 from pacenote.context import Context
 from pacenote.engine.book import Book
 from pacenote.engine.crew import Crew
-from pacenote.engine.hooks import Hooks, masked_hook
+from pacenote.engine.hooks import Hooks
 from pacenote.engine.loading import Load, StartLine
 from pacenote.engine.plan import Plan
 from pacenote.engine.run import TaskRun
@@ -36,19 +36,13 @@ from pacenote.records.results import (
     WorkloadResult,
 )
 from pacenote.samples import summarize
+from pacenote.store.redaction import masked_workload
 
 LOG = logging.getLogger(__name__)
 
 
 def unstarted(plan: Plan) -> WorkloadResult:
-    written = plan.workload
-    masked = replace(
-        written,
-        args=masking.mask_data(written.args),
-        contexts={name: masking.mask_data(config) for name, config in written.contexts.items()},
-        runner_config=masking.mask_data(written.runner_config),
-        hooks=tuple(map(masked_hook, written.hooks)),
-    )
+    masked = masked_workload(plan.workload)
     return WorkloadResult(
         uuid=plan.uuid, subtask=plan.subtask, position=plan.position, workload=masked
     )
@@ -130,7 +124,10 @@ class WorkloadRun:
                 f"{name}: {label}" if label else name, done, total
             )
             self._contexts.append(instance)
-            self._call(instance.setup)
+            try:
+                self._call(instance.setup)
+            finally:
+                masking.collect(self._context)  # what it stored may come up in any later message
         except BaseException as error:
             failure = failure_of(error)
             if isinstance(error, Interrupted):
@@ -147,7 +144,6 @@ class WorkloadRun:
         run, plan = self._run, self._plan
         self._phase("starting workers")
         driver = (plan.runner, plan.workload.runner_config) if plan.schedule.driven else None
-        masking.collect(self._context)
         job = run.pool.backend.job(plan.scenario, self._context, args, driver)
         hooks = Hooks(plan, self._context["task"])
         self._load = Load(run, plan, hooks, self._save_steps)
@@ -156,6 +152,8 @@ class WorkloadRun:
             self._load.run(crew, self._start_line)
         finally:
             crew.close()
+            if plan.hooks:
+                self._phase("waiting for hooks")
             self._update(error=crew.failure, hooks=hooks.results(run.control.aborted))
 
     def _tear_down(self) -> None:
@@ -191,7 +189,7 @@ class WorkloadRun:
         with self._run.control.storing():
             if load := self._load:
                 criteria += load.verdict()
-                self._update(steps=tuple(load.steps), conclusion=load.conclusion)
+                self._update(steps=tuple(load.steps), conclusion=masking.mask(load.conclusion))
             counted = {position for position, step in enumerate(self._result.steps) if step.counted}
             self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
         if self._run.control.store_error:
@@ -227,7 +225,7 @@ class WorkloadRun:
 
 
 def _phase_of(instance: Context | None, started_at: float, error: Failure | None) -> Phase:
-    actions = list(getattr(instance, "_atomic_actions", ()))
+    actions = masking.mask_data(getattr(instance, "_atomic_actions", ()))
     return Phase(started_at=started_at, finished_at=time.time(), actions=actions, error=error)
 
 

@@ -2,13 +2,15 @@
 
 import inspect
 import math
+import os
+import sys
 import threading
 from collections.abc import Callable, Iterator
 from time import perf_counter
-from typing import Any
+from typing import Any, NoReturn
 
 from pacenote.calling import finish
-from pacenote.errors import PluginError
+from pacenote.errors import PluginError, describe
 from pacenote.load.arguments import Arguments
 from pacenote.load.contexts import context_maker
 from pacenote.load.isolation import Isolator
@@ -80,6 +82,7 @@ class Loop:
         # Whoever pops an iteration from here, its lane or the watchdog, is the one to record it.
         self._running: dict[int, Lane] = {}
         self._latest: Lane | None = None
+        self._forked = False
 
     @property
     def running(self) -> int:
@@ -98,6 +101,11 @@ class Loop:
         for lane in self.lanes.copy():
             self.retire(lane)
         self.changed.set()
+
+    def disown(self) -> None:
+        """In a child that a scenario forked: it ends with its iteration, and starts no other."""
+        self._forked = True
+        self._running.clear()
 
     def enforce_deadlines(self) -> float:
         """Give up on iterations that are past their deadline. Returns the next deadline."""
@@ -171,8 +179,12 @@ class Loop:
                 end = clock()
             except BaseException as raised:
                 end = clock()
+                if self._forked:
+                    _leave_child(raised)
                 lane.error = error = describe_error(raised)
             if not running.pop(number, None):
+                if self._forked:
+                    _leave_child(None)
                 return
             if end - start > timeout:
                 end, error = start + timeout, self._timed_out()
@@ -218,6 +230,17 @@ def _details(scenario: Scenario | None, error: Error | None) -> Details:
         return [], 0.0, 0.0, None, error
     actions = scenario._atomic_actions
     return actions, scenario._idle_duration, scenario._untimed, scenario._output, error
+
+
+def _leave_child(raised: BaseException | None) -> NoReturn:
+    """End a forked child with the exit code that it would have in a script."""
+    code = raised.code if isinstance(raised, SystemExit) else raised
+    try:
+        if not isinstance(code, int | None):
+            print(describe(code) if isinstance(code, BaseException) else code, file=sys.stderr)
+        sys.stdout.flush()
+    finally:
+        os._exit(code if isinstance(code, int) else int(code is not None))
 
 
 def _run_if_lazy(returned: Any) -> None:

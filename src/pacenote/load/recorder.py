@@ -1,5 +1,6 @@
 """Collects finished iterations from every lane, and turns them into rows."""
 
+import functools
 import threading
 import traceback
 from array import array
@@ -55,6 +56,7 @@ class Recorder:
         actions: dict[tuple[str, ...], list[float]] = {}
         errors, outputs = [], []
         masked: dict[str, str] = {}
+        _masked_name.cache_clear()  # more secrets may be known by now
         for row, detail in enumerate(details if any(details) else ()):
             if detail is None:
                 continue
@@ -85,6 +87,9 @@ def _bytes(values: list[float]) -> bytes:
     return array("d", values).tobytes()
 
 
+_masked_name = functools.lru_cache(4096)(masking.mask_name)
+
+
 def _flatten(
     siblings: list[Action],
     parent: tuple[str, ...],
@@ -94,7 +99,7 @@ def _flatten(
     end: float,
 ) -> None:
     for action in siblings:
-        path = (*parent, str(action["name"]))
+        path = (*parent, _masked_name(str(action["name"])))
         started_at = action.get("started_at", end)
         finished_at = action.get("finished_at", end + 1)
         failed = "failed" in action

@@ -93,7 +93,7 @@ def load_named(name: str) -> None:
 
 def load_everything() -> None:
     for source in _installed():
-        if source.declares_plugins or not is_built_in(source.module):
+        if source.declares_plugins or source.explains or not is_built_in(source.module):
             _import(source)
 
 

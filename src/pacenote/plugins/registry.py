@@ -4,6 +4,7 @@ import functools
 import logging
 import sys
 from collections import defaultdict
+from fnmatch import fnmatchcase
 
 import msgspec
 
@@ -30,7 +31,16 @@ class Registration(msgspec.Struct, frozen=True):
         return f"{self.name}@{self.platform}"
 
 
+class Gap(msgspec.Struct, frozen=True):
+    """Names that users may know from elsewhere, and that a package does not provide."""
+
+    base: type
+    patterns: tuple[str, ...]
+    reason: str
+
+
 _by_name: defaultdict[str, list[Registration]] = defaultdict(list)
+gaps: list[Gap] = []
 
 
 def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -> Registration:
@@ -87,6 +97,15 @@ def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Regis
     ]
 
 
+def gap_of(base: type, name: str) -> Gap | None:
+    """Why there is no such plugin, if a package says. Call it once all are loaded."""
+    bare = name.partition("@")[0]
+    for gap in gaps:
+        if issubclass(gap.base, base) and any(fnmatchcase(bare, each) for each in gap.patterns):
+            return gap
+    return None
+
+
 def user_modules() -> set[str]:
     """The modules that the loaded plugins come from, apart from ours."""
     loaded = (found for same_name in list(_by_name.values()) for found in same_name)
@@ -137,6 +156,11 @@ def _refuse_if_broken(name: str) -> None:
 
 def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
     known = find_all(base, None, allow_hidden)
+    if gap := gap_of(base, name):
+        return PluginNotFound(
+            f"The {kind_of(gap.base)} {name!r} is not provided. {gap.reason}",
+            hint="Leave it out, or load a plugin of that name with --plugin-paths.",
+        )
     hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]
     hints += [
         f"{entry.source.path} failed to load: {entry.cause}"

@@ -15,6 +15,8 @@ class Source(msgspec.Struct, frozen=True):
     names: frozenset[str]
     opaque: bool
     """It also declares plugins under names that only running it would show."""
+    explains: bool = False
+    """It says which names its package does not provide."""
 
     @property
     def declares_plugins(self) -> bool:
@@ -31,7 +33,8 @@ def scan(module: str, path: Path) -> Source:
     text = path.read_bytes()
     names = _NAMED_CALL.findall(text)
     opaque = len(_CALL.findall(text)) > len(names)
-    return Source(module, path, frozenset(name.decode(errors="replace") for name in names), opaque)
+    found = frozenset(name.decode(errors="replace") for name in names)
+    return Source(module, path, found, opaque, b"not_provided(" in text)
 
 
 def python_files(path: Path) -> list[Path]:

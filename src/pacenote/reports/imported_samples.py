@@ -63,11 +63,11 @@ def _rows(iterations: list[Iteration], first_number: int, zero_at: float) -> Row
     times, pauses = array("d"), array("d")
     calls: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
     errors, outputs = [], []
-    failure_of = functools.cache(failure)
+    failure_of, masked_name = functools.cache(failure), functools.cache(masking.mask_name)
 
     def add(row: int, started_at: float, actions: list[Action], above: tuple[str, ...]) -> None:
         for action in actions:
-            path = (*above, action.name)
+            path = (*above, masked_name(action.name))
             seconds = max((action.finished_at or 0.0) - action.started_at, 0.0)
             failed = action.failed or action.finished_at is None
             calls[path].extend((row, action.started_at - started_at, seconds, failed))

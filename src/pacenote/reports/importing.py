@@ -20,6 +20,7 @@ from pacenote.reports.imported_samples import ImportedSamples, failure
 from pacenote.reports.rally_shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote.samples import Samples, summarize
 from pacenote.store import Store
+from pacenote.store.redaction import masked_entry, masked_task, masked_workload
 
 MAX_BYTES = 2 * 2**30
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
@@ -124,15 +125,21 @@ def read_runs(name: str) -> list[FileRun]:
     path = Path(name).expanduser()
     try:
         if not path.is_file():
-            raise PacenoteError(f"There is no file {name}.")
+            raise PacenoteError(f"There is no file {name}.", hint=_HINT)
         if path.stat().st_size > MAX_BYTES:
             raise PacenoteError(f"{name} is over the limit of {MAX_BYTES // 2**30} GiB.")
         report = _report(path.read_bytes())
         tasks = report.tasks
         for workload in (w for each in tasks for sub in each.subtasks for w in sub.workloads):
             configs = [each.plugin_cfg for each in workload.contexts_results]
-            hooks = [each.config.action for each in workload.hooks]
-            masking.collect([workload.scenario, workload.runner, workload.contexts, configs, hooks])
+            hooks = [
+                part
+                for each in workload.hooks
+                for part in (each.config.action, each.config.trigger)
+            ]
+            # These are keyed by plugins' names, and a plugin may be called "get_token".
+            named = [workload.scenario, workload.runner, workload.contexts, workload.sla, *hooks]
+            masking.collect([configs, [list(each.values()) for each in named]])
         runs = [FileRun(each, report.info) for each in tasks]
     except OSError as error:
         raise PacenoteError(f"Cannot read {name}: {error.strerror}.") from error
@@ -164,10 +171,10 @@ def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
     status = _ENDED.get(given.status, "crashed")
     starts = [each.started_at for each in workloads if each.started_at]
     ends = [each.finished_at for each in workloads]
-    return TaskResult(
+    record = TaskResult(
         uuid=_uuid(given.uuid),
-        title=masking.mask(given.title or ""),
-        description=masking.mask(given.description or ""),
+        title=given.title or "",
+        description=given.description or "",
         tags=given.tags,
         status=status,
         passed=status == "finished"
@@ -181,38 +188,40 @@ def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
         subtasks=tuple(
             results.SubtaskInfo(
                 uuid=_uuid(each.uuid),
-                title=masking.mask(each.title or ""),
-                description=masking.mask(each.description or ""),
+                title=each.title or "",
+                description=each.description or "",
             )
             for each in given.subtasks
         ),
     )
+    return masked_task(record, {each.workload.scenario for each in workloads})
 
 
 def _written(given: rally.Workload) -> task.Workload:
     ((scenario, args),) = given.scenario.items()
     ((runner, config),) = given.runner.items()
-    return task.Workload(
+    written = task.Workload(
         scenario=scenario,
-        args=masking.mask_data(args or {}),
-        description=masking.mask(given.description or ""),
+        args=args or {},
+        description=given.description or "",
         runner=runner,
-        runner_config=masking.mask_data(config or {}),
-        contexts={name: masking.mask_data(each) for name, each in given.contexts.items()},
+        runner_config=config or {},
+        contexts=given.contexts,
         sla=given.sla,
         hooks=tuple(
             task.Hook(
                 action=action,
-                action_config=masking.mask_data(action_config),
+                action_config=action_config,
                 trigger=trigger,
                 trigger_config=trigger_config,
-                description=masking.mask(each.config.description or ""),
+                description=each.config.description or "",
             )
             for each in given.hooks
             for action, action_config in each.config.action.items()
             for trigger, trigger_config in each.config.trigger.items()
         ),
     )
+    return masked_workload(written)
 
 
 def _criteria(given: rally.Workload) -> tuple[Criterion, ...]:
@@ -234,7 +243,7 @@ def _context(given: rally.Context) -> results.ContextResult:
         return results.Phase(
             started_at=each.started_at or 0.0,
             finished_at=each.finished_at or each.started_at or 0.0,
-            actions=msgspec.to_builtins(each.atomic_actions or []),
+            actions=masking.mask_data(msgspec.to_builtins(each.atomic_actions or [])),
             error=failure(each.error) if each.error else None,
         )
 
@@ -284,7 +293,9 @@ def _masked(result: WorkloadResult) -> WorkloadResult:
             for step in result.steps
         ),
         leftovers=tuple(
-            replace(each, entry=replace(each.entry, data={}), reason=mask(each.reason))
+            replace(
+                each, entry=masked_entry(replace(each.entry, data={})), reason=mask(each.reason)
+            )
             for each in result.leftovers
         ),
     )

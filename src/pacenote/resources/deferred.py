@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
+from pacenote import masking
 from pacenote.errors import ResourceError
 
 if TYPE_CHECKING:
@@ -59,6 +60,23 @@ class ByProject(DeferredResource):
 
 class IdByProject(ByProject):
     SHARED = True
+
+
+class DeferredSecret(DeferredResource):
+    """Masks each value of a shared resource as it is dealt, for an argument like ``password``."""
+
+    SHARED = True
+
+    def __init__(self, inner: DeferredResource) -> None:
+        self._inner = inner
+
+    def resolve(self, scenario: "Scenario") -> Any:
+        value = self._inner.resolve(scenario)
+        masking.collect({"secret": value})
+        return value
+
+    def possible_values(self) -> Iterable[Any] | None:
+        return self._inner.possible_values()
 
 
 def for_project(value: Any, project_id: str) -> Any:

@@ -20,7 +20,7 @@ from pacenote.resources import bindings
 from pacenote.resources.base import Missing, ResourceType
 from pacenote.resources.bindings import Binding
 from pacenote.resources.checking import Checked, problem_of
-from pacenote.resources.deferred import DeferredResource
+from pacenote.resources.deferred import DeferredResource, DeferredSecret
 from pacenote.resources.fitting import fitted
 from pacenote.resources.forms import Form, form_of, has_preview
 from pacenote.resources.hints import output_type_of
@@ -127,10 +127,14 @@ class _Attempt:
                 value = _UNKNOWN if self._previewing else spec
             if in_spec and isinstance(value, DeferredResource):
                 raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
-            if binding.path and masking.is_secret_key(binding.path[-1]) and binding.from_task:
-                masking.register(value if isinstance(value, str) else "")
+            # What a look-up finds for an argument called "secret" is only its id.
+            secret = _is_secret(binding.path) and (binding.from_task or binding.type.LOCAL)
+            if secret and isinstance(value, str):
+                masking.register(value)
             if binding.from_task and value is not _UNKNOWN:
                 value = fitted(value, binding, None if in_spec else self._cls, self._written)
+            if secret and isinstance(value, DeferredResource) and binding.type.LOCAL:
+                value = DeferredSecret(value) if value.SHARED else value
         except (Exception, SystemExit) as error:
             self._failed(binding, error, start)
             return _UNKNOWN
@@ -198,9 +202,13 @@ class _Attempt:
         )
 
 
+def _is_secret(path: KeyPath) -> bool:
+    return any(masking.is_secret_key(key) for key in path)
+
+
 def _masked(match: Match) -> Match:
     return msgspec.structs.replace(
-        match, id=masking.mask(str(match.id)), name=masking.mask(match.name or "")
+        match, id=masking.mask_name(str(match.id)), name=masking.mask_name(match.name or "")
     )
 
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import msgspec
 
+from pacenote import masking
 from pacenote.errors import KeyPath
 from pacenote.schema.references import Schema, branches_of, target_of, types_of
 
@@ -74,8 +75,8 @@ def is_secret(key: str | int) -> bool:
 def quoted(value: Any) -> str:
     if not isinstance(value, str):
         return _shortened(json.dumps(value, ensure_ascii=False, default=str))
-    without_login = re.sub(r"(?<=://)[^/\s]*@", "***@", value[:2000])
-    return repr(_shortened(without_login))
+    # Masked before it is cut short, since half of a secret would no longer be recognised.
+    return repr(_shortened(masking.mask_name(value[:2000])))
 
 
 def counted(number: int, noun: str) -> str:

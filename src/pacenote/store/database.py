@@ -7,11 +7,15 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
+
+import msgspec
 
 from pacenote.errors import StoreError
 
 FORMAT = 1
+
+T = TypeVar("T")
 
 # Records are JSON (see records/), with columns only for what is searched or changed alone.
 _TABLES = (
@@ -59,6 +63,10 @@ class Database:
         with self._lock, self.errors():
             return self._connection.execute(sql, values).fetchall()
 
+    def decode(self, record: bytes, kind: type[T]) -> T:
+        with self.errors():
+            return msgspec.json.decode(record, type=kind)
+
     def write(self, *statements: tuple[str, Sequence[Any]], durable: bool = False) -> None:
         """Commit all of the statements or none.
 
@@ -74,7 +82,12 @@ class Database:
     def errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError) as error:
+        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
+            if type(error) is sqlite3.DatabaseError or isinstance(error, msgspec.DecodeError):
+                raise StoreError(
+                    f"The store {self.path} is damaged: {error}.",
+                    hint="Restore it from a copy, or move it away to start an empty one.",
+                ) from error
             raise StoreError(
                 f"Cannot use the store {self.path}: {error}.",
                 hint="Check that its disk has room and that it is yours to write, "

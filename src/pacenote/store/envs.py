@@ -33,7 +33,7 @@ class Envs:
         raise NotFound(f"There is no env {name_or_uuid!r}.", hint=hint)
 
     def save(self, env: Env) -> None:
-        _write(self._path(env), msgspec.json.encode(env))
+        _write(self.home, self._path(env), msgspec.json.encode(env))
 
     def delete(self, env: Env) -> None:
         self._path(env).unlink()
@@ -48,7 +48,7 @@ class Envs:
         return self._remembered(what)
 
     def set_default(self, what: Default, uuid: str) -> None:
-        _write(self.home / f"current-{what}", uuid.encode())
+        _write(self.home, self.home / f"current-{what}", uuid.encode())
 
     def forget_default(self, what: Default, uuid: str) -> None:
         if self._remembered(what) == uuid:
@@ -56,7 +56,7 @@ class Envs:
 
     def _remembered(self, what: Default) -> str | None:
         try:
-            return (self.home / f"current-{what}").read_text().strip() or None
+            return (self.home / f"current-{what}").read_text(errors="replace").strip() or None
         except (FileNotFoundError, NotADirectoryError):
             return None
 
@@ -68,15 +68,19 @@ def _read(path: Path) -> Env:
     try:
         return msgspec.json.decode(path.read_bytes(), type=Env)
     except (OSError, msgspec.DecodeError) as error:
-        raise StoreError(f"Cannot read the env in {path}: {error}") from error
+        raise StoreError(
+            f"Cannot read the env in {path}: {error}.", hint="Mend or remove it."
+        ) from error
 
 
-def _write(path: Path, data: bytes) -> None:
+def _write(home: Path, path: Path, data: bytes) -> None:
     """Replace a file whole or not at all. A temporary file has mode 0600 from the start."""
     try:
-        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for folder in (home, path.parent):
+            folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
             file.write(data)
         os.replace(file.name, path)
     except OSError as error:
-        raise StoreError(f"Cannot write {path}: {error.strerror}.") from error
+        hint = "Set PACENOTE_HOME to a folder that is yours to write."
+        raise StoreError(f"Cannot write {path}: {error.strerror}.", hint=hint) from error

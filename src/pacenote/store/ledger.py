@@ -1,11 +1,17 @@
 """The ledger's rows."""
 
+import functools
+import logging
 from contextlib import AbstractContextManager
 
 import msgspec
 
+from pacenote import masking
 from pacenote.records.ledger import Entry
 from pacenote.store.database import Database, locked
+from pacenote.store.redaction import masked_facts
+
+LOG = logging.getLogger(__name__)
 
 
 class StoredLedger:
@@ -17,7 +23,11 @@ class StoredLedger:
             "INSERT INTO ledger VALUES (?, ?, ?, ?) "
             "ON CONFLICT (key) DO UPDATE SET record = excluded.record"
         )
-        values = (entry.key, entry.task, entry.kind, msgspec.json.encode(entry))
+        stored = msgspec.structs.replace(entry, data=masked_facts(entry.data))
+        if msgspec.json.encode(stored.data) != msgspec.json.encode(entry.data):
+            masking.collect(entry.data)  # the cleanup's errors may repeat it
+            _warn_of_secret(entry.kind)
+        values = (entry.key, entry.task, entry.kind, msgspec.json.encode(stored))
         self._database.write((sql, values), durable=durable)
 
     def erase(self, key: str) -> None:
@@ -38,4 +48,13 @@ class StoredLedger:
 
     def _entries(self, column: str, value: str) -> list[Entry]:
         sql = f"SELECT record FROM ledger WHERE {column} = ? ORDER BY rowid"
-        return [msgspec.json.decode(row[0], type=Entry) for row in self._database.query(sql, value)]
+        return [self._database.decode(row[0], Entry) for row in self._database.query(sql, value)]
+
+
+@functools.cache
+def _warn_of_secret(kind: str) -> None:
+    LOG.warning(
+        "A ledger entry of the kind %r holds a secret, which is not stored. After a crash its "
+        "cleanup will lack it, so let the kind take its credentials from the env.",
+        kind,
+    )

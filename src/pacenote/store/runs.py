@@ -80,7 +80,9 @@ class Store:
         def read() -> Iterator["Batch"]:
             for id_ in counts:
                 for (data,) in self.database.query("SELECT data FROM batches WHERE id = ?", id_):
-                    yield Batch(decode(data), traceback_of)
+                    with self.database.errors():
+                        packed = decode(data)
+                    yield Batch(packed, traceback_of)
 
         return Samples(read, sum(counts.values()))
 
@@ -170,11 +172,11 @@ class Store:
         return self.home / "running" / uuid
 
     def _task(self, status: Status, record: bytes) -> TaskResult:
-        task = msgspec.json.decode(record, type=TaskResult)
+        task = self.database.decode(record, TaskResult)
         if status in LIVE_STATUSES and not self.is_live(task.uuid):
             # It may have ended properly since its row was read.
             rows = self.database.query("SELECT record FROM tasks WHERE uuid = ?", task.uuid)
-            task = msgspec.json.decode(rows[0][0], type=TaskResult) if rows else task
+            task = self.database.decode(rows[0][0], TaskResult) if rows else task
             status = "crashed" if task.status in LIVE_STATUSES else task.status
         return replace(task, status=status)
 
@@ -199,7 +201,8 @@ class Run:
         """In the task's order. Each has a summary."""
         sql = "SELECT record FROM workloads WHERE task = ? ORDER BY id"
         rows = self.store.database.query(sql, self.uuid)
-        return [self._completed(msgspec.json.decode(row[0], type=WorkloadResult)) for row in rows]
+        decode = self.store.database.decode
+        return [self._completed(decode(row[0], WorkloadResult)) for row in rows]
 
     def samples(self, workload: WorkloadResult | int = 0, *, everything: bool = False) -> "Samples":
         """The iterations that a workload's statistics cover.

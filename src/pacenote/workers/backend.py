@@ -68,7 +68,7 @@ class Backend:
             sys_path=sys.path,
             plugin_files=discovery.loose_files(),
             foreign=discovery.importers_installed(),
-            folder=os.getcwd(),
+            folder=_working_folder(),
             environ=dict(os.environ),
             settings=settings.values(),
             secrets=masking.known(),
@@ -101,6 +101,13 @@ class Backend:
                 yield (*path, key)
                 yield from self._unpicklable(item, (*path, key))
                 return
+
+
+def _working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:  # an earlier context went into a temporary folder
+        return os.sep
 
 
 @functools.cache

@@ -24,6 +24,7 @@ from pacenote.load.loop import Loop, Pacer, Work
 from pacenote.load.pacers import Closed, Driven, Open
 from pacenote.load.recorder import Recorder
 from pacenote.plugins import discovery
+from pacenote.printing import guard_streams
 from pacenote.records.ledger import Entry
 from pacenote.records.rows import Rows
 from pacenote.workers import messages as m
@@ -40,14 +41,29 @@ class Worker:
         self._grants: queue.SimpleQueue[Callable[[range | None], None]] = queue.SimpleQueue()
         self._loop: Loop | None = None
         self._cut_at = math.inf
+        self._log = _ForwardedLog(channel)
+        self._forked = False
 
     def serve(self) -> None:
         """Work until the channel closes. The caller must then end the process."""
-        logging.getLogger().addHandler(_ForwardedLog(self._channel))
+        guard_streams()
+        logging.getLogger().addHandler(self._log)
+        os.register_at_fork(before=_flush_output, after_in_child=self._disown)
         threading.Thread(target=self._work, daemon=True).start()
         with suppress(EOFError):
             while True:
                 self._receive(self._channel.receive())
+
+    def _disown(self) -> None:
+        """A child that a scenario forked shares the channel, and must keep off it."""
+        self._forked = True
+        logging.getLogger().removeHandler(self._log)
+        if loop := self._loop:
+            loop.disown()
+
+    def _refuse_if_forked(self) -> None:
+        if self._forked:
+            raise StoreError("A forked process cannot use the ledger.", hint="Use its parent's.")
 
     def _receive(self, message: Any) -> None:
         match message:
@@ -63,6 +79,7 @@ class Worker:
                 self._orders.put(message)
 
     def write(self, entry: Entry, *, durable: bool) -> None:
+        self._refuse_if_forked()
         answer: queue.SimpleQueue[str] = queue.SimpleQueue()
         if durable:
             self._writes[entry.key] = answer
@@ -71,6 +88,7 @@ class Worker:
             raise StoreError(error)
 
     def erase(self, kind: str, key_or_id: str) -> None:
+        self._refuse_if_forked()
         self._channel.send(m.Erase(kind, key_or_id))
 
     def _work(self) -> None:
