@@ -12,6 +12,7 @@ from pacenote import resources, schema, settings, validation
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.plugin import Plugin
+from pacenote.plugins import registry
 from pacenote.reports.figures import inline
 from pacenote.resources.schemas import options_schema
 from pacenote.runner import ScenarioRunner
@@ -93,7 +94,7 @@ def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
     yield "# Plugin reference\n"
     yield "`pacenote plugin reference` generates this page from the plugins themselves."
     yield "`pacenote plugin show NAME` prints one entry.\n"
-    for name in (*headings.values(), "Settings"):
+    for name in (*headings.values(), "Not provided", "Settings"):
         yield f"- [{name}](#{name.lower().replace(' ', '-')})"
     for kind, name in headings.items():
         yield f"\n## {name}"
@@ -101,6 +102,11 @@ def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
         for page in by_kind[kind]:
             yield f"\n### {page.name}{f'@{page.platform}' * (uses[page.name] > 1)}"
             yield from _entry(page)
+    yield "\n## Not provided\n\nA task that names one of these is refused, with the reason.\n"
+    yield "| Kind | Names | Reason |\n|---|---|---|"
+    for gap in registry.gaps:
+        names = ", ".join(f"`{pattern}`" for pattern in gap.patterns)
+        yield _table_row(registry.kind_of(gap.base), names, _prose(gap.reason))
     yield "\n## Settings\n\n| Section | Name | Default | Description |\n|---|---|---|---|"
     for (section, name), setting in sorted(settings.declared.items()):
         default = f"`{inline(setting.default)}`"

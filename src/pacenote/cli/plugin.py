@@ -13,7 +13,7 @@ from pacenote.cli.tables import boxed, paragraph
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
-from pacenote.plugins import discovery
+from pacenote.plugins import discovery, registry
 from pacenote.reports.figures import inline
 
 if TYPE_CHECKING:
@@ -81,7 +81,8 @@ def show_(
     near = _search(name, suffix or platform, base)
     found = [cls for cls in near if cls.get_name().casefold() == name.casefold()]
     if not near:
-        hint = suggest(name, (cls.get_name() for cls in Plugin.get_all()))
+        gap = registry.gap_of(Plugin, name)
+        hint = gap.reason if gap else suggest(name, (cls.get_name() for cls in Plugin.get_all()))
         raise _NoMatch(f"No plugin matches {written!r}.", hint=hint)
     if not found and len(near) > 1:
         if not as_json:

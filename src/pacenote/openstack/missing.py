@@ -1,0 +1,38 @@
+"""Rally's scenarios and contexts that have no counterpart here."""
+
+from pacenote import plugin
+from pacenote.context import Context
+from pacenote.scenario import Scenario
+
+
+def _lacking(what: str, scenarios: str = "", contexts: str = "") -> None:
+    reason = f"Rally has it, but Pacenote does not cover {what}."
+    for base, patterns in ((Scenario, scenarios), (Context, contexts)):
+        if patterns:
+            plugin.not_provided(base, reason, *patterns.split())
+
+
+_lacking("Octavia", "Octavia.* Authenticate.validate_octavia")
+_lacking("Manila", "ManilaShares.*", "manila_*")
+_lacking("Magnum", "Magnum*.* K8sPods.*", "ca_certs cluster_templates clusters")
+_lacking("Mistral", "Mistral*.*")
+_lacking("Ironic", "IronicNodes.*")
+_lacking("Zaqar", "ZaqarBasic.*")
+_lacking(
+    "metrics and logging services",
+    "Gnocchi*.* GrafanaMetrics.* ElasticsearchLogging.* Authenticate.validate_ceilometer",
+)
+_lacking("commands inside servers", "VMTasks.*", "image_command_customizer heat_dataplane")
+_lacking("Neutron's load balancers", "NeutronLoadbalancerV*.*", "lbaas")
+_lacking("Neutron's trunks and BGP VPNs", "NeutronTrunks.* NeutronBGPVPN.*")
+_lacking("binding ports to agents", "NeutronNetworks.create_and_bind_ports", "networking_agents")
+_lacking(
+    "volume backups",
+    "CinderVolumeBackups.* CinderVolumes.create_volume_backup "
+    "CinderVolumes.create_and_list_volume_backups CinderVolumes.create_and_restore_volume_backup",
+)
+_lacking("scaling stacks", "HeatStacks.create_stack_and_scale")
+_lacking("certificate orders", "BarbicanOrders.create_certificate_and_delete")
+_lacking("hypervisors' uptime", "NovaHypervisors.list_and_get_uptime_hypervisors")
+_lacking("remote consoles", "NovaServers.boot_and_get_console_url")
+_lacking("extending attached volumes", "NovaServers.boot_server_attach_created_volume_and_extend")
