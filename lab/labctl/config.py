@@ -124,7 +124,13 @@ def nova() -> Sections:
         "conductor": {"workers": 1},
         "scheduler": {"workers": 1},
         "compute": {"consecutive_build_service_disable_threshold": 0},
-        "filter_scheduler": {"track_instance_changes": False},
+        "filter_scheduler": {
+            "track_instance_changes": False,
+            # The stock filters, and the one that ties a flavor to an aggregate.
+            "enabled_filters": "ComputeFilter,ComputeCapabilitiesFilter,ImagePropertiesFilter,"
+            "ServerGroupAntiAffinityFilter,ServerGroupAffinityFilter,"
+            "AggregateInstanceExtraSpecsFilter",
+        },
         "notifications": {"notification_format": "unversioned"},
         "vnc": {"enabled": False},
         "service_user": {**SERVICE_AUTH, "send_service_user_token": True},
