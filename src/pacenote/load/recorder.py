@@ -1,9 +1,9 @@
 """Collects finished iterations from every lane, and turns them into rows."""
 
 import functools
+import struct
 import threading
 import traceback
-from array import array
 from collections.abc import Callable
 from typing import Any
 
@@ -84,7 +84,7 @@ class Recorder:
 
 
 def _bytes(values: list[float]) -> bytes:
-    return array("d", values).tobytes()
+    return struct.pack(f"{len(values)}d", *values)  # quicker than filling an array
 
 
 _masked_name = functools.lru_cache(4096)(masking.mask_name)

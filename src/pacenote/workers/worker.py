@@ -31,6 +31,8 @@ from pacenote.workers import messages as m
 
 _LEVEL_SECONDS = 0.01
 """How often a changing concurrency is adjusted."""
+_HEARTBEAT_SECONDS = 0.5
+"""How often a worker with no news says so. Under slow iterations, that is most of its cost."""
 
 
 class Worker:
@@ -122,10 +124,15 @@ class Worker:
         self._cut_at = math.inf
         self._channel.send(m.Ready())
         zero = self._orders.get().zero
-        cut_short = 0
+        cut_short = reported = 0
+        heartbeat_at = zero
 
         def report(rows: Rows | None) -> None:
-            self._channel.send(m.Progress(recorder.count + loop.running + cut_short, rows))
+            nonlocal reported, heartbeat_at
+            started = recorder.count + loop.running + cut_short
+            if rows or started != reported or perf_counter() >= heartbeat_at:
+                reported, heartbeat_at = started, perf_counter() + _HEARTBEAT_SECONDS
+                self._channel.send(m.Progress(started, rows))
 
         recorder = Recorder(zero, report)
         loop = Loop(work, host, recorder, schedule.timeout)
