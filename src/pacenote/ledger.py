@@ -39,7 +39,7 @@ class ResourceKind(plugin.Plugin):
     CONCURRENCY: ClassVar[int] = 20
     """How many entries of this kind are deleted at once."""
 
-    SETTLE_SECONDS: ClassVar[float] = 5.0
+    SETTLE_SECONDS: float = 5.0
     """How long a request that was given up on might still take to create the resource."""
 
     def __init__(self, env: Mapping[str, Any], book: "Book") -> None:

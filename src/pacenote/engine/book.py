@@ -124,12 +124,13 @@ class Book:
     def _find(self, kind: ResourceKind, entry: Entry) -> list[str]:
         """A request that was given up on may still be at work, so "none" needs time to be sure."""
         given_up_at = min(self._quiet_since[entry.made_by], entry.created_at + _LONGEST_REQUEST)
-        unsettled = given_up_at + kind.SETTLE_SECONDS - time.time()
-        found = list(finish(kind.find(entry)))
-        if found or unsettled <= 0:
-            return found
-        time.sleep(unsettled)
-        return list(finish(kind.find(entry)))
+        rest = 0.25
+        while True:
+            unsettled = given_up_at + kind.SETTLE_SECONDS - time.time()
+            found = list(finish(kind.find(entry)))
+            if found or unsettled <= 0:
+                return found
+            time.sleep(min(rest := rest * 2, unsettled))
 
     def _attempt(self, action: Callable[[Entry], None], entry: Entry) -> bool:
         try:

@@ -18,6 +18,11 @@ from pacenote.settings import Setting
 _READY_TIMEOUT = timeout("resource_creation_timeout", 600, "a resource without a limit of its own")
 DELETION_TIMEOUT = timeout("resource_deletion_timeout", 600, "such a resource to be deleted")
 _BUSY_TIMEOUT = timeout("cleanup_conflict_timeout", 30, "a resource in use to be freed for cleanup")
+_UNANSWERED_TIMEOUT = timeout(
+    "cleanup_unanswered_timeout", 30, "a resource to appear whose create request got no answer"
+)
+_NAME_PROVES_SECONDS = 900.0
+"""For how long a name of the task's choosing, which nothing had before, shows what the run made."""
 
 
 class CloudEntry(ledger.ResourceKind):
@@ -26,6 +31,7 @@ class CloudEntry(ledger.ResourceKind):
     def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
         super().__init__(env, book)
         self.custodian = Custodian(env, book)
+        self.SETTLE_SECONDS = _UNANSWERED_TIMEOUT.get()
 
     def place(self) -> str:
         return self.custodian.place
@@ -54,6 +60,8 @@ class Kind(CloudEntry):
     """The field that takes a random name; ``description`` for a kind that has no names."""
     NAME_FILTER: ClassVar[bool] = True
     """Whether a listing can be narrowed by that field."""
+    DESCRIBED: ClassVar[bool] = False
+    """Whether it has a ``description``, which takes the random name if the task chooses its own."""
 
     STATUS: ClassVar[str] = "status"
     READY: ClassVar[Collection[str]] = ()
@@ -165,6 +173,8 @@ class Kind(CloudEntry):
         narrow = field == cls.NAME and cls.NAME_FILTER
         query = {field: cls.name_filter(value)} if narrow else {}
         records = cls.owned(api, data["project"], query, data["parents"])
+        if "label" in data:
+            records = [each for each in records if each.get("description") == data["label"]]
         return [cls.id_of(record) for record in records if cls.bears(record.get(field), data)]
 
     @classmethod
@@ -183,10 +193,18 @@ class Kind(CloudEntry):
         api.delete(type(self), entry.id, entry.data.get("parents"))
 
     def find(self, entry: ledger.Entry) -> Iterable[str]:
+        ids = []
         with ignoring(404):  # its parent is gone
             ids = self.marked(self._api(entry), entry.data)
-            return [id for id in ids if id not in entry.data.get("before", ())]
-        return []
+        if "before" not in entry.data:
+            return ids
+        ids = [id for id in ids if id not in entry.data["before"]]
+        if ids and time.time() - entry.created_at > _NAME_PROVES_SECONDS:
+            raise PacenoteError(
+                f"{', '.join(ids)} has its name, but someone else may have made that since.",
+                hint="Delete it yourself if it is the run's, or use 'task cleanup --forget'.",
+            )
+        return ids
 
     def delete(self, entry: ledger.Entry) -> None:
         api = self._api(entry)

@@ -101,8 +101,18 @@ class Api(atomic.ActionTimerMixin):
     def update(
         self, kind: "type[Kind]", id: str, changes: Mapping[str, Any], parents: Parents = None
     ) -> Record:
+        if not changes.keys().isdisjoint((kind.NAME, "description")):
+            self.before_renaming(kind, id, parents)
         url, body = kind.url(id, parents), kind.wrap(changes)
         return kind.unwrap(self.send(kind.UPDATE, url, body, at_least=kind.MICROVERSION))
+
+    def before_renaming(self, kind: "type[Kind]", id: str, parents: Parents = None) -> None:
+        """Make sure that the ledger has the id, which will be the only way to find the resource."""
+        if id in self.clients.created:
+            # An intent is written durably, and so is all that went before it.
+            owner = self.clients.owner
+            body = {kind.NAME: owner.generate_random_name()}
+            owner.ledger.forget(self._intend(kind, body, parents, "", {}))
 
     def pages(
         self,
@@ -208,15 +218,19 @@ class Api(atomic.ActionTimerMixin):
         mark: str,
         facts: Mapping[str, Any],
     ) -> Entry:
+        """It may add a description to ``body``."""
         owner, session = self.clients.owner, self.clients.session
         field = mark or kind.NAME
         project = body.get(kind.OWNER) or body.get("project_id") or body.get("tenant_id")
         data = {**self.whereabouts(), "project": project or session.project_id, **facts}
         data |= {"mark": field, "value": body[field], "parents": parents or {}}
         if not mark and not body[field].startswith(owner.name_prefix()):
-            # Someone else chose the name, so what bears it already is not ours.
-            with atomic.untimed(owner):
-                data["before"] = kind.marked(self, data)
+            # The task chose the name, so others may bear it too.
+            if kind.DESCRIBED and not body.get("description"):
+                data["label"] = body["description"] = owner.generate_random_name()
+            else:
+                with atomic.untimed(owner):
+                    data["before"] = kind.marked(self, data)
         place = self.clients.credential.place
         return owner.ledger.intend(kind.get_name(), body.get(kind.NAME, ""), place=place, **data)
 

@@ -66,6 +66,7 @@ class _Stored(Kind):
     DETAIL, READY = "/detail", ("AVAILABLE",)
     READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
     BUSY = (400, 409)
+    DESCRIBED = True
     ADMIN_QUERY = {"all_tenants": 1}
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:

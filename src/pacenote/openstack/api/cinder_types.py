@@ -26,6 +26,7 @@ class VolumeType(Kind):
     PATH, ONE, MANY = "/types", "volume_type", "volume_types"
     SCOPE, NAME_FILTER = "cloud", False
     BUSY = (400, 409)
+    DESCRIBED = True
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
@@ -37,12 +38,8 @@ class CinderTypes(Api):
     def create_volume_type(
         self, name: str = "", description: str | None = None, *, is_public: bool = True
     ) -> Record:
-        """A type whose name is given gets a random description, by which cleanup knows it."""
-        mark = "description" if name and not description else ""
-        if mark:
-            description = self.clients.owner.generate_random_name()
         body = {"name": name, "os-volume-type-access:is_public": is_public}
-        return self.create(VolumeType, body | given(description=description), mark=mark)
+        return self.create(VolumeType, body | given(description=description))
 
     @atomic.action_timer("cinder_v3.get_volume_type")
     def get_volume_type(self, type_id: str) -> Record:

@@ -1,7 +1,7 @@
 """Keystone: projects, users, roles, services, EC2 credentials and tokens."""
 
 import secrets
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import msgspec
@@ -21,6 +21,7 @@ DEFAULT_ROLE = Setting(
 class _Identity(Kind):
     SCOPE = "cloud"
     UPDATE = "PATCH"
+    DESCRIBED = True
 
     def waits_for(self, entry: ledger.Entry, leftover: ledger.Entry) -> bool:
         """Without its owners, what is left could no longer be found or deleted."""
@@ -56,6 +57,7 @@ class Role(Kind):
     """A role."""
 
     PATH, ONE, MANY, SCOPE = "/roles", "role", "roles", "cloud"
+    DESCRIBED = True
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
         """Keystone deletes the application credentials of whoever holds a role that is deleted."""
@@ -120,7 +122,7 @@ class Keystone(Api):
 
     @atomic.action_timer("keystone_v3.update_project")
     def update_project(self, id: str, **changes: Any) -> Record:
-        return self._change(Project, id, changes)
+        return self.update(Project, id, changes)
 
     @atomic.action_timer("keystone_v3.delete_project")
     def delete_project(self, id: str) -> None:
@@ -137,18 +139,11 @@ class Keystone(Api):
     @atomic.action_timer("keystone_v3.update_user")
     def update_user(self, id: str, **changes: Any) -> Record:
         with masking.on_failure(changes.get("password", "")):
-            return self._change(User, id, changes)
+            return self.update(User, id, changes)
 
     @atomic.action_timer("keystone_v3.delete_user")
     def delete_user(self, id: str) -> None:
         self.delete(User, id)
-
-    def _change(self, kind: type[Kind], id: str, changes: Mapping[str, Any]) -> Record:
-        if "name" in changes and id in self.clients.created:
-            # Once it is renamed only its id can find it. An intent is written durably, and so
-            # is all that went before it.
-            self.clients.owner.ledger.forget(self._intend(kind, dict(changes), None, "", {}))
-        return self.update(kind, id, changes)
 
     @atomic.action_timer("keystone_v3.create_role")
     def create_role(self, **fields: Any) -> Record:

@@ -32,6 +32,7 @@ _NETWORK_FIELDS = {
 class _NeutronKind(Kind):
     OWNER_FILTER = "project_id"
     ADMIN_QUERY = {}
+    DESCRIBED = True
 
 
 @ledger.configure(name="neutron.floating_ip", order=300, platform="openstack")
