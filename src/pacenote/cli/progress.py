@@ -58,6 +58,8 @@ class Progress(Observer):
 
     def phase(self, workload: str, text: str, done: int = 0, total: int = 0) -> None:
         if activity := self.activities.get(workload):
+            if not total:
+                LOG.debug("%s: %s", activity.name, text)
             facts = [f"{text} {done:,}/{total:,}" if total else text]
             activity.state = done / total if total else None, facts
 

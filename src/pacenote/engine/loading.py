@@ -1,5 +1,6 @@
 """The load phase of one workload: runs its schedules, and stores and judges the results."""
 
+import logging
 import threading
 import time
 from collections.abc import Callable, Generator
@@ -19,6 +20,8 @@ from pacenote.records.rows import Rows
 from pacenote.records.schedule import Schedule
 from pacenote.samples import Batch, percentiles, summarize
 from pacenote.samples.packing import pack
+
+LOG = logging.getLogger(__name__)
 
 _COMMIT_SECONDS = 0.4
 _COMMIT_ROWS = 60_000
@@ -78,6 +81,7 @@ class Load:
         self._on_steps([*self.steps, step])  # samples are only ever stored under a stored step
 
         zero = start_line.wait(self._plan.uuid) + self._run.pool.backend.LEAD_SECONDS
+        LOG.debug("The load starts: %s", self._plan.workload.scenario)
         crew.go(zero)
         self.steps.append(replace(step, started_at=zero + EPOCH))
         if not schedule.warmup:
