@@ -32,7 +32,7 @@ class Footprint:
     def ids(self, kind=None):
         return {entry["id"] for entry in self.entries(kind)} - {""}
 
-    def leftovers(self):
+    def leftovers(self, inventory=None):
         """What bears a workload's mark, was in its ledger, or belongs to its projects or users."""
         marks = [uuid[:8] for uuid in self._column("SELECT uuid FROM workloads")]
         identities = self.ids("keystone.project") | self.ids("keystone.user")
@@ -45,7 +45,7 @@ class Footprint:
         }
         return sorted(
             item
-            for item in self.cloud.inventory()
+            for item in inventory or self.cloud.inventory()
             if item.id in made or item.owner in identities or any(m in item.name for m in marks)
         )
 

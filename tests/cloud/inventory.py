@@ -70,11 +70,11 @@ LISTINGS = [
 
 
 class Cloud:
-    """One of the accounts in the lab's clouds.yaml."""
+    """One of the accounts in the lab's clouds.yaml, or the one that ``auth`` describes."""
 
-    def __init__(self, name="lab-admin"):
+    def __init__(self, name="lab-admin", auth=None):
         clouds = yaml.safe_load(Path(os.environ["OS_CLIENT_CONFIG_FILE"]).read_text())["clouds"]
-        self.auth = clouds[name]["auth"]
+        self.auth = auth or clouds[name]["auth"]
         self.session = session.Session(v3.Password(**self.auth))
 
     def call(self, method, service, path, body=None, **options):

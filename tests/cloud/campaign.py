@@ -1,0 +1,323 @@
+"""Kills runs on the lab at random moments, and checks that `task cleanup` restores the cloud.
+
+    eval "$(lab/lab env)"; python tests/cloud/campaign.py [--rounds 50] [--seed 1]
+
+Each round starts a task of campaign.yaml, follows its phases in its log, and sends SIGKILL to the
+coordinator or to a worker. The cloud is then listed without any of Pacenote's code.
+"""
+
+import argparse
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections import Counter
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
+from typing import NamedTuple
+
+import psutil
+import yaml
+from bystanders import OF_PROJECTS, OF_THE_CLOUD, RECIPES, Bystanders
+from footprint import Footprint
+from inventory import Cloud
+from tenancy import QUOTAS, existing_project
+
+from pacenote.store import Store
+
+HERE = Path(__file__).parent
+PROGRAM = Path(sys.executable).with_name("pacenote")
+PHASES = ("set-up", "load", "cleanup")
+# What the log says as each phase begins, and as the last one ends.
+SIGNS = (": setting up ", "The load starts", ": cleaning up", ": computing statistics")
+RUNNER = {"constant": {"times": 2, "concurrency": 2}}
+LONGEST_COMMAND = 600
+
+
+class Trial(NamedTuple):
+    title: str
+    users: str
+    phase: str
+    share: float
+    """How much of the phase passes before the kill."""
+    victim: str
+
+
+class Outcome(NamedTuple):
+    title: str
+    users: str
+    phase: str
+    """As observed."""
+    victim: str
+    entries: int
+    """How many the ledger had open at the kill."""
+    unanswered: int
+    faults: list[str]
+
+
+def subtasks():
+    found = yaml.safe_load(os.path.expandvars((HERE / "campaign.yaml").read_text()))
+    for subtask in found:
+        for workload in subtask.get("workloads", [subtask]):
+            workload.setdefault("runner", RUNNER)
+    return {subtask["title"]: subtask for subtask in found}
+
+
+def trials(titles, rounds, seed):
+    """Every task comes up with both kinds of user before any repeats, then in its other phases."""
+    chance = random.Random(seed)
+    cases = list(itertools.product(titles, ("temporary", "existing")))
+    chance.shuffle(cases)
+    for number in range(rounds):
+        turn, position = divmod(number, len(cases))
+        phase = PHASES[(position + turn) % len(PHASES)]
+        # Outside the load a worker is idle, so its death tells less.
+        worker = chance.random() < (0.5 if phase == "load" else 0.1)
+        yield Trial(*cases[position], phase, chance.random(), "worker" if worker else "coordinator")
+
+
+class Run:
+    """A ``task start`` whose phases are known from its log."""
+
+    def __init__(self, command):
+        self.process = subprocess.Popen(
+            command, cwd=HERE, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        )
+        self.log, self.began = [], {}
+        self._reader = threading.Thread(target=self._read)
+        self._reader.start()
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.log.append(line)
+            for stage, sign in enumerate(SIGNS):
+                if sign in line:
+                    self.began.setdefault(stage, time.monotonic())
+
+    def kill(self, stage, delay, victim):
+        """Returns the phase and the victim, or None if the moment never came."""
+        while stage not in self.began and self.process.poll() is None:
+            time.sleep(0.002)
+        if stage in self.began:
+            time.sleep(max(0, self.began[stage] + delay - time.monotonic()))
+        if self.process.poll() is not None or len(PHASES) in self.began:
+            return None
+        coordinator = psutil.Process(self.process.pid)
+        workers = coordinator.children() if victim == "worker" else []
+        phase = PHASES[max(self.began)]
+        with suppress(psutil.NoSuchProcess):
+            (workers[0] if workers else coordinator).kill()
+            return phase, "worker" if workers else "coordinator"
+        return None
+
+    def wait(self):
+        with self.process:
+            try:
+                return self.process.wait(LONGEST_COMMAND)
+            finally:
+                self.process.kill()
+                self._reader.join()
+
+    def seconds(self):
+        return [self.began[stage + 1] - self.began[stage] for stage in range(len(PHASES))]
+
+
+class Campaign(ExitStack):
+    """Owns an existing project, another beside it, and the bystanders in both."""
+
+    def __init__(self, home, *, whole_cloud):
+        super().__init__()
+        self.home, self.whole_cloud = home, whole_cloud
+        self.cloud, self.tasks, self.seconds = Cloud(), subtasks(), {}
+        self.twins = 0
+
+    def prepare(self, kinds):
+        account = dict(self.cloud.auth)
+        spec = {"auth_url": account.pop("auth_url"), "region_name": "RegionOne", "admin": account}
+        self.projects = [
+            self.enter_context(existing_project(self.cloud, {"openstack": spec})) for _ in range(2)
+        ]
+        own = self.projects[0]
+        self.user, self.neighbour = (
+            Cloud(auth={"auth_url": spec["auth_url"], **each.env["openstack"]["users"][0]})
+            for each in self.projects
+        )
+        envs = {"temporary": {"openstack": spec}, "existing": own.env, "admin": own.env_with_admin}
+        for name, env in envs.items():
+            self._succeed("env", "create", "--name", name, "--spec", self._file("spec", env))
+        self._endow(own)
+        self.bystanders = self.enter_context(Bystanders(self.cloud))
+        for kind in kinds:
+            for position, name in enumerate(("s_rally_00000000_", "c_rally_00000000_")):
+                name += f"Bystand{position}" + ".name." * (kind == "designate.zone")
+                account = (self.user, self.neighbour)[position]
+                self.bystanders.add(account if kind in OF_PROJECTS else self.cloud, kind, name)
+        self.records = self.bystanders.records()
+        self.footprint = Footprint(self.home, self.cloud)
+        self.before = self._listing()
+
+    def _endow(self, project):
+        """Give the existing user what cleanup has to leave as it is: limits, a role and a key."""
+        limits = {"nova": {"cores": 33}, "cinder": {"volumes": 33}, "neutron": {"network": 33}}
+        for name, own in limits.items():
+            service, path, envelope = QUOTAS[name]
+            self.cloud.call("PUT", service, f"{path}/{project.id}", {envelope: own})
+        (role,) = self.cloud.records("identity", "/roles?name=reader", "roles")
+        user = f"/users/{project.user}"
+        self.cloud.call("PUT", "identity", f"/projects/{project.id}{user}/roles/{role['id']}")
+        self.user.call("POST", "identity", f"{user}/credentials/OS-EC2", {"tenant_id": project.id})
+        for account in (self.user, self.neighbour):
+            account.call("GET", "network", "/security-groups")  # makes the default one
+
+    def play(self, trial):
+        stage, case = PHASES.index(trial.phase), trial[:2]
+        if case not in self.seconds:
+            run = self._start(*case)
+            assert run.wait() == 0, "The task fails even when left alone:\n" + "".join(run.log)
+            assert not (faults := self._differences()), faults
+            self.seconds[case] = run.seconds()
+        while True:
+            run = self._start(*case)
+            hit = run.kill(stage, trial.share * self.seconds[case][stage], trial.victim)
+            entries = self._open_entries()
+            code = run.wait()
+            if hit:
+                break
+            assert code == 0, "The task fails even when left alone:\n" + "".join(run.log)
+            self.seconds[case] = run.seconds()  # it was quicker this time, and got away
+        faults = []
+        if hit == ("load", "worker") and code not in (0, 2):
+            faults.append(f"The run ended with {code}: {''.join(run.log[-20:])}")
+        with self._twins() as twins:
+            done = self._command("task", "cleanup")
+            faults += [f"Deleted: {path}" for path, kept in twins.records().items() if kept is None]
+        if done.returncode or self._open_entries():
+            faults.append(f"task cleanup ended with {done.returncode}: {done.stdout}{done.stderr}")
+        unanswered = sum(not entry.id for entry in entries)
+        return Outcome(*case, *hit, len(entries), unanswered, faults + self._differences())
+
+    def changed_bystanders(self):
+        now = self.bystanders.records()
+        return [
+            path for path, record in self.records.items() if record is None or record != now[path]
+        ]
+
+    @contextmanager
+    def _twins(self):
+        """Resources named after the crashed run's own, above all after those that have no id."""
+        entries = [each for each in self._open_entries() if each.kind in RECIPES and each.name]
+        chosen = sorted(entries, key=lambda entry: (bool(entry.id), -entry.created_at))[:1]
+        with Bystanders(self.cloud) as twins:
+            for kind, name in ((entry.kind, entry.name) for entry in chosen):
+                if kind == "designate.zone":  # unique in the cloud, in any case
+                    twins.add(self.user, kind, f"x{name}")
+                elif kind in OF_THE_CLOUD:
+                    twins.add(self.cloud, kind, f"{name}x")
+                else:
+                    twins.add(self.neighbour, kind, name)
+                    twins.add(self.user, kind, f"{name}x")
+                    if kind not in ("nova.keypair", "heat.stack"):  # their services ignore case
+                        twins.add(self.user, kind, name.swapcase())
+            self.twins += len(twins)
+            yield twins
+
+    def _listing(self):
+        items = self.cloud.inventory()
+        if self.whole_cloud:
+            return items
+        owners = {id for each in self.projects for id in (each.id, each.user)}
+        ours = {item for item in items if item.owner in owners or "_00000000_Bystand" in item.name}
+        return ours.union(self.footprint.leftovers(items))
+
+    def _differences(self):
+        """From the listing before the round. The next round is judged on its own."""
+        before, self.before = self.before, self._listing()
+        return [f"Left: {item}" for item in sorted(self.before - before)] + [
+            f"Lost: {item}" for item in sorted(before - self.before)
+        ]
+
+    def _start(self, title, users):
+        subtask = self.tasks[title]
+        env = "admin" if users == "existing" and "admin" in subtask.get("tags", ()) else users
+        task = self._file("task", {"version": 2, "title": title, "subtasks": [subtask]})
+        return Run([PROGRAM, "--debug", "task", "start", task, "--env", env, "--workers", "1"])
+
+    def _open_entries(self):
+        with Store(self.home) as store:
+            return [each for task in store.ledger.counts() for each in store.ledger.of_task(task)]
+
+    def _file(self, name, content):
+        self.home.mkdir(exist_ok=True)
+        (file := self.home / f"{name}.json").write_text(json.dumps(content))
+        return file
+
+    def _command(self, *args):
+        command = [PROGRAM, *args]
+        return subprocess.run(command, capture_output=True, text=True, timeout=LONGEST_COMMAND)
+
+    def _succeed(self, *args):
+        done = self._command(*args)
+        assert done.returncode == 0, done.stdout + done.stderr
+
+
+def conduct(home, planned, *, whole_cloud, kinds=tuple(RECIPES)):
+    """Returns each round's outcome, and the bystanders that have changed.
+
+    :param home: must be ``$PACENOTE_HOME``
+    :param kinds: those of which there are bystanders throughout
+    """
+    outcomes = []
+    with Campaign(home, whole_cloud=whole_cloud) as campaign:
+        campaign.prepare(kinds)
+        for number, trial in enumerate(planned, 1):
+            start = time.monotonic()
+            outcomes.append(each := campaign.play(trial))
+            print(
+                f"{number:3} {each.title:21} {each.users:10} {each.phase:8} {each.victim:12}"
+                f"{each.entries:2} open, {each.unanswered} unanswered"
+                f"{time.monotonic() - start:5.0f} s  {'FAULT' if each.faults else 'clean'}",
+                *each.faults,
+                sep="\n      ",
+                flush=True,
+            )
+        changed = campaign.changed_bystanders()
+        print(
+            f"Bystanders: {len(campaign.bystanders)} throughout, of which {len(changed)} changed, "
+            f"and {campaign.twins} named after a crashed run's resources.",
+            *changed,
+        )
+    return outcomes, changed
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
+    parser.add_argument("--rounds", type=int, default=50)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--only", action="append", choices=subtasks(), help="just this task")
+    parser.add_argument(
+        "--shared", action="store_true", help="others use the lab: compare only what is ours"
+    )
+    options = parser.parse_args()
+    # It is kept, since after a fault its ledger is the way to clean up.
+    home = Path(tempfile.mkdtemp(prefix="pacenote-campaign-"))
+    os.environ["PACENOTE_HOME"] = str(home)
+    print(f"PACENOTE_HOME={home}", flush=True)
+    planned = trials(options.only or subtasks(), options.rounds, options.seed)
+    outcomes, changed = conduct(home, planned, whole_cloud=not options.shared)
+    spread = Counter((each.phase, each.victim) for each in outcomes)
+    for phase in PHASES:
+        coordinators, workers = spread[phase, "coordinator"], spread[phase, "worker"]
+        print(f"Killed in {phase}: {coordinators} coordinators, {workers} workers")
+    print(f"Killed with a create unanswered: {sum(each.unanswered > 0 for each in outcomes)}")
+    clean = sum(not each.faults for each in outcomes)
+    print(f"The cloud was as before in {clean} of {len(outcomes)} rounds.")
+    return int(clean < len(outcomes) or bool(changed))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

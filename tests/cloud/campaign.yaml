@@ -1,0 +1,88 @@
+# The workloads of the fault campaign. Each runs with temporary users and with an existing one,
+# whose env has an admin too only if the tag says so.
+- title: servers
+  scenario:
+    NovaServers.boot_and_associate_floating_ip: &tiny {image: cirros, flavor: m1.tiny}
+  contexts: {network: {}, allow_ssh: null, keypair: {}}
+
+- title: snapshots of servers
+  tags: [admin]
+  scenario:
+    NovaServers.snapshot_server: {image: campaign, flavor: campaign}
+  contexts:
+    api_versions: {nova: {version: "2.60"}}
+    flavors: [{name: campaign, ram: 64, disk: 1}]
+    network: &bare {router: {}}
+    images:
+      {image_url: $LAB_IMAGE_FILE, image_name: campaign, disk_format: raw, container_format: bare}
+
+- title: servers on volumes
+  scenario:
+    NovaServers.boot_server:
+      <<: *tiny
+      min_count: 2
+      block_device_mapping_v2: [{source_type: blank, destination_type: volume, volume_size: 1}]
+  runner: {serial: {times: 1}}
+  contexts: {network: *bare}
+
+- title: attached volumes
+  scenario:
+    CinderVolumes.create_snapshot_and_attach_volume: {<<: *tiny, size: 1}
+  contexts:
+    network: *bare
+    servers: {<<: *tiny, servers_per_tenant: 1}
+
+- title: volumes
+  tags: [admin]
+  scenario:
+    CinderVolumes.create_and_upload_volume_to_image: {size: 1, volume_type: campaign}
+  contexts:
+    volume_types: [campaign]
+    volumes: {size: 1}
+    quotas: {cinder: {volumes: -1, gigabytes: -1}}
+
+- title: routers
+  scenario:
+    NeutronNetworks.create_and_update_routers:
+      network_create_args: {name: s_rally_00000000_Bystand0}
+      router_update_args: {admin_state_up: false}
+  contexts: {router: {network_id: public}, existing_network: {}}
+
+- title: quotas and roles
+  tags: [admin]
+  scenario: {Quotas.nova_update: {}}
+  runner: {constant: {times: 12, concurrency: 2}}
+  contexts:
+    roles: [reader, manager]
+    quotas: {neutron: {network: -1, port: -1}, designate: {zones: 20}}
+
+- title: identities
+  tags: [admin]
+  run_in_parallel: true
+  workloads:
+    - scenario: {KeystoneBasic.create_tenant_with_users: {users_per_tenant: 1}}
+    - scenario: {KeystoneBasic.create_add_and_list_user_roles: {}}
+    - scenario: {KeystoneBasic.create_and_list_ec2credentials: {}}
+
+- title: stacks
+  scenario:
+    HeatStacks.create_and_list_stack: {template_path: tasks/templates/word.yaml, parameters: {length: 8}}
+  contexts: {stacks: {stacks_per_tenant: 1, resources_per_stack: 1}}
+
+- title: objects and secrets
+  run_in_parallel: true
+  workloads:
+    - scenario: {SwiftObjects.create_container_and_object_then_list_objects: {objects_per_container: 3}}
+      contexts: {swift_objects: {containers_per_tenant: 2, objects_per_container: 2}}
+    - scenario: {BarbicanOrders.create_key_and_delete: {}}
+    - scenario: {BarbicanContainers.create_and_add: {}}
+
+- title: zones
+  scenario: {DesignateBasic.create_and_list_zones: {}}
+  contexts: {zones: {}}
+
+- title: audits
+  tags: [admin]
+  scenario: {Watcher.create_audit_and_delete: {}}
+  contexts:
+    audit_templates: {params: [{goal: dummy, strategy: dummy}]}

@@ -1,0 +1,34 @@
+"""The short form of the fault campaign."""
+
+import os
+
+import pytest
+from campaign import PHASES, Trial, conduct, subtasks, trials
+
+
+@pytest.mark.timeout(300)
+def test_a_kill_in_each_phase_leaves_the_cloud_as_it_was(home):
+    # A kill just before a request is sent would cost the whole of this wait.
+    home.mkdir()
+    (home / "pacenote.conf").write_text("[openstack]\ncleanup_unanswered_timeout = 10\n")
+    planned = [
+        Trial("routers", "existing", "load", 0.3, "worker"),
+        Trial("quotas and roles", "existing", "load", 0.3, "coordinator"),
+        Trial("objects and secrets", "temporary", "set-up", 0.6, "coordinator"),
+        Trial("objects and secrets", "temporary", "cleanup", 0.2, "coordinator"),
+    ]
+    outcomes, changed = conduct(
+        home,
+        planned,
+        whole_cloud=bool(os.environ.get("LAB_EXCLUSIVE")),
+        kinds=("neutron.network", "swift.container", "keystone.user"),
+    )
+    assert [fault for each in outcomes for fault in each.faults] == changed == []
+    assert sum(each.entries for each in outcomes) > 0
+
+
+def test_the_full_form_covers_every_task_user_and_phase():
+    planned = list(trials(subtasks(), 50, seed=1))
+    assert len({trial[:2] for trial in planned}) == 2 * len(subtasks())
+    assert min(sum(trial.phase == phase for trial in planned) for phase in PHASES) >= 15
+    assert {trial.victim for trial in planned} == {"coordinator", "worker"}

@@ -1,0 +1,151 @@
+"""Runs that reach the lab through a proxy, which may lose an answer or hold a request back."""
+
+import json
+import re
+import threading
+import time
+from contextlib import suppress
+from http.client import HTTPConnection
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import pytest
+from campaign import subtasks
+from inventory import Cloud
+from tenancy import existing_project
+
+NETWORKS = "NeutronNetworks.create_and_delete_networks"
+LAB_PORTS = range(15000, 16000)
+
+
+class Proxy(BaseHTTPRequestHandler):
+    """Leads to the lab and nowhere else. The server's ``meddle`` may interfere."""
+
+    def relay(self):
+        url = urlsplit(self.path)
+        if url.hostname != "127.0.0.1" or url.port not in LAB_PORTS:
+            return self.send_error(403)
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
+
+        def forward():
+            upstream = HTTPConnection(url.hostname, url.port, timeout=60)
+            target = self.path.partition(url.netloc)[2]
+            upstream.request(self.command, target, body, dict(self.headers))
+            with upstream.getresponse() as response:
+                answer = response.status, response.getheaders(), response.read()
+            upstream.close()
+            return answer
+
+        self.server.seen.append(request := f"{self.command} {url.port}{url.path}")
+        if answer := self.server.meddle(request, body, forward):
+            status, headers, content = answer
+            self.send_response(status)
+            for name, value in headers:
+                if name.lower() not in ("transfer-encoding", "connection"):
+                    self.send_header(name, value)
+            self.end_headers()
+            with suppress(ConnectionError):
+                self.wfile.write(content)
+        return None
+
+    do_GET = do_HEAD = do_PATCH = do_POST = do_PUT = do_DELETE = relay
+
+    def log_message(self, *args):
+        pass
+
+
+@pytest.fixture
+def proxy():
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Proxy)
+    server.seen, server.meddle = [], lambda request, body, forward: forward()
+    server.variables = {"http_proxy": f"http://127.0.0.1:{server.server_port}", "no_proxy": ""}
+    server.variables |= {"NO_PROXY": "", "OS_CLOUD": "lab-user"}
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+def test_a_run_goes_through_the_proxy_unless_the_host_is_exempt(proxy, pacenote, footprint):
+    task = {"scenario": {NETWORKS: {}}}
+    pacenote.start(task, env=proxy.variables | {"no_proxy": "127.0.0.1"})
+    assert proxy.seen == []
+    pacenote.start(task, env=proxy.variables)
+    assert {"POST 15000/v3/auth/tokens", "POST 15696/v2.0/networks"} <= set(proxy.seen)
+    assert any(request.startswith("DELETE 15696") for request in proxy.seen)
+
+
+def test_a_namesake_survives_a_create_without_an_answer(proxy, pacenote, footprint):
+    user, name, namesakes = Cloud("lab-user"), f"namesake-{time.time_ns()}", []
+
+    def lose_answer(request, body, forward):
+        if not request.startswith("POST 15696"):
+            return forward()
+        forward()
+        namesakes.append(user.call("POST", "network", "/networks", {"network": {"name": name}}))
+        return None
+
+    proxy.meddle = lose_answer
+    task = {"scenario": {NETWORKS: {"network_create_args": {"name": name}}}}
+    pacenote.start(task, env=proxy.variables, code=2)
+    left = [each["id"] for each in user.records("network", f"/networks?name={name}", "networks")]
+    for id in left:
+        user.call("DELETE", "network", f"/networks/{id}")
+    assert left == [each["network"]["id"] for each in namesakes]
+
+
+@pytest.mark.full
+def test_a_create_that_arrives_long_after_its_timeout_is_cleaned_up(proxy, pacenote, footprint):
+    arrived = threading.Event()
+
+    def hold_back(request, body, forward):
+        if not request.startswith("POST 15696"):
+            return forward()
+        time.sleep(15)
+        forward()
+        return arrived.set()
+
+    proxy.meddle = hold_back
+    task = {"scenario": {NETWORKS: {}}, "runner": {"constant": {"times": 1, "timeout": 1}}}
+    pacenote.start(task, env=proxy.variables, code=2)
+    assert arrived.wait(60)
+
+
+@pytest.mark.full
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize("title", subtasks())
+def test_any_one_answer_may_be_lost(title, proxy, pacenote, footprint, cloud, admin_env):
+    """Each run loses the answer to another request that changes something, until none is left."""
+    lost, lock, this_run = set(), threading.Lock(), []
+
+    def lose_one(request, body, forward):
+        answer = forward()
+        if request.startswith(("GET", "HEAD", "DELETE")) or request.endswith("/tokens"):
+            return answer
+        form = re.sub(r"(?<=/)(AUTH_)?([\da-f-]{32,}|[sc]_rally_\w+)", "*", request)
+        with lock:
+            if this_run or form in lost:
+                return answer
+            this_run.append(form)
+            return lost.add(form)
+
+    def owned():
+        return {item for item in cloud.inventory() if item.owner in (project.id, project.user)}
+
+    proxy.meddle = lose_one
+    pacenote.folder.joinpath("tasks").symlink_to(Path(__file__).with_name("tasks"))
+    with existing_project(cloud, admin_env) as project:
+        spec = pacenote.write("env.json", json.dumps(project.env_with_admin))
+        pacenote("env", "create", "--name", "existing", "--spec", spec)
+        cloud.records("network", f"/security-groups?project_id={project.id}", "security_groups")
+        task, before = {"version": 2, "title": title, "subtasks": [subtasks()[title]]}, owned()
+        while True:
+            this_run.clear()
+            done = pacenote.start(task, "--workers", 1, env=proxy.variables, code=None, timeout=300)
+            assert footprint.leftovers() == [], (this_run, done.output)
+            assert owned() == before, (this_run, done.output)
+            if not this_run:
+                break
+    assert done.returncode == 0, done.output
+    assert lost
