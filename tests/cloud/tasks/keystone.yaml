@@ -35,6 +35,7 @@ subtasks:
     workloads:
       - scenario: {KeystoneBasic.authenticate_user_and_validate_token: {}}
       - scenario: {Authenticate.keystone: {}}
+      - scenario: {Dummy.openstack: {sleep: 0.01}}
       - scenario: {Authenticate.validate_cinder: {repetitions: 2}}
       - scenario: {Authenticate.validate_glance: {repetitions: 2}}
       - scenario: {Authenticate.validate_heat: {repetitions: 2}}
