@@ -14,7 +14,7 @@ IN_LAB := lab/lab up && eval "$$(lab/lab env)" &&
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: help demo test test-cloud test-cloud-all bench bench-wide bench-cloud lint install pins
+.PHONY: help demo test test-wheel test-cloud test-cloud-all bench bench-wide bench-cloud lint install pins
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -26,6 +26,9 @@ demo: $(VENV)/.product ## Run the demo task and write build/report.html
 
 test: $(VENV)/.test ## Run the tests that need no cloud
 	$(BIN)/pytest --numprocesses 2 --dist worksteal --ignore tests/cloud
+
+test-wheel: $(VENV)/.test ## Run the demo from a wheel in a clean environment; FROM=git installs by URL
+	tests/install/wheel.sh $(BIN)/python $(FROM)
 
 test-cloud: $(VENV)/.test ## Start the lab and run the short form of its tests
 	$(IN_LAB) $(BIN)/pytest tests/cloud -m "not full"
