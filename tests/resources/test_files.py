@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pacenote import context, masking, testing, types
+from pacenote import context, masking, testing
 from pacenote.errors import InvalidInput
 
 
@@ -83,14 +83,14 @@ def test_a_preview_waits_for_a_file_that_a_context_may_write(monkeypatch):
         preview()
 
 
-def test_paths_are_expanded_and_local_files_marked():
+def test_paths_are_expanded_and_arrive_as_plain_text():
     home = os.environ["HOME"]
     assert testing.resolve("expand_user_path", "~/absent") == f"{home}/absent"
     with open(f"{home}/a", "w"):
         pass
     for name in ("expand_user_path", "path_or_url"):
         path = testing.resolve(name, "~/a")
-        assert (path, type(path)) == (f"{home}/a", types.LocalPath)
+        assert (path, type(path)) == (f"{home}/a", str)
 
 
 class Handler(BaseHTTPRequestHandler):
