@@ -1,0 +1,54 @@
+"""What a released version stored must keep opening, whole. Never regenerate these folders."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+RELEASED = sorted(Path(__file__).parent.glob("format-*"))
+
+
+@pytest.fixture(params=RELEASED, ids=lambda folder: folder.name)
+def run(request, pacenote):
+    shutil.copytree(request.param, pacenote.home)
+    return pacenote.last_run()
+
+
+def test_every_part_of_a_stored_run_is_read_back(run, pacenote):
+    failing, charts, actions = run.workloads
+    assert (run.task.status, run.passed, run.task.tags) == ("finished", False, ("kept",))
+
+    rows = sorted(run.samples(failing).iterations(), key=lambda row: row["iteration"])
+    assert [row["iteration"] for row in rows] == [3, 4, 5, 6, 7, 8]
+    assert [row["iteration"] for row in rows if row["error"]] == [4, 5]
+    assert "Traceback" in rows[1]["error"][2]
+    assert all(0.01 <= row["duration"] < row["latency"] for row in rows)
+    assert len(run.samples(failing, everything=True)) == 8
+    assert failing.summary.duration.max == max(row["duration"] for row in rows)
+    assert [hook.runs[0].status for hook in failing.hooks] == ["success"]
+    assert [context.name for context in failing.contexts] == ["dummy_context@default"]
+
+    assert [bool(row["output"]["additive"]) for row in run.samples(charts).iterations()] == [
+        True
+    ] * 3
+    assert run.samples(actions).action_paths == [("foo",), ("foo", "bar")]
+    assert actions.resolutions[0].matches[0].checksum.startswith("sha256:")
+
+    assert [entry.name for entry in run.store.ledger.of_task(run.uuid)] == ["s_rally_left"]
+    assert [env["name"] for env in json.loads(pacenote("env", "list", "--json").stdout)] == ["kept"]
+
+
+def test_it_can_be_reported_and_added_to(run, pacenote):
+    pacenote("task", "report", run.uuid, "--out", "report.html")
+    assert "Stored in format 1" in (pacenote.folder / "report.html").read_text()
+    pacenote.start({"scenario": {"Dummy.dummy": {}}})
+    assert len(run.store.tasks()) == 2
+
+
+def test_a_store_from_a_later_version_is_refused(run, pacenote):
+    with closing(sqlite3.connect(pacenote.home / "results.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 1000")
+    assert "Upgrade Pacenote" in pacenote("task", "list", code=1).stderr
