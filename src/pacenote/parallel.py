@@ -22,8 +22,8 @@ def map_parallel(
     After a call raises, no more are started; the error is raised once those under way end.
     ``progress`` is told how many are done, and of how many.
     """
-    todo = list(items)
-    queue = enumerate(todo)
+    pending = list(items)
+    queue = enumerate(pending)
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
 
@@ -36,12 +36,12 @@ def map_parallel(
             except BaseException as error:
                 errors.append(error)
             if progress:
-                progress(len(results), len(todo))
+                progress(len(results), len(pending))
 
     # Unlike an executor's threads, daemons don't hold up the exit of an aborted run.
     threads = [
         threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
-        for _ in range(min(limit, len(todo)))
+        for _ in range(min(limit, len(pending)))
     ]
     try:
         for thread in threads:
@@ -54,4 +54,4 @@ def map_parallel(
         raise
     if errors:
         raise errors[0]
-    return [results[position] for position in range(len(todo))]
+    return [results[position] for position in range(len(pending))]

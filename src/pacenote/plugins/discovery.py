@@ -189,12 +189,10 @@ def _entry_points() -> "EntryPoints":
 @functools.cache
 def _installed() -> list[Source]:
     ours = _entry_points().select(group="pacenote.plugins")
-    # Rally's own packages register there too; their plugins are the ones that ours replace.
-    rallys = [
-        entry
-        for entry in _entry_points().select(group="rally_plugins", name="path")
-        if entry.module.partition(".")[0] not in ("rally", "rally_openstack")
-    ]
+    rallys = _entry_points().select(group="rally_plugins", name="path")
+    if rallys:
+        # Rally's own packages register there too. This leads their names to no files at all.
+        install_importers()
     modules = dict.fromkeys(entry.module for entry in [*ours, *rallys])
     return [source for module in modules for source in _scan_package(module)]
 
@@ -207,7 +205,9 @@ def _scan_package(module: str) -> Iterator[Source]:
         LOG.warning("An entry point names the plugin package %r, which is missing.", module)
         return
     roots = [Path(place) for place in spec.submodule_search_locations or ()]
-    for root in roots or [Path(spec.origin or "").with_suffix("")]:
+    if not roots and spec.origin:
+        roots = [Path(spec.origin).with_suffix("")]
+    for root in roots:
         path = root.joinpath(*below)
         for file in python_files(path if path.is_dir() else path.with_suffix(".py")):
             if file.name != "__main__.py":
