@@ -128,12 +128,15 @@ def scenario(bench: Bench) -> Iterator[Row]:
             "k6": lambda: bench.tool(K6).run("document", seconds, url),
             "sync": lambda: bench.ours(own("Bench.document")),
             "Locust": lambda: bench.tool(Locust).run("Document", seconds, url),
+            "unpinned": lambda: bench.ours(own("Bench.document"), pinned=False),
         },
     )
     peers = {name: rates.get(name) for name in ("k6", "Locust")}
-    for form, goal in (("async", {"k6": 1.5}), ("sync", {"Locust": 3})):
-        work = f"A user's {form} HTTP scenario with a deferred argument and an action, likewise"
-        yield against(work, rates[form], peers, goal)
+    work = "A user's async HTTP scenario with a deferred argument and an action, likewise"
+    yield against(work, rates["async"], peers, {"k6": 1.5})
+    yield against("The same, sync", rates["sync"], peers, {"Locust": 3})
+    # Threads contend more on several cores, which pinning would hide.
+    yield against("The same, sync and not pinned", rates["unpinned"], peers, {"Locust": 3})
 
 
 def noop(bench: Bench) -> Iterator[Row]:

@@ -28,6 +28,8 @@ _POLL_EVENTS = {
 # times as much. So threads take turns inside libcurl, where nothing waits for the network.
 _turn = threading.RLock()
 _LONGEST_QUEUE = 0.5  # seconds, after which a thread goes ahead without its turn
+# On one core there is no such contest, and waiting for a turn would only add switches.
+_ONE_CORE = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
 
 
 def _forget_turn() -> None:
@@ -60,7 +62,8 @@ class BlockingTransfer(Transfer):
         self.load(request, sink)
         self._longest_wait = int(min(request.route.check_interval, _LONGEST_WAIT) * 1000)
         # A caller's own source or sink may block, and must not hold up other threads.
-        self._takes_turns = (sink is None or sink is DISCARD) and type(request.body) is not Upload
+        may_block = (sink is not None and sink is not DISCARD) or type(request.body) is Upload
+        self._takes_turns = not (may_block or _ONE_CORE)
         self._act(None)
 
     def advance(self) -> None:
