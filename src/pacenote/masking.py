@@ -31,7 +31,7 @@ _IN_QUERY = re.compile(
 )
 # A form, a command line, a header or JSON, written as one text.
 _IN_TEXT = re.compile(
-    rf"""(?:{_SECRET}(?:=|["']:\s*)|--[\w-]{{0,40}}?{_SECRET}\s+(?!-)"""
+    rf"""(?:{_SECRET}(?:=|["']:\s*)|(?<!\S)--[\w-]{{0,40}}?{_SECRET}\s+(?!-)"""
     rf"""|(?:-token|-key|authorization):\s*(?:(?:bearer|basic|token)\s+)?)"""
     r"""(?:"([^"]+)"|'([^']+)'|([^\s&;,"'{\[]+))""",
     re.IGNORECASE,
@@ -172,10 +172,11 @@ def _encodable(text: str) -> str:
 
 
 def _found(text: str) -> list[str]:
-    """The registered secrets that ``text`` may hold, longest first."""
+    """The registered secrets that ``text`` holds, longest first."""
     found = [secret for secret in _searched if secret in text]
     if _by_word:
-        found += {secret for word in _WORD.findall(text) for secret in _by_word.get(word, ())}
+        near = {secret for word in _WORD.findall(text) for secret in _by_word.get(word, ())}
+        found += [secret for secret in near if secret in text]
     return sorted(found, key=len, reverse=True)
 
 
