@@ -186,6 +186,35 @@ with atomic.ActionTimer(self, f"step {self.context['iteration']}"):
     assert "step 1" in pacenote("task", "report").stdout
 
 
+def test_an_output_may_hold_what_json_cannot(pacenote):
+    chart = r'{"title": "t", "chart_plugin": "Lines", "data": [["\udcff", float("nan")]]}'
+    pacenote.plugin(scenario_of(f"self.add_output(additive={chart})"))
+    pacenote.start(workload())
+
+
+def test_errors_in_a_warm_up_fail_a_search_for_the_limit_too(pacenote):
+    pacenote.plugin(scenario_of('assert self.context["iteration"] > 2'))
+    search = {"max_rps": 10, "start": 10, "duration": 0.3, "warmup": {"times": 2}}
+    pacenote.start(workload(runner={"find_limit": search}), code=2)
+    criterion = pacenote.last_run().workloads[0].criteria[0]
+    assert (criterion.name, criterion.success) == ("failure_rate", False)
+
+
+def test_a_thread_that_a_context_leaves_does_not_keep_the_command_alive(pacenote):
+    pacenote.plugin(
+        """
+        import threading, time
+        from pacenote import context
+
+        @context.configure(name="busy", order=1)
+        class Busy(context.Context):
+            def setup(self):
+                threading.Thread(target=time.sleep, args=[300], daemon=False).start()
+        """
+    )
+    pacenote.start({"Dummy.dummy_exception": [{"context": {"busy": None}}]}, code=2)
+
+
 def test_a_failing_sla_aborts_the_workloads_beside_it(pacenote):
     runner = {"constant_for_duration": {"duration": 300}}
     workloads = [

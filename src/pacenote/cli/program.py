@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import threading
 from typing import Any
 
 import click
@@ -16,6 +17,7 @@ from pacenote.cli.terminal import Styled, echo
 from pacenote.errors import InvalidInput, PacenoteError, describe, format_path
 
 _ERROR = Styled("Error: ", "bold red")
+_EXIT_SECONDS = 3.0
 _MODULES = {
     **{name: f"pacenote.cli.{name}" for name in ("task", "env", "plugin", "deployment", "db")},
     **dict.fromkeys(("init", "completion", "verify"), "pacenote.cli.extras"),
@@ -58,7 +60,17 @@ def run() -> Any:
     code = _invoke()
     if error := loss():
         echo(_ERROR, f"Cannot write the output: {error.strerror}.", err=True)
-    return code or int(error is not None)
+    code = code or int(error is not None)
+    _outlast_stray_threads(code)
+    return code
+
+
+def _outlast_stray_threads(code: Any) -> None:
+    """Python would wait without end for a thread that a plugin left running."""
+    if sum(not thread.daemon for thread in threading.enumerate()) > 1:
+        timer = threading.Timer(_EXIT_SECONDS, os._exit, [code if isinstance(code, int) else 1])
+        timer.daemon = True
+        timer.start()
 
 
 def _invoke() -> Any:

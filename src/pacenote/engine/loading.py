@@ -61,10 +61,23 @@ class Load:
         if probes:
             decisive = next((step for step in reversed(probes) if step.passed), probes[-1])
             self.steps = [replace(step, counted=step is decisive) for step in self.steps]
-            return [*decisive.criteria, *self._shortfalls]
+            return [*self._with_warmup(decisive.criteria), *self._shortfalls]
         counted = {position for position, step in enumerate(self.steps) if step.counted}
         samples = self._run.store.samples(self._plan.uuid, counted)
         return [*self._judge.criteria(samples), *self._shortfalls]
+
+    def _with_warmup(self, criteria: tuple[Criterion, ...]) -> list[Criterion]:
+        """A probe is judged alone, but the verdict counts the errors of a warm-up too."""
+        if not any(step.failed for step in self.steps if step.schedule.warmup):
+            return list(criteria)
+        judge, samples = Judge(self._plan.slas), self._run.store.samples
+        for position, step in enumerate(self.steps):
+            if step.counted or step.schedule.warmup:
+                for batch in samples(self._plan.uuid, {position}).batches():
+                    judge.add(batch, warmup=step.schedule.warmup)
+        counted = {position for position, step in enumerate(self.steps) if step.counted}
+        again = judge.criteria(samples(self._plan.uuid, counted))
+        return [*again, *criteria[len(again) :]]
 
     def _run_step(self, crew: Crew, schedule: Schedule, start_line: "StartLine") -> LoadStep:
         control, hooks = self._run.control, self._hooks

@@ -67,7 +67,7 @@ class Recorder:
             if idle or untimed:
                 pauses += (row, idle, untimed)
             if output:
-                outputs.append((row, masking.mask_json(msgspec.json.encode(output))))
+                outputs.append((row, _encoded(output)))
             if error:
                 error_type, message, text = error
                 if message not in masked:
@@ -81,6 +81,13 @@ class Recorder:
             errors,
             outputs,
         )
+
+
+def _encoded(output: Output) -> bytes:
+    try:
+        return masking.mask_json(msgspec.json.encode(output))
+    except UnicodeEncodeError:  # masking also spells out what is not UTF-8
+        return msgspec.json.encode(masking.mask_data(output))
 
 
 def _bytes(values: list[float]) -> bytes:
