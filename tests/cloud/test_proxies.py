@@ -113,6 +113,30 @@ def test_a_create_that_arrives_long_after_its_timeout_is_cleaned_up(proxy, pacen
 
 
 @pytest.mark.full
+def test_a_quota_update_that_arrives_after_its_timeout_is_undone(proxy, pacenote, cloud, admin_env):
+    arrived = threading.Event()
+
+    def hold_back(request, body, forward):
+        if not request.startswith("PUT 15774") or held:
+            return forward()
+        held.append(request)
+        time.sleep(6)
+        forward()
+        return arrived.set()
+
+    held, proxy.meddle = [], hold_back
+    with existing_project(cloud, admin_env) as project:
+        spec = pacenote.write("env.json", json.dumps(project.env_with_admin))
+        pacenote("env", "create", "--name", "existing", "--spec", spec)
+        task = {"scenario": {"Quotas.nova_update": {}}, "runner": {"serial": {"timeout": 1}}}
+        pacenote.start(task, env=proxy.variables, code=2)
+        assert arrived.wait(60)
+        assert [
+            item for item in cloud.inventory() if item[::3] == ("nova_quotas", project.id)
+        ] == []
+
+
+@pytest.mark.full
 @pytest.mark.timeout(900)
 @pytest.mark.parametrize("title", subtasks())
 def test_any_one_answer_may_be_lost(title, proxy, pacenote, footprint, cloud, admin_env):
@@ -134,6 +158,7 @@ def test_any_one_answer_may_be_lost(title, proxy, pacenote, footprint, cloud, ad
         return {item for item in cloud.inventory() if item.owner in (project.id, project.user)}
 
     proxy.meddle = lose_one
+    pacenote.write(pacenote.home / "pacenote.conf", "[openstack]\ncleanup_unanswered_timeout = 2")
     pacenote.folder.joinpath("tasks").symlink_to(Path(__file__).with_name("tasks"))
     with existing_project(cloud, admin_env) as project:
         spec = pacenote.write("env.json", json.dumps(project.env_with_admin))

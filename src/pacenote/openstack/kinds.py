@@ -37,6 +37,17 @@ class CloudEntry(ledger.ResourceKind):
         return self.custodian.place
 
 
+@ledger.configure(name="openstack.change", order=0, platform="openstack")
+class Change(CloudEntry):
+    """A change to quotas or roles that got no answer, and may yet take effect.
+
+    There is nothing to find, so the sweep waits its whole time before it restores them.
+    """
+
+    def find(self, entry: ledger.Entry) -> Iterable[str]:
+        return []
+
+
 class Kind(CloudEntry):
     """Subclass it with a few facts, and register it as ``service.noun``.
 

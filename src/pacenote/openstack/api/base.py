@@ -1,5 +1,6 @@
 """What the services' APIs share: requests, and creating, listing, awaiting and deleting."""
 
+import contextlib
 import functools
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypedDict, Unpack
@@ -233,6 +234,22 @@ class Api(atomic.ActionTimerMixin):
                     data["before"] = kind.marked(self, data)
         place = self.clients.credential.place
         return owner.ledger.intend(kind.get_name(), body.get(kind.NAME, ""), place=place, **data)
+
+    @contextlib.contextmanager
+    def changing(self, what: str) -> Iterator[None]:
+        """Around a change that cleanup undoes. If it gets no answer, cleanup lets it land first."""
+        if not self.clients.has_owner:
+            yield
+            return
+        ledger = self.clients.owner.ledger
+        entry = ledger.intend("openstack.change", what, place=self.clients.credential.place)
+        try:
+            yield
+        except CloudError as error:
+            if error.status_code not in (408, 502, 504):
+                ledger.forget(entry)
+            raise
+        ledger.forget(entry)
 
     def whereabouts(self) -> Record:
         """What a ledger entry needs for cleanup to act as this identity. It holds no secret."""

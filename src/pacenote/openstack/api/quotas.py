@@ -74,7 +74,8 @@ class Quotas(Api):
         """Returns all the limits in force."""
         # Unforced, Nova refuses a limit below the sum of the users' own.
         body = {**limits, "force": True} if self.service == "nova" else limits
-        return _numbers(self._call(self._dialect.update, project, body, user))
+        with self.changing(f"{self.service} quotas of {project}"):
+            return _numbers(self._call(self._dialect.update, project, body, user))
 
     def impose(self, project: str, limits: Limits) -> None:
         """:meth:`write`, even below what is in use. Cinder alone has no way to do that."""
@@ -88,7 +89,8 @@ class Quotas(Api):
 
     def reset(self, project: str) -> None:
         """Return to the defaults. In Nova that takes the users' own limits too."""
-        with ignoring(404):  # Neutron's answer if there was nothing to reset
+        # Neutron answers 404 if there was nothing to reset.
+        with self.changing(f"{self.service} quotas of {project}"), ignoring(404):
             self._call("DELETE", project)
 
     def _call(

@@ -101,7 +101,7 @@ class Roles(OpenStackContext):
             # These go with the users, who may need them until their project is empty.
             self._grant(grants)
         else:
-            with self.ledger.book.exclusive():
+            with self.ledger.book.exclusive(), keystone.changing("roles"):
                 self._grant(self._record_lacking(grants))
         if users:
             self.log_in_again()
