@@ -14,7 +14,7 @@ IN_LAB := lab/lab up && eval "$$(lab/lab env)" &&
 unexport PYTHONDONTWRITEBYTECODE
 
 .NOTPARALLEL:
-.PHONY: help demo test test-wheel test-cloud test-cloud-all bench bench-wide bench-cloud lint install pins
+.PHONY: help demo test test-wheel test-cloud test-cloud-all campaign bench bench-wide bench-cloud lint install pins
 
 help: ## Show this list
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "make %-15s %s\n", $$1, $$2}' Makefile
@@ -35,6 +35,9 @@ test-cloud: $(VENV)/.test ## Start the lab and run the short form of its tests
 
 test-cloud-all: $(VENV)/.test ## Start the lab and run all of its tests
 	$(IN_LAB) $(BIN)/pytest tests/cloud
+
+campaign: $(VENV)/.test ## Start the lab, kill 50 runs on it, and check that cleanup restores it
+	$(IN_LAB) $(BIN)/python tests/cloud/campaign.py
 
 bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http noop" picks rows
 	$(BIN)/python benchmarks/side_by_side.py $(ROWS)

@@ -70,6 +70,7 @@
   contexts: {stacks: {stacks_per_tenant: 1, resources_per_stack: 1}}
 
 - title: objects and secrets
+  tags: [admin]
   run_in_parallel: true
   workloads:
     - scenario: {SwiftObjects.create_container_and_object_then_list_objects: {objects_per_container: 3}}
