@@ -9,6 +9,7 @@ import pytest
 
 from pacenote.context import Context
 from pacenote.errors import PluginNotFound
+from pacenote.plugins import registry
 from pacenote.scenario import Scenario
 
 CATALOGUE = Path(__file__).parents[3] / "shared" / "rally" / "catalogue.tsv"
@@ -72,7 +73,7 @@ def test_a_plugin_that_is_declared_wrongly(pacenote, source, answer):
 
 
 def test_a_task_that_names_what_only_rally_has(pacenote):
-    task = {"NovaServers.boot_and_get_console_url": [{"context": {"lbaas@openstack": {}}}]}
+    task = {"NeutronNetworks.create_and_bind_ports": [{"context": {"lbaas@openstack": {}}}]}
     answer = pacenote.start(task, code=114).stderr
     assert answer.count("is not provided. Rally has it") == 2
     assert "Did you mean" not in answer
@@ -82,10 +83,11 @@ def test_a_task_that_names_what_only_rally_has(pacenote):
 def test_each_of_rallys_names_is_provided_or_explained():
     with CATALOGUE.open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
-    for row in rows:
-        base = {"scenario": Scenario, "context": Context}[row["kind"]]
-        if row["build"] != "yes":
+    for base in (Scenario, Context):
+        provided = {cls.get_name() for cls in base.get_all(allow_hidden=True)}
+        assert not [name for name in provided if registry.gap_of(base, name)]
+        for name in {row["name"] for row in rows if row["kind"] == base.KIND} - provided:
             with pytest.raises(PluginNotFound, match="is not provided"):
-                base.get(row["name"])
+                base.get(name)
     with pytest.raises(PluginNotFound, match="Did you mean"):
         Scenario.get("NovaServers.boot_and_delete_servers")

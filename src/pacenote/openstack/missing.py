@@ -34,5 +34,4 @@ _lacking(
 _lacking("scaling stacks", "HeatStacks.create_stack_and_scale")
 _lacking("certificate orders", "BarbicanOrders.create_certificate_and_delete")
 _lacking("hypervisors' uptime", "NovaHypervisors.list_and_get_uptime_hypervisors")
-_lacking("remote consoles", "NovaServers.boot_and_get_console_url")
 _lacking("extending attached volumes", "NovaServers.boot_server_attach_created_volume_and_extend")
