@@ -39,7 +39,7 @@ class ResourceKind(plugin.Plugin):
     CONCURRENCY: ClassVar[int] = 20
     """How many entries of this kind are deleted at once."""
 
-    SETTLE_SECONDS: float = 5.0
+    SETTLE_SECONDS: ClassVar[float] = 5.0
     """How long a request that was given up on might still take to create the resource."""
 
     def __init__(self, env: Mapping[str, Any], book: "Book") -> None:
@@ -56,6 +56,10 @@ class ResourceKind(plugin.Plugin):
         An entry made for another place is refused, since "not found" there would prove nothing.
         """
         return ""
+
+    def settle_seconds(self, entry: Entry) -> float:
+        """``SETTLE_SECONDS``, where that depends on the entry or on a setting."""
+        return self.SETTLE_SECONDS
 
     def find(self, entry: Entry) -> Iterable[str]:
         """The ids of what was created for an entry that never got its id."""

@@ -1,7 +1,9 @@
 """Runs that reach the lab through a proxy, which may lose an answer or hold a request back."""
 
 import json
+import os
 import re
+import signal
 import threading
 import time
 from contextlib import suppress
@@ -93,6 +95,30 @@ def test_a_namesake_survives_a_create_without_an_answer(proxy, pacenote, footpri
     for id in left:
         user.call("DELETE", "network", f"/networks/{id}")
     assert left == [each["network"]["id"] for each in namesakes]
+
+
+def test_a_resource_is_not_renamed_before_the_ledger_has_its_id(proxy, pacenote, footprint):
+    created, renamed = threading.Event(), threading.Event()
+
+    def freeze_coordinator(request, body, forward):
+        if request.startswith("POST 15696"):
+            run.send_signal(signal.SIGSTOP)
+        answer = forward()
+        for start, event in (("POST 15696", created), ("PUT 15696", renamed)):
+            if request.startswith(start):
+                event.set()
+        return answer
+
+    proxy.meddle = freeze_coordinator
+    arguments = {"network_update_args": {"admin_state_up": False}}
+    task = {"scenario": {"NeutronNetworks.create_and_update_networks": arguments}}
+    file = pacenote.write("task.json", task)
+    run = pacenote.spawn("task", "start", file, env=os.environ | proxy.variables)
+    assert created.wait(60)
+    assert not renamed.wait(2)
+    run.kill()
+    run.wait()
+    pacenote("task", "cleanup", env={"OS_CLOUD": "lab-user"})
 
 
 @pytest.mark.full

@@ -1,12 +1,13 @@
 """Servers that fail, and what booting them must leave alone or not leave behind."""
 
+import functools
 import json
 import re
 import uuid
+from contextlib import ExitStack
 
 import pytest
 from tenancy import existing_project
-from test_faults import relay  # noqa: F401
 
 from pacenote.errors import InvalidWorkload
 
@@ -15,7 +16,7 @@ NO_NETWORK = {"api_versions": {"nova": {"version": "2.37"}}}
 
 
 @pytest.fixture
-def nova(relay):  # noqa: F811
+def nova(relay):
     """The relay, before Nova too. ``disguise(server, actions)`` changes each server's record."""
     info = relay.env["openstack"]["api_info"]
     info["nova"] = {"endpoint": info["neutron"]["endpoint"].replace("neutron", "nova")}
@@ -162,3 +163,25 @@ def test_a_consoles_url_is_asked_for(nova, passing):
     statuses, nova.meddle = [], answer
     passing(on_one_server("boot_and_get_console_url", console_type="novnc"), env=nova.env)
     assert len(statuses) == 1
+
+
+@pytest.mark.full
+def test_the_network_that_auto_allocates_is_deleted(passing, cloud, admin_env, access_log):
+    (public,) = cloud.records("network", "/networks?name=public", "networks")
+    fields = {"name": "auto", "prefixes": ["198.19.128.0/20"], "default_prefixlen": 24}
+    body = {"subnetpool": fields | {"is_default": True, "shared": True}}
+    with ExitStack() as undo:
+        pool = cloud.call("POST", "network", "/subnetpools", body)["subnetpool"]["id"]
+        undo.callback(cloud.call, "DELETE", "network", f"/subnetpools/{pool}")
+        change = functools.partial(cloud.call, "PUT", "network", f"/networks/{public['id']}")
+        change({"network": {"is_default": True}})
+        undo.callback(change, {"network": {"is_default": public["is_default"]}})
+        project = undo.enter_context(existing_project(cloud, admin_env))
+
+        task = on_one_server("boot_server", nics="auto")
+        task["contexts"] = NO_NETWORK
+        passing(task, env=project.env)
+
+        assert any(f'topology/{project.id} HTTP/1.1" 200' in line for line in access_log("neutron"))
+        for key in ("networks", "routers"):
+            assert cloud.records("network", f"/{key}?project_id={project.id}", key) == []

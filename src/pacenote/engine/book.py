@@ -126,7 +126,7 @@ class Book:
         given_up_at = min(self._quiet_since[entry.made_by], entry.created_at + _LONGEST_REQUEST)
         rest = 0.25
         while True:
-            unsettled = given_up_at + kind.SETTLE_SECONDS - time.time()
+            unsettled = given_up_at + kind.settle_seconds(entry) - time.time()
             found = list(finish(kind.find(entry)))
             if found or unsettled <= 0:
                 return found

@@ -31,10 +31,12 @@ class CloudEntry(ledger.ResourceKind):
     def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
         super().__init__(env, book)
         self.custodian = Custodian(env, book)
-        self.SETTLE_SECONDS = _UNANSWERED_TIMEOUT.get()
 
     def place(self) -> str:
         return self.custodian.place
+
+    def settle_seconds(self, entry: ledger.Entry) -> float:
+        return 0.0 if entry.data.get("answered") else _UNANSWERED_TIMEOUT.get()
 
 
 @ledger.configure(name="openstack.change", order=0, platform="openstack")

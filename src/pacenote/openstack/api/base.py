@@ -209,6 +209,8 @@ class Api(atomic.ActionTimerMixin):
         self.clients.created.add(id)
         if entry and not several:
             ledger.confirm(entry, id)
+        elif entry and entry.data.get("several"):
+            ledger.confirm(entry, "", answered=True)
         return self.wait(kind, id, parents=parents) if wait and kind.READY else record
 
     def _intend(

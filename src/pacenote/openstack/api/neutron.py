@@ -43,6 +43,17 @@ class FloatingIp(_NeutronKind):
     NAME = "description"
 
 
+@ledger.configure(name="neutron.allocated_topology", order=310, platform="openstack")
+class AllocatedTopology(_NeutronKind):
+    """The network and router that Neutron makes for a server with ``nics: auto``."""
+
+    PATH = "/auto-allocated-topology/{project}"
+
+    @classmethod
+    def url(cls, id: str = "", parents: Parents = None) -> str:
+        return super().url("", {"project": id})
+
+
 @ledger.configure(name="neutron.router", order=320, platform="openstack")
 class Router(_NeutronKind):
     """A router."""

@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from pacenote import atomic, ledger
 from pacenote.openstack.api.base import Api, Record, given, timed_out
-from pacenote.openstack.api.neutron import Network
+from pacenote.openstack.api.neutron import AllocatedTopology, Network
 from pacenote.openstack.api.nova_boot import BootOptions, boot_request
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.waiting import ResourceFailed, polls, timeout
@@ -96,7 +96,14 @@ class NovaServers(Api):
     ) -> str:
         body, hints = boot_request(image, flavor, options)
         if "networks" not in body and self.speaks("2.37"):
-            body["networks"] = self._default_networks()
+            # What earlier microversions do unasked.
+            body["networks"] = "auto" if self._has_network() else "none"
+        elif body.get("networks") == "auto" and not self._has_network():
+            project, place = self.clients.session.project_id, self.clients.credential.place
+            facts = {**self.whereabouts(), "project": project}
+            self.clients.owner.ledger.intend(
+                AllocatedTopology.get_name(), id=project, place=place, **facts
+            )
         several = body.get("max_count", 1) > 1
         server = self.create(
             Server,
@@ -108,13 +115,12 @@ class NovaServers(Api):
         )
         return str(server["id"])
 
-    def _default_networks(self) -> str:
-        """What earlier microversions do unasked. Without a network, "auto" would create one."""
+    def _has_network(self) -> bool:
+        """Without one, "auto" has Neutron create one."""
         neutron, project = self.clients.neutron, self.clients.session.project_id
         with atomic.untimed(self.clients.timer):
             queries = ({"project_id": project}, {"shared": True})
-            found = any(neutron.list_all(Network, query, only=("id",)) for query in queries)
-        return "auto" if found else "none"
+            return any(neutron.list_all(Network, query, only=("id",)) for query in queries)
 
     @atomic.action_timer("nova.list_servers")
     def list_servers(self, *, detailed: bool = True, only: tuple[str, ...] = ()) -> list[Record]:
