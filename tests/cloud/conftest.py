@@ -4,13 +4,28 @@ With LAB_EXCLUSIVE=1, which says that nobody else is using the lab, each test mu
 whole cloud as it found it.
 """
 
+import copy
 import os
 import sys
+import threading
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
 
 sys.path.insert(0, str(Path(__file__).parent))
+
+WAITING = """
+    import pathlib, time
+    from pacenote.openstack.scenario import OpenStackScenario, configure
+
+    @configure("Test.wait")
+    class Wait(OpenStackScenario):
+        def run(self, name):
+            pathlib.Path(f"{name}.ready").touch()
+            while not pathlib.Path(f"{name}.end").exists():
+                time.sleep(0.05)
+"""
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -96,3 +111,54 @@ def access_log(lab):
             return log.read().decode().splitlines()
 
     return read
+
+
+@pytest.fixture
+def relay(user_env):
+    from relaying import Relay
+
+    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
+    url = f"http://127.0.0.1:{server.server_port}"
+    server.seen, server.meddle = [], lambda request, forward: forward()
+    server.times = lambda start: [at for request, at in server.seen if request.startswith(start)]
+    server.env = copy.deepcopy(user_env)
+    server.env["openstack"] |= {
+        "auth_url": f"{url}/keystone",
+        "api_info": {"neutron": {"endpoint": f"{url}/neutron"}},
+    }
+    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
+    yield server
+    server.shutdown()
+    server.server_close()
+
+
+@pytest.fixture
+def begin(pacenote):
+    """Starts a run that holds quotas until its ``end()``, or until it is killed."""
+
+    def start(name, quotas, **contexts):
+        pacenote.plugin(WAITING)
+        task = {
+            "scenario": {"Test.wait": {"name": name}},
+            "contexts": {"quotas": quotas, **contexts},
+        }
+        run = pacenote.spawn("task", "start", pacenote.write(f"{name}.json", task))
+        ready = pacenote.folder / f"{name}.ready"
+        pacenote.wait_until(lambda: ready.exists() or run.poll() is not None)
+        assert ready.exists(), run.stdout.read()
+        run.uuid = pacenote.last_run().task.uuid
+        run.release = (pacenote.folder / f"{name}.end").touch
+
+        def end():
+            run.release()
+            assert run.wait(100) == 0, run.stdout.read()
+
+        def crash():
+            run.kill()
+            run.wait()
+            run.release()
+
+        run.end, run.crash = end, crash
+        return run
+
+    return start

@@ -1,14 +1,10 @@
 """What happens when the way to a service is unusual, or unreliable."""
 
-import copy
 import json
 import ssl
 import subprocess
-import threading
 import time
 from datetime import datetime, timedelta
-from http.client import HTTPConnection
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
@@ -16,59 +12,6 @@ from pacenote import api
 from pacenote.errors import PacenoteError
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
-PORTS = {"keystone": 15000, "neutron": 15696, "nova": 15774}
-PORTS |= {"heat": 15004, "swift": 15080, "designate": 15001, "barbican": 15311, "watcher": 15322}
-
-
-class Relay(BaseHTTPRequestHandler):
-    """Serves the lab's services under path prefixes. The server's ``meddle`` may interfere."""
-
-    def relay(self):
-        _, service, path = self.path.split("/", 2)
-        body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-
-        def forward():
-            upstream = HTTPConnection("127.0.0.1", PORTS[service], timeout=60)
-            upstream.request(self.command, f"/{path}", body, dict(self.headers))
-            response = upstream.getresponse()
-            answer = response.status, dict(response.headers), response.read()
-            upstream.close()
-            return answer
-
-        request = f"{self.command} {self.path.partition('?')[0]}"
-        self.server.seen.append((request, time.monotonic()))
-        self.server.body = body
-        if answer := self.server.meddle(request, forward):
-            status, headers, content = answer
-            self.send_response(status)
-            for name, value in headers.items():
-                if name.lower() not in ("content-length", "transfer-encoding", "connection"):
-                    self.send_header(name, value)
-            self.send_header("Content-Length", str(len(content)))
-            self.end_headers()
-            self.wfile.write(content)
-
-    do_GET = do_HEAD = do_PATCH = do_POST = do_PUT = do_DELETE = relay
-
-    def log_message(self, *args):
-        pass
-
-
-@pytest.fixture
-def relay(user_env):
-    server = ThreadingHTTPServer(("127.0.0.1", 0), Relay)
-    url = f"http://127.0.0.1:{server.server_port}"
-    server.seen, server.meddle = [], lambda request, forward: forward()
-    server.times = lambda start: [at for request, at in server.seen if request.startswith(start)]
-    server.env = copy.deepcopy(user_env)
-    server.env["openstack"] |= {
-        "auth_url": f"{url}/keystone",
-        "api_info": {"neutron": {"endpoint": f"{url}/neutron"}},
-    }
-    threading.Thread(target=server.serve_forever, args=(0.05,), daemon=True).start()
-    yield server
-    server.shutdown()
-    server.server_close()
 
 
 def test_a_create_whose_answer_is_lost_is_sent_once_and_cleaned_up(relay, run_task, footprint):

@@ -7,8 +7,6 @@ import uuid
 
 import pytest
 from tenancy import existing_project
-from test_faults import relay  # noqa: F401
-from test_quotas import begin  # noqa: F401
 
 from pacenote.errors import InvalidWorkload
 
@@ -27,7 +25,7 @@ def project(cloud, admin_env):
 
 
 @pytest.fixture
-def borrow(project, pacenote, begin):  # noqa: F811
+def borrow(project, pacenote, begin):
     """Starts a run that wants a role which the user has, and one which it lacks."""
     spec = pacenote.write("env.json", json.dumps(project.env_with_admin))
     pacenote("env", "create", "--name", "lab", "--spec", spec)
@@ -95,7 +93,7 @@ def test_deleting_a_role_spares_its_holders_application_credentials(project, pas
 
 
 @pytest.mark.parametrize("lost", [pytest.param(False, marks=pytest.mark.full), True])
-def test_a_users_own_ec2_credentials_survive(project, cloud, relay, run_task, lost):  # noqa: F811
+def test_a_users_own_ec2_credentials_survive(project, cloud, relay, run_task, lost):
     path, theirs = f"/users/{project.user}/credentials/OS-EC2", set()
 
     def add_their_own():
@@ -123,7 +121,7 @@ def test_a_users_own_ec2_credentials_survive(project, cloud, relay, run_task, lo
 
 
 @pytest.mark.full
-def test_only_authentication_scenarios_log_in_while_timed(relay, run_task):  # noqa: F811
+def test_only_authentication_scenarios_log_in_while_timed(relay, run_task):
     thrice = {"runner": {"constant": {"times": 3}}}
     others = task(
         "KeystoneBasic.create_and_delete_ec2credential", "DesignateBasic.list_zones", **thrice
@@ -142,7 +140,7 @@ def test_only_authentication_scenarios_log_in_while_timed(relay, run_task):  # n
 
 @pytest.mark.full
 @pytest.mark.parametrize("echoed", [False, True])
-def test_new_secrets_are_written_nowhere(project, relay, pacenote, footprint, echoed):  # noqa: F811
+def test_new_secrets_are_written_nowhere(project, relay, pacenote, footprint, echoed):
     """Not even if a service refuses them, and quotes them in its answer."""
     made = []
 

@@ -5,21 +5,9 @@ import subprocess
 
 import pytest
 from tenancy import QUOTAS, existing_project
-from test_faults import relay  # noqa: F401
 
 from pacenote.errors import PacenoteError
 
-WAITING = """
-    import pathlib, time
-    from pacenote.openstack.scenario import OpenStackScenario, configure
-
-    @configure("Test.wait")
-    class Wait(OpenStackScenario):
-        def run(self, name):
-            pathlib.Path(f"{name}.ready").touch()
-            while not pathlib.Path(f"{name}.end").exists():
-                time.sleep(0.05)
-"""
 OWN = {
     "nova": {"instances": 7, "ram": 4096},
     "cinder": {"volumes": 7, "backups": 3},
@@ -76,38 +64,6 @@ def project(cloud, admin_env, pacenote):
         spec = pacenote.write("env.json", json.dumps(project.env_with_admin))
         pacenote("env", "create", "--name", "lab", "--spec", spec)
         yield project
-
-
-@pytest.fixture
-def begin(pacenote):
-    """Starts a run that holds quotas until its ``end()``, or until it is killed."""
-
-    def start(name, quotas, **contexts):
-        pacenote.plugin(WAITING)
-        task = {
-            "scenario": {"Test.wait": {"name": name}},
-            "contexts": {"quotas": quotas, **contexts},
-        }
-        run = pacenote.spawn("task", "start", pacenote.write(f"{name}.json", task))
-        ready = pacenote.folder / f"{name}.ready"
-        pacenote.wait_until(lambda: ready.exists() or run.poll() is not None)
-        assert ready.exists(), run.stdout.read()
-        run.uuid = pacenote.last_run().task.uuid
-        run.release = (pacenote.folder / f"{name}.end").touch
-
-        def end():
-            run.release()
-            assert run.wait(100) == 0, run.stdout.read()
-
-        def crash():
-            run.kill()
-            run.wait()
-            run.release()
-
-        run.end, run.crash = end, crash
-        return run
-
-    return start
 
 
 @pytest.mark.parametrize("order", [(0, 1), pytest.param((1, 0), marks=pytest.mark.full)])
@@ -183,7 +139,7 @@ def test_runs_with_separate_ledgers_restore(project, begin, pacenote, monkeypatc
 
 
 @pytest.mark.full
-def test_cleanup_restores_after_a_failure_right_behind_the_reset(project, pacenote, relay):  # noqa: F811
+def test_cleanup_restores_after_a_failure_right_behind_the_reset(project, pacenote, relay):
     def fail_after_reset(request, forward):
         failing = request.startswith("PUT") and relay.times("DELETE /neutron")
         return (500, {}, b"") if failing else forward()

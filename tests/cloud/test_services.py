@@ -6,7 +6,6 @@ from pathlib import Path
 
 import pytest
 from inventory import Cloud
-from test_faults import relay  # noqa: F401
 
 from pacenote.errors import InvalidWorkload
 
@@ -108,7 +107,7 @@ def test_admin_cleanup_deletes_by_the_runs_names_alone(pacenote, footprint, clou
 
 @pytest.mark.full
 @pytest.mark.timeout(600)
-def test_what_was_created_without_an_answer_is_found(relay, run_task, admin_env, cloud, footprint):  # noqa: F811
+def test_what_was_created_without_an_answer_is_found(relay, run_task, admin_env, cloud, footprint):
     lost = {
         "POST /heat": {"HeatStacks.create_and_delete_stack": WORD},
         "PUT /swift": {"SwiftObjects.create_container_and_object_then_delete_all": {}},
