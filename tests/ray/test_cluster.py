@@ -279,7 +279,7 @@ def test_files_reach_the_nodes_and_secrets_reach_nothing_else(pacenote, cluster,
     assert len(errors) == 2
     assert all("refused *** and ***" in str(error) for error in errors), errors
     assert run.workloads[1].passed
-    assert done.stdout.count(f"printed {key} {password}\n") == 2
+    assert done.stdout.count("printed *** ***\n") == 2
     assert done.stderr.count("warned") == 2
     assert {seen["node"] for seen in server.log[:2]} == {"head", "second"}
     for seen in server.log[:2]:
