@@ -62,7 +62,6 @@
   workloads:
     - scenario: {KeystoneBasic.create_tenant_with_users: {users_per_tenant: 1}}
     - scenario: {KeystoneBasic.create_add_and_list_user_roles: {}}
-    - scenario: {KeystoneBasic.create_and_list_ec2credentials: {}}
 
 - title: stacks
   scenario:
@@ -77,6 +76,7 @@
       contexts: {swift_objects: {containers_per_tenant: 2, objects_per_container: 2}}
     - scenario: {BarbicanOrders.create_key_and_delete: {}}
     - scenario: {BarbicanContainers.create_and_add: {}}
+    - scenario: {KeystoneBasic.create_and_list_ec2credentials: {}}
 
 - title: zones
   scenario: {DesignateBasic.create_and_list_zones: {}}

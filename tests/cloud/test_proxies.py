@@ -121,6 +121,24 @@ def test_a_resource_is_not_renamed_before_the_ledger_has_its_id(proxy, pacenote,
     pacenote("task", "cleanup", env={"OS_CLOUD": "lab-user"})
 
 
+def test_a_passing_404_does_not_leave_an_ec2_credential(proxy, pacenote, cloud, admin_env):
+    def refuse_once(request, body, forward):
+        if request.startswith("DELETE") and proxy.seen.count(request) == 1:
+            return 404, [], b"Could not find role"
+        return forward()
+
+    proxy.meddle = refuse_once
+    with existing_project(cloud, admin_env) as project:
+        spec = pacenote.write("env.json", json.dumps(project.env))
+        pacenote("env", "create", "--name", "existing", "--spec", spec)
+        task = {"scenario": {"KeystoneBasic.create_and_list_ec2credentials": {}}}
+        pacenote.start(task, env=proxy.variables)
+        assert any(request.startswith("DELETE") for request in proxy.seen)
+        assert (
+            cloud.records("identity", f"/credentials?user_id={project.user}", "credentials") == []
+        )
+
+
 @pytest.mark.full
 def test_a_create_that_arrives_long_after_its_timeout_is_cleaned_up(proxy, pacenote, footprint):
     arrived = threading.Event()

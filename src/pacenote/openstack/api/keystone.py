@@ -11,11 +11,13 @@ from pacenote.errors import PacenoteError, suggest
 from pacenote.openstack import sessions, strays
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.waiting import polls
 from pacenote.settings import Setting
 
 DEFAULT_ROLE = Setting(
     "openstack", "keystone_default_role", "member", "The role of new users in their projects."
 )
+_SECONDS_OF_STALE_ROLES = 10
 
 
 class _Identity(Kind):
@@ -83,9 +85,14 @@ class Ec2Credential(Kind):
     ID, NAME, SCOPE, OWNER = "access", "", "user", "tenant_id"
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
-        # Asked to delete one that is gone, Keystone may answer 401 or 403.
-        if self.marked(api, entry.data):
-            super().remove(api, entry)
+        # Only a listing shows that it is gone. Keystone may answer its deletion with 401 or 403
+        # then, and any request with 404 for a while after one of the user's roles was deleted.
+        for _ in polls(_SECONDS_OF_STALE_ROLES):
+            with ignoring(404):
+                if self.marked(api, entry.data):
+                    super().remove(api, entry)
+                return
+        raise PacenoteError("Keystone keeps answering 404 for the user's EC2 credentials.")
 
 
 def _grants(user_id: str, project_id: str) -> str:
