@@ -28,6 +28,8 @@ class LocalBackend(Backend):
 
 class LocalProcess(SocketChannel):
     def __init__(self, module: str = "pacenote.workers", **popen_options: Any) -> None:
+        # With glibc's arena for each thread, memory that one lane frees is of no use to the next.
+        popen_options.setdefault("env", {"MALLOC_ARENA_MAX": "1", **os.environ})
         ours, theirs = socket.socketpair()
         lifeline, held = os.pipe()
         self._lifeline = open(held, "wb", buffering=0)  # noqa: SIM115 - open for the worker's life
