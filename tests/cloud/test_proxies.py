@@ -140,6 +140,30 @@ def test_a_passing_404_does_not_leave_an_ec2_credential(proxy, pacenote, cloud, 
 
 
 @pytest.mark.full
+def test_a_stack_that_is_found_as_it_begins_leaves_no_project(proxy, pacenote, cloud, admin_env):
+    def hang_up(request, body, forward):
+        if not request.startswith("POST 15004"):
+            return forward()
+        creating.append(threading.Thread(target=forward))
+        creating[-1].start()
+        return time.sleep(0.1)
+
+    creating, proxy.meddle = [], hang_up
+    template = str(Path(__file__).with_name("tasks") / "templates/word.yaml")
+    arguments = {"template_path": template, "parameters": {"length": 8}}
+    task = {"scenario": {"HeatStacks.create_and_list_stack": arguments}}
+    task["runner"] = {"constant": {"times": 4, "concurrency": 4}}
+    with existing_project(cloud, admin_env) as project:
+        spec = pacenote.write("env.json", json.dumps(project.env))
+        pacenote("env", "create", "--name", "existing", "--spec", spec)
+        pacenote.start(task, env=proxy.variables, code=2)
+        for thread in creating:
+            thread.join()
+        assert len(creating) == 4
+        assert [item for item in cloud.inventory() if item.name.startswith(project.id)] == []
+
+
+@pytest.mark.full
 def test_a_create_that_arrives_long_after_its_timeout_is_cleaned_up(proxy, pacenote, footprint):
     arrived = threading.Event()
 

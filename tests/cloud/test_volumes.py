@@ -28,6 +28,8 @@ class Abandon(OpenStackScenario):
         cinder = self.clients.cinder
         cinder.create_transfer(cinder.create_volume(1)["id"])
         cinder.create_snapshot(cinder.create_volume(1)["id"])
+        orphan = {"volume_uuid": cinder.create_volume(1)["id"], "instance_uuid": str(uuid.uuid4())}
+        cinder.send("POST", "/attachments", {"attachment": orphan}, at_least="3.27")
         cinder.create(Volume, {"size": 1}, wait=False)
 
 

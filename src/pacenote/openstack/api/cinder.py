@@ -23,6 +23,7 @@ from pacenote.typeutils import Field
 _CREATE_TIMEOUT = timeout("cinder_volume_create_timeout", 600, "a volume or snapshot to be ready")
 _DELETE_TIMEOUT = timeout("cinder_volume_delete_timeout", 600, "a volume or snapshot to go")
 _AT_REST = ("AVAILABLE", "IN-USE")
+_ATTACHED = ("IN-USE", "RESERVED", "ATTACHING", "DETACHING")
 _AT_WORK = ("CREATING", "DOWNLOADING", "UPLOADING", "EXTENDING", "RETYPING", "BACKING-UP")
 _TRANSFERS = "/os-volume-transfer"
 
@@ -105,11 +106,23 @@ class Volume(_Stored):
                 if offer["volume_id"] == id:
                     with ignoring(404):
                         api.request("DELETE", f"{_TRANSFERS}/{offer['id']}")
-        elif self.state(record) == "IN-USE":
-            for server in filter(None, (each["server_id"] for each in record["attachments"])):
-                with ignoring(404):
-                    api.clients.nova.send("DELETE", f"/servers/{server}/os-volume_attachments/{id}")
-                    api.wait(Volume, id, timeout=_DELETE_TIMEOUT, until=_left(server))
+        elif self.state(record) in _ATTACHED:
+            query = {"volume_id": id, **(self.ADMIN_QUERY if api.clients.session.is_admin else {})}
+            for page in api.pages("/attachments", "attachments", query, at_least="3.27"):
+                for attachment in page:
+                    if attachment["volume_id"] == id and attachment["instance"]:
+                        _detach(api, attachment)
+
+
+def _detach(api: Api, attachment: Record) -> None:
+    server, volume = attachment["instance"], attachment["volume_id"]
+    with ignoring(404):
+        api.clients.nova.send("DELETE", f"/servers/{server}/os-volume_attachments/{volume}")
+        api.wait(Volume, volume, timeout=_DELETE_TIMEOUT, until=_left(server))
+        return
+    # A server that is deleted in the middle of an attachment or a migration leaves this behind.
+    with ignoring(404):
+        api.request("DELETE", f"/attachments/{attachment['id']}", at_least="3.27")
 
 
 def _left(server: str) -> Callable[[Record], bool]:

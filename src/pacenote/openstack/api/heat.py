@@ -9,6 +9,7 @@ from pacenote.openstack.api.base import Api, Parents, Record, given, timed_out
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind, ignoring
 from pacenote.openstack.waiting import polls, timeout
 
+_SECONDS_TO_BEGIN = 30
 _TIMEOUTS = {
     action: timeout(f"heat_stack_{action}_timeout", 3600, f"a stack's {action} action to end")
     for action in (
@@ -41,6 +42,12 @@ class Stack(Kind):
         # Whoever is not told the project is shown only their own.
         home = {"project": api.clients.session.project_id}
         return [home | stack for stack in api.list_all(cls, {**query, "show_hidden": "true"})]
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        """Before its creation has begun, Heat loses the deletion or leaks the stack's project."""
+        for _ in polls(_SECONDS_TO_BEGIN):
+            if not self.state(api.show(Stack, entry.id)).startswith("INIT"):
+                return
 
     @classmethod
     def purge(cls, api: Api, record: Record) -> None:
