@@ -123,7 +123,11 @@ def nova() -> Sections:
         "wsgi": {"api_paste_config": PACKAGED / "nova/api-paste.ini"},
         "conductor": {"workers": 1},
         "scheduler": {"workers": 1},
-        "compute": {"consecutive_build_service_disable_threshold": 0},
+        "compute": {
+            "consecutive_build_service_disable_threshold": 0,
+            # No agent would report a port as plugged on the other host.
+            "live_migration_wait_for_vif_plug": False,
+        },
         "filter_scheduler": {
             "track_instance_changes": False,
             # The stock filters, and the one that ties a flavor to an aggregate.

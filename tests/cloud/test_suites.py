@@ -1,0 +1,62 @@
+"""Rally's certification suite and OPNFV's functest run as they are."""
+
+import json
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+TASKS = Path(__file__).parents[3] / "shared/rally/tasks"
+_CIDR = "198.19.120.0/24"
+
+pytestmark = [
+    pytest.mark.full,
+    pytest.mark.timeout(1800),
+    pytest.mark.skipif(not TASKS.exists(), reason="The suites are not beside the repository."),
+]
+
+
+def failures(pacenote, folder, *args):
+    pacenote.folder = TASKS / folder
+    done = pacenote("task", "start", *args, code=None, timeout=1700)
+    assert done.returncode in (0, 2), done.output
+    workloads = pacenote.last_run().workloads
+    print(done.output)
+    assert len(workloads) > 40
+    return [each.workload.scenario for each in workloads if not each.passed]
+
+
+def test_certification(pacenote, footprint):
+    # All but NeutronTrunks: the lab has no trunks, and Pacenote no scenarios for them.
+    groups = ("Authenticate", "Cinder*", "Glance*", "Keystone*", "Neutron[!T]*", "Nova*", "Quotas")
+    only = [f"--only={group}." for group in groups]
+    arguments = ("--task-args-file", "certification/task_arguments.yaml")
+    assert failures(pacenote, "rally-openstack", "certification/task.yaml", *arguments, *only) == []
+
+
+@pytest.fixture
+def netid(cloud):
+    """What functest makes before it starts Rally: a routed, shared network, and a role for Heat."""
+    with ExitStack() as made:
+
+        def create(service, noun, **fields):
+            id = cloud.call("POST", service, f"/{noun}s", {noun: fields})[noun]["id"]
+            made.callback(cloud.call, "DELETE", service, f"/{noun}s/{id}")
+            return id
+
+        create("identity", "role", name="heat_stack_owner")
+        network = create("network", "network", name="functest", shared=True)
+        subnet = create("network", "subnet", network_id=network, cidr=_CIDR, ip_version=4)
+        (public,) = cloud.records("network", "/networks?name=public", "networks")
+        router = create("network", "router", external_gateway_info={"network_id": public["id"]})
+        path, body = f"/routers/{router}/%s_router_interface", {"subnet_id": subnet}
+        cloud.call("PUT", "network", path % "add", body)
+        made.callback(cloud.call, "PUT", "network", path % "remove", body)
+        yield network
+
+
+def test_functest(pacenote, netid, footprint):
+    arguments = ("--task-args-file", "lab-args.yaml", "--task-args", json.dumps({"netid": netid}))
+    # The lab's servers have no console.
+    expected = ["NovaServers.boot_and_get_console_url"]
+    assert failures(pacenote, "functest", "task.yaml", *arguments) == expected
