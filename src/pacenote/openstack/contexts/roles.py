@@ -69,7 +69,7 @@ class RolesCanBeGranted(validation.Validator):
                         "an admin account.",
                         hint="Add an admin to the env, or leave the roles context out.",
                     )
-        elif not requirements.foreign_plugins_loaded():  # another context might create them
+        elif not requirements.has_foreign_context(context):  # which might create them
             for name in plugin_cfg:
                 try:
                     Clients(accounts.admin).keystone.role_id(name)
