@@ -88,6 +88,7 @@ def build() -> None:
 def start() -> None:
     services.start(services.STAGES)
     seed.wait_until_schedulable()
+    seed.load_policies()
     say(f"ready: {url('keystone', '/v3')}")
 
 

@@ -199,3 +199,20 @@ def wait_until_schedulable() -> None:
             if time.monotonic() > deadline:
                 raise LabError(f"{service} reports no capacity")
             time.sleep(0.3)
+
+
+def load_policies() -> None:
+    """A service reads its policy at its first request, and answers concurrent ones wrongly."""
+    admin = Admin()
+    for service, path in (
+        ("keystone", "/v3/projects"),
+        ("glance", "/v2/images"),
+        ("nova", "/v2.1/servers"),
+        ("neutron", "/v2.0/networks"),
+        ("cinder", "/v3/volumes"),
+        ("watcher", "/v1/audits"),
+        ("heat", f"/v1/{admin.get_project_id()}/stacks"),
+        ("barbican", "/v1/secrets"),
+        ("designate", "/v2/zones"),
+    ):
+        admin.get(url(service, path))
