@@ -18,7 +18,7 @@ from pacenote.records.schedule import Schedule
 
 _CHUNK_SECONDS = 0.05
 """A worker claims about this much work at once, so none is left with a long tail."""
-_BACKLOG = 50_000
+_BACKLOG = 5_000
 """With this many iterations unsent, a lane stops to send them."""
 _NAP_SECONDS = 0.1
 LATE_SECONDS = 0.02
