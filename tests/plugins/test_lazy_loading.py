@@ -1,0 +1,19 @@
+"""Naming a built-in plugin imports its own module, and not all the others."""
+
+import sys
+from pathlib import Path
+
+from pacenote.plugin import Plugin
+from pacenote.plugins.sources import scan
+
+
+def test_every_built_in_name_can_be_read_from_its_source():
+    ours = [
+        cls for cls in Plugin.get_all(allow_hidden=True) if cls.__module__.startswith("pacenote.")
+    ]
+    sources = {
+        module: scan(module, Path(sys.modules[module].__file__))
+        for module in {cls.__module__ for cls in ours}
+    }
+    assert len(ours) > 300
+    assert [cls for cls in ours if cls.get_name() not in sources[cls.__module__].names] == []
