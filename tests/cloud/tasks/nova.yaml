@@ -121,9 +121,6 @@ subtasks:
           NovaAggregates.create_aggregate_add_host_and_boot_server:
             image: cirros
             metadata: {fast: true}
-            boot_server_kwargs: {availability_zone: "nova:lab"}
-        contexts:
-          roles: [admin]
 
   - title: lasting_servers
     tags: [full]
