@@ -116,7 +116,6 @@ subtasks:
           NovaAggregates.create_and_update_aggregate: *zone
       - scenario:
           NovaAggregates.create_aggregate_add_and_remove_host: *zone
-      # The lab's scheduler takes no notice of aggregates, so an admin names the host.
       - scenario:
           NovaAggregates.create_aggregate_add_host_and_boot_server:
             image: cirros
