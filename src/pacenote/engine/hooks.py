@@ -11,7 +11,6 @@ from pacenote.engine.plan import Plan
 from pacenote.errors import describe
 from pacenote.hook import HookAction, HookTrigger
 from pacenote.records.results import Failure, HookResult, HookRun
-from pacenote.records.task import Hook
 from pacenote.settings import Setting
 from pacenote.store.redaction import masked_hook
 
@@ -29,7 +28,7 @@ class Hooks:
     def __init__(self, plan: Plan, task: Any) -> None:
         self._hooks = plan.workload.hooks
         self._triggers = [
-            trigger(_config(hook), task, action)
+            trigger(hook.as_config(), task, action)
             for hook, (action, trigger) in zip(self._hooks, plan.hooks, strict=True)
         ]
         self._listening: dict[str, list[HookTrigger]] = {"iteration": [], "time": []}
@@ -97,14 +96,6 @@ class Hooks:
             except (Exception, SystemExit) as error:
                 LOG.warning("The trigger %r failed: %s", trigger.get_name(), describe(error))
                 self._listening[event] = [t for t in self._listening[event] if t is not trigger]
-
-
-def _config(hook: Hook) -> dict[str, Any]:
-    return {
-        "description": hook.description,
-        "action": (hook.action, hook.action_config),
-        "trigger": (hook.trigger, hook.trigger_config),
-    }
 
 
 def _run(action: HookAction, reason_to_end: Callable[[], tuple[str, str] | None]) -> HookRun:

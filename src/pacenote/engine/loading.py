@@ -15,7 +15,7 @@ from pacenote.engine.observer import LoadProgress
 from pacenote.engine.plan import Plan
 from pacenote.engine.run import TaskRun
 from pacenote.engine.steps import concluded, shortfall
-from pacenote.records.results import Criterion, LoadStep
+from pacenote.records.results import Criterion, LoadStep, counted_steps
 from pacenote.records.rows import Rows
 from pacenote.records.schedule import Schedule
 from pacenote.samples import Batch, percentiles, summarize
@@ -62,7 +62,7 @@ class Load:
             decisive = next((step for step in reversed(probes) if step.passed), probes[-1])
             self.steps = [replace(step, counted=step is decisive) for step in self.steps]
             return [*self._with_warmup(decisive.criteria), *self._shortfalls]
-        counted = {position for position, step in enumerate(self.steps) if step.counted}
+        counted = counted_steps(self.steps)
         samples = self._run.store.samples(self._plan.uuid, counted)
         return [*self._judge.criteria(samples), *self._shortfalls]
 
@@ -75,7 +75,7 @@ class Load:
             if step.counted or step.schedule.warmup:
                 for batch in samples(self._plan.uuid, {position}).batches():
                     judge.add(batch, warmup=step.schedule.warmup)
-        counted = {position for position, step in enumerate(self.steps) if step.counted}
+        counted = counted_steps(self.steps)
         again = judge.criteria(samples(self._plan.uuid, counted))
         return [*again, *criteria[len(again) :]]
 

@@ -28,14 +28,7 @@ def run_validators(
         "runner_type": workload.runner,
         "runner": workload.runner_config,
         "sla": workload.sla,
-        "hooks": [
-            {
-                "description": hook.description,
-                "action": (hook.action, hook.action_config),
-                "trigger": (hook.trigger, hook.trigger_config),
-            }
-            for hook in workload.hooks
-        ],
+        "hooks": [hook.as_config() for hook in workload.hooks],
         **more,
     }
     context = {**context, "platforms": context.get("env", {}).get("platforms", {})}

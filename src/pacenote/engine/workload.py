@@ -34,6 +34,7 @@ from pacenote.records.results import (
     LoadStep,
     Phase,
     WorkloadResult,
+    counted_steps,
 )
 from pacenote.samples import summarize
 from pacenote.store.redaction import masked_workload
@@ -190,7 +191,7 @@ class WorkloadRun:
             if load := self._load:
                 criteria += load.verdict()
                 self._update(steps=tuple(load.steps), conclusion=masking.mask(load.conclusion))
-            counted = {position for position, step in enumerate(self._result.steps) if step.counted}
+            counted = counted_steps(self._result.steps)
             self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
         if self._run.control.store_error:
             cut_short = self._run.control.reason

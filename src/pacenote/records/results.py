@@ -4,6 +4,7 @@ These records are the store's format. A new field needs a default, so that older
 Times named ``*_at`` are seconds since the epoch; all others are seconds.
 """
 
+from collections.abc import Iterable
 from typing import Any, Literal
 
 import msgspec
@@ -179,6 +180,11 @@ class LoadStep(Record, frozen=True, kw_only=True):
     @property
     def passed(self) -> bool:
         return all(criterion.success for criterion in self.criteria)
+
+
+def counted_steps(steps: Iterable[LoadStep]) -> set[int]:
+    """The positions of the steps whose iterations are in the workload's statistics."""
+    return {position for position, step in enumerate(steps) if step.counted}
 
 
 class WorkloadResult(Record, frozen=True, kw_only=True):

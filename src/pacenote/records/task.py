@@ -35,6 +35,14 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     trigger_config: Any
     description: str = ""
 
+    def as_config(self) -> dict[str, Any]:
+        """What triggers and validators see."""
+        return {
+            "description": self.description,
+            "action": (self.action, self.action_config),
+            "trigger": (self.trigger, self.trigger_config),
+        }
+
 
 class Workload(msgspec.Struct, frozen=True, kw_only=True):
     scenario: str

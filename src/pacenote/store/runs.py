@@ -13,7 +13,14 @@ from msgspec.structs import replace
 
 from pacenote import settings
 from pacenote.errors import NotFound, PacenoteError
-from pacenote.records.results import LIVE_STATUSES, Criterion, Status, TaskResult, WorkloadResult
+from pacenote.records.results import (
+    LIVE_STATUSES,
+    Criterion,
+    Status,
+    TaskResult,
+    WorkloadResult,
+    counted_steps,
+)
 from pacenote.store.database import Database, locked
 from pacenote.store.ledger import StoredLedger
 
@@ -211,7 +218,7 @@ class Run:
         :param everything: include the warm-up, and every step of a search
         """
         result = self.workloads[workload] if isinstance(workload, int) else workload
-        counted = {position for position, step in enumerate(result.steps) if step.counted}
+        counted = counted_steps(result.steps)
         return self.store.samples(result.uuid, None if everything else counted)
 
     def _completed(self, result: WorkloadResult) -> WorkloadResult:
