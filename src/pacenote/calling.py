@@ -17,7 +17,7 @@ from pacenote.records.results import Failure
 if TYPE_CHECKING:
     import asyncio
 
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.2
 _UNWIND_SECONDS = 0.5
 
 

@@ -1,6 +1,9 @@
 """Runs a function over many items on a bounded number of threads."""
 
 import contextvars
+import functools
+import os
+import queue
 import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
@@ -9,6 +12,15 @@ __all__ = ["map_parallel"]
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+
+_Done = queue.SimpleQueue[None]
+_Job = tuple[Callable[[], None], _Done]
+
+_IDLE_SECONDS = 2.0
+"""A thread waits this long for more work, because its open connections would end with it."""
+
+_idle: list[queue.SimpleQueue[_Job]] = []
+os.register_at_fork(after_in_child=_idle.clear)
 
 
 def map_parallel(
@@ -23,35 +35,59 @@ def map_parallel(
     ``progress`` is told how many are done, and of how many.
     """
     pending = list(items)
-    queue = enumerate(pending)
+    numbered = enumerate(pending)
     results: dict[int, Result] = {}
     errors: list[BaseException] = []
 
     def work() -> None:
-        for position, item in queue:
+        for position, item in numbered:
             if errors:
                 return
             try:
                 results[position] = function(item)
+                if progress:
+                    progress(len(results), len(pending))
             except BaseException as error:
                 errors.append(error)
-            if progress:
-                progress(len(results), len(pending))
 
-    # Unlike an executor's threads, daemons don't hold up the exit of an aborted run.
-    threads = [
-        threading.Thread(target=contextvars.copy_context().run, args=(work,), daemon=True)
-        for _ in range(min(limit, len(pending)))
-    ]
+    done, busy = _Done(), min(limit, len(pending))
     try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(0.1)  # an interruption reaches a thread only between waits
+        for _ in range(busy):
+            _start((functools.partial(contextvars.copy_context().run, work), done))
+        while busy > 0:
+            try:
+                done.get(timeout=0.25)  # an interruption reaches a thread only between waits
+            except queue.Empty:
+                continue
+            busy -= 1
     except BaseException as error:
         errors.append(error)
         raise
     if errors:
         raise errors[0]
     return [results[position] for position in range(len(pending))]
+
+
+def _start(job: _Job) -> None:
+    try:
+        _idle.pop().put(job)
+    except IndexError:
+        inbox: queue.SimpleQueue[_Job] = queue.SimpleQueue()
+        inbox.put(job)
+        # Unlike an executor's threads, daemons don't hold up the exit of an aborted run.
+        threading.Thread(target=_serve, args=(inbox,), daemon=True).start()
+
+
+def _serve(inbox: queue.SimpleQueue[_Job]) -> None:
+    while True:
+        try:
+            work, done = inbox.get(timeout=_IDLE_SECONDS)
+        except queue.Empty:
+            try:
+                _idle.remove(inbox)
+            except ValueError:
+                continue  # it has just been chosen
+            return
+        work()
+        _idle.append(inbox)
+        done.put(None)

@@ -45,6 +45,14 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
         return dict(cls._meta_get("default_context", {}))
 
     @classmethod
+    def concurrency_per_worker(cls) -> int:
+        """How many iterations at once one worker can carry without slowing them down.
+
+        A workload starts no more workers than that makes necessary, unless the user asks.
+        """
+        return 1
+
+    @classmethod
     def _get_doc(cls) -> str | None:
         return (cls.run.__doc__ if hasattr(cls, "run") else None) or cls.__doc__
 

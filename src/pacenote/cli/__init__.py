@@ -4,7 +4,7 @@ import gc
 
 
 def main() -> None:
-    gc.set_threshold(20_000)  # importing makes many objects and little garbage
+    gc.set_threshold(100_000)  # importing makes many objects and little garbage
     from pacenote.cli.program import run
 
     raise SystemExit(run())

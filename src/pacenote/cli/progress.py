@@ -17,6 +17,7 @@ from pacenote.reports import figures
 LOG = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.1
+_LOG_TICK_SECONDS = 1.0
 _FIRST_LOG_SECONDS = 2.0
 _LONGEST_LOG_SECONDS = 60.0
 _BAR = 20
@@ -74,7 +75,7 @@ class Progress(Observer):
         while True:
             job: Callable[[], None] | None
             try:
-                job = self._jobs.get(timeout=_TICK_SECONDS)
+                job = self._jobs.get(timeout=_TICK_SECONDS if self.is_live else _LOG_TICK_SECONDS)
             except queue.Empty:
                 job = self._draw if self.is_live else self._log
             if job is None:

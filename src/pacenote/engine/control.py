@@ -22,12 +22,24 @@ class Control:
         self.signal = 0
         self.store_error: StoreError | None = None
         self.task = ""
+        self._wakers: set[Callable[[], None]] = set()
 
     def aborted(self) -> bool:
         return self.reason is not None
 
     def abort(self, detail: str, name: str = "aborted_manually") -> None:
         self.reason = self.reason or Criterion(name=name, success=False, detail=detail)
+        for wake in self._wakers.copy():
+            wake()
+
+    @contextmanager
+    def waking(self, wake: Callable[[], None]) -> Iterator[None]:
+        """Call ``wake`` on an abort, possibly from a signal handler."""
+        self._wakers.add(wake)
+        try:
+            yield
+        finally:
+            self._wakers.remove(wake)
 
     @contextmanager
     def storing(self) -> Iterator[None]:

@@ -1,6 +1,7 @@
 """The workers of one workload: gives them schedules, and answers what they ask."""
 
 import logging
+import math
 import queue
 import threading
 import time
@@ -13,24 +14,30 @@ from pacenote.load.arrivals import Share, opening_count
 from pacenote.records.results import Failure
 from pacenote.records.rows import Rows
 from pacenote.records.schedule import Schedule
+from pacenote.scenario import Scenario
 from pacenote.workers import messages as m
 from pacenote.workers.pool import Handle, Pool
 
 GRACE_SECONDS = 1.0
 """What iterations under way get to finish in, when the load is stopped."""
 _SILENCE_SECONDS = 3.0
-_POLL_SECONDS = 0.05
+_POLL_SECONDS = 0.5
+_INBOX_SIZE = 256
+_LONE_CHUNK = 100
+"""The fewest numbers that a worker is given if no other could use them."""
 _LANES_PER_WORKER = 16
 """Under a rate, a limit split more finely would hold back one worker while another has room."""
 
 
-def workers_for(schedule: Schedule, pool: Pool) -> int:
+def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int:
     if schedule.driven:
         return 1
     limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
     limits.append(pool.workers or pool.backend.capacity())
-    if schedule.rate and not pool.workers and schedule.concurrency != schedule.planned:
-        limits.append(schedule.concurrency // _LANES_PER_WORKER)
+    if not pool.workers:
+        limits.append(math.ceil(schedule.concurrency / max(scenario.concurrency_per_worker(), 1)))
+        if schedule.rate and schedule.concurrency != schedule.planned:
+            limits.append(schedule.concurrency // _LANES_PER_WORKER)
     return max(1, min(limit for limit in limits if limit is not None))
 
 
@@ -41,7 +48,7 @@ class Crew:
         self._pool, self._job, self._book, self._seed = pool, job, book, seed
         self._handles: list[Handle] = []
         self._spoiled: set[Handle] = set()
-        self._inbox: queue.Queue[tuple[Handle, Any]] = queue.Queue(256)
+        self._inbox: queue.SimpleQueue[tuple[Handle | None, Any]] = queue.SimpleQueue()
         self._closing = False
         self._lock = threading.Lock()
         self._next_number = 1
@@ -67,10 +74,17 @@ class Crew:
         return sum(self._started.values())
 
     def prepare(
-        self, schedule: Schedule, report_seconds: float, aborted: Callable[[], bool]
+        self,
+        scenario: type[Scenario],
+        schedule: Schedule,
+        prompt: bool,
+        aborted: Callable[[], bool],
     ) -> None:
-        """Return when every worker is ready to start."""
-        count = workers_for(schedule, self._pool)
+        """Return when every worker is ready to start.
+
+        :param prompt: each start of an iteration must be heard of at once
+        """
+        count = workers_for(scenario, schedule, self._pool)
         new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
         self._handles += new
         self._schedule, self.ended, self._stopped_at = schedule, [], None
@@ -85,7 +99,7 @@ class Crew:
                 share=Share(position, count),
                 first_number=first,
                 seed=self._seed + first,
-                report_seconds=report_seconds,
+                prompt=prompt,
             )
             handle.send(step)
         self._end_number = None if schedule.times is None else first + schedule.times
@@ -95,7 +109,7 @@ class Crew:
         while ready < count:
             if aborted():
                 raise Interrupted
-            ready += isinstance(self._next_message(), m.Ready)
+            ready += isinstance(self._next_message(_POLL_SECONDS), m.Ready)
             if self.failure:
                 raise WorkerError(self.failure.message)
 
@@ -104,9 +118,13 @@ class Crew:
             handle.send(m.Go(zero + handle.process.clock_offset()))
             self._heard[handle] = zero
 
-    def poll(self) -> Rows | None:
-        """Wait briefly for news, and return any finished iterations."""
-        message = self._next_message()
+    def wake(self) -> None:
+        """End the wait for news. A signal handler may call this."""
+        self._inbox.put((None, None))
+
+    def poll(self, seconds: float) -> Rows | None:
+        """Wait for news, at most that long, and return any finished iterations."""
+        message = self._next_message(max(seconds, 0))
         if message is None:
             self._give_up_on_the_silent()
         if self.failure:
@@ -148,12 +166,9 @@ class Crew:
                 logging.getLogger(logger).log(level, "%s", text)
             case _:
                 # A full inbox holds the worker back, rather than letting memory grow.
-                while not self._closing:
-                    try:
-                        return self._inbox.put((handle, message), timeout=_POLL_SECONDS)
-                    except queue.Full:
-                        continue
-        return None
+                while self._inbox.qsize() >= _INBOX_SIZE and not self._closing:
+                    time.sleep(0.01)
+                self._inbox.put((handle, message))
 
     def _grant(self, needed: int, wanted: int) -> range | None:
         with self._lock:
@@ -163,15 +178,17 @@ class Crew:
                 # Chunks shrink towards the end, so that the workers finish together.
                 left = self._end_number - first
                 count = min(left, max(needed, min(wanted, left // (4 * self.size))))
+                if self.size == 1 and self._schedule.duration is None:
+                    count = min(left, max(needed, wanted, _LONE_CHUNK))
             self._next_number += count
         return range(first, first + count) if count else None
 
-    def _next_message(self) -> Any:
+    def _next_message(self, seconds: float) -> Any:
         try:
-            handle, message = self._inbox.get(timeout=_POLL_SECONDS)
+            handle, message = self._inbox.get(timeout=seconds)
         except queue.Empty:
             return None
-        if handle not in self._heard:
+        if handle is None or handle not in self._heard:
             return None
         self._heard[handle] = time.perf_counter()
         match message:
@@ -193,7 +210,7 @@ class Crew:
 
     def _give_up_on_the_silent(self) -> None:
         now = time.perf_counter()
-        # A worker reports many times a second, unless a call keeps the interpreter to itself.
+        # A worker reports twice a second at least, unless a call keeps the interpreter to itself.
         # Each busy thread can also delay its turn by one switch interval.
         patience = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
         for handle, heard in list(self._heard.items()):

@@ -26,8 +26,6 @@ LOG = logging.getLogger(__name__)
 _COMMIT_SECONDS = 0.4
 _COMMIT_ROWS = 60_000
 """Rows and numbers within a batch then mostly fit in two bytes."""
-_REPORT_SECONDS = 0.05
-_HOOK_REPORT_SECONDS = 0.01
 
 
 class Load:
@@ -81,8 +79,7 @@ class Load:
 
     def _run_step(self, crew: Crew, schedule: Schedule, start_line: "StartLine") -> LoadStep:
         control, hooks = self._run.control, self._hooks
-        report = _HOOK_REPORT_SECONDS if hooks.follow_iterations else _REPORT_SECONDS
-        crew.prepare(schedule, report, control.aborted)
+        crew.prepare(self._plan.scenario, schedule, hooks.follow_iterations, control.aborted)
         judge = Judge(self._plan.slas) if schedule.probe else self._judge
         earlier = sum(step.started for step in self.steps if not step.schedule.warmup)
         step = LoadStep(
@@ -102,13 +99,13 @@ class Load:
         parts: list[Rows] = []
         committed, waiting, p95 = zero, 0, None
         while crew.busy:
-            if rows := crew.poll():
+            if control.aborted():
+                crew.stop()
+            if rows := crew.poll(committed + _COMMIT_SECONDS - time.perf_counter()):
                 parts.append(rows)
                 waiting += len(rows)
             if not schedule.warmup:
                 hooks.iterations_started(earlier + crew.started)
-            if control.aborted():
-                crew.stop()
             now = time.perf_counter()
             if now - committed >= _COMMIT_SECONDS or waiting >= _COMMIT_ROWS or not crew.busy:
                 if parts:

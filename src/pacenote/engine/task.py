@@ -92,7 +92,7 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
-    run.pool.prestart(sum(workers_for(plan.schedule, run.pool) for plan in plans))
+    run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
     start_line = StartLine([plan.uuid for plan in plans])
     runs = [WorkloadRun(run, plan, start_line) for plan in plans]
     if len(runs) == 1:

@@ -150,7 +150,8 @@ class WorkloadRun:
         self._load = Load(run, plan, hooks, self._save_steps)
         crew = Crew(run.pool, job, self._book, run.seed)
         try:
-            self._load.run(crew, self._start_line)
+            with run.control.waking(crew.wake):
+                self._load.run(crew, self._start_line)
         finally:
             crew.close()
             if plan.hooks:

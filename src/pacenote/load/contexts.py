@@ -34,7 +34,7 @@ def context_maker(context: dict[str, Any], isolator: Isolator) -> Callable[[int]
         isolator.share(value)
     shared = {**context, "iteration": 0}
     turns = _turns(context)
-    for user, project in turns:
+    for user, project in {id(turn): turn for turn in turns}.values():
         isolator.share(user)
         isolator.share(project)
     count = len(turns)

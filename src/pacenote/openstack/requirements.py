@@ -37,18 +37,18 @@ def services_used(context: Mapping[str, Any]) -> list[str]:
 
 def foreign_plugins_loaded() -> bool:
     """Whether code that is not ours may act on the cloud, in ways that it does not declare."""
-    return any(map(_is_foreign, _descendants(plugin.Plugin)))
+    return any(map(is_foreign, _descendants(plugin.Plugin)))
 
 
 def has_foreign_context(context: Mapping[str, Any]) -> bool:
-    return any(_is_foreign(Context.get(name, allow_hidden=True)) for name in context["config"])
+    return any(is_foreign(Context.get(name, allow_hidden=True)) for name in context["config"])
 
 
 def listed(names: str | Sequence[str]) -> list[str]:
     return [names] if isinstance(names, str) else list(names)
 
 
-def _is_foreign(cls: type[plugin.Plugin]) -> bool:
+def is_foreign(cls: type[plugin.Plugin]) -> bool:
     return not cls.__module__.startswith("pacenote.")
 
 

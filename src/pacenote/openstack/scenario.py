@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pacenote import context, scenario, validation
 from pacenote.errors import PacenoteError
 from pacenote.openstack.clients import Clients, api_class
-from pacenote.openstack.requirements import requires
+from pacenote.openstack.requirements import is_foreign, requires
 from pacenote.openstack.services import SERVICES
 
 __all__ = ["OpenStackScenario", "configure"]
@@ -31,6 +31,11 @@ class OpenStackScenario(scenario.Scenario):
         super().__init__(context)
         self._admin_clients = admin_clients
         self._clients = clients
+
+    @classmethod
+    def concurrency_per_worker(cls) -> int:
+        # Ours only wait for the cloud. Others may compute, as each call through the SDK does.
+        return 1 if is_foreign(cls) else 8
 
     @classmethod
     def prepare_worker(cls, context: Mapping[str, Any]) -> None:

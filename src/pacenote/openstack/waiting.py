@@ -47,4 +47,4 @@ def pause(seconds: float) -> None:
     """Sleep in slices, because a timeout or an abort reaches a thread only between them."""
     end = time.monotonic() + seconds
     while (left := end - time.monotonic()) > 0:
-        time.sleep(min(left, 0.1))
+        time.sleep(min(left, 0.25))

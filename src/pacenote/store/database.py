@@ -44,6 +44,7 @@ class Database:
     def __init__(self, path: Path) -> None:
         self.path = path
         self._lock = threading.RLock()
+        self._durable: bool | None = None
         with self.errors():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing any descriptor of an open database drops its locks
@@ -73,8 +74,12 @@ class Database:
         Any commit survives the death of the process; a durable one survives a power cut too.
         """
         with self._lock, self.errors(), self._connection as connection:
-            connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
-            connection.execute("BEGIN IMMEDIATE")
+            if durable is not self._durable:
+                self._durable = None  # an interruption may land between the next two lines
+                connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
+                self._durable = durable
+            if len(statements) > 1:
+                connection.execute("BEGIN IMMEDIATE")
             for sql, values in statements:
                 connection.execute(sql, values)
 

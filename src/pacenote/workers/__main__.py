@@ -22,7 +22,7 @@ def main() -> None:
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
-    gc.set_threshold(20_000)  # importing makes many objects and little garbage
+    gc.set_threshold(100_000)  # importing makes many objects and little garbage
     from pacenote.workers.sockets import SocketChannel
     from pacenote.workers.worker import Worker
 

@@ -48,7 +48,8 @@ class Step(Struct, frozen=True, kw_only=True):
     share: Share
     first_number: int
     seed: int
-    report_seconds: float
+    prompt: bool
+    """Whether a hook is waiting for iterations to start."""
 
 
 class Go(Struct, frozen=True):

@@ -32,7 +32,12 @@ from pacenote.workers import messages as m
 _LEVEL_SECONDS = 0.01
 """How often a changing concurrency is adjusted."""
 _HEARTBEAT_SECONDS = 0.5
-"""How often a worker with no news says so. Under slow iterations, that is most of its cost."""
+"""How often a worker with no news says so."""
+_PROMPT_REPORT_SECONDS = 0.01
+_BUSY_REPORT_SECONDS = 0.05
+_QUIET_REPORT_SECONDS = 0.25
+_QUIET_ROWS = 20
+"""With fewer to send than this, waking up costs more than the sending."""
 
 
 class Worker:
@@ -142,7 +147,7 @@ class Worker:
             loop.stop()
         time.sleep(max(zero - perf_counter(), 0))
         cpu = time.process_time()
-        report_at = zero
+        report_at = zero + (0 if step.prompt else _BUSY_REPORT_SECONDS)
         while True:
             loop.changed.clear()
             deadline = loop.enforce_deadlines()
@@ -153,10 +158,17 @@ class Worker:
                 cut_short = loop.abandon_running()
                 break
             if now >= report_at:
+                # An abandoned iteration may stall its event loop, which only a look will show.
+                quiet = recorder.waiting < _QUIET_ROWS and not loop.abandoned
+                rest = _QUIET_REPORT_SECONDS if quiet else _BUSY_REPORT_SECONDS
+                report_at = now + (_PROMPT_REPORT_SECONDS if step.prompt else rest)
                 recorder.flush()
-                report_at = now + step.report_seconds
             wake_at = min(
-                deadline, report_at, now + _LEVEL_SECONDS if schedule.levels else math.inf
+                deadline,
+                report_at,
+                self._cut_at,
+                pacer.until if pacer.until > now else math.inf,
+                now + _LEVEL_SECONDS if schedule.levels else math.inf,
             )
             loop.changed.wait(max(wake_at - perf_counter(), 0))
         self._loop = None
