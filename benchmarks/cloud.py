@@ -82,4 +82,4 @@ def mixed(bench: Bench) -> Iterator[Row]:
 
 
 if __name__ == "__main__":
-    sys.exit(table.main(Bench, __doc__, table.COMPARISON, {"mixed": mixed}, rounds=1))
+    sys.exit(table.main(Bench, __doc__, table.COMPARISON, {"mixed": mixed}, rounds=3))

@@ -42,7 +42,10 @@ _SECRET_WORD = re.compile("pass|pwd|token|secret|auth|cookie|key")
 _WORD = re.compile(r"\w+")
 # A shorter secret may occur by chance inside another word.
 _UNMISTAKABLE_LENGTH = 12
-_COULD_BE_A_NAME = re.compile(r".{,7}|[A-Za-z_. -]{,23}|[\d.]{,15}", re.DOTALL)
+_ANY_NAME_LENGTH = 7
+_COULD_BE_A_NAME = re.compile(
+    rf".{{,{_ANY_NAME_LENGTH}}}|[A-Za-z_. -]{{,23}}|[\d.]{{,15}}", re.DOTALL
+)
 _COULD_BE_ANY_FIGURE = re.compile(r"[\d.]{,3}")
 # Each user of a large run has a token. Past this many, secrets are looked up by their longest
 # word, so that masking a message costs the same however many there are.
@@ -132,7 +135,7 @@ def mask_name(name: str) -> str:
     It stays as it is when the password is ``admin`` or ``1``.
     """
     name = _encodable(name)
-    for secret in _found(name):
+    for secret in _found(name) if len(name) > _ANY_NAME_LENGTH else ():
         if not _COULD_BE_A_NAME.fullmatch(secret):
             name = name.replace(secret, MASK)
     return _without_url_secrets(name)

@@ -43,6 +43,7 @@ class Book:
         self._keys = {(entry.kind, entry.id): entry.key for entry in self._open.values()}
         self._reasons: dict[str, str] = {}
         self._kinds: dict[str, ResourceKind] = {}
+        self._named: set[str] = set()
         self._closed_to: set[str] = set()
         self._quiet_since: dict[str, float] = {}
 
@@ -51,7 +52,9 @@ class Book:
             if durable:
                 if entry.made_by in self._closed_to:
                     raise Interrupted  # code that was given up on must not create any more
-                ResourceKind.get(entry.kind, allow_hidden=True)
+                if entry.kind not in self._named:
+                    ResourceKind.get(entry.kind, allow_hidden=True)
+                    self._named.add(entry.kind)
                 try:
                     self._stored.write(entry, durable=True)
                 except StoreError as error:

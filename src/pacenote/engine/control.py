@@ -10,7 +10,7 @@ from pacenote.errors import StoreError
 from pacenote.records.results import Criterion
 from pacenote.store import Store
 
-_POLL_SECONDS = 0.2
+_POLL_SECONDS = 0.4
 
 
 class Control:

@@ -1,6 +1,6 @@
 """What a plugin needs of the cloud, and which services a whole workload may touch."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pacenote import plugin, validation
@@ -25,6 +25,10 @@ def services_used(context: Mapping[str, Any]) -> list[str]:
         Scenario.get(context["scenario_name"], allow_hidden=True),
         *(Context.get(name, allow_hidden=True) for name in context["config"]),
     ]
+    return services_of(plugins)
+
+
+def services_of(plugins: Iterable[type[plugin.Plugin]]) -> list[str]:
     required = {
         name
         for cls in plugins

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 from pacenote import context, scenario, validation
 from pacenote.errors import PacenoteError
 from pacenote.openstack.clients import Clients, api_class
-from pacenote.openstack.requirements import is_foreign, requires
+from pacenote.openstack.requirements import is_foreign, requires, services_of
 from pacenote.openstack.services import SERVICES
 
 __all__ = ["OpenStackScenario", "configure"]
@@ -39,7 +39,8 @@ class OpenStackScenario(scenario.Scenario):
 
     @classmethod
     def prepare_worker(cls, context: Mapping[str, Any]) -> None:
-        for service in SERVICES:
+        # Others' scenarios need not say which services they call.
+        for service in SERVICES.keys() & (SERVICES if is_foreign(cls) else services_of([cls])):
             api_class(service)
 
     @property

@@ -1,6 +1,5 @@
 """Sends one request to a cloud, and explains a refusal."""
 
-import html
 import re
 import time
 from typing import Any
@@ -91,6 +90,8 @@ def _retry_after(response: http.Response) -> float:
 
 
 def _explain(response: http.Response) -> str:
+    import html
+
     text = response.content[:20_000].decode(errors="replace")
     message = re.sub(r"</?[a-zA-Z][a-zA-Z0-9]*\s*/?>", " ", _message(text) or text)
     message = " ".join(html.unescape(message).split())[:1000] or response.reason
