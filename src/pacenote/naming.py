@@ -1,5 +1,6 @@
 """Random names that show which workload made a resource."""
 
+import os
 import random
 import re
 import string
@@ -24,6 +25,7 @@ CONTEXT_FORMAT = Setting(
 
 # A plugin that seeds the shared generator must not make names collide.
 _random = random.Random()
+os.register_at_fork(after_in_child=_random.seed)
 
 
 def name_prefix(name_format: str, owner_id: str) -> str:

@@ -1,10 +1,8 @@
 """The ``pacenote`` command: its global options, and how errors become exit codes."""
 
-import gc
 import logging
 import os
 import signal
-import sys
 import threading
 from typing import Any
 
@@ -64,15 +62,7 @@ def run() -> Any:
         echo(_ERROR, f"Cannot write the output: {error.strerror}.", err=True)
     code = code or int(error is not None)
     _outlast_stray_threads(code)
-    _spare_the_last_collection()
     return code
-
-
-def _spare_the_last_collection() -> None:
-    """At exit Python walks every object, which matters only if a plugin left a file unflushed."""
-    discovery = sys.modules.get("pacenote.plugins.discovery")
-    if not (discovery and discovery.importers_installed()):
-        gc.freeze()
 
 
 def _outlast_stray_threads(code: Any) -> None:

@@ -1,6 +1,7 @@
 """The ``task`` commands that check or run a task: start, validate, resolve, restart and schema."""
 
 import functools
+import gc
 import os
 import signal
 import sys
@@ -17,6 +18,7 @@ from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.engine.control import Control
 from pacenote.errors import PacenoteError, StoreError
+from pacenote.plugins import discovery
 from pacenote.records.results import TaskResult, WorkloadResult
 from pacenote.reports.figures import counted
 from pacenote.store import Envs
@@ -190,6 +192,10 @@ def _run(no_use: bool, **arguments: Any) -> None:
             error.exit_code = 128 + control.signal
         raise
     show(outcome.task_lines(run.task, run.workloads))
+    run.store.close()
+    # At exit Python walks every object, which matters only if a plugin left a file unflushed.
+    if not discovery.importers_installed():
+        gc.freeze()
     sys.exit(128 + control.signal if control.signal else 0 if run.passed else 2)
 
 
