@@ -86,6 +86,7 @@ def run_task(
     abort_on_sla_failure: bool = False,
     observer: Observer | None = None,
     control: Control | None = None,
+    dedicated: bool = False,
 ) -> Run:
     """Check, run and store a task. A failed SLA is no error: see the run's ``passed``.
 
@@ -95,6 +96,7 @@ def run_task(
     :param ray: the address of a Ray cluster to run the workers on
     :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
         ``KeyboardInterrupt`` is raised after the cleanup
+    :param dedicated: this process does nothing else meanwhile, so a light load may run in it
     """
     if control is None:
         return _with_signals(run_task, locals())
@@ -102,8 +104,8 @@ def run_task(
     from pacenote.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
-    with Pool(_backend(ray, workers, control), workers) as pool:
-        pool.prestart(1 if ray is None else 0)
+    may_inline = dedicated and ray is None and workers is None
+    with Pool(_backend(ray, workers, control), workers, may_inline=may_inline) as pool:
         caller = Caller()
         try:
             checked = caller.call(
@@ -116,6 +118,10 @@ def run_task(
         finally:
             caller.close()
 
+        from pacenote.engine.placement import runs_inline
+
+        if ray is None and not runs_inline(checked.plans[:1], pool):
+            pool.prestart(1)  # it starts up while the rest of the engine is imported
         from pacenote.engine import task as engine
 
         store = Store()

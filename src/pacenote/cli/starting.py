@@ -186,7 +186,7 @@ def _run(no_use: bool, **arguments: Any) -> None:
 
     try:
         with _Display(use=not no_use) as display, control.catching_signals(leave_at_once):
-            run = api.run_task(**arguments, observer=display, control=control)
+            run = api.run_task(**arguments, observer=display, control=control, dedicated=True)
     except PacenoteError as error:
         if control.signal:
             error.exit_code = 128 + control.signal

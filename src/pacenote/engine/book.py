@@ -49,31 +49,34 @@ class Book:
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         with self._lock:
-            if durable:
-                if entry.made_by in self._closed_to:
-                    raise Interrupted  # code that was given up on must not create any more
-                if entry.kind not in self._named:
-                    ResourceKind.get(entry.kind, allow_hidden=True)
-                    self._named.add(entry.kind)
-                try:
-                    self._stored.write(entry, durable=True)
-                except StoreError as error:
-                    self._control.store_failed(error)
-                    raise
-            else:
-                with self._control.storing():
-                    self._stored.write(entry, durable=False)
+            if durable and entry.made_by in self._closed_to:
+                raise Interrupted  # code that was given up on must not create any more
+            if durable and entry.kind not in self._named:
+                ResourceKind.get(entry.kind, allow_hidden=True)
+                self._named.add(entry.kind)
+            # The caller may be interrupted anywhere, and the sweep works from memory. So an entry
+            # gets there before it is stored, and leaves it last.
             self._open[entry.key] = entry
             if entry.id:
                 self._keys[entry.kind, entry.id] = entry.key
+            try:
+                self._stored.write(entry, durable=durable)
+            except StoreError as error:
+                self._control.store_failed(error)
+                if durable:
+                    self._drop(entry)
+                    raise
 
     def erase(self, kind: str, key_or_id: str) -> None:
         with self._lock:
-            entry = self._open.pop(self._keys.get((kind, key_or_id), key_or_id), None)
-            if entry is not None:
-                self._keys.pop((entry.kind, entry.id), None)
+            if entry := self._open.get(self._keys.get((kind, key_or_id), key_or_id)):
                 with self._control.storing():
                     self._stored.erase(entry.key)
+                self._drop(entry)
+
+    def _drop(self, entry: Entry) -> None:
+        del self._open[entry.key]
+        self._keys.pop((entry.kind, entry.id), None)
 
     def entries(self, kind: str) -> list[Entry]:
         return self._stored.of_kind(kind)
@@ -82,7 +85,8 @@ class Book:
         return self._stored.exclusive()
 
     def close_to(self, made_by: str) -> None:
-        self._closed_to.add(made_by)
+        with self._lock:  # an intent that is being written is then in the sweep
+            self._closed_to.add(made_by)
 
     def leftovers(self) -> list[Leftover]:
         entries = self._open.copy().values()

@@ -1,7 +1,6 @@
 """The workers of one workload: gives them schedules, and answers what they ask."""
 
 import logging
-import math
 import queue
 import threading
 import time
@@ -9,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from pacenote.engine.book import Book
+from pacenote.engine.placement import workers_for
 from pacenote.errors import Interrupted, PacenoteError, WorkerError
 from pacenote.load.arrivals import Share, opening_count
 from pacenote.records.results import Failure
@@ -25,20 +25,6 @@ _POLL_SECONDS = 0.5
 _INBOX_SIZE = 256
 _LONE_CHUNK = 100
 """The fewest numbers that a worker is given if no other could use them."""
-_LANES_PER_WORKER = 16
-"""Under a rate, a limit split more finely would hold back one worker while another has room."""
-
-
-def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int:
-    if schedule.driven:
-        return 1
-    limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
-    limits.append(pool.workers or pool.backend.capacity())
-    if not pool.workers:
-        limits.append(math.ceil(schedule.concurrency / max(scenario.concurrency_per_worker(), 1)))
-        if schedule.rate and schedule.concurrency != schedule.planned:
-            limits.append(schedule.concurrency // _LANES_PER_WORKER)
-    return max(1, min(limit for limit in limits if limit is not None))
 
 
 class Crew:

@@ -9,9 +9,9 @@ from msgspec.structs import replace
 
 import pacenote
 from pacenote.engine.control import Control
-from pacenote.engine.crew import workers_for
 from pacenote.engine.loading import StartLine
 from pacenote.engine.observer import Observer
+from pacenote.engine.placement import runs_inline, workers_for
 from pacenote.engine.plan import Plan, new_uuid
 from pacenote.engine.preflight import CheckedTask
 from pacenote.engine.run import TaskRun
@@ -21,6 +21,7 @@ from pacenote.plugins import discovery
 from pacenote.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult
 from pacenote.store import Store
 from pacenote.store.redaction import masked_task
+from pacenote.workers.inline import InlineBackend
 from pacenote.workers.pool import Pool
 
 LOG = logging.getLogger(__name__)
@@ -92,8 +93,11 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
-    run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
     start_line = StartLine([plan.uuid for plan in plans])
+    if runs_inline(plans, run.pool):
+        with Pool(InlineBackend()) as inline:
+            return [WorkloadRun(replace(run, pool=inline), plans[0], start_line).run()]
+    run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
     runs = [WorkloadRun(run, plan, start_line) for plan in plans]
     if len(runs) == 1:
         return [runs[0].run()]

@@ -16,6 +16,8 @@ from pacenote.scenario import Scenario
 
 Body = Callable[["Lane"], Coroutine[Any, Any, None]]
 
+_HEEDING_SECONDS = 0.5
+
 
 class Lane:
     """What the loop and its watchdog share about one lane. Any thread may call its methods."""
@@ -82,12 +84,13 @@ class _ThreadLane(Lane):
         interrupt(self._thread)
 
 
-_Jobs = queue.SimpleQueue[tuple[Body, _ThreadLane]]
+_Jobs = queue.SimpleQueue[tuple[Body, _ThreadLane] | None]
 
 
 class Threads(Host):
     def __init__(self) -> None:
         self._idle: list[tuple[threading.Thread, _Jobs]] = []
+        self._living: dict[threading.Thread, _Jobs] = {}
 
     def reserve(self, count: int) -> None:
         self._idle += [self._new_thread() for _ in range(count - len(self._idle))]
@@ -102,18 +105,32 @@ class Threads(Host):
         jobs.put((body, lane))
         return lane
 
+    def close(self, seconds: float) -> None:
+        """End the threads, and wait that long at most for those whose lanes were interrupted."""
+        deadline, living = time.monotonic() + seconds, self._living.copy()
+        for jobs in living.values():
+            jobs.put(None)
+        for thread in living:
+            thread.join(_HEEDING_SECONDS)
+            while thread.is_alive() and time.monotonic() < deadline:
+                interrupt(thread)  # one that lands in a callback from C is swallowed
+                thread.join(_HEEDING_SECONDS)
+
     def _new_thread(self) -> tuple[threading.Thread, _Jobs]:
         jobs = _Jobs()
         thread = threading.Thread(target=self._serve, args=(jobs,), daemon=True)
         thread.start()
+        self._living[thread] = jobs
         return thread, jobs
 
     def _serve(self, jobs: _Jobs) -> None:
         with contextlib.suppress(Interrupted):
-            while True:
-                body, lane = jobs.get()
+            while job := jobs.get():
+                body, lane = job
                 with contextlib.suppress(StopIteration):
                     body(lane).send(None)
                 if lane._interrupted or lane.scenario is not None:
-                    return  # an interruption may still be on its way to this thread
+                    break  # an interruption may still be on its way to this thread
                 self._idle.append((threading.current_thread(), jobs))
+        with contextlib.suppress(Interrupted):
+            self._living.pop(threading.current_thread(), None)

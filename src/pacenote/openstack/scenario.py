@@ -35,7 +35,7 @@ class OpenStackScenario(scenario.Scenario):
     @classmethod
     def concurrency_per_worker(cls) -> int:
         # Ours only wait for the cloud. Others may compute, as each call through the SDK does.
-        return 1 if is_foreign(cls) else 8
+        return 1 if is_foreign(cls) else 10
 
     @classmethod
     def prepare_worker(cls, context: Mapping[str, Any]) -> None:

@@ -23,10 +23,10 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     gc.set_threshold(100_000)  # importing makes many objects and little garbage
+    from pacenote.workers.process_worker import ProcessWorker
     from pacenote.workers.sockets import SocketChannel
-    from pacenote.workers.worker import Worker
 
-    Worker(SocketChannel(socket.socket(fileno=channel))).serve()
+    ProcessWorker(SocketChannel(socket.socket(fileno=channel))).serve()
     os.killpg(0, signal.SIGKILL)
 
 

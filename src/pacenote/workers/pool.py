@@ -42,10 +42,14 @@ class Handle:
 
 
 class Pool:
-    def __init__(self, backend: Backend, workers: int | None = None) -> None:
+    def __init__(
+        self, backend: Backend, workers: int | None = None, *, may_inline: bool = False
+    ) -> None:
         self.backend = backend
         self.workers = workers
         """How many the user asked for, if any."""
+        self.may_inline = may_inline
+        """Whether a light load may run in this process instead."""
         self._lock = threading.Lock()
         self._idle: list[Handle] = []
         self._all: set[Handle] = set()
