@@ -3,7 +3,8 @@
     eval "$(lab/lab env)"; python tests/cloud/campaign.py [--rounds 50] [--seed 1]
 
 Each round starts a task of campaign.yaml, follows its phases in its log, and sends SIGKILL to the
-coordinator or to a worker. The cloud is then listed without any of Pacenote's code.
+coordinator or to a worker. With --abort it sends SIGTERM, after which the run must clean up by
+itself. The cloud is then listed without any of Pacenote's code.
 """
 
 import argparse
@@ -105,11 +106,15 @@ class Run:
             time.sleep(0.002)
         if stage in self.began:
             time.sleep(max(0, self.began[stage] + delay - time.monotonic()))
-        if self.process.poll() is not None or len(PHASES) in self.began:
+        reached = max(self.began.copy(), default=0)
+        if self.process.poll() is not None or reached == len(PHASES):
             return None
         coordinator = psutil.Process(self.process.pid)
         workers = coordinator.children() if victim == "worker" else []
-        phase = PHASES[max(self.began)]
+        phase = PHASES[reached]
+        if victim == "abort":
+            self.process.terminate()
+            return phase, victim
         with suppress(psutil.NoSuchProcess):
             (workers[0] if workers else coordinator).kill()
             return phase, "worker" if workers else "coordinator"
@@ -182,7 +187,7 @@ class Campaign(ExitStack):
             assert not (faults := self._differences()), faults
             self.seconds[case] = run.seconds()
         while True:
-            run = self._start(*case)
+            run = self._start(*case, *(("--workers", "1") if trial.victim == "worker" else ()))
             hit = run.kill(stage, trial.share * self.seconds[case][stage], trial.victim)
             entries = self._open_entries()
             code = run.wait()
@@ -193,6 +198,8 @@ class Campaign(ExitStack):
         faults = []
         if hit == ("load", "worker") and code not in (0, 2):
             faults.append(f"The run ended with {code}: {''.join(run.log[-20:])}")
+        if trial.victim == "abort" and (left := self._open_entries()):
+            faults.append(f"The run left {left} to task cleanup: {''.join(run.log[-20:])}")
         with self._twins() as twins:
             done = self._command("task", "cleanup")
             faults += [f"Deleted: {path}" for path, kept in twins.records().items() if kept is None]
@@ -241,11 +248,11 @@ class Campaign(ExitStack):
             f"Lost: {item}" for item in sorted(before - self.before)
         ]
 
-    def _start(self, title, users):
+    def _start(self, title, users, *options):
         subtask = self.tasks[title]
         env = "admin" if users == "existing" and "admin" in subtask.get("tags", ()) else users
         task = self._file("task", {"version": 2, "title": title, "subtasks": [subtask]})
-        return Run([PROGRAM, "--debug", "task", "start", task, "--env", env, "--workers", "1"])
+        return Run([PROGRAM, "--debug", "task", "start", task, "--env", env, *options])
 
     def _open_entries(self):
         with Store(self.home) as store:
@@ -298,6 +305,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--rounds", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--abort", action="store_true", help="abort each run, and kill none")
     parser.add_argument("--only", action="append", choices=subtasks(), help="just this task")
     parser.add_argument(
         "--shared", action="store_true", help="others use the lab: compare only what is ours"
@@ -308,11 +316,12 @@ def main():
     os.environ["PACENOTE_HOME"] = str(home)
     print(f"PACENOTE_HOME={home}", flush=True)
     planned = trials(options.only or subtasks(), options.rounds, options.seed)
+    if options.abort:
+        planned = (trial._replace(victim="abort") for trial in planned)
     outcomes, changed = conduct(home, planned, whole_cloud=not options.shared)
     spread = Counter((each.phase, each.victim) for each in outcomes)
     for phase in PHASES:
-        coordinators, workers = spread[phase, "coordinator"], spread[phase, "worker"]
-        print(f"Killed in {phase}: {coordinators} coordinators, {workers} workers")
+        print(f"In {phase}:", {victim: n for (at, victim), n in spread.items() if at == phase})
     print(f"Killed with a create unanswered: {sum(each.unanswered > 0 for each in outcomes)}")
     clean = sum(not each.faults for each in outcomes)
     print(f"The cloud was as before in {clean} of {len(outcomes)} rounds.")

@@ -13,6 +13,7 @@ def test_a_kill_in_each_phase_leaves_the_cloud_as_it_was(home):
     (home / "pacenote.conf").write_text("[openstack]\ncleanup_unanswered_timeout = 10\n")
     planned = [
         Trial("routers", "existing", "load", 0.3, "worker"),
+        Trial("routers", "existing", "load", 0.1, "abort"),
         Trial("quotas and roles", "existing", "load", 0.3, "coordinator"),
         Trial("objects and secrets", "temporary", "set-up", 0.6, "coordinator"),
         Trial("objects and secrets", "temporary", "cleanup", 0.2, "coordinator"),
