@@ -152,7 +152,7 @@ def neutron() -> Sections:
             "state_path": DATA / "neutron",
             "api_paste_config": PACKAGED / "neutron/api-paste.ini",
             "core_plugin": "ml2",
-            "service_plugins": "router",
+            "service_plugins": "router,trunk",
             "rpc_workers": 0,
             "dhcp_agent_notification": False,
             "network_auto_schedule": False,
@@ -163,7 +163,7 @@ def neutron() -> Sections:
         "ml2": {
             "type_drivers": "local,flat",  # projects get 'local': no segment ids to run out of
             "mechanism_drivers": "lab",
-            "extension_drivers": "port_security",
+            "extension_drivers": "port_security,dns",
         },
         "nova": SERVICE_CLIENT,
         "placement": SERVICE_CLIENT,

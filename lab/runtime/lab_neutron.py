@@ -2,14 +2,21 @@
 
 from typing import Any
 
+from neutron.services.trunk.drivers.base import DriverBase
 from neutron_lib import constants
 from neutron_lib.api.definitions import portbindings
 from neutron_lib.plugins.ml2 import api
 
 
+class Trunks(DriverBase):
+    """Neutron offers trunks only if some driver claims to wire them."""
+
+    is_loaded = True
+
+
 class Driver(api.MechanismDriver):
     def initialize(self) -> None:
-        pass
+        self._trunks = Trunks("lab", [portbindings.VIF_TYPE_OVS], ["vlan"])
 
     @property
     def connectivity(self) -> Any:

@@ -48,6 +48,10 @@
       router_update_args: {admin_state_up: false}
   contexts: {router: {network_id: public}, existing_network: {}}
 
+- title: trunks
+  scenario:
+    NeutronTrunks.boot_server_and_add_subports: {image: cirros, flavor: m1.tiny, subport_count: 1}
+
 - title: quotas and roles
   tags: [admin]
   scenario: {Quotas.nova_update: {}}

@@ -181,14 +181,31 @@ def test_a_users_own_zone_and_objects_are_listed_and_left(passing, user_env, acc
         user.call("DELETE", "object-store", f"/{name}")
 
 
+ZONE_IN_NETWORK = {"zones": {"set_zone_in_network": True}}
+
+
 @pytest.mark.parametrize(
     ("contexts", "message"),
     [({}, "one that the run creates"), ({"network": {}}, "lacks the extension dns-integration")],
 )
-def test_set_zone_in_network_is_checked_first(run_task, admin_env, contexts, message):
-    contexts = {**contexts, "zones": {"set_zone_in_network": True}}
+def test_set_zone_in_network_is_checked_first(run_task, relay, contexts, message):
+    bare = 200, {"Content-Type": "application/json"}, b'{"extensions": []}'
+    relay.meddle = lambda request, forward: bare if "/extensions" in request else forward()
+    task = {"scenario": {"Dummy.openstack": {}}, "contexts": contexts | ZONE_IN_NETWORK}
     with pytest.raises(InvalidWorkload, match=message):
-        run_task({"scenario": {"Dummy.openstack": {}}, "contexts": contexts}, env=admin_env)
+        run_task(task, env=relay.env)
+
+
+@configure("Test.dns_domain")
+class DnsDomain(OpenStackScenario):
+    def run(self):
+        project = self.context["tenant"]
+        network = self.clients.neutron.show_network(project["networks"][0]["id"])
+        assert network["dns_domain"] == project["zones"][0]["name"]
+
+
+def test_set_zone_in_network_reaches_neutron(passing):
+    passing({"scenario": {"Test.dns_domain": {}}, "contexts": {"network": {}} | ZONE_IN_NETWORK})
 
 
 def template_of(goal, strategy):

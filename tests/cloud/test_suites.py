@@ -27,11 +27,8 @@ def failures(pacenote, folder, *args):
 
 
 def test_certification(pacenote, footprint):
-    # All but NeutronTrunks: the lab has no trunks, and Pacenote no scenarios for them.
-    groups = ("Authenticate", "Cinder*", "Glance*", "Keystone*", "Neutron[!T]*", "Nova*", "Quotas")
-    only = [f"--only={group}." for group in groups]
     arguments = ("--task-args-file", "certification/task_arguments.yaml")
-    assert failures(pacenote, "rally-openstack", "certification/task.yaml", *arguments, *only) == []
+    assert failures(pacenote, "rally-openstack", "certification/task.yaml", *arguments) == []
 
 
 @pytest.fixture

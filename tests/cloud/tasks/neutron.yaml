@@ -82,6 +82,21 @@ subtasks:
           NeutronNetworks.associate_and_dissociate_floating_ips:
             floating_network: {name: public}
 
+  - title: trunks
+    workloads:
+      - scenario: {NeutronTrunks.create_and_list_trunks: {subport_count: 2}}
+
+  - title: servers on trunks
+    tags: [full]
+    workloads:
+      - scenario:
+          NeutronTrunks.boot_server_with_subports: {image: cirros, flavor: m1.tiny, subport_count: 2}
+      - scenario:
+          NeutronTrunks.boot_server_and_add_subports: {image: cirros, flavor: m1.tiny, subport_count: 2}
+      - scenario:
+          NeutronTrunks.boot_server_and_batch_add_subports:
+            {image: cirros, flavor: m1.tiny, subports_per_batch: 2, batches: 2}
+
   - title: security groups
     tags: [full]
     workloads:

@@ -73,6 +73,13 @@ class Router(_NeutronKind):
                 api.send("PUT", path, {"port_id": port["id"]})
 
 
+@ledger.configure(name="neutron.trunk", order=325, platform="openstack")
+class Trunk(_NeutronKind):
+    """A trunk. While it exists, none of its ports can be deleted."""
+
+    PATH, ONE, MANY = "/trunks", "trunk", "trunks"
+
+
 @ledger.configure(name="neutron.port", order=330, platform="openstack")
 class Port(_NeutronKind):
     """A port."""
@@ -261,6 +268,24 @@ class Neutron(Api):
     @atomic.action_timer("neutron.delete_port")
     def delete_port(self, id: str) -> None:
         self.delete(Port, id)
+
+    @atomic.action_timer("neutron.create_trunk")
+    def create_trunk(self, port_id: str, subports: Iterable[Record] = ()) -> Record:
+        return self.create(Trunk, {"port_id": port_id, "sub_ports": list(subports)})
+
+    @atomic.action_timer("neutron.list_trunks")
+    def list_trunks(self, query: Fields = None, only: tuple[str, ...] = ()) -> list[Record]:
+        return self.list_all(Trunk, query, only=only)
+
+    @atomic.action_timer("neutron.list_subports_by_trunk")
+    def list_subports(self, trunk_id: str) -> list[Record]:
+        return list(self.get(f"{Trunk.url(trunk_id)}/get_subports")["sub_ports"])
+
+    @atomic.action_timer("neutron._add_subports_to_trunk")
+    def add_subports(self, trunk_id: str, subports: list[Record]) -> list[Record]:
+        """Returns all that the trunk then has."""
+        path = f"{Trunk.url(trunk_id)}/add_subports"
+        return list(self.send("PUT", path, {"sub_ports": subports})["sub_ports"])
 
     @atomic.action_timer("neutron.create_floating_ip")
     def create_floating_ip(self, network_id: str | None = None, fields: Fields = None) -> Record:
