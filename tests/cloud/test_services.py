@@ -8,6 +8,7 @@ import pytest
 from inventory import Cloud
 
 from pacenote.errors import InvalidWorkload
+from pacenote.openstack.scenario import OpenStackScenario, configure
 
 WORD = {
     "template_path": str(Path(__file__).with_name("tasks") / "templates/word.yaml"),

@@ -19,7 +19,8 @@ def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int
     limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
     limits.append(pool.workers or pool.backend.capacity())
     if not pool.workers:
-        limits.append(math.ceil(schedule.concurrency / max(scenario.concurrency_per_worker(), 1)))
+        each = 1 if pool.backend.SPREADS else max(scenario.concurrency_per_worker(), 1)
+        limits.append(math.ceil(schedule.concurrency / each))
         if schedule.rate and schedule.concurrency != schedule.planned:
             limits.append(schedule.concurrency // _LANES_PER_WORKER)
     return max(1, min(limit for limit in limits if limit is not None))

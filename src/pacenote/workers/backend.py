@@ -37,6 +37,8 @@ class Process(Protocol):
 class Backend:
     LEAD_SECONDS = 0.003
     """Time enough for the order to start to reach every worker."""
+    SPREADS = False
+    """Its users want the load to come from many places, even if one worker could carry it."""
 
     def connect(self) -> None:
         """Called first, before anything is created. Raises if there can be no workers."""

@@ -59,6 +59,7 @@ class _Node(Struct):
 
 class RayBackend(Backend):
     LEAD_SECONDS = 0.1
+    SPREADS = True
 
     def __init__(self, address: str, workers: int | None, aborted: Callable[[], bool]) -> None:
         host, _, port = address.rpartition(":")
