@@ -1,5 +1,6 @@
 """Runs a function over many items on a bounded number of threads."""
 
+import atexit
 import contextvars
 import functools
 import os
@@ -21,6 +22,7 @@ _IDLE_SECONDS = 2.0
 
 _idle: list[queue.SimpleQueue[_Job]] = []
 os.register_at_fork(after_in_child=_idle.clear)
+atexit.register(_idle.clear)  # then none closes its connections while the libraries unload
 
 
 def map_parallel(
