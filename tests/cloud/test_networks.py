@@ -32,7 +32,8 @@ class Exotic(OpenStackScenario):
 
 
 @pytest.fixture
-def project(cloud, admin_env):
+def project(cloud, admin_env, footprint):
+    """Made within the footprint's watch, so that it is gone before that takes stock."""
     with existing_project(cloud, admin_env) as project:
         yield project
 

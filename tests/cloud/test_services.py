@@ -202,7 +202,7 @@ class DnsDomain(OpenStackScenario):
     def run(self):
         project = self.context["tenant"]
         network = self.clients.neutron.show_network(project["networks"][0]["id"])
-        assert network["dns_domain"] == project["zones"][0]["name"]
+        assert network["dns_domain"] == project["zones"][0]["name"].lower()
 
 
 def test_set_zone_in_network_reaches_neutron(passing):

@@ -37,8 +37,8 @@ class Designate(Api):
     @atomic.action_timer("designate.create_zone")
     def create_zone(self, **fields: Any) -> Record:
         """Returns once the name servers have it."""
-        name = f"{self.clients.owner.generate_random_name()}.name."
-        return self.create(Zone, {"name": name, "email": "hostmaster@example.com", **fields})
+        body = {"name": f"{self._label()}.name.", "email": "hostmaster@example.com", **fields}
+        return self.create(Zone, body, mark="" if "name" in fields else "name")
 
     @atomic.action_timer("designate.list_zones")
     def list_zones(self, only: tuple[str, ...] = ()) -> list[Record]:
@@ -51,9 +51,10 @@ class Designate(Api):
     @atomic.action_timer("designate.create_recordset")
     def create_recordset(self, zone: Record, **fields: Any) -> Record:
         """Returns once it is accepted: Designate sends changes to its name servers in batches."""
-        name = f"{self.clients.owner.generate_random_name()}.{zone['name']}"
+        name = f"{self._label()}.{zone['name']}"
         body = {"name": name, "type": "A", "records": ["192.0.2.1"], **fields}
-        return self.create(Recordset, body, {"zone": zone["id"]})
+        mark = "" if "name" in fields else "name"
+        return self.create(Recordset, body, {"zone": zone["id"]}, mark=mark)
 
     @atomic.action_timer("designate.list_recordsets")
     def list_recordsets(self, zone_id: str, only: tuple[str, ...] = ()) -> list[Record]:
@@ -62,3 +63,7 @@ class Designate(Api):
     @atomic.action_timer("designate.delete_recordset")
     def delete_recordset(self, zone_id: str, id: str) -> None:
         self.delete(Recordset, id, {"zone": zone_id})
+
+    def _label(self) -> str:
+        """A random name without underscores, which Neutron refuses in a host's or domain's name."""
+        return self.clients.owner.generate_random_name().replace("_", "-")
