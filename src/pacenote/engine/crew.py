@@ -109,8 +109,9 @@ class Crew:
         self._inbox.put((None, None))
 
     def poll(self, seconds: float) -> Rows | None:
-        """Wait for news, at most that long, and return any finished iterations."""
-        message = self._next_message(max(seconds, 0))
+        """Wait for news for about that long, and return any finished iterations."""
+        # A SimpleQueue whose timeout passes just as it begins to wait may wait without end.
+        message = self._next_message(max(seconds, 0.05))
         if message is None:
             self._give_up_on_the_silent()
         if self.failure:

@@ -24,7 +24,7 @@ _lacking(
 )
 _lacking("commands inside servers", "VMTasks.*", "image_command_customizer heat_dataplane")
 _lacking("Neutron's load balancers", "NeutronLoadbalancerV*.*", "lbaas")
-_lacking("Neutron's BGP VPNs", "NeutronBGPVPN.*")
+_lacking("Neutron's BGP VPNs and firewalls", "NeutronBGPVPN.* NeutronFWaaS.*")
 _lacking("binding ports to agents", "NeutronNetworks.create_and_bind_ports", "networking_agents")
 _lacking(
     "volume backups",
