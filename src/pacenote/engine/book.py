@@ -43,17 +43,15 @@ class Book:
         self._keys = {(entry.kind, entry.id): entry.key for entry in self._open.values()}
         self._reasons: dict[str, str] = {}
         self._kinds: dict[str, ResourceKind] = {}
-        self._named: set[str] = set()
         self._closed_to: set[str] = set()
         self._quiet_since: dict[str, float] = {}
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         with self._lock:
-            if durable and entry.made_by in self._closed_to:
-                raise Interrupted  # code that was given up on must not create any more
-            if durable and entry.kind not in self._named:
+            if durable:
+                if entry.made_by in self._closed_to:
+                    raise Interrupted  # code that was given up on must not create any more
                 ResourceKind.get(entry.kind, allow_hidden=True)
-                self._named.add(entry.kind)
             # The caller may be interrupted anywhere, and the sweep works from memory. So an entry
             # gets there before it is stored, and leaves it last.
             self._open[entry.key] = entry

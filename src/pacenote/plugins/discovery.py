@@ -86,9 +86,8 @@ def loose_files() -> dict[Path, str]:
 
 def load_named(name: str) -> None:
     """Import the installed modules that may declare a plugin called ``name``."""
-    for source in _installed():
-        if name in source.names or (source.opaque and not is_built_in(source.module)):
-            _import(source)
+    for source in _candidates(name):
+        _import(source)
 
 
 def load_everything() -> None:
@@ -195,6 +194,15 @@ def _installed() -> list[Source]:
         install_importers()
     modules = dict.fromkeys(entry.module for entry in [*ours, *rallys])
     return [source for module in modules for source in _scan_package(module)]
+
+
+@functools.cache
+def _candidates(name: str) -> list[Source]:
+    return [
+        source
+        for source in _installed()
+        if name in source.names or (source.opaque and not is_built_in(source.module))
+    ]
 
 
 def _scan_package(module: str) -> Iterator[Source]:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Record
+from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind
 
 
@@ -37,8 +37,7 @@ class Designate(Api):
     @atomic.action_timer("designate.create_zone")
     def create_zone(self, **fields: Any) -> Record:
         """Returns once the name servers have it."""
-        body = {"name": f"{self._label()}.name.", "email": "hostmaster@example.com", **fields}
-        return self.create(Zone, body, mark="" if "name" in fields else "name")
+        return self._create_under("name.", Zone, {"email": "hostmaster@example.com", **fields})
 
     @atomic.action_timer("designate.list_zones")
     def list_zones(self, only: tuple[str, ...] = ()) -> list[Record]:
@@ -51,10 +50,8 @@ class Designate(Api):
     @atomic.action_timer("designate.create_recordset")
     def create_recordset(self, zone: Record, **fields: Any) -> Record:
         """Returns once it is accepted: Designate sends changes to its name servers in batches."""
-        name = f"{self._label()}.{zone['name']}"
-        body = {"name": name, "type": "A", "records": ["192.0.2.1"], **fields}
-        mark = "" if "name" in fields else "name"
-        return self.create(Recordset, body, {"zone": zone["id"]}, mark=mark)
+        body = {"type": "A", "records": ["192.0.2.1"], **fields}
+        return self._create_under(zone["name"], Recordset, body, {"zone": zone["id"]})
 
     @atomic.action_timer("designate.list_recordsets")
     def list_recordsets(self, zone_id: str, only: tuple[str, ...] = ()) -> list[Record]:
@@ -64,6 +61,11 @@ class Designate(Api):
     def delete_recordset(self, zone_id: str, id: str) -> None:
         self.delete(Recordset, id, {"zone": zone_id})
 
-    def _label(self) -> str:
-        """A random name without underscores, which Neutron refuses in a host's or domain's name."""
-        return self.clients.owner.generate_random_name().replace("_", "-")
+    def _create_under(
+        self, domain: str, kind: type[Kind], body: Record, parents: Parents = None
+    ) -> Record:
+        """Unless it has a name, it gets a random one without underscores, which Neutron refuses."""
+        if "name" in body:
+            return self.create(kind, body, parents)
+        label = self.clients.owner.generate_random_name().replace("_", "-")
+        return self.create(kind, {"name": f"{label}.{domain}", **body}, parents, mark="name")
