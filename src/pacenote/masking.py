@@ -11,7 +11,16 @@ from urllib.parse import quote, quote_plus, unquote
 
 import msgspec
 
-__all__ = ["MASK", "collect", "mask", "mask_data", "mask_name", "on_failure", "register"]
+__all__ = [
+    "MASK",
+    "collect",
+    "holds_secret",
+    "mask",
+    "mask_data",
+    "mask_name",
+    "on_failure",
+    "register",
+]
 
 MASK = "***"
 
@@ -159,6 +168,21 @@ def mask_data(value: Any, under: Any = None, *, names: bool = False) -> Any:
     if isinstance(value, list | tuple):
         return [mask_data(item, name, names=names) for _, item, name in _entries(value, under)]
     return MASK if _is_pin(value, under) else value
+
+
+def holds_secret(value: Any, under: Any = None) -> bool:
+    """Whether plain data holds a secret. The name or the id of one is none."""
+    if isinstance(value, str):
+        if is_secret_key(under) and _PASSWORD_KEY.search(under):
+            return bool(value)
+        if is_secret_key(under) and not _COULD_BE_A_NAME.fullmatch(value):
+            return True
+        in_urls = any(":" in each for each in _URL_CREDENTIALS.findall(value))
+        known = any(not _COULD_BE_A_NAME.fullmatch(secret) for secret in _found(value))
+        return in_urls or known or _IN_QUERY.search(value) is not None
+    if isinstance(value, Mapping | list | tuple):
+        return any(holds_secret(item, key) for _, item, key in _entries(value, under))
+    return _is_pin(value, under)
 
 
 def mask_json(data: bytes) -> bytes:
