@@ -8,7 +8,7 @@ from keystoneauth1 import access, exceptions, loading
 
 from pacenote.openstack.credentials import Credential
 from pacenote.openstack.services import service
-from pacenote.openstack.sessions import LoginFailed, Session
+from pacenote.openstack.sessions import LoginFailed, Session, override
 from pacenote.openstack.transport import HTTP_TIMEOUT
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ def connect(credential: Credential, session: Session) -> "Connection":
     for choice in credential.apis:
         known = service(choice.service)
         chosen = {
-            "endpoint_override": choice.endpoint,
+            "endpoint_override": override(credential, session, choice.service).replace("%", "%%"),
             "service_type": choice.service_type,
             "service_name": choice.service_name,
             "default_microversion": known.microversions

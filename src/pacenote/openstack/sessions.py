@@ -16,6 +16,7 @@ from pacenote.openstack.services import service
 
 _RENEWAL_MARGIN = 600.0
 _VERSION_IN_PATH = re.compile(r"(https?://[^/]+.*)/v(\d+)(?:\.\d+)?(/.*)?")
+_PLACEHOLDER = re.compile(r"%%|[%$]\((\w*)\)s?")
 
 
 class LoginFailed(PacenoteError):
@@ -156,11 +157,32 @@ def _session(credential: Credential, token: str, facts: dict[str, Any], asked: f
     )
 
 
+def override(credential: Credential, session: Session, name: str) -> str:
+    """The URL that stands in for the catalog's, with the session's ids filled in, or "".
+
+    These are keystoneauth's placeholders, and those of an endpoint copied from Keystone.
+    """
+    ids = {"project_id": session.project_id, "user_id": session.user_id}
+
+    def fill(placeholder: re.Match[str]) -> str:
+        if placeholder[0] == "%%":
+            return "%"
+        value = ids.get(placeholder[1].replace("tenant", "project"))
+        if value:
+            return value
+        found = f"The endpoint override of {name} has {placeholder[0]}"
+        if value is None:
+            raise PacenoteError(f"{found}.", hint="Use %(project_id)s or %(user_id)s.")
+        raise PacenoteError(f"{found}, but {credential!r} has no project.")
+
+    return _PLACEHOLDER.sub(fill, credential.choice(name).endpoint).rstrip("/")
+
+
 def find_endpoint(credential: Credential, session: Session, name: str) -> str | None:
     """The URL that a service's paths are appended to, or None if the cloud lacks the service."""
     choice, known = credential.choice(name), service(name)
     if choice.endpoint:
-        urls = [choice.endpoint.rstrip("/")]
+        urls = [override(credential, session, name)]
     elif choice.service_name:
         urls = [each.url for each in session.catalog if each.name == choice.service_name]
     else:
