@@ -236,7 +236,7 @@ def _errors(summary: Summary, whole: bool, tracebacks: bool) -> Iterator[Line]:
         return
     share = figures.share(summary.failed, summary.iterations)
     yield "  ", Styled(f"Errors: {counted(summary.failed, 'iteration')} ({share})", "bold red")
-    groups = sorted(summary.errors, key=lambda group: -group.count)
+    groups = summary.errors
     shown = groups if whole else groups[:_MOST_ERROR_KINDS]
     for group in shown:
         where = f"  first in iteration {group.first_iteration:,}"

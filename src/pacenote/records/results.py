@@ -121,7 +121,7 @@ class ErrorGroup(Record, frozen=True, kw_only=True):
     count: int
     first_iteration: int
     messages: tuple[tuple[str, int], ...]
-    """The commonest of the first distinct messages, with their counts."""
+    """The commonest messages, with their counts."""
     traceback: str
 
 

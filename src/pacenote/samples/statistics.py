@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from pacenote.records.results import ActionStats, ErrorGroup, Stats, Summary
-from pacenote.samples.batch import Batch, Path
+from pacenote.records.results import ActionStats, Stats, Summary
+from pacenote.samples.batch import Path
+from pacenote.samples.errors import ErrorGroups
 from pacenote.samples.table import ColumnName, Samples, in_tree_order
 
 _VALUES_IN_MEMORY = 24_000_000
 """About 100 MB. More series than fit are read in further passes."""
-_MESSAGES_COUNTED = 200
-_MESSAGES_KEPT = 5
 
 # The series that say nothing new unless the stored column that they rest on has values.
 _OPTIONAL: dict[ColumnName, str] = {
@@ -46,7 +45,7 @@ def summarize(samples: Samples) -> Summary:
     first, last = math.inf, -math.inf
     stored: set[str] = set()
     calls: Counter[Path] = Counter()
-    errors = _ErrorGroups()
+    errors = ErrorGroups(samples)
     for batch in samples.batches():
         first, last = min(first, batch.packed.first_start), max(last, float(batch.end.max()))
         stored.update(batch.packed.columns)
@@ -125,39 +124,3 @@ def stats_of(values: NDArray[Any], failed: int) -> Stats:
         max=most,
         mean=float(values.mean(dtype=np.float64)),
     )
-
-
-class _ErrorGroups:
-    def __init__(self) -> None:
-        self._counts: Counter[tuple[str, str]] = Counter()
-        self._firsts: dict[tuple[str, str], int] = {}
-        self._messages: dict[tuple[str, str], Counter[str]] = {}
-
-    def add(self, batch: Batch) -> None:
-        if not batch.has("error"):
-            return
-        counts = np.bincount(batch.error)
-        firsts = np.full(len(counts), np.iinfo(np.int64).max)
-        np.minimum.at(firsts, batch.error, batch.number)
-        rows = zip(batch.errors, counts[1:].tolist(), firsts[1:].tolist(), strict=True)
-        for error, count, first in rows:
-            key = (error.type, error.traceback)
-            if key not in self._counts:
-                self._firsts[key], self._messages[key] = first, Counter()
-            self._counts[key] += count
-            self._firsts[key] = min(self._firsts[key], first)
-            messages = self._messages[key]
-            if len(messages) < _MESSAGES_COUNTED or error.message in messages:
-                messages[error.message] += count
-
-    def groups(self) -> tuple[ErrorGroup, ...]:
-        return tuple(
-            ErrorGroup(
-                type=key[0],
-                count=count,
-                first_iteration=self._firsts[key],
-                messages=tuple(self._messages[key].most_common(_MESSAGES_KEPT)),
-                traceback=key[1],
-            )
-            for key, count in self._counts.most_common()
-        )
