@@ -100,23 +100,21 @@ def run_task(
     """
     if control is None:
         return _with_signals(run_task, locals())
-    from pacenote.calling import Caller
+    from pacenote.calling import call, yielding_to
     from pacenote.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
     may_inline = dedicated and ray is None and workers is None
     with Pool(_backend(ray, workers, control), workers, may_inline=may_inline) as pool:
-        caller = Caller()
         try:
-            checked = caller.call(
-                lambda: check_task(task, args=args, env=env, only=only, seed=chosen_seed),
-                cancelled=control.aborted,
-            )
+            with yielding_to(control.aborted):
+                checked = call(
+                    lambda: check_task(task, args=args, env=env, only=only, seed=chosen_seed),
+                    deadline=None,
+                )
             pool.backend.connect()
         except Interrupted:
             raise PacenoteError("The task was aborted before it started.") from None
-        finally:
-            caller.close()
 
         from pacenote.engine.placement import runs_inline
 

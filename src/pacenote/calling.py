@@ -1,77 +1,124 @@
-"""Calls plugin code in a way that a deadline or an abort can always end."""
+"""The one way to call a plugin: it may be async, has a deadline, and yields to an abort."""
 
+import contextvars
 import ctypes
-import functools
 import inspect
+import math
+import os
 import queue
 import threading
-import time
-from collections.abc import Awaitable, Callable
+import weakref
+from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from pacenote import masking
-from pacenote.errors import Interrupted, PacenoteError, describe
+from pacenote import clock, masking
+from pacenote.errors import Interrupted, PacenoteError, PluginError, describe
 from pacenote.records.results import Failure
+from pacenote.settings import Setting
 
 if TYPE_CHECKING:
     import asyncio
 
+QUICK = Setting(
+    "DEFAULT",
+    "plugin_timeout",
+    600.0,
+    "Seconds that one call to a plugin may take, where no other setting bounds it.",
+)
+LENGTHY = Setting(
+    "DEFAULT",
+    "context_timeout",
+    4 * 3600.0,
+    "Seconds that setting up or cleaning up a context or a platform may take, or an export.",
+)
+
 _POLL_SECONDS = 0.2
 _UNWIND_SECONDS = 0.5
+
+_aborted: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar("abort", default=bool)
+_local = threading.local()
+_shared_loop: "tuple[asyncio.AbstractEventLoop, threading.Thread] | None" = None
+_starting_loop = threading.Lock()
 
 
 class DeadlinePassed(PacenoteError):
     pass
 
 
-class Caller:
-    """Runs calls in turn on one thread, so that a plugin's set-up and cleanup share it.
+@contextmanager
+def yielding_to(aborted: Callable[[], bool]) -> Iterator[None]:
+    """Within the block, calls end with ``Interrupted`` once ``aborted()``."""
+    token = _aborted.set(aborted)
+    try:
+        yield
+    finally:
+        _aborted.reset(token)
 
-    A call that is given up on is interrupted, and its thread is left to itself.
+
+def call(
+    function: Callable[..., Any],
+    /,
+    *args: Any,
+    deadline: Setting[float] | None = QUICK,
+    grace: float = 0.0,
+) -> Any:
+    """What ``function`` returns, awaited if it is async.
+
+    It runs on a thread that serves the calling one alone, so that a plugin's set-up and cleanup
+    share a thread. A call that is given up on is interrupted, and its thread is left to itself.
+
+    :param deadline: the setting after whose seconds ``DeadlinePassed`` is raised
+    :param grace: the seconds that it may go on for after an abort; ``math.inf`` for a cleanup
     """
+    if inspect.isgeneratorfunction(function) or inspect.isasyncgenfunction(function):
+        name = getattr(function, "__name__", "The method")
+        raise PluginError(f"{name}() contains 'yield', so its body would never run.")
+    aborted = _aborted.get()
+    if not grace and aborted():
+        raise Interrupted
+    seconds = (deadline and deadline.get()) or math.inf
+    thread: _PluginThread = getattr(_local, "thread", None) or _PluginThread()
+    _local.thread = thread
+    result = thread.submit(lambda: finish(function(*args)))
+    start, aborted_at = clock.now(), math.inf
+    try:
+        while not wait([result], _POLL_SECONDS).done:
+            now = clock.now()
+            if aborted():
+                aborted_at = min(aborted_at, now)
+            if now - aborted_at >= grace:
+                raise Interrupted
+            if deadline and now - start > seconds:
+                raise DeadlinePassed(
+                    f"There was no answer within {seconds:g} s.",
+                    hint=f"The setting {deadline.name} gives it longer.",
+                )
+    except BaseException:
+        _local.thread = None
+        thread.abandon()
+        wait([result], _UNWIND_SECONDS)
+        raise
+    return result.result()
 
-    def __init__(self) -> None:
-        self._thread: threading.Thread | None = None
-        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 
-    def call(
-        self,
-        function: Callable[[], Any],
-        *,
-        timeout: float | None = None,
-        cancelled: Callable[[], bool] = bool,
-    ) -> Any:
-        """What ``function`` returns, awaited if it is async.
+def finish(value: Any) -> Any:
+    """Within a call: ``value`` itself, or if it is awaitable its result."""
+    while inspect.isawaitable(value):
+        value = _awaited(value)
+    return value
 
-        Raises ``DeadlinePassed`` after ``timeout``, and ``Interrupted`` once ``cancelled()``.
-        """
-        if cancelled():
-            raise Interrupted
-        if self._thread is None:
-            self._jobs = queue.SimpleQueue()
-            self._thread = threading.Thread(target=_serve, args=(self._jobs,), daemon=True)
-            self._thread.start()
-        result: Future[Any] = Future()
-        self._jobs.put((function, result))
-        start = time.monotonic()
-        try:
-            while not wait([result], _POLL_SECONDS).done:
-                if cancelled():
-                    raise Interrupted
-                if timeout is not None and time.monotonic() - start > timeout:
-                    raise DeadlinePassed(f"There was no answer within {timeout:g} s.")
-        except BaseException:
-            interrupt(self._thread)
-            self.close()
-            wait([result], _UNWIND_SECONDS)
-            raise
-        return result.result()
 
-    def close(self) -> None:
-        if self._thread is not None:
-            self._jobs.put(None)
-            self._thread = None
+def iterate(values: Iterable[Any] | AsyncIterable[Any] | Awaitable[Any]) -> Iterator[Any]:
+    """Within a call: the items of what a method returned or yields, whether it is async or not."""
+    values = finish(values)
+    if not isinstance(values, AsyncIterable):
+        yield from values
+        return
+    items, end = aiter(values), object()
+    while (item := finish(anext(items, end))) is not end:
+        yield item
 
 
 def interrupt(thread: threading.Thread) -> None:
@@ -92,18 +139,60 @@ def failure_of(error: BaseException) -> Failure:
     )
 
 
-def finish(value: Any) -> Any:
-    """``value`` itself, or if it is awaitable its result, from one shared event loop."""
-    if not inspect.isawaitable(value):
-        return value
+_Jobs = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
+
+
+class _PluginThread:
+    """It ends when nothing refers to it any more, as when the thread that it serves has ended."""
+
+    def __init__(self) -> None:
+        self._jobs = _Jobs()
+        self._thread = threading.Thread(target=_serve, args=(self._jobs,), daemon=True)
+        self._thread.start()
+        self._close = weakref.finalize(self, self._jobs.put, None)
+        self._close.atexit = False
+
+    def submit(self, function: Callable[[], Any]) -> Future[Any]:
+        result: Future[Any] = Future()
+        context = contextvars.copy_context()
+        self._jobs.put((lambda: context.run(function), result))
+        return result
+
+    def abandon(self) -> None:
+        interrupt(self._thread)
+        self._close()
+
+
+def _serve(jobs: _Jobs) -> None:
+    with suppress(Interrupted):  # it arrived just as the call ended
+        while job := jobs.get():
+            try:
+                job[1].set_result(job[0]())
+            except BaseException as error:
+                if not job[1].done():
+                    job[1].set_exception(error)
+            del job  # or an idle thread would keep the plugin and its data alive
+
+
+def _awaited(awaitable: Awaitable[Any]) -> Any:
+    """All async calls share one event loop, so that what one opens another can use."""
     import asyncio
 
-    result = asyncio.run_coroutine_threadsafe(_guarded(value), _background_loop())
+    global _shared_loop
+    with _starting_loop:
+        _shared_loop = shared = _shared_loop or _new_loop()
+    result = asyncio.run_coroutine_threadsafe(_guarded(awaitable), shared[0])
     try:
         while not wait([result], _POLL_SECONDS).done:
             pass
-    finally:
+    except BaseException:
         result.cancel()
+        answering = threading.Event()
+        shared[0].call_soon_threadsafe(answering.set)
+        if not answering.wait(_POLL_SECONDS) and _shared_loop is shared:
+            _shared_loop = None  # it is blocked, and would hold up the cleanup
+            interrupt(shared[1])
+        raise
     return result.result()
 
 
@@ -114,24 +203,23 @@ async def _guarded(awaitable: Awaitable[Any]) -> Any:
         raise PacenoteError(f"The plugin raised {error!r}.") from error
 
 
-@functools.cache
-def _background_loop() -> "asyncio.AbstractEventLoop":
+def _new_loop() -> "tuple[asyncio.AbstractEventLoop, threading.Thread]":
     import asyncio
 
     loop = asyncio.new_event_loop()
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return loop
+
+    def run() -> None:
+        with suppress(Interrupted):
+            loop.run_forever()
+
+    thread = threading.Thread(target=run, daemon=True)
+    thread.start()
+    return loop, thread
 
 
-def _serve(jobs: "queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]") -> None:
-    try:
-        while job := jobs.get():
-            function, result = job
-            try:
-                value = finish(function())
-            except BaseException as error:
-                result.set_exception(error)
-            else:
-                result.set_result(value)
-    except Interrupted:
-        pass  # it arrived just as the call ended
+def _forget_threads() -> None:
+    global _shared_loop, _starting_loop
+    _local.thread, _shared_loop, _starting_loop = None, None, threading.Lock()
+
+
+os.register_at_fork(after_in_child=_forget_threads)

@@ -1,9 +1,10 @@
 """Runs the validators that a workload's plugins carry."""
 
+import functools
 from collections.abc import Iterable
 from typing import Any
 
-from pacenote.calling import finish
+from pacenote.calling import DeadlinePassed, call
 from pacenote.context import Context
 from pacenote.engine.plan import Use
 from pacenote.errors import KeyPath, PacenoteError, Problem, describe
@@ -38,8 +39,11 @@ def run_validators(
             try:
                 cls = Validator.get(name, allow_hidden=True)
                 if cls.get_phase() == phase:
-                    validator: Any = cls(*args, **kwargs)
-                    finish(validator.validate(context, config, use.plugin, use.config))
+                    validator = call(functools.partial(cls, *args, **kwargs))
+                    call(validator.validate, context, config, use.plugin, use.config)
+            except DeadlinePassed as error:
+                message = f"The validator {name!r} failed. {error.message}"
+                problems.append(Problem(message, use.path, error.hint))
             except PacenoteError as error:
                 path = (*use.path, *getattr(error, "path", ()))
                 problems.append(Problem(error.message, path, error.hint))

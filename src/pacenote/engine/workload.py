@@ -2,14 +2,14 @@
 
 import functools
 import logging
+import math
 import time
-from collections.abc import Callable
 from typing import Any
 
 from msgspec.structs import replace
 
 from pacenote import ledger, masking, resources
-from pacenote.calling import Caller, failure_of
+from pacenote.calling import LENGTHY, call, failure_of, yielding_to
 from pacenote.context import Context
 from pacenote.engine.book import Book
 from pacenote.engine.crew import Crew
@@ -55,7 +55,6 @@ class WorkloadRun:
         self._result = unstarted(plan)
         self._context = plan.new_context(run.uuid, run.folder, run.env, run.seed)
         self._book = Book(run.store.ledger, run.env.as_context(), run.control, self._phase)
-        self._caller = Caller()
         self._contexts: list[Context] = []
         self._load: Load | None = None
 
@@ -64,7 +63,8 @@ class WorkloadRun:
         self._run.observer.workload_started(self._result)
         with ledger.opened(self._plan.uuid, self._book):
             try:
-                self._generate_load(self._prepare())
+                with yielding_to(self._run.control.aborted):
+                    self._generate_load(self._prepare())
             except Interrupted:
                 pass  # the control has the reason
             except (Exception, SystemExit) as error:
@@ -89,15 +89,8 @@ class WorkloadRun:
             self._set_up(cls, written)
         self._phase("resolving resources")
         args: dict[str, Any] = self._resolve(resolver, plan.scenario, plan.workload.args, ("args",))
-        problems = self._call(
-            lambda: run_validators(
-                "workload",
-                plan.uses,
-                plan.workload,
-                plan.contexts,
-                self._context,
-                resolved_args=args,
-            )
+        problems = run_validators(
+            "workload", plan.uses, plan.workload, plan.contexts, self._context, resolved_args=args
         )
         if problems:
             raise self._located(problems)
@@ -106,7 +99,7 @@ class WorkloadRun:
     def _resolve(self, resolver: resources.Resolver, cls: Any, written: Any, path: KeyPath) -> Any:
         start = time.perf_counter()
         try:
-            value, resolutions = self._call(lambda: resolver.resolve(cls, written))
+            value, resolutions = call(resolver.resolve, cls, written, deadline=None)
         except InvalidInput as error:
             raise self._located([problem.under(*path) for problem in error.problems]) from None
         finally:
@@ -120,13 +113,13 @@ class WorkloadRun:
         self._phase(f"setting up {name}")
         started_at, failure, instance = time.time(), None, None
         try:
-            instance = self._call(lambda: cls(self._context))
+            instance = call(cls, self._context)
             instance._progress = lambda label, done, total: self._phase(
                 f"{name}: {label}" if label else name, done, total
             )
             self._contexts.append(instance)
             try:
-                self._call(instance.setup)
+                call(instance.setup, deadline=LENGTHY)
             finally:
                 masking.collect(self._context)  # what it stored may come up in any later message
         except BaseException as error:
@@ -171,14 +164,13 @@ class WorkloadRun:
                 self._book.close_to(instance.get_fullname())
             instance.reset_atomic_actions()
             try:
-                self._caller.call(instance.cleanup)
+                call(instance.cleanup, deadline=LENGTHY, grace=math.inf)
             except (Exception, SystemExit, Interrupted) as error:
                 failure = failure_of(error)
             self._book.sweep(instance.get_fullname())
             cleanup = _phase_of(instance, started_at, failure)
             results[position] = replace(results[position], cleanup=cleanup)
         self._book.sweep()
-        self._caller.close()
         self._update(
             contexts=tuple(results),
             leftovers=tuple(self._book.leftovers()),
@@ -203,9 +195,6 @@ class WorkloadRun:
             finished_at=time.time(),
             criteria=(*criteria, *_faults(self._result)),
         )
-
-    def _call(self, function: Callable[[], Any]) -> Any:
-        return self._caller.call(function, cancelled=self._run.control.aborted)
 
     def _located(self, problems: list[Problem]) -> InvalidWorkload:
         locate = self._plan.origin.locate

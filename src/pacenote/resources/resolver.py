@@ -3,14 +3,12 @@
 import copy
 import logging
 import time
-import weakref
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from pacenote import masking, schema
-from pacenote.calling import Caller, DeadlinePassed
+from pacenote import calling, masking, schema
 from pacenote.context import Context
 from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
@@ -51,8 +49,6 @@ class Resolver:
         self._scenario_cls = scenario_cls
         self._cache: dict[str, Any] = {}
         self._forms: dict[type[ResourceType], Form] = {}
-        self._caller = Caller()
-        weakref.finalize(self, self._caller.close)
 
     def preview(self, cls: type[Plugin], value: Any) -> tuple[list[Resolution], list[Problem]]:
         """What ``resolve`` would find, as far as that can be told before any context is set up."""
@@ -149,19 +145,19 @@ class _Attempt:
             instance: Any = form.instance
             instance._matches, instance._note = (), ""
             if binding.type in self._unannounced:
-                instance.expect(self._unannounced.pop(binding.type))
+                calling.finish(instance.expect(self._unannounced.pop(binding.type)))
             if not self._previewing:
                 return form.pre_process(*arguments)
             names = ("resource_spec", "config", "output_type")
             return instance.preview(**dict(zip(names, arguments, strict=True)))
 
         try:
-            value = self._resolver._caller.call(call, timeout=DEADLINE.get())
-        except DeadlinePassed as error:
+            value = calling.call(call, deadline=DEADLINE)
+        except calling.DeadlinePassed as error:
             raise ResourceError(
                 f"The resource type {binding.type.get_name()!r} did not finish "
                 f"within {DEADLINE.get():g} s.",
-                hint=f"The setting {DEADLINE.name} gives it longer.",
+                hint=error.hint,
             ) from error
         instance = self._resolver.form(binding.type).instance
         return value, instance._matches, instance._note
