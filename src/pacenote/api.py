@@ -166,7 +166,7 @@ def clean_up(
     masking.collect_variables(os.environ)
     load_plugins()
     with Store() as store:
-        tasks = [store.run(uuid).task] if uuid else recovery.unfinished(store)
+        tasks = [store.task(uuid)] if uuid else recovery.unfinished(store)
         chosen = _env(env)
         return [
             recovery.clean_up(store, task, env=chosen, dry_run=dry_run, observer=observer)

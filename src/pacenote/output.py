@@ -3,9 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
-import msgspec
-
 from pacenote.errors import PacenoteError, suggest
+from pacenote.records.plain import Loss, plain
 
 CHARTS = {
     "additive": ("StackedArea", "Lines", "Pie", "StatsTable"),
@@ -16,6 +15,7 @@ CHARTS = {
 }
 _REQUIRED = {"title": str, "chart_plugin": str, "data": (list, tuple, dict, str)}
 _KEYS = {**_REQUIRED, "description": str, "label": str, "axis_label": str}
+_FOR_SHOW = Loss.KEYS | Loss.NOT_FINITE | Loss.BYTES | Loss.SURROGATES
 
 Output = dict[str, list[dict[str, Any]]]
 """Charts under the keys ``additive`` and ``complete``."""
@@ -42,14 +42,5 @@ def _checked(kind: str, chart: Mapping[str, Any]) -> dict[str, Any]:
             )
         if not isinstance(value, _KEYS[key]):  # type: ignore[arg-type]
             raise PacenoteError(f"The {kind} output's {key} cannot be {type(value).__name__}.")
-    try:
-        plain: dict[str, Any] = msgspec.to_builtins(dict(chart), str_keys=True, enc_hook=_plain)
-    except TypeError as error:
-        raise PacenoteError(f"The {kind} output's data is not plain JSON: {error}") from None
-    return plain
-
-
-def _plain(value: Any) -> Any:
-    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
-        return value.tolist()
-    raise TypeError(f"it holds a {type(value).__name__}")
+    checked: dict[str, Any] = plain(chart, f"The {kind} output", _FOR_SHOW)
+    return checked

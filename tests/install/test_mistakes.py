@@ -1,8 +1,6 @@
 """What a newcomer gets wrong is answered with what to try, and never with Python's own words."""
 
 import csv
-import sqlite3
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -48,16 +46,6 @@ def test_names_that_are_not_ascii_in_an_ascii_locale(pacenote):
     pacenote("task", "start", task, "--tag", "é", env={"LC_ALL": "C"})
     pacenote("task", "report", "--out", "папка/é.html", env={"LC_ALL": "C"})
     assert pacenote.last_run().task.tags == ("é",)
-
-
-def test_a_damaged_store(pacenote, home):
-    pacenote.start(TASK)
-    for table, column, command in (("batches", "data", "results"), ("tasks", "record", "list")):
-        with closing(sqlite3.connect(home / "results.sqlite")) as database, database:
-            database.execute(f"UPDATE {table} SET {column} = x'7b'")
-        assert "is damaged" in pacenote("task", command, code=1).stderr
-    (home / "results.sqlite").write_text("not a database" * 100)
-    assert "move it away" in pacenote.start(TASK, code=1).stderr
 
 
 @pytest.mark.parametrize(

@@ -52,3 +52,21 @@ def test_a_store_from_a_later_version_is_refused(run, pacenote):
     with closing(sqlite3.connect(pacenote.home / "results.sqlite")) as connection:
         connection.execute("PRAGMA user_version = 1000")
     assert "Upgrade Pacenote" in pacenote("task", "list", code=1).stderr
+
+
+def test_values_of_other_types_that_plugins_once_stored_are_read(run, pacenote):
+    def put(table, row, path, value):
+        sql = f"UPDATE {table} SET record = json_set(CAST(record AS TEXT), ?, json(?))"
+        sql += f" WHERE rowid = {row}"
+        connection.execute(sql, [path, json.dumps(value)])
+
+    with closing(sqlite3.connect(pacenote.home / "results.sqlite")) as connection, connection:
+        put("workloads", 3, "$.resolutions[0].matches[0].projects", [1, 2])
+        put("workloads", 1, "$.steps[0].schedule.duration", "np.float64(2.5)")
+        put("workloads", 1, "$.conclusion", 120)
+        put("ledger", 1, "$.name", 7)
+    failing, _, actions = pacenote.last_run().workloads
+    assert actions.resolutions[0].matches[0].projects == ("1", "2")
+    assert (failing.steps[0].schedule.duration, failing.conclusion) == (2.5, "120")
+    assert failing.summary.iterations == 6
+    assert [entry.name for entry in run.store.ledger.of_task(run.uuid)] == ["7"]

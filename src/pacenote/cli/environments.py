@@ -54,8 +54,7 @@ def create(name: str, file: str | None, from_environ: bool, **fields: Any) -> En
     options.load_plugins()
     spec = read_document(file) if file is not None else _spec_from_environ() if from_environ else {}
     env = replace(_build(spec, name), **{key: value for key, value in fields.items() if value})
-    Envs().save(env)
-    return env
+    return _saved(env)
 
 
 def recreate(env: Env, file: str | None) -> Env:
@@ -66,8 +65,19 @@ def recreate(env: Env, file: str | None) -> Env:
     destroy(env)
     kept = {} if file else {"description": env.description, "extras": env.extras}
     new = replace(_build(spec, env.name), uuid=env.uuid, created_at=env.created_at, **kept)
-    Envs().save(new)
-    return new
+    return _saved(new)
+
+
+def _saved(env: Env) -> Env:
+    """Nothing could destroy its platforms later if a new env cannot be stored."""
+    from pacenote.engine.envs import destroy_env
+
+    try:
+        Envs().save(env)
+    except PacenoteError:
+        destroy_env(env)
+        raise
+    return env
 
 
 def clean_up(env: Env) -> tuple[list["Cleanup"], dict[str, dict[str, Any]]]:

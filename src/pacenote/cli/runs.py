@@ -180,7 +180,7 @@ def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_j
     if forget and (dry_run or not uuids):
         raise click.UsageError("--forget needs a task's id, and no --dry-run.")
     store = Store()
-    tasks = [store.run(uuid).task for uuid in uuids] or recovery.unfinished(store)
+    tasks = [store.task(uuid) for uuid in uuids] or recovery.unfinished(store)
     done = cleanups.clean_up(store, tasks, env=env and Envs().get(env).uuid, dry_run=dry_run)
     if as_json:
         echo_json(cleanups.cleanup_data(done))
@@ -203,7 +203,7 @@ def delete(uuids: list[str], force: bool) -> None:
     if not uuids:
         raise click.UsageError("Name the tasks to delete.")
     store, refusals = Store(), []
-    for uuid in dict.fromkeys([store.run(uuid).uuid for uuid in uuids]):
+    for uuid in dict.fromkeys([store.task(uuid).uuid for uuid in uuids]):
         if force:
             _stop(store, uuid, soft=False)
         try:

@@ -147,6 +147,8 @@ class Book:
         return True
 
     def _check_place(self, entry: Entry) -> None:
+        if entry.unreadable:
+            raise PacenoteError(f"Its entry in the ledger cannot be read: {entry.unreadable}.")
         if entry.kind not in self._kinds:
             cls = ResourceKind.get(entry.kind, allow_hidden=True)
             self._kinds[entry.kind] = cls(self._env, self)

@@ -30,7 +30,7 @@ class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
 
 def unfinished(store: Store) -> list[TaskResult]:
     """The tasks, live or not, whose ledgers have entries."""
-    return [store.run(uuid).task for uuid in store.ledger.counts()]
+    return [store.task(uuid) for uuid in store.ledger.counts()]
 
 
 def clean_up(
@@ -49,6 +49,12 @@ def clean_up(
         return _untouched(task, entries, "")
     try:
         platforms = _platforms(task, entries)
+        if task.unreadable and not env and Envs(store.home).all():
+            # In another env, "not found" would prove nothing.
+            raise PacenoteError(
+                "The task's record cannot be read, so its env is unknown.",
+                hint="Name it with --env.",
+            )
         if not isinstance(env, Env):
             name = env or task.env_uuid
             env = choose_env(Envs(store.home), name, ()) if name else env_from_environ(platforms)

@@ -27,6 +27,7 @@ from pacenote.errors import (
     Problem,
     describe,
 )
+from pacenote.records.actions import checked_actions
 from pacenote.records.results import (
     ContextResult,
     Criterion,
@@ -216,7 +217,7 @@ class WorkloadRun:
 
 
 def _phase_of(instance: Context | None, started_at: float, error: Failure | None) -> Phase:
-    actions = masking.mask_data(getattr(instance, "_atomic_actions", ()))
+    actions = masking.mask_data(checked_actions(getattr(instance, "_atomic_actions", ())))
     return Phase(started_at=started_at, finished_at=time.time(), actions=actions, error=error)
 
 

@@ -10,16 +10,18 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
 
     key: str
     task: str
-    workload: str
-    made_by: str
-    """The full name of a context, or "" for the scenario."""
     kind: str
-    name: str
-    id: str
+    workload: str = ""
+    made_by: str = ""
+    """The full name of a context, or "" for the scenario."""
+    name: str = ""
+    id: str = ""
     """Empty until the create request has answered."""
-    place: str
-    data: dict[str, Any]
-    created_at: float
+    place: str = ""
+    data: dict[str, Any] = {}
+    created_at: float = 0.0
+    unreadable: str = ""
+    """Why its stored record cannot be read, in which case only its kind is known."""
 
 
 class Leftover(msgspec.Struct, frozen=True):

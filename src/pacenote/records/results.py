@@ -246,3 +246,7 @@ class TaskResult(Record, frozen=True, kw_only=True):
     updated_at: float = 0.0
     load_seconds: float = 0.0
     subtasks: tuple[SubtaskInfo, ...] = ()
+    imported_from: str = ""
+    """The id that an imported task ran under. Its ledger stayed where it ran."""
+    unreadable: str = ""
+    """Why its stored record cannot be read, in which case only its id is known."""

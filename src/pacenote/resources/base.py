@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from pacenote import plugin
 from pacenote.errors import ResourceError
+from pacenote.records.fitting import fitted
 from pacenote.records.results import Match
 
 if TYPE_CHECKING:
@@ -75,5 +76,11 @@ class ResourceType(plugin.Plugin):
 
     def report(self, *matches: Match, note: str = "") -> None:
         """Say what the current argument resolved to, for the run's output and its results."""
-        self._matches += matches
-        self._note = "; ".join(filter(None, [self._note, note]))
+        for match in matches:
+            if not isinstance(match, Match):
+                raise ResourceError(
+                    f"report() takes Match records, not a {type(match).__name__}.",
+                    hint="Write self.report(types.Match(id=..., name=...)).",
+                )
+        self._matches += tuple(fitted(match, Match) for match in matches)
+        self._note = "; ".join(filter(None, [self._note, fitted(note, str)]))

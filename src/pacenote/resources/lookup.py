@@ -2,7 +2,7 @@
 
 import json
 import weakref
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import msgspec
@@ -39,8 +39,8 @@ class LookupSpec(TypedDict, total=False):
 class View(msgspec.Struct, frozen=True, kw_only=True):
     """What one identity can see."""
 
-    project_id: str = ""
-    """Empty if this view serves the whole workload."""
+    project_id: Any = ""
+    """As the context gave it: text or a number. Empty if this view serves the whole workload."""
     project_name: str = ""
     identity: Any = None
     """Whatever ``listing`` needs in order to ask as that identity."""
@@ -233,13 +233,24 @@ class Lookup(ResourceType):
             return
         try:
             for record in self.listing(view, lacking):
-                candidate = msgspec.structs.replace(self.candidate(record), record=record)
+                candidate = self._checked_candidate(record)
                 listing.candidates[candidate.id] = candidate
         except PacenoteError as error:
             listing.failure = error
         listing.names.update(lacking.names)
         listing.ids.update(lacking.ids)
         listing.everything |= lacking.everything
+
+    def _checked_candidate(self, record: Any) -> Candidate:
+        found = self.candidate(record)
+        if not isinstance(found, Candidate):
+            raise PluginError(f"candidate() must return a Candidate, not a {type(found).__name__}.")
+        # The scenario gets the id as the listing gave it, but a NumPy number as Python's.
+        id_ = found.id.tolist() if hasattr(found.id, "tolist") else found.id
+        if id_ is None or not isinstance(id_, Hashable):
+            raise PluginError(f"The listing has a record with the id {id_!r:.60}.")
+        name = None if found.name is None else str(found.name)
+        return msgspec.structs.replace(found, id=id_, name=name, record=record)
 
     def _outcome(self, matcher: Matcher, view: View, listing: _Listing) -> Outcome:
         if listing.failure:
@@ -296,7 +307,7 @@ def _is_scalar(hint: Any) -> bool:
 
 
 def _label(view: View) -> str:
-    return view.project_name or view.project_id
+    return str(view.project_name or view.project_id)
 
 
 def _refuse_failures(outcomes: list[tuple[View, Outcome]]) -> None:

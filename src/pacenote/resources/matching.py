@@ -32,7 +32,7 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
 
     id: str | int
     name: str | None
-    owner: str | None = None
+    owner: str | int | None = None
     """The id of the project that owns it."""
     unusable: str = ""
     """Why it cannot be used, in words that follow "is", such as ``deactivated``."""
@@ -42,7 +42,7 @@ class Candidate(msgspec.Struct, frozen=True, kw_only=True):
     record: Any = None
 
     def __str__(self) -> str:
-        owner = f", owner {self.owner}" if self.owner else ""
+        owner = "" if self.owner in (None, "") else f", owner {self.owner}"
         return f"{self.name!r} (id {self.id}{owner})"
 
 
@@ -103,9 +103,11 @@ class Matcher:
             or (self.bare and str(each.id) == self.name)
         ]
 
-    def choose(self, candidates: Sequence[Candidate], project: str = "") -> tuple[Candidate, str]:
+    def choose(
+        self, candidates: Sequence[Candidate], project: str | int = ""
+    ) -> tuple[Candidate, str]:
         """The match for a project, and how it matched. Raises ``NoMatch`` or ``AmbiguousMatch``."""
-        found, how = self.exact(candidates), EXACT
+        found, how, project = self.exact(candidates), EXACT, str(project)
         if not found:
             found, how = self._inexact(candidates)
         usable = [each for each in found if not each.unusable]
@@ -167,8 +169,8 @@ class Matcher:
         self, found: list[Candidate], project: str, *, exact: bool
     ) -> tuple[list[Candidate], bool]:
         """Those that nothing else outranks, and whether their version decided it."""
-        own = {each.name for each in found if project and each.owner == project}
-        found = [each for each in found if each.owner == project or each.name not in own]
+        own = {each.name for each in found if project and str(each.owner) == project}
+        found = [each for each in found if str(each.owner) == project or each.name not in own]
         if exact or not self._versioned or self._accurate:
             return found, False
         parts = {each.name: _split_version(each.name or "") for each in found}

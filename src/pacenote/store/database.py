@@ -7,15 +7,11 @@ import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from pacenote.errors import StoreError
 
 FORMAT = 1
-
-T = TypeVar("T")
 
 # Records are JSON (see records/), with columns only for what is searched or changed alone.
 _TABLES = (
@@ -64,10 +60,6 @@ class Database:
         with self._lock, self.errors():
             return self._connection.execute(sql, values).fetchall()
 
-    def decode(self, record: bytes, kind: type[T]) -> T:
-        with self.errors():
-            return msgspec.json.decode(record, type=kind)
-
     def write(self, *statements: tuple[str, Sequence[Any]], durable: bool = False) -> None:
         """Commit all of the statements or none.
 
@@ -87,11 +79,13 @@ class Database:
     def errors(self) -> Iterator[None]:
         try:
             yield
-        except (sqlite3.Error, OSError, msgspec.DecodeError) as error:
-            if type(error) is sqlite3.DatabaseError or isinstance(error, msgspec.DecodeError):
+        except (sqlite3.Error, OSError) as error:
+            if type(error) is sqlite3.DatabaseError:
                 raise StoreError(
                     f"The store {self.path} is damaged: {error}.",
-                    hint="Restore it from a copy, or move it away to start an empty one.",
+                    hint="Keep the file, since its ledger is the only list of what runs left "
+                    "behind. Restore it from a copy, or mend it with the sqlite3 command's "
+                    ".recover. To run tasks meanwhile, set PACENOTE_HOME to another folder.",
                 ) from error
             raise StoreError(
                 f"Cannot use the store {self.path}: {error}.",

@@ -1,5 +1,6 @@
 """Environments, each in a private file of its own, since they hold credentials."""
 
+import logging
 import os
 import tempfile
 from pathlib import Path
@@ -10,6 +11,10 @@ import msgspec
 from pacenote import settings
 from pacenote.errors import NotFound, StoreError, suggest
 from pacenote.records.env import Env
+from pacenote.records.plain import Loss, plain
+from pacenote.store.encoding import UNREADABLE, decode
+
+LOG = logging.getLogger(__name__)
 
 Default = Literal["env", "task"]
 
@@ -21,7 +26,13 @@ class Envs:
         self.home = Path(home) if home else settings.home()
 
     def all(self) -> list[Env]:
-        envs = [_read(path) for path in (self.home / "envs").glob("*.json")]
+        """Oldest first. One that cannot be read is left out, with a warning."""
+        envs = []
+        for path in (self.home / "envs").glob("*.json"):
+            try:
+                envs.append(decode(path.read_bytes(), Env))
+            except (OSError, *UNREADABLE) as error:
+                LOG.warning("Cannot read the env in %s: %s.", path, error)
         return sorted(envs, key=lambda env: env.created_at)
 
     def get(self, name_or_uuid: str) -> Env:
@@ -33,7 +44,12 @@ class Envs:
         raise NotFound(f"There is no env {name_or_uuid!r}.", hint=hint)
 
     def save(self, env: Env) -> None:
-        _write(self.home, self._path(env), msgspec.json.encode(env))
+        fields = msgspec.structs.asdict(env)
+        fields["platforms"] = {
+            name: msgspec.structs.asdict(platform) for name, platform in env.platforms.items()
+        }
+        data = plain(fields, "The env", Loss.KEYS | Loss.NOT_FINITE | Loss.BYTES)
+        _write(self.home, self._path(env), msgspec.json.encode(data))
 
     def delete(self, env: Env) -> None:
         self._path(env).unlink()
@@ -62,15 +78,6 @@ class Envs:
 
     def _path(self, env: Env) -> Path:
         return self.home / "envs" / f"{env.uuid}.json"
-
-
-def _read(path: Path) -> Env:
-    try:
-        return msgspec.json.decode(path.read_bytes(), type=Env)
-    except (OSError, msgspec.DecodeError) as error:
-        raise StoreError(
-            f"Cannot read the env in {path}: {error}.", hint="Mend or remove it."
-        ) from error
 
 
 def _write(home: Path, path: Path, data: bytes) -> None:

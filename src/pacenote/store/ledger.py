@@ -9,6 +9,7 @@ import msgspec
 from pacenote import masking
 from pacenote.records.ledger import Entry
 from pacenote.store.database import Database, locked
+from pacenote.store.encoding import UNREADABLE, decode, encode
 from pacenote.store.redaction import masked_facts
 
 LOG = logging.getLogger(__name__)
@@ -27,17 +28,18 @@ class StoredLedger:
         if msgspec.json.encode(stored.data) != msgspec.json.encode(entry.data):
             masking.collect(entry.data)  # the cleanup's errors may repeat it
             _warn_of_secret(entry.kind)
-        values = (entry.key, entry.task, entry.kind, msgspec.json.encode(stored))
+        values = (entry.key, entry.task, entry.kind, encode(stored))
         self._database.write((sql, values), durable=durable)
 
     def erase(self, key: str) -> None:
         self._database.write(("DELETE FROM ledger WHERE key = ?", (key,)))
 
     def of_task(self, uuid: str) -> list[Entry]:
+        """Its open entries, oldest first, even those that are ``unreadable``."""
         return self._entries("task", uuid)
 
     def of_kind(self, kind: str) -> list[Entry]:
-        return self._entries("kind", kind)
+        return [entry for entry in self._entries("kind", kind) if not entry.unreadable]
 
     def counts(self) -> dict[str, int]:
         """How many open entries each task has, for those that have any."""
@@ -47,8 +49,15 @@ class StoredLedger:
         return locked(self._database.path.with_name("ledger.lock"))
 
     def _entries(self, column: str, value: str) -> list[Entry]:
-        sql = f"SELECT record FROM ledger WHERE {column} = ? ORDER BY rowid"
-        return [self._database.decode(row[0], Entry) for row in self._database.query(sql, value)]
+        sql = f"SELECT key, task, kind, record FROM ledger WHERE {column} = ? ORDER BY rowid"
+        return [_entry(*row) for row in self._database.query(sql, value)]
+
+
+def _entry(key: str, task: str, kind: str, record: bytes) -> Entry:
+    try:
+        return decode(record, Entry)
+    except UNREADABLE as error:
+        return Entry(key=key, task=task, kind=kind, unreadable=str(error))
 
 
 @functools.cache

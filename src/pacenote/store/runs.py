@@ -2,6 +2,7 @@
 
 import fcntl
 import functools
+import logging
 import os
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,7 +13,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pacenote import settings
-from pacenote.errors import NotFound, PacenoteError
+from pacenote.errors import NotFound, PacenoteError, StoreError
+from pacenote.records.plain import encodable
 from pacenote.records.results import (
     LIVE_STATUSES,
     Criterion,
@@ -22,14 +24,26 @@ from pacenote.records.results import (
     counted_steps,
 )
 from pacenote.store.database import Database, locked
+from pacenote.store.encoding import UNREADABLE, decode, encode, encode_batch
 from pacenote.store.ledger import StoredLedger
 
 if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
     from pacenote.samples.packing import Packed
 
+LOG = logging.getLogger(__name__)
+
 _WORKLOAD_ID = "(SELECT id FROM workloads WHERE uuid = ?)"
-_encode = msgspec.json.Encoder(enc_hook=repr).encode
+
+
+class Unreadable(StoreError):
+    """One task's records cannot be read."""
+
+    def __init__(self, uuid: str, reason: object) -> None:
+        super().__init__(
+            f"The results of task {uuid} cannot be read: {reason}.",
+            hint="No other task is affected. 'task cleanup' and 'task delete' still work on it.",
+        )
 
 
 class Store:
@@ -50,22 +64,33 @@ class Store:
         self.close()
 
     def tasks(self) -> list[TaskResult]:
-        """Every task, oldest first."""
-        rows = self.database.query("SELECT status, record FROM tasks ORDER BY rowid")
-        return [self._task(*row) for row in rows]
+        """Every task, oldest first. Of one that is ``unreadable``, only the id is known."""
+        rows = self.database.query("SELECT uuid, status, record FROM tasks ORDER BY rowid")
+        tasks = [self._task(*row) for row in rows]
+        for task in tasks:
+            if task.unreadable:
+                LOG.warning("%s", Unreadable(task.uuid, task.unreadable))
+        return tasks
 
-    def run(self, uuid: str) -> "Run":
-        """The run with that id, or the only one whose id begins so."""
+    def task(self, uuid: str) -> TaskResult:
+        """The task with that id, or the only one whose id begins so. It may be ``unreadable``."""
         prefix = uuid.strip().lower()
         rows = self.database.query(
-            "SELECT status, record FROM tasks WHERE uuid >= ? AND uuid < ? LIMIT 2",
+            "SELECT uuid, status, record FROM tasks WHERE uuid >= ? AND uuid < ? LIMIT 2",
             prefix,
             prefix + "~" if prefix else "",
         )
         if len(rows) != 1:
             found = "more than one task" if rows else "no task"
             raise NotFound(f"The id {uuid!r} matches {found}.", hint="'task list' shows them all.")
-        return Run(self, self._task(*rows[0]))
+        return self._task(*rows[0])
+
+    def run(self, uuid: str) -> "Run":
+        """The results of the task with that id, or of the only one whose id begins so."""
+        task = self.task(uuid)
+        if task.unreadable:
+            raise Unreadable(task.uuid, task.unreadable)
+        return Run(self, task)
 
     def samples(self, workload: str, steps: Collection[int] | None = None) -> "Samples":
         """A workload's iterations as stored at this moment: all, or those of some steps."""
@@ -77,7 +102,6 @@ class Store:
             workload,
         )
         counts = {id_: count for id_, step, count in listed if steps is None or step in steps}
-        decode = msgspec.msgpack.Decoder(Packed).decode
 
         @functools.cache
         def traceback_of(number: int) -> str:
@@ -87,8 +111,12 @@ class Store:
         def read() -> Iterator["Batch"]:
             for id_ in counts:
                 for (data,) in self.database.query("SELECT data FROM batches WHERE id = ?", id_):
-                    with self.database.errors():
-                        packed = decode(data)
+                    try:
+                        packed = msgspec.msgpack.decode(data, type=Packed)
+                    except UNREADABLE as error:
+                        sql = "SELECT task FROM workloads WHERE uuid = ?"
+                        task = self.database.query(sql, workload)[0][0]
+                        raise Unreadable(task, error) from error
                     yield Batch(packed, traceback_of)
 
         return Samples(read, sum(counts.values()))
@@ -96,25 +124,25 @@ class Store:
     def add_task(self, task: TaskResult, workloads: Iterable[WorkloadResult]) -> None:
         add_workload = "INSERT INTO workloads (uuid, task, record) VALUES (?, ?, ?)"
         self.database.write(
-            ("INSERT INTO tasks VALUES (?, ?, ?)", (task.uuid, task.status, _encode(task))),
-            *((add_workload, (each.uuid, task.uuid, _encode(each))) for each in workloads),
+            ("INSERT INTO tasks VALUES (?, ?, ?)", (task.uuid, task.status, encode(task))),
+            *((add_workload, (each.uuid, task.uuid, encode(each))) for each in workloads),
         )
 
     def save_task(self, task: TaskResult) -> None:
         sql = "UPDATE tasks SET status = ?, record = ? WHERE uuid = ?"
-        self.database.write((sql, (task.status, _encode(task), task.uuid)), durable=True)
+        self.database.write((sql, (task.status, encode(task), task.uuid)), durable=True)
 
     def save_workload(self, workload: WorkloadResult) -> None:
         sql = "UPDATE workloads SET record = ? WHERE uuid = ?"
-        self.database.write((sql, (_encode(workload), workload.uuid)))
+        self.database.write((sql, (encode(workload), workload.uuid)))
 
     def add_batch(self, workload: str, batch: "Packed", tracebacks: Mapping[str, int]) -> None:
         """Store a batch, with the tracebacks that it is the first to use."""
         add_batch = f"INSERT INTO batches VALUES (NULL, {_WORKLOAD_ID}, ?, ?, ?)"
         add_traceback = f"INSERT OR IGNORE INTO tracebacks VALUES ({_WORKLOAD_ID}, ?, ?)"
         self.database.write(
-            (add_batch, (workload, batch.step, batch.count, msgspec.msgpack.encode(batch))),
-            *((add_traceback, (workload, number, text)) for text, number in tracebacks.items()),
+            (add_batch, (workload, batch.step, batch.count, encode_batch(batch))),
+            *((add_traceback, (workload, n, encodable(text))) for text, n in tracebacks.items()),
         )
 
     def status(self, uuid: str) -> Status | None:
@@ -178,12 +206,16 @@ class Store:
     def _lock_file(self, uuid: str) -> Path:
         return self.home / "running" / uuid
 
-    def _task(self, status: Status, record: bytes) -> TaskResult:
-        task = self.database.decode(record, TaskResult)
-        if status in LIVE_STATUSES and not self.is_live(task.uuid):
-            # It may have ended properly since its row was read.
-            rows = self.database.query("SELECT record FROM tasks WHERE uuid = ?", task.uuid)
-            task = self.database.decode(rows[0][0], TaskResult) if rows else task
+    def _task(self, uuid: str, status: Status, record: bytes) -> TaskResult:
+        ended = status in LIVE_STATUSES and not self.is_live(uuid)
+        # It may have ended properly since its row was read.
+        if ended and (rows := self.database.query("SELECT record FROM tasks WHERE uuid = ?", uuid)):
+            record = rows[0][0]
+        try:
+            task = decode(record, TaskResult)
+        except UNREADABLE as error:
+            task = TaskResult(uuid=uuid, unreadable=str(error))
+        if ended:
             status = "crashed" if task.status in LIVE_STATUSES else task.status
         return replace(task, status=status)
 
@@ -208,8 +240,11 @@ class Run:
         """In the task's order. Each has a summary."""
         sql = "SELECT record FROM workloads WHERE task = ? ORDER BY id"
         rows = self.store.database.query(sql, self.uuid)
-        decode = self.store.database.decode
-        return [self._completed(decode(row[0], WorkloadResult)) for row in rows]
+        try:
+            results = [decode(row[0], WorkloadResult) for row in rows]
+        except UNREADABLE as error:
+            raise Unreadable(self.uuid, error) from error
+        return [self._completed(result) for result in results]
 
     def samples(self, workload: WorkloadResult | int = 0, *, everything: bool = False) -> "Samples":
         """The iterations that a workload's statistics cover.
