@@ -74,7 +74,11 @@ class Bystanders(ExitStack):
     def add(self, account, kind, name):
         recipe = RECIPES[kind]
         if kind == "swift.container":
-            _call(account, "PUT", recipe.service, path := f"/{name}")
+            _call(account, "PUT", recipe.service, f"/{name}")
+            self.callback(_delete, account, recipe.service, f"/{name}")
+            _call(
+                account, "PUT", recipe.service, path := f"/{name}/data", {"kept": True, "in": name}
+            )
         else:
             body = {key: value or self._found[key] for key, value in recipe.fields.items()}
             body[recipe.name] = name

@@ -12,6 +12,25 @@ QUOTAS = {
 }
 
 
+def overridden(env, project):
+    """The env, with the URLs that hold a project's id fixed to this one."""
+    urls = {"swift": "15080/v1/AUTH_", "heat": "15004/v1/"}
+    api_info = {
+        name: {"endpoint": f"http://127.0.0.1:{url}{project}"} for name, url in urls.items()
+    }
+    return {"openstack": {**env["openstack"], "api_info": api_info}}
+
+
+@contextmanager
+def broad_roles(cloud):
+    """The names of the roles with which a user reaches beyond their project."""
+    role = cloud.call("POST", "identity", "/roles", {"role": {"name": "ResellerAdmin"}})["role"]
+    try:
+        yield ["admin", "service", "ResellerAdmin"]
+    finally:
+        cloud.call("DELETE", "identity", f"/roles/{role['id']}")
+
+
 @contextmanager
 def existing_project(cloud, admin_env):
     """Its ``env`` has the user alone, and ``env_with_admin`` the admin too."""

@@ -73,6 +73,8 @@ class Kind(CloudEntry):
     """The field that takes a random name; ``description`` for a kind that has no names."""
     NAME_FILTER: ClassVar[bool] = True
     """Whether a listing can be narrowed by that field."""
+    WITHIN: ClassVar[str] = ""
+    """The field, such as a domain's id, outside which the same name is another resource's."""
     DESCRIBED: ClassVar[bool] = False
     """Whether it has a ``description``, which takes the random name if the task chooses its own."""
 
@@ -95,7 +97,9 @@ class Kind(CloudEntry):
     SCOPE: ClassVar[Literal["project", "user", "cloud"]] = "project"
     """Who has resources of this kind."""
     OWNER: ClassVar[str] = "project_id"
-    """The field with the project's id. Empty only if no listing can show another project's."""
+    """The field with the project's id, if there is one."""
+    LISTS_OWN: ClassVar[bool] = False
+    """Whether a record that names no owner is the caller's, whatever their roles and the URL."""
     OWNER_FILTER: ClassVar[str] = ""
     """The query key that narrows a listing to one project."""
     ADMIN_QUERY: ClassVar[Mapping[str, Any] | None] = None
@@ -174,10 +178,14 @@ class Kind(CloudEntry):
             query |= cls.ADMIN_QUERY or {}
         if cls.OWNER_FILTER:
             query[cls.OWNER_FILTER] = project
-        # Some services name the owner to admins only, and show others nothing but their own.
-        unnamed = project if at_home and not (cls.OWNER and session.is_admin) else None
+        unnamed = project if at_home and cls.LISTS_OWN else None
         records = cls.listing(api, query, parents)
         return [record for record in records if record.get(cls.OWNER, unnamed) == project]
+
+    @classmethod
+    def at_hand(cls, api: Api) -> list[Record]:
+        """The records in the place where this identity's own creations land."""
+        return cls.owned(api, api.clients.session.project_id)
 
     @classmethod
     def marked(cls, api: Api, data: Mapping[str, Any]) -> list[str]:
@@ -185,6 +193,7 @@ class Kind(CloudEntry):
         field, value = data["mark"], data["value"]
         narrow = field == cls.NAME and cls.NAME_FILTER
         query = {field: cls.name_filter(value)} if narrow else {}
+        query |= data.get("within", {})
         records = cls.owned(api, data["project"], query, data["parents"])
         if "label" in data:
             records = [each for each in records if each.get("description") == data["label"]]

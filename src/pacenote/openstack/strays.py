@@ -90,8 +90,11 @@ def _delete_found(
     def find(search: Search) -> list[Entry]:
         kind, clients = search
         service = kind.service()
+        if not clients.has(service):
+            return []
         try:
-            records = kind.owned(clients(service), project) if clients.has(service) else []
+            api = clients(service)
+            records = kind.at_hand(api) if prefix else kind.owned(api, project)
         except http.HttpError as error:
             if isinstance(error, CloudError) and error.status_code in (403, 404):
                 return []  # then it could not have created any either

@@ -18,7 +18,7 @@ def id_in(reference: str) -> str:
 
 
 class _Referenced(Kind):
-    OWNER = ""
+    OWNER, LISTS_OWN = "", True
 
     @classmethod
     def id_of(cls, record: Record) -> str:

@@ -227,6 +227,8 @@ class Api(atomic.ActionTimerMixin):
         project = body.get(kind.OWNER) or body.get("project_id") or body.get("tenant_id")
         data = {**self.whereabouts(), "project": project or session.project_id, **facts}
         data |= {"mark": field, "value": body[field], "parents": parents or {}}
+        if body.get(kind.WITHIN):
+            data["within"] = {kind.WITHIN: body[kind.WITHIN]}
         if not mark and not body[field].startswith(owner.name_prefix()):
             # The task chose the name, so others may bear it too.
             if kind.DESCRIBED and not body.get("description"):

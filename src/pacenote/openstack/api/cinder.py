@@ -69,6 +69,7 @@ class _Stored(Kind):
     BUSY = (400, 409)
     DESCRIBED = True
     ADMIN_QUERY = {"all_tenants": 1}
+    LISTS_OWN = True  # a policy may hide the owner
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
         try:

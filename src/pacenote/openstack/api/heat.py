@@ -28,6 +28,7 @@ class Stack(Kind):
     READY, FAILED, GONE = ("CREATE_COMPLETE",), ("ROLLBACK_COMPLETE",), ("DELETE_COMPLETE",)
     READY_TIMEOUT, DELETE_TIMEOUT = _TIMEOUTS["create"], _TIMEOUTS["delete"]
     OWNER, OWNER_FILTER = "project", "tenant"
+    LISTS_OWN = True  # whoever is shown others' stacks is also told their projects
 
     @classmethod
     def url(cls, id: str = "", parents: Parents = None) -> str:
@@ -39,9 +40,7 @@ class Stack(Kind):
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
-        # Whoever is not told the project is shown only their own.
-        home = {"project": api.clients.session.project_id}
-        return [home | stack for stack in api.list_all(cls, {**query, "show_hidden": "true"})]
+        return api.list_all(cls, {**query, "show_hidden": "true"})
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
         """Before its creation has begun, Heat loses the deletion or leaks the stack's project."""

@@ -20,10 +20,13 @@ DEFAULT_ROLE = Setting(
 _SECONDS_OF_STALE_ROLES = 10
 
 
-class _Identity(Kind):
-    SCOPE = "cloud"
-    UPDATE = "PATCH"
+class _InDomain(Kind):
+    SCOPE, WITHIN = "cloud", "domain_id"
     DESCRIBED = True
+
+
+class _Identity(_InDomain):
+    UPDATE = "PATCH"
 
     def waits_for(self, entry: ledger.Entry, leftover: ledger.Entry) -> bool:
         """Without its owners, what is left could no longer be found or deleted."""
@@ -55,11 +58,10 @@ class User(_Identity):
 
 
 @ledger.configure(name="keystone.role", order=860, platform="openstack")
-class Role(Kind):
+class Role(_InDomain):
     """A role."""
 
-    PATH, ONE, MANY, SCOPE = "/roles", "role", "roles", "cloud"
-    DESCRIBED = True
+    PATH, ONE, MANY = "/roles", "role", "roles"
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
         """Keystone deletes the application credentials of whoever holds a role that is deleted."""

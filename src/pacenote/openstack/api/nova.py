@@ -31,7 +31,7 @@ class ServerGroup(Kind):
 
     PATH, ONE, MANY = "/os-server-groups", "server_group", "server_groups"
     MICROVERSION = "2.15"  # names the owner, and has the soft policies
-    NAME_FILTER = False
+    NAME_FILTER, LISTS_OWN = False, True
     ADMIN_QUERY = {"all_projects": True}
 
     @classmethod
@@ -50,7 +50,7 @@ class Keypair(Kind):
 
     PATH, ONE, MANY, ID = "/os-keypairs", "keypair", "keypairs", "name"
     MICROVERSION = "2.10"  # has types and owners
-    SCOPE, OWNER, NAME_FILTER = "user", "", False
+    SCOPE, OWNER, LISTS_OWN, NAME_FILTER = "user", "", True, False
 
     @classmethod
     def url(cls, id: str = "", parents: Parents = None) -> str:

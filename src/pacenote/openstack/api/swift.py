@@ -1,11 +1,14 @@
 """Swift: containers and their objects."""
 
+import html
+import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, http, ledger
 from pacenote.context import map_parallel
+from pacenote.errors import PacenoteError
 from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import Kind, ignoring
 
@@ -24,6 +27,18 @@ class Container(Kind):
         return api.clients.swift.entries("")
 
     @classmethod
+    def owned(
+        cls, api: Api, project: str, query: Mapping[str, Any] | None = None, parents: Parents = None
+    ) -> list[Record]:
+        """A container has no owner but its account, which the URL chooses and the token may not."""
+        containers = cls.at_hand(api)
+        return containers if containers and api.clients.swift.is_account_of(project) else []
+
+    @classmethod
+    def at_hand(cls, api: Api) -> list[Record]:
+        return cls.listing(api, {}, None)
+
+    @classmethod
     def marked(cls, api: Api, data: Mapping[str, Any]) -> list[str]:
         """The account's listing may lag, so the container itself is asked."""
         with ignoring(404):
@@ -38,8 +53,37 @@ class Container(Kind):
 
         map_parallel(delete, api.clients.swift.entries(self.url(entry.id)), _DELETED_AT_ONCE)
 
+    def _api(self, entry: ledger.Entry) -> Api:
+        api = super()._api(entry)
+        account = api.clients.swift.account
+        if entry.data.get("account", account) != account:
+            raise PacenoteError(
+                f"It was made under {entry.data['account']}, but the env leads to {account}.",
+                hint="Clean up with the endpoint override that the task ran with.",
+            )
+        return api
+
 
 class Swift(Api):
+    @property
+    def account(self) -> str:
+        """The end of the endpoint's path, which is the account's name in most clouds."""
+        return self.clients.endpoint(self.service).rpartition("/")[2]
+
+    def is_account_of(self, project: str) -> bool:
+        """Whether the endpoint leads to that project's account."""
+        if self.account.endswith(project):
+            return True
+        # The account may follow from the token, as in Ceph, or from the host's name. Only a listing
+        # in XML says which it is: Swift's by the project's id, and Ceph's by the project's name.
+        query, headers = {"format": "xml", "limit": 1}, {"Accept": "application/xml"}
+        listing = self.request("GET", "", params=query, headers=headers).text
+        name = found[1] if (found := re.search(r'<account name="([^"]+)"', listing)) else ""
+        session = self.clients.session
+        return name.endswith(project) or (
+            (session.project_id, session.project_name) == (project, html.unescape(name))
+        )
+
     @atomic.action_timer("swift.create_container")
     def create_container(
         self,
@@ -55,7 +99,9 @@ class Swift(Api):
             self.request("PUT", Container.url(body["name"]), headers=headers, params=query_string)
             return body
 
-        return Container.id_of(self.create(Container, {}, send=send))
+        return Container.id_of(
+            self.create(Container, {}, send=send, facts={"account": self.account})
+        )
 
     @atomic.action_timer("swift.list_containers")
     def list_containers(self) -> list[Record]:
