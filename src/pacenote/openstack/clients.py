@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
 from pacenote import atomic
 from pacenote.errors import PacenoteError, suggest
-from pacenote.openstack import sessions
+from pacenote.openstack import services, sessions
 from pacenote.openstack.credentials import Credential
 from pacenote.openstack.services import SERVICES
 from pacenote.openstack.sessions import Session
@@ -127,10 +127,18 @@ class Clients:
         if url is None:
             choice = self.credential.choice(service)
             chosen = choice.service_name or choice.service_type
+            under = f" under {chosen!r}" if chosen else ""
+            if not self.session.project_id:
+                raise PacenoteError(
+                    f"Keystone lists no {service}{under} for an account without a project.",
+                    hint=sessions.no_project(self.credential, self.session),
+                )
             listed = ", ".join(sorted({each.type for each in self.session.catalog}))
+            interfaces, region = self.credential.listed_at(services.service(service).types[0])
+            where = f" in the region {region}" if region else ""
             raise PacenoteError(
-                f"The cloud's catalog has no {service}{f' under {chosen!r}' if chosen else ''}.",
-                hint=f"Its {self.credential.interface} endpoints are: {listed}.",
+                f"The cloud's catalog has no {service}{under}.",
+                hint=f"Its {' or '.join(interfaces)} endpoints{where} are: {listed}.",
             )
         return url
 

@@ -7,6 +7,7 @@ import msgspec
 
 from pacenote import masking
 from pacenote.errors import PacenoteError
+from pacenote.openstack.services import service
 
 CONNECTION_KEYS = (
     "auth_url",
@@ -41,15 +42,24 @@ class ApiChoice(msgspec.Struct, frozen=True, omit_defaults=True):
     service_type: str = ""
     service_name: str = ""
     endpoint: str = ""
+    endpoint_type: str | tuple[str, ...] = ""
+    region_name: str = ""
 
 
 def api_choices(*layers: Mapping[str, Mapping[str, Any]] | None) -> tuple[ApiChoice, ...]:
     """From mappings like an env's ``api_info``. Later ones win."""
-    merged: dict[str, dict[str, str]] = {}
+    merged: dict[str, dict[str, Any]] = {}
     for layer in layers:
         for name, choice in (layer or {}).items():
-            merged.setdefault(name, {}).update({key: str(item) for key, item in choice.items()})
+            merged.setdefault(name, {}).update(
+                (key, _hashable(item) if key == "endpoint_type" else str(item))
+                for key, item in choice.items()
+            )
     return tuple(ApiChoice(name, **choice) for name, choice in merged.items())
+
+
+def _hashable(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
 
 
 class Credential(msgspec.Struct, frozen=True, kw_only=True):
@@ -60,7 +70,7 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     auth: tuple[tuple[str, Any], ...] = ()
     """The options of the keystoneauth plugin that ``auth_type`` names."""
     region_name: str | None = None
-    endpoint_type: str | None = None
+    endpoint_type: str | tuple[str, ...] | None = None
     https_insecure: bool = False
     https_cacert: str | None = None
     https_cert: str | None = None
@@ -71,10 +81,9 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     def of(cls, account: Mapping[str, Any], apis: tuple[ApiChoice, ...] = ()) -> "Credential":
         """From an account of the platform's data."""
         masking.collect(account)
-        given = {key: value for key, value in account.items() if value is not None}
+        given = {key: _hashable(value) for key, value in account.items() if value is not None}
         fields = {key: given.pop(key) for key in (*CONNECTION_KEYS, "auth_type") if key in given}
-        auth = ((k, tuple(v) if isinstance(v, list) else v) for k, v in sorted(given.items()))
-        return cls(auth=tuple(auth), apis=apis, **fields)
+        return cls(auth=tuple(sorted(given.items())), apis=apis, **fields)
 
     def for_user(self, **auth: str) -> "Credential":
         """The same cloud, entered with another user's password."""
@@ -88,11 +97,32 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def place(self) -> str:
         """What tells this cloud from another."""
-        return f"{self.identity_url} {self.region_name or ''}".rstrip()
+        apart = sorted(f" {api.service}={api.region_name}" for api in self.apis if api.region_name)
+        return f"{self.identity_url} {self.region_name or ''}".rstrip() + "".join(apart)
 
     @property
     def interface(self) -> str:
-        return self.endpoint_type or "public"
+        """The one that is preferred."""
+        return self.listed_at()[0][0]
+
+    def listed_at(self, service_type: str = "") -> tuple[tuple[str, ...], str | None]:
+        """The interfaces, best first, and the region of the endpoint to take from the catalog."""
+        interfaces, region = self.endpoint_type, self.region_name
+        for api in self.apis:
+            if service_type and service_type in (api.service_type, *service(api.service).types):
+                interfaces, region = api.endpoint_type or interfaces, api.region_name or region
+        interfaces = interfaces or "public"
+        return (interfaces,) if isinstance(interfaces, str) else interfaces, region
+
+    @property
+    def account(self) -> "Credential":
+        """Without the choices that make no difference to a login or its catalog."""
+        apis = tuple(
+            msgspec.structs.replace(api, version="")
+            for api in self.apis
+            if api.endpoint_type or api.region_name
+        )
+        return msgspec.structs.replace(self, apis=apis)
 
     @property
     def verify(self) -> bool | str:

@@ -8,11 +8,15 @@ from pacenote import masking, platform
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
 from pacenote.openstack.credentials import CONNECTION_KEYS, PASSWORD_KEYS, Accounts, Credential
-from pacenote.openstack.services import SERVICES
 
 _TEXT = {"type": "string"}
 _OPTIONAL_TEXT = {"type": ["string", "null"]}
 _IGNORED = {**_OPTIONAL_TEXT, "description": "Has no effect."}
+_INTERFACE = {"enum": ["public", "internal", "admin"]}
+_INTERFACES = {
+    "anyOf": [_INTERFACE, {"type": "array", "items": _INTERFACE}, {"type": "null"}],
+    "description": "The catalog's interface, or several in the order of preference.",
+}
 _FILE_KEYS = ("https_cacert", "https_cert", "https_key")
 
 _ACCOUNT = {
@@ -44,7 +48,7 @@ class ExistingCloud(platform.Platform):
         "properties": {
             "auth_url": {**_TEXT, "pattern": "^https?://", "description": "Keystone's URL."},
             "region_name": _OPTIONAL_TEXT,
-            "endpoint_type": {"enum": ["public", "internal", "admin", None]},
+            "endpoint_type": _INTERFACES,
             "https_insecure": {"type": "boolean", "description": "Do not verify certificates."},
             "https_cacert": {**_OPTIONAL_TEXT, "description": "A file of trusted authorities."},
             "https_cert": {**_OPTIONAL_TEXT, "description": "A client certificate's file."},
@@ -57,6 +61,8 @@ class ExistingCloud(platform.Platform):
                     "properties": {
                         **API_CHOICE,
                         "endpoint": {**_TEXT, "description": "A URL in place of the catalog's."},
+                        "endpoint_type": _INTERFACES,
+                        "region_name": _TEXT,
                     },
                     "additionalProperties": False,
                 },
@@ -93,12 +99,14 @@ class ExistingCloud(platform.Platform):
 
         def check(credential: Credential) -> None:
             session = sessions.current(credential, anew=True)
-            if not session.catalog:
+            if not session.catalog and session.scope:
                 region = f" in the region {credential.region_name}" * bool(credential.region_name)
                 raise PacenoteError(
                     f"The catalog of {credential!r} has no {credential.interface} URL{region}.",
                     hint="Check the region, the interface and the project.",
                 )
+            if not session.scope:
+                raise PacenoteError(sessions.no_project(credential, session))
             if credential is accounts.admin and not session.is_admin:
                 raise PacenoteError(
                     f"The admin account, {credential!r}, lacks the admin role.",
@@ -126,10 +134,10 @@ class ExistingCloud(platform.Platform):
     def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:
         if not (sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL")):
             return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}
-        from pacenote.openstack import sessions
+        from pacenote.openstack import client_config, sessions
 
         # From here on a failure is an error: the user has plainly asked for a cloud.
-        spec, account = _read_client_config(sys_environ)
+        spec, account = client_config.read(sys_environ)
         data, _ = cls({**spec, "users": [account]}).create()
         is_admin = sessions.current(Credential.of(data["users"][0])).is_admin
         spec |= {"admin": account} if is_admin else {"users": [account]}
@@ -148,49 +156,3 @@ def _account(given: Mapping[str, Any], shared: Mapping[str, Any], where: str) ->
             if account.keys().isdisjoint(keys):
                 raise PacenoteError(f"The OpenStack account {where} has no {keys[0]}.")
     return {**account, **shared}
-
-
-def _read_client_config(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The cloud and the account that any other OpenStack client would use."""
-    from unittest.mock import patch
-
-    import yaml
-    from keystoneauth1.exceptions import ClientException
-    from openstack.config import OpenStackConfig
-    from openstack.exceptions import SDKException
-
-    # The library reads nothing but the process's own variables. It would make a second cloud of
-    # the other OS_* variables, of which the one that OS_CLOUD names takes no notice.
-    ours = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
-    try:
-        with patch.dict(os.environ, {**ours, **variables}, clear=True):
-            region = OpenStackConfig().get_one(variables.get("OS_CLOUD") or None)
-    except (SDKException, ClientException, yaml.YAMLError, OSError, TypeError) as error:
-        raise PacenoteError(f"Cannot read the OpenStack credentials: {error}") from error
-    config = region.config
-    auth = dict(config["auth"])
-    if config["auth_type"] in ("password", "v3password") and "password" not in auth:
-        auth["password"] = variables.get("OS_PASSWORD")  # kept out of clouds.yaml
-    masking.collect(auth)
-    interface = variables.get("OS_ENDPOINT_TYPE") or config.get("interface") or "public"
-    overrides = {name: region.get_endpoint(known.types[0]) for name, known in SERVICES.items()}
-    spec = {
-        "auth_url": auth.pop("auth_url", None),
-        "region_name": config.get("region_name") or variables.get("OS_REGION_NAME"),
-        "endpoint_type": interface.removesuffix("URL"),
-        "https_insecure": _is_true(config.get("insecure")) or not _is_true(config.get("verify")),
-        "https_cacert": config.get("cacert"),
-        "https_cert": config.get("cert"),
-        "https_key": config.get("key"),
-        "api_info": {name: {"endpoint": url} for name, url in overrides.items() if url},
-    }
-    if not spec["auth_url"]:
-        raise PacenoteError(f"The cloud {region.name!r} has no auth_url.")
-    account = {"auth_type": config["auth_type"], "auth": auth}
-    if config["auth_type"] == "password" and auth.keys() <= set(PASSWORD_KEYS):
-        account = auth
-    return {key: value for key, value in spec.items() if value}, account
-
-
-def _is_true(value: object) -> bool:
-    return str(value).lower() not in ("none", "", "false", "0", "no", "off")

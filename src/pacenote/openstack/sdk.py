@@ -69,12 +69,15 @@ def connect(credential: Credential, session: Session) -> "Connection":
 
 def _keystoneauth(credential: Credential) -> Any:
     options = dict(credential.auth)
-    if {"project_name", "project_id"} & options.keys() and "password" in options:
-        # As in our own login; keystoneauth would read domain_name as a second scope.
-        name = options.pop("domain_name", None)
-        for what in ("user", "project"):
+    if "password" in options and credential.auth_type in ("password", "v3password"):
+        # As in our own login; beside a project, keystoneauth would read domain_name as a scope.
+        in_project = bool({"project_name", "project_id"} & options.keys())
+        name = options.pop("domain_name", None) if in_project else None
+        name = name or options.get("default_domain_name")
+        domain = name or options.get("default_domain_id", "default")
+        for what in ("user", "project") if in_project else ("user",):
             if not {f"{what}_domain_id", f"{what}_domain_name"} & options.keys():
-                options[f"{what}_domain_{'name' if name else 'id'}"] = name or "default"
+                options[f"{what}_domain_{'name' if name else 'id'}"] = domain
     loader: Any = loading.get_plugin_loader(credential.auth_type)
     return keystoneauth1.session.Session(
         auth=loader.load_from_options(auth_url=credential.identity_url, **options),

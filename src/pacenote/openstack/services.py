@@ -49,6 +49,11 @@ _OTHERS = {
 }
 
 
+def names() -> list[str]:
+    """One code name for each service that is known."""
+    return [*SERVICES, *(name for name in _OTHERS if name != "cinderv3")]
+
+
 def service(name: str) -> Service:
     """The service with this code name. Any other name is taken as a type of the catalog."""
     return SERVICES.get(name) or Service(_OTHERS.get(name, (name,)))

@@ -39,9 +39,11 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
     user_id: str
     project_id: str
     project_name: str
+    scope: str = "project"
+    """Or "domain", "system", or "" for none."""
     roles: tuple[str, ...]
     catalog: tuple[Endpoint, ...]
-    """Of the account's region and interface."""
+    """Of the region and the interface that the credential has for each service."""
 
     @property
     def is_admin(self) -> bool:
@@ -63,7 +65,7 @@ _by_user: dict[tuple[str, str], dict[str, Credential]] = {}
 
 def current(credential: Credential, *, anew: bool = False, patient: bool = True) -> Session:
     """A fresh session, which the threads of this process share."""
-    account = msgspec.structs.replace(credential, apis=())
+    account = credential.account
     with _locks.setdefault(account, threading.Lock()):
         session = _latest.get(account)
         if anew or session is None or not session.fresh:
@@ -146,14 +148,32 @@ def _session(credential: Credential, token: str, facts: dict[str, Any], asked: f
         user_id=facts["user"]["id"],
         project_id=project.get("id", ""),
         project_name=project.get("name", ""),
+        scope=next((each for each in ("project", "domain", "system") if each in facts), ""),
         roles=tuple(role["name"].lower() for role in facts.get("roles", ())),
         catalog=tuple(
-            Endpoint(listed["type"], listed.get("name", ""), endpoint["url"].rstrip("/"))
+            Endpoint(listed["type"], listed.get("name", ""), url.rstrip("/"))
             for listed in facts.get("catalog", ())
-            for endpoint in listed["endpoints"]
-            if endpoint["interface"] == credential.interface
-            and credential.region_name in (None, endpoint.get("region_id"), endpoint.get("region"))
+            for url in _urls(listed, *credential.listed_at(listed["type"]))
         ),
+    )
+
+
+def _urls(listed: dict[str, Any], interfaces: tuple[str, ...], region: str | None) -> list[str]:
+    return [
+        endpoint["url"]
+        for interface in interfaces
+        for endpoint in listed.get("endpoints", ())
+        if endpoint["interface"] == interface
+        and region in (None, endpoint.get("region_id"), endpoint.get("region"))
+    ]
+
+
+def no_project(credential: Credential, session: Session) -> str:
+    """The hint for an account that is not scoped to a project."""
+    scope = {"system": "scoped to the system", "domain": "scoped to a domain"}.get(session.scope)
+    return (
+        f"The account {credential!r} is {scope or 'unscoped'}, and most services need a project. "
+        "Give it a project_name, and no other scope."
     )
 
 
@@ -173,7 +193,9 @@ def override(credential: Credential, session: Session, name: str) -> str:
         found = f"The endpoint override of {name} has {placeholder[0]}"
         if value is None:
             raise PacenoteError(f"{found}.", hint="Use %(project_id)s or %(user_id)s.")
-        raise PacenoteError(f"{found}, but {credential!r} has no project.")
+        raise PacenoteError(
+            f"{found}, but the account has no project.", hint=no_project(credential, session)
+        )
 
     return _PLACEHOLDER.sub(fill, credential.choice(name).endpoint).rstrip("/")
 

@@ -18,8 +18,20 @@ _GIB = 2**30
 
 
 def env_clients(context: Mapping[str, Any], workload: Mapping[str, Any]) -> Clients:
-    """For a validator of the ``env`` phase: the admin's, or else the first user's."""
-    return Clients(Accounts.of_workload(context, workload.get("contexts") or {}).all[0])
+    """For a validator of the ``env`` phase: the admin's, or else the first user's.
+
+    An admin without a project sees only part of the cloud, so a user is asked if there is one.
+    """
+    accounts = Accounts.of_workload(context, workload.get("contexts") or {})
+    clients = Clients(accounts.all[0])
+    return (
+        Clients(accounts.users[0]) if accounts.users and not clients.session.project_id else clients
+    )
+
+
+def _admin_clients(context: Mapping[str, Any], workload: Mapping[str, Any]) -> Clients | None:
+    admin = Accounts.of_workload(context, workload.get("contexts") or {}).admin
+    return Clients(admin) if admin else None
 
 
 class CloudValidator(validation.Validator):
@@ -107,8 +119,8 @@ class RequiredCinderServices(CloudValidator):
         self.binaries = set(listed(services))
 
     def check(self, context: Any, config: Any) -> None:
-        if Accounts.of(context["env"]).admin:
-            services = env_clients(context, config).cinder.get("/os-services")["services"]
+        if admin := _admin_clients(context, config):
+            services = admin.cinder.get("/os-services")["services"]
             if missing := self.binaries - {each["binary"] for each in services if at_work(each)}:
                 self.fail(f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.")
 
@@ -121,8 +133,8 @@ class RequiredComputeHosts(CloudValidator):
         self.count = count
 
     def check(self, context: Any, config: Any) -> None:
-        if Accounts.of(context["env"]).admin:
-            services = env_clients(context, config).nova.list_services(binary="nova-compute")
+        if admin := _admin_clients(context, config):
+            services = admin.nova.list_services(binary="nova-compute")
             if (found := sum(map(at_work, services))) < self.count:
                 self.fail(f"This needs {self.count} working compute hosts; the cloud has {found}.")
 

@@ -1,0 +1,131 @@
+"""Reads clouds.yaml and the OS_* variables, and combines them as the ``openstack`` client does."""
+
+import logging
+import os
+import warnings
+from collections.abc import Mapping
+from configparser import ConfigParser
+from typing import Any
+from unittest.mock import patch
+
+import yaml
+from keystoneauth1 import loading
+from keystoneauth1.exceptions import ClientException
+from openstack.config import OpenStackConfig
+from openstack.config.cloud_region import CloudRegion
+from openstack.exceptions import SDKException
+
+from pacenote import masking
+from pacenote.errors import PacenoteError
+from pacenote.openstack.credentials import PASSWORD_KEYS
+from pacenote.openstack.services import names, service
+
+LOG = logging.getLogger(__name__)
+
+# With those of the auth plugins, the options whose variables win over the cloud's file.
+_GLOBAL_OPTIONS = frozenset(
+    {"region_name", "interface", "cacert", "cert", "key", "auth_type", "service_provider"}
+)
+_SELECTORS = frozenset({"cloud", "client_config_file", "client_secure_file"})
+_MISTAKES = (SDKException, ClientException, yaml.YAMLError, OSError)
+_WRONG_SHAPE = (TypeError, ValueError, LookupError, AttributeError)  # as the library lets them out
+
+
+class _Config(OpenStackConfig):
+    def auth_config_hook(self, config: dict[str, Any]) -> dict[str, Any]:
+        """The library alone would let the file's ``auth`` win over a variable."""
+        auth = config["auth"]
+        if config.get("auth_url") and auth.get("auth_url") not in (None, config["auth_url"]):
+            LOG.warning("OS_AUTH_URL takes the place of the auth_url of the cloud in OS_CLOUD.")
+        auth |= {key: config.pop(key) for key in auth.keys() & config.keys()}
+        return config
+
+
+def read(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The cloud, as the keys of an env's spec, and the account."""
+    region = _chosen({name: value for name, value in variables.items() if value})
+    config = region.config
+    auth = dict(config["auth"])
+    masking.collect(auth)
+    if config.get("service_provider"):
+        raise PacenoteError(
+            f"The settings lead on to the service provider {config['service_provider']!r}, and "
+            "federation from one Keystone to another is not supported.",
+            hint="Use an account of that provider's own Keystone.",
+        )
+    if not auth.get("auth_url"):
+        raise PacenoteError(f"The cloud {region.name!r} has no auth_url.")
+    if (domain := variables.get("OS_DEFAULT_DOMAIN")) and "password" in auth:
+        for what in ("user", "project") if "project_name" in auth else ("user",):
+            if auth.keys().isdisjoint((f"{what}_domain_id", f"{what}_domain_name")):
+                auth[f"{what}_domain_id"] = domain
+    verify = config.get("verify")
+    # Any other text is a file of authorities.
+    verifies = ConfigParser.BOOLEAN_STATES.get(str(verify).lower())
+    spec = {
+        "auth_url": auth.pop("auth_url"),
+        "region_name": config.get("region_name"),
+        "endpoint_type": _interface(config.get("interface")) or "public",
+        "https_insecure": bool(config.get("insecure")) or verifies is False,
+        "https_cacert": config.get("cacert") or (verify if verifies is None else None),
+        "https_cert": config.get("cert"),
+        "https_key": config.get("key"),
+        "api_info": {name: choice for name in names() if (choice := _choice(region, name))},
+    }
+    account = {"auth_type": config["auth_type"], "auth": auth}
+    if config["auth_type"] == "password" and auth.keys() <= set(PASSWORD_KEYS):
+        account = auth
+    return {key: value for key, value in spec.items() if value}, account
+
+
+def _chosen(variables: Mapping[str, str]) -> CloudRegion:
+    # The library reads nothing but the process's own variables.
+    others = {name: value for name, value in os.environ.items() if not name.startswith("OS_")}
+    try:
+        with patch.dict(os.environ, {**others, **variables}, clear=True), warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # the client shows none either
+            return _Config().get_one(variables.get("OS_CLOUD"), **_overrides(variables))
+    except (*_MISTAKES, *_WRONG_SHAPE) as error:
+        hint = "Check the form of clouds.yaml." if isinstance(error, _WRONG_SHAPE) else ""
+        reason = str(error).rstrip(".")
+        raise PacenoteError(
+            f"Cannot read the OpenStack credentials: {reason}.", hint=hint
+        ) from error
+
+
+def _overrides(variables: Mapping[str, str]) -> dict[str, Any]:
+    """What the client's own options take from the variables."""
+    given = {name[3:].lower(): value for name, value in variables.items() if name[:3] == "OS_"}
+    if "cloud" not in given:  # then the library makes a cloud of all the variables
+        return {}
+    for suffix in ("name", "id"):
+        if older := given.pop(f"tenant_{suffix}", None):
+            given.setdefault(f"project_{suffix}", older)
+    known = set(_GLOBAL_OPTIONS)
+    if given.keys() - known - _SELECTORS:  # loading every plugin is slow
+        loaders: dict[str, Any] = loading.get_available_plugin_loaders()
+        for loader in loaders.values():
+            known.update(option.name.replace("-", "_") for option in loader.get_options())
+    return {option: value for option, value in given.items() if option in known}
+
+
+def _choice(region: CloudRegion, name: str) -> dict[str, Any]:
+    """What the settings say about one service alone."""
+    types = service(name).types
+    interface, place = _interface(region.get_interface(types[0])), region.get_region_name(types[0])
+    listed_as = region.get_service_type(types[0])
+    choice = {
+        "endpoint": region.get_endpoint(types[0]),
+        "endpoint_type": interface != _interface(region.config.get("interface")) and interface,
+        "region_name": place != region.config.get("region_name") and place,
+        "service_type": listed_as not in types and listed_as,
+        "service_name": region.get_service_name(types[0]),
+    }
+    return {key: value for key, value in choice.items() if value}
+
+
+def _interface(given: Any) -> Any:
+    """A list of them is in the order of preference."""
+    if isinstance(given, list):
+        return [_interface(each) for each in given]
+    return given and str(given).removesuffix("URL")
