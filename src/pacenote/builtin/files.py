@@ -1,5 +1,6 @@
 """Resource types for files and paths."""
 
+import contextlib
 import hashlib
 import os
 from typing import Annotated, Any, NotRequired, TypedDict, get_args
@@ -158,7 +159,7 @@ class PathOrUrl(types.ResourceType):
     def _locate(self, spec: str, config: UrlOptions, *, checksum: bool) -> str:
         if spec.lower().startswith(("http://", "https://")):
             if spec not in self._cache:
-                self._cache[spec] = _require_answer(spec, config.get("timeout", 30.0))
+                self._cache[spec] = self._reach(spec, config.get("timeout", 30.0))
             self.report(types.Match(name=self._cache[spec]))
             return spec
         if "://" in spec:
@@ -173,16 +174,25 @@ class PathOrUrl(types.ResourceType):
             self.report(types.Match(name=str(path)))
         return path
 
+    def _reach(self, url: str, timeout: float) -> str:
+        from pacenote import http, platform
+
+        *earlier, last = platform.tls_choices(self._context.get("env", {}).get("platforms"), url)
+        for tls in earlier:
+            with contextlib.suppress(http.TLSError):
+                return _require_answer(url, timeout, tls)
+        return _require_answer(url, timeout, last)
+
 
 def _path_of(spec: str | FileSpec) -> str:
     return spec if isinstance(spec, str) else spec["path"]
 
 
-def _require_answer(url: str, timeout: float) -> str:
+def _require_answer(url: str, timeout: float, tls: Any) -> str:
     """Where the URL leads, without its query, which may hold a signature."""
     from pacenote import http
 
-    client = http.Client(timeout=timeout, allow_redirects=True, keep_alive=False)
+    client = http.Client(timeout=timeout, allow_redirects=True, keep_alive=False, **tls)
     try:
         try:
             response: http.Response | None = client.head(url).raise_for_status()

@@ -1,14 +1,18 @@
-"""Sends one request to a cloud, and explains a refusal."""
+"""Sends one request to a cloud, follows its redirects, and explains a refusal."""
 
+import contextlib
 import re
 import time
+from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from typing import Any
+from urllib.parse import urljoin, urlsplit
 
 import msgspec
 
-from pacenote import __version__, http
+from pacenote import __version__, atomic, http
 from pacenote.openstack.credentials import Credential
-from pacenote.openstack.waiting import pause
+from pacenote.openstack.waiting import pause, retry_after
 from pacenote.settings import Setting
 
 HTTP_TIMEOUT = Setting(
@@ -18,17 +22,45 @@ HTTP_TIMEOUT = Setting(
 _HEADERS = {"Accept": "application/json", "User-Agent": f"pacenote/{__version__}"}
 _REQUEST_IDS = ("x-openstack-request-id", "x-compute-request-id", "x-trans-id")
 _MESSAGE_KEYS = ("message", "faultstring", "error_message", "description")
+_HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "range", "user-agent"})
 _REPEATABLE = frozenset({"GET", "HEAD", "PUT", "DELETE"})
 _PATIENCE_SECONDS = 600.0
 _PAUSES_AFTER_FAULTS = (0.2, 1.0, 3.0)
+_MOST_REDIRECTS = 10
+
+Body = Callable[[], Any] | None
+"""Opens a request's data, anew for each time that it is sent."""
+
+_is_untimed = ContextVar("is_untimed", default=False)
 
 
 class CloudError(http.StatusError):
     """A service refused a request, or failed at it."""
 
 
+@contextlib.contextmanager
+def untimed(timer: atomic.ActionTimerMixin) -> Iterator[None]:
+    """``atomic.untimed``, for calls that are not under test, and so are sent patiently."""
+    token = _is_untimed.set(True)
+    try:
+        with atomic.untimed(timer):
+            yield
+    finally:
+        _is_untimed.reset(token)
+
+
+def is_untimed() -> bool:
+    return _is_untimed.get()
+
+
 def send(
-    credential: Credential, method: str, url: str, options: http.Options, *, patient: bool
+    credential: Credential,
+    method: str,
+    url: str,
+    options: http.Options,
+    *,
+    patient: bool,
+    body: Body = None,
 ) -> http.Response:
     """The answer, if it is a success.
 
@@ -38,55 +70,82 @@ def send(
         "timeout": HTTP_TIMEOUT.get(),
         "verify": credential.verify,
         "cert": credential.cert,
-        # Following a 302 would turn a DELETE into a GET that succeeds.
-        "allow_redirects": method in ("GET", "HEAD"),
+        "allow_redirects": False,
         **options,
         "headers": {**_HEADERS, **(options.get("headers") or {})},
     }
-    if patient and can_resend(options):
-        response = _send_patiently(method, url, options)
+    patient = patient and can_resend(options)
+
+    def attempt() -> http.Response:
+        return http.request(method, url, **(options | {"data": body()} if body else options))
+
+    for _ in range(_MOST_REDIRECTS):
+        response = _send_patiently(method, attempt) if patient else attempt()
+        if response.status_code < 300:
+            return response
+        location = response.headers.get("location")
+        if response.status_code not in (301, 302, 303, 307, 308) or not location:
+            raise CloudError(_explain(response), response)
+        url, options = _redirected(method, response, location, options)
+    raise http.RedirectError(f"{response.request} was redirected {_MOST_REDIRECTS} times.")
+
+
+def _redirected(
+    method: str, response: http.Response, location: str, options: http.Options
+) -> tuple[str, http.Options]:
+    """The next request. The token and the body stay on their host, and under TLS if they were."""
+    try:
+        old, new = urlsplit(response.url), urlsplit(url := urljoin(response.url, location))
+    except ValueError:
+        raise CloudError(f"{response.request} was redirected to a bad address.", response) from None
+    at_home = new.hostname == old.hostname and new.scheme in (old.scheme, "https")
+    options = options | {"params": None}
+    if method in ("GET", "HEAD"):
+        if not at_home:  # such as the store that holds an image's data
+            headers = (options.get("headers") or {}).items()
+            kept = {name: value for name, value in headers if name.lower() in _HARMLESS_HEADERS}
+            options |= {"headers": kept, "cert": None}
+        return url, options
+    if response.status_code not in (307, 308):
+        reason = "That status would turn it into a GET."
+    elif not at_home:
+        reason = "A token or a password is not sent to another host, or without TLS."
+    elif not can_resend(options):
+        reason = "Its data cannot be read again."
     else:
-        response = http.request(method, url, **options)
-    if response.status_code >= 300:
-        raise CloudError(_explain(response), response)
-    return response
+        return url, options
+    raise CloudError(
+        f"{response.request} answered {response.status_code}, pointing to "
+        f"{new.scheme}://{new.netloc.rpartition('@')[2]}{new.path}. {reason}",
+        response,
+    )
 
 
 def can_resend(options: http.Options) -> bool:
     return isinstance(options.get("data"), bytes | str | None) and not options.get("sink")
 
 
-def _send_patiently(method: str, url: str, options: http.Options) -> http.Response:
+def _send_patiently(method: str, attempt: Callable[[], http.Response]) -> http.Response:
     deadline = time.monotonic() + _PATIENCE_SECONDS
     pauses = iter(_PAUSES_AFTER_FAULTS if method in _REPEATABLE else ())
     backoff = 0.5
     while True:
         try:
-            response = http.request(method, url, **options)
+            response = attempt()
         except http.ConnectionFailed as error:
             if isinstance(error, http.TLSError) or (seconds := next(pauses, None)) is None:
                 raise
         else:
             if response.status_code == 429:
-                seconds = max(_retry_after(response), backoff)
+                seconds = max(retry_after(response), backoff)
                 backoff = min(backoff * 2, 30.0)
             elif response.status_code in (502, 503, 504) and (seconds := next(pauses, None)):
-                seconds = max(_retry_after(response), seconds)
+                seconds = max(retry_after(response), seconds)
             else:
                 return response
             if time.monotonic() + seconds > deadline:
                 return response
         pause(seconds)
-
-
-def _retry_after(response: http.Response) -> float:
-    from email.utils import mktime_tz, parsedate_tz
-
-    value = response.headers.get("retry-after", "")
-    if re.fullmatch(r"[0-9]+(\.[0-9]+)?", value):
-        return float(value)
-    date = parsedate_tz(value)
-    return mktime_tz(date) - time.time() if date else 0.0
 
 
 def _explain(response: http.Response) -> str:

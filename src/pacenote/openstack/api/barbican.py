@@ -7,6 +7,7 @@ from typing import Any
 from pacenote import atomic, ledger, masking
 from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.transport import untimed
 
 _BINARY = "application/octet-stream"
 _LARGE_PAGES = {"limit": 100}
@@ -139,7 +140,7 @@ class Barbican(Api):
 
     def delete_order(self, order: Record) -> None:
         """Its keys are deleted too, but that is not timed."""
-        with atomic.untimed(self.clients.timer):
+        with untimed(self.clients.timer):
             _delete_keys(self, order)
         with atomic.ActionTimer(self, "barbican.orders_delete"):
             self.delete(Order, Order.id_of(order))

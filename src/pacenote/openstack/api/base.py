@@ -1,25 +1,23 @@
 """What the services' APIs share: requests, and creating, listing, awaiting and deleting."""
 
 import contextlib
-import functools
 from collections.abc import Callable, Collection, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypedDict, Unpack
-from urllib.parse import parse_qs, urlsplit
-
-import msgspec
+from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pacenote import atomic, http
-from pacenote.errors import PacenoteError
 from pacenote.ledger import Entry
-from pacenote.openstack import sessions, transport
+from pacenote.openstack import legacy_nova, sessions, transport
+from pacenote.openstack.api import paging
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.services import service
-from pacenote.openstack.transport import CloudError
-from pacenote.openstack.waiting import ResourceFailed, WaitTimeout, polls
+from pacenote.openstack.transport import CloudError, untimed
+from pacenote.openstack.waiting import ResourceFailed, timed_out, watch
 from pacenote.settings import Setting
 
 if TYPE_CHECKING:
     from pacenote.openstack.kinds import Kind
+
+T = TypeVar("T")
 
 Record = dict[str, Any]
 """A resource as its service describes it."""
@@ -58,28 +56,40 @@ class Api(atomic.ActionTimerMixin):
         return bool(self.microversion) and _rank(self.microversion) >= _rank(microversion)
 
     def request(
-        self, method: str, path: str, *, at_least: str = "", **options: Unpack[http.Options]
+        self,
+        method: str,
+        path: str,
+        *,
+        at_least: str = "",
+        body: transport.Body = None,
+        **options: Unpack[http.Options],
     ) -> http.Response:
         """Raises ``CloudError`` unless the answer is a success.
 
         :param at_least: the microversion that this call needs
+        :param body: in place of ``data`` that can be read only once, a function that opens it
         """
         clients = self.clients
-        self._url = self._url or clients.endpoint(self.service)
+        url = self._url = self._url or clients.endpoint(self.service)
         version = at_least if at_least and not self.speaks(at_least) else self.microversion
         headers = dict(options.get("headers") or {})
         if version and self._header:
             headers["OpenStack-API-Version"] = f"{self._header} {version}"
+            if self.service == "nova" and _rank(version) > (2, 1):
+                url = legacy_nova.with_microversions(clients, url, chosen=self.speaks("2.2"))
         options["headers"] = headers
-        may_retry = clients.patient and transport.can_resend(options)
+        patient = clients.patient or transport.is_untimed()
+        may_retry = patient and transport.can_resend(options)
         while True:
             session = clients.session
             headers["X-Auth-Token"] = session.token
             try:
                 return transport.send(
-                    clients.credential, method, self._url + path, options, patient=clients.patient
+                    clients.credential, method, url + path, options, patient=patient, body=body
                 )
             except CloudError as error:
+                if error.status_code in (401, 403) and not session.project_id:
+                    error.hint = sessions.no_project(clients.credential, session)
                 if error.status_code != 401:
                     raise
                 sessions.refuse(session)
@@ -128,27 +138,11 @@ class Api(atomic.ActionTimerMixin):
 
         :param only: the fields to keep. Skipping the rest of a long list saves most of the time.
         """
-        query = given(**(query or {}))
-        while True:
-            response = self.request("GET", path, params=query, at_least=at_least)
-            page = response.json(dict[str, msgspec.Raw])
-            if key not in page:
-                raise http.InvalidResponse(f"{response.request} answered without {key!r}.")
-            records = _decoder(only).decode(page.pop(key))
-            rest = {name: msgspec.json.decode(value) for name, value in page.items()}
-            if rest.get("truncated"):
-                raise PacenoteError(
-                    f"{response.request} answered with only the first {len(records)} {key}.",
-                    hint="The service's list_limit is too low for this listing.",
-                )
-            yield records
-            # Only the link's query is used: behind a proxy, its host and path are often wrong.
-            following = query | parse_qs(urlsplit(link := _next_link(rest)).query)
-            if not link:
-                return
-            if following == query:
-                raise http.InvalidResponse(f"{response.request} names itself as the next page.")
-            query = following
+
+        def get(query: Record) -> http.Response:
+            return self.request("GET", path, params=query, at_least=at_least)
+
+        return paging.read(get, key, given(**(query or {})), only)
 
     def list_all(
         self,
@@ -234,7 +228,7 @@ class Api(atomic.ActionTimerMixin):
             if kind.DESCRIBED and not body.get("description"):
                 data["label"] = body["description"] = owner.generate_random_name()
             else:
-                with atomic.untimed(owner):
+                with untimed(owner):
                     data["before"] = kind.marked(self, data)
         place = self.clients.credential.place
         return owner.ledger.intend(kind.get_name(), body.get(kind.NAME, ""), place=place, **data)
@@ -265,6 +259,11 @@ class Api(atomic.ActionTimerMixin):
                 data.setdefault("apis", {})[api.service] = choice
         return data
 
+    def watch(self, look: Callable[[], T], timeout: Setting[float], *goal: object) -> Iterator[T]:
+        """Poll. With the timeout, ``goal`` tells this wait from the workload's other waits."""
+        owner = self.clients.owner.context.get("owner_id") if self.clients.has_owner else None
+        return watch(look, timeout, owner and (owner, timeout.name, *goal))
+
     def wait(
         self,
         kind: "type[Kind]",
@@ -279,10 +278,16 @@ class Api(atomic.ActionTimerMixin):
         """
         timeout = timeout or kind.READY_TIMEOUT
         until = until or kind.READY
-        for _ in polls(timeout.get()):
+
+        def look() -> tuple[Record, bool]:
             record = self.show(kind, id, parents)
-            state = kind.state(record)
-            if until(record) if callable(until) else state in until and kind.settled(record):
+            if callable(until):
+                return record, until(record)
+            return record, kind.state(record) in until and kind.settled(record)
+
+        awaited = getattr(until, "__qualname__", "") if callable(until) else frozenset(until)
+        for record, ended in self.watch(look, timeout, kind, awaited):
+            if ended:
                 return record
             if kind.failed(record):
                 raise ResourceFailed(kind.describe(id, record))
@@ -313,15 +318,20 @@ class Api(atomic.ActionTimerMixin):
     def _wait_until_gone(
         self, kind: "type[Kind]", id: str, parents: Parents, timeout: Setting[float]
     ) -> None:
-        for _ in polls(timeout.get()):
+        def look() -> Record | None:
             try:
-                record = self.show(kind, id, parents)
+                return self.show(kind, id, parents)
             except CloudError as error:
                 if error.status_code == 404:
-                    return
+                    return None
                 raise
+
+        for found in self.watch(look, timeout, kind):
+            if found is None:
+                return
+            record = found
             if kind.state(record) in kind.GONE:
-                with atomic.untimed(self.clients.timer):
+                with untimed(self.clients.timer):
                     kind.purge(self, record)
                 return
             if kind.deletion_failed(record):
@@ -329,35 +339,7 @@ class Api(atomic.ActionTimerMixin):
         raise timed_out(kind.describe(id, record), " for it to go", timeout)
 
 
-def timed_out(description: str, goal: str, timeout: Setting[float]) -> WaitTimeout:
-    return WaitTimeout(
-        f"{description} Waited {timeout.get():g} s{goal}.",
-        hint=f"The limit is the setting {timeout.name}.",
-    )
-
-
 def _rank(microversion: str) -> tuple[float, ...]:
     if microversion == "latest":
         return (float("inf"),)
     return tuple(map(int, microversion.split(".")))
-
-
-@functools.cache
-def _decoder(fields: tuple[str, ...]) -> "msgspec.json.Decoder[list[Record]]":
-    typed_dict: Any = TypedDict
-    item = typed_dict("Item", dict.fromkeys(fields, Any), total=False) if fields else Record
-    return msgspec.json.Decoder(list[item])  # type: ignore[valid-type]
-
-
-def _next_link(page: Record) -> str:
-    """Each service has its own place for it."""
-    for key, value in page.items():
-        if key == "next" and value:
-            return str(value)
-        if key.endswith("links") and isinstance(value, dict) and value.get("next"):
-            return str(value["next"])
-        if key.endswith("links") and isinstance(value, list):
-            for link in value:
-                if link.get("rel") == "next":
-                    return str(link["href"])
-    return ""

@@ -102,7 +102,8 @@ class Volume(_Stored):
     def free(self, api: Api, record: Record) -> None:
         id = record["id"]
         if self.state(record) == "AWAITING-TRANSFER":
-            offers = itertools.chain(*api.pages(_TRANSFERS, "transfers", self.ADMIN_QUERY))
+            query = {"volume_id": id, **self.ADMIN_QUERY}
+            offers = itertools.chain(*api.pages(_TRANSFERS, "transfers", query))
             for offer in offers:
                 if offer["volume_id"] == id:
                     with ignoring(404):

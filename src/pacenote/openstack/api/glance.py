@@ -1,12 +1,16 @@
 """Glance: images."""
 
+import contextlib
 import os
 import uuid
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-from pacenote import atomic, http, ledger
+import msgspec
+
+from pacenote import atomic, http, ledger, platform
 from pacenote.openstack.api.base import Api, Record, given
+from pacenote.openstack.credentials import Credential
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.transport import HTTP_TIMEOUT
 from pacenote.openstack.waiting import ResourceFailed, timeout
@@ -14,6 +18,9 @@ from pacenote.openstack.waiting import ResourceFailed, timeout
 # Glance's own page of 25 would take many requests. It lowers this to its maximum by itself.
 PAGE = {"limit": 1000}
 _IMPORT_TIMEOUT = timeout("glance_image_import_timeout", 120, "an image to be imported")
+
+_refused_trust: set[tuple[str, str]] = set()
+"""URLs with TLS options that have failed for them, and need not be tried by each upload."""
 
 DiskFormat = Literal[
     "aki", "ami", "ari", "iso", "ploop", "qcow2", "raw", "vdi", "vhd", "vhdx", "vmdk"
@@ -65,12 +72,15 @@ class Glance(Api):
 
     def _put(self, path: str, location: str) -> None:
         headers = {"Content-Type": "application/octet-stream"}
-        if is_url(location):
-            with http.stream("GET", location, timeout=HTTP_TIMEOUT.get()) as source:
-                self.request("PUT", path, data=source.raise_for_status(), headers=headers)
-        else:
-            with open(os.path.expanduser(location), "rb") as file:
-                self.request("PUT", path, data=file, headers=headers)
+        with contextlib.ExitStack() as stack:
+
+            def source() -> Any:
+                stack.close()
+                if not is_url(location):
+                    return stack.enter_context(open(os.path.expanduser(location), "rb"))
+                return stack.enter_context(_download(self.clients.credential, location))
+
+            self.request("PUT", path, body=source, headers=headers)
 
     @atomic.action_timer("glance_v2.create_image_for_import")
     def create_image_for_import(self, /, **fields: Any) -> Record:
@@ -140,6 +150,22 @@ class Glance(Api):
         return self.request("PATCH", Image.url(image_id), json=changes, headers=headers).json(
             Record
         )
+
+
+@contextlib.contextmanager
+def _download(credential: Credential, url: str) -> Iterator[http.Response]:
+    *earlier, last = platform.tls_choices(msgspec.structs.asdict(credential), url)
+    with contextlib.ExitStack() as stack:
+        for tls in (*(each for each in earlier if (url, str(each)) not in _refused_trust), last):
+            try:
+                stream = http.stream("GET", url, timeout=HTTP_TIMEOUT.get(), **tls)
+                response = stack.enter_context(stream)
+                break
+            except http.TLSError:
+                if tls is last:
+                    raise
+                _refused_trust.add((url, str(tls)))
+        yield response.raise_for_status()
 
 
 def is_url(location: str) -> bool:

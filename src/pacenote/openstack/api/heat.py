@@ -5,9 +5,9 @@ from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Parents, Record, given, timed_out
+from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind, ignoring
-from pacenote.openstack.waiting import polls, timeout
+from pacenote.openstack.waiting import polls, timed_out, timeout
 
 _SECONDS_TO_BEGIN = 30
 _TIMEOUTS = {

@@ -1,7 +1,7 @@
 """Keystone: projects, users, roles, services, EC2 credentials and tokens."""
 
 import secrets
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
@@ -9,8 +9,10 @@ import msgspec
 from pacenote import atomic, ledger, masking
 from pacenote.errors import PacenoteError, suggest
 from pacenote.openstack import sessions, strays
+from pacenote.openstack.api import paging
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.transport import CloudError
 from pacenote.openstack.waiting import polls
 from pacenote.settings import Setting
 
@@ -18,6 +20,7 @@ DEFAULT_ROLE = Setting(
     "openstack", "keystone_default_role", "member", "The role of new users in their projects."
 )
 _SECONDS_OF_STALE_ROLES = 10
+_PAGE = {"limit": 1000}  # Keystone lowers it to its max_db_limit
 
 
 class _InDomain(Kind):
@@ -102,6 +105,26 @@ def _grants(user_id: str, project_id: str) -> str:
 
 
 class Keystone(Api):
+    def pages(
+        self,
+        path: str,
+        key: str,
+        query: Mapping[str, Any] | None = None,
+        *,
+        only: tuple[str, ...] = (),
+        at_least: str = "",
+    ) -> Iterator[list[Record]]:
+        """Asked without a limit, Keystone cuts a list of projects or users short in silence.
+
+        Others, such as roles or the users in LDAP, have no second page, and come whole without one.
+        """
+        try:
+            return iter(list(super().pages(path, key, {**_PAGE, **(query or {})}, only=only)))
+        except (paging.NoNextPage, CloudError) as error:
+            if isinstance(error, CloudError) and error.status_code != 400:
+                raise
+            return super().pages(path, key, query, only=only)
+
     @atomic.action_timer("keystone_v3.create_project")
     def create_project(
         self, *, services: Sequence[str] = (), thorough: bool | None = None, **fields: Any
@@ -260,7 +283,9 @@ class Keystone(Api):
 
     def role_id(self, name: str) -> str:
         """Case and underscores are ignored, so that ``member`` finds ``_member_``."""
-        roles = {role["name"]: role["id"] for role in self.get("/roles")["roles"]}
+        roles = {role["name"]: role["id"] for role in self.list_all(Role, {"name": name})}
+        if name not in roles:
+            roles = {role["name"]: role["id"] for role in self.list_all(Role)}
         alike = [each for each in roles if each.lower().strip("_") == name.lower().strip("_")]
         if not alike:
             hint = suggest(name, roles) or f"Its roles are: {', '.join(sorted(roles))}."

@@ -8,6 +8,7 @@ from pacenote import atomic, ledger
 from pacenote.errors import PacenoteError
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.transport import untimed
 
 Fields = Mapping[str, Any] | None
 
@@ -135,7 +136,7 @@ class Neutron(Api):
 
     def external_network(self) -> str | None:
         """The id of the cloud's default external network, or else of its oldest."""
-        with atomic.untimed(self):
+        with untimed(self):
             return best_external(self.list_all(Network, EXTERNAL))
 
     @atomic.action_timer("neutron.create_network")

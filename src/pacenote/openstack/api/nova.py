@@ -12,11 +12,10 @@ from pacenote.openstack.api.nova_actions import NovaActions
 from pacenote.openstack.api.nova_admin import Aggregate, Flavor, NovaAdmin
 from pacenote.openstack.api.nova_servers import Server
 from pacenote.openstack.kinds import Kind
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 __all__ = ["Aggregate", "Flavor", "Keypair", "KeypairOptions", "Nova", "Server", "ServerGroup"]
-
-_FULL_PAGE = 1000  # Nova's default max_limit
 
 
 class KeypairOptions(TypedDict, total=False, closed=True):
@@ -36,11 +35,16 @@ class ServerGroup(Kind):
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
-        """This listing has no links to further pages."""
+        """This listing has no links, and does not say when Nova's max_limit has cut it short."""
         groups = page = api.list_all(cls, query)
-        while len(page) >= _FULL_PAGE:
-            page = api.list_all(cls, {**query, "offset": len(groups)})
-            groups = groups + page
+        offset = 0
+        with untimed(api.clients.timer):
+            while page:
+                known, offset = {group["id"] for group in groups}, offset + len(page)
+                page = api.list_all(cls, {**query, "offset": offset})
+                if not (new := [group for group in page if group["id"] not in known]):
+                    break
+                groups = groups + new
         return groups
 
 
@@ -67,7 +71,7 @@ class Nova(NovaActions, NovaAdmin):
         """The record has the ``private_key``, unless a public one is given."""
         key = given(public_key=options.get("public_key") or None)
         if not key and self.speaks("2.92"):  # from here on Nova generates none
-            with atomic.untimed(self.clients.timer):
+            with untimed(self.clients.timer):
                 key = _new_key()
         owner = options.get("user_id")
         body = given(public_key=key.get("public_key"), type=options.get("key_type"), user_id=owner)

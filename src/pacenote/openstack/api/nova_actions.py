@@ -9,6 +9,7 @@ from pacenote.openstack.api.cinder import Snapshot, Volume
 from pacenote.openstack.api.glance import Image
 from pacenote.openstack.api.neutron import Port
 from pacenote.openstack.api.nova_servers import NovaServers, Server
+from pacenote.openstack.transport import untimed
 from pacenote.openstack.waiting import ResourceFailed, timeout
 from pacenote.settings import Setting
 
@@ -62,8 +63,8 @@ class NovaActions(NovaServers):
                 self._perform(server_id, action, None, states, limit)
                 return
             self.act(server_id, verb)
-        with atomic.untimed(self.clients.timer):
-            if self.is_locked(server_id) != (verb == "lock"):
+        with untimed(self.clients.timer):
+            if self.is_locked(server_id) not in (verb == "lock", None):
                 raise self._undone(server_id, f"The server {server_id} is not {verb}ed.")
 
     def reboot_server(self, server_id: str, *, soft: bool = False) -> None:
@@ -141,7 +142,7 @@ class NovaActions(NovaServers):
         """Returns the image, once it is active and the server is free again."""
 
         def send(image: Record) -> Record:
-            if server[_VOLUMES]:
+            if server.get(_VOLUMES):
                 self._expect_volume_snapshots(server["id"], image["name"])
             path, body = f"{Server.url(server['id'])}/action", {"createImage": image}
             answer = self.request("POST", path, json=body)
@@ -163,10 +164,10 @@ class NovaActions(NovaServers):
         The snapshots also keep those volumes from going with the server.
         """
         cinder = self.clients.cinder
-        with atomic.untimed(self.clients.timer):
+        with untimed(self.clients.timer):
             server = self.get(Server.url(server_id), at_least="2.3")["server"]
         for volume in server[_VOLUMES]:
-            if volume["delete_on_termination"]:
+            if volume.get("delete_on_termination"):
                 cinder.create(Volume, {"id": volume["id"]}, mark="id", send=dict, wait=False)
         snapshots = {"id": image_name, "name": f"snapshot for {image_name}"}
         cinder.create(Snapshot, snapshots, mark="name", send=dict, wait=False, several=True)

@@ -166,10 +166,10 @@ class NovaAdmin(Api):
     @atomic.action_timer("nova.search_hypervisors")
     def search_hypervisors(self, hostname: str) -> list[Record]:
         if self.speaks("2.53"):
-            found = self.get(_HYPERVISORS, {"hypervisor_hostname_pattern": hostname})
+            path, query = _HYPERVISORS, {"hypervisor_hostname_pattern": hostname}
         else:
-            found = self.get(f"{_HYPERVISORS}/{quote(hostname, safe='')}/search")
-        return list(found["hypervisors"])
+            path, query = f"{_HYPERVISORS}/{quote(hostname, safe='')}/search", {}
+        return [each for page in self.pages(path, "hypervisors", query) for each in page]
 
     @atomic.action_timer("nova.statistics_hypervisors")
     def hypervisor_statistics(self) -> Record:

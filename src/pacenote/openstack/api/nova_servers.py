@@ -5,11 +5,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from pacenote import atomic, ledger
-from pacenote.openstack.api.base import Api, Record, given, timed_out
+from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.api.neutron import AllocatedTopology, Network
 from pacenote.openstack.api.nova_boot import BootOptions, boot_request
 from pacenote.openstack.kinds import Kind, ignoring
-from pacenote.openstack.waiting import ResourceFailed, polls, timeout
+from pacenote.openstack.transport import untimed
+from pacenote.openstack.waiting import ResourceFailed, polls, timed_out, timeout
 
 _DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
 _CONSOLE_PROTOCOLS = {"novnc": "vnc", "xvpvnc": "vnc", "webmks": "mks"}
@@ -56,8 +57,10 @@ class Server(Kind):
         return re.fullmatch(re.escape(data["value"]) + suffix, value or "") is not None
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
-        if api.clients.nova.is_locked(entry.id):
-            api.clients.nova.act(entry.id, "unlock")
+        locked = api.clients.nova.is_locked(entry.id)
+        if locked is not False:
+            with ignoring(*(() if locked else (403,))):  # a policy may forbid what is not needed
+                api.clients.nova.act(entry.id, "unlock")
 
 
 class NovaServers(Api):
@@ -65,8 +68,10 @@ class NovaServers(Api):
         """Ask for one of a server's actions, without waiting for it."""
         return self.send("POST", f"{Server.url(server_id)}/action", {action: arguments})
 
-    def is_locked(self, server_id: str) -> bool:
-        return bool(self.get(Server.url(server_id), at_least="2.9")["server"]["locked"])
+    def is_locked(self, server_id: str) -> bool | None:
+        """None if Nova does not tell, as it does not without microversions."""
+        server: Record = self.get(Server.url(server_id), at_least="2.9")["server"]
+        return server.get("locked")
 
     @atomic.action_timer("nova.boot_server")
     def boot_server(self, image: str | None, flavor: str, **options: Unpack[BootOptions]) -> Record:
@@ -82,8 +87,8 @@ class NovaServers(Api):
         for number in range(int(requests)):
             self._start_booting(f"{name}_{number}", image, flavor, options)
         expected = int(requests) * int(options.get("min_count") or 1)
-        for _ in polls(Server.READY_TIMEOUT.get()):
-            servers = self.list_all(Server, {"name": Server.name_filter(name)})
+        query = {"name": Server.name_filter(name)}
+        for servers in self.watch(lambda: self.list_all(Server, query), Server.READY_TIMEOUT):
             for server in filter(Server.failed, servers):
                 raise ResourceFailed(Server.describe(server["id"], server))
             active = sum(Server.state(each) == "ACTIVE" for each in servers)
@@ -118,7 +123,7 @@ class NovaServers(Api):
     def _has_network(self) -> bool:
         """Without one, "auto" has Neutron create one."""
         neutron, project = self.clients.neutron, self.clients.session.project_id
-        with atomic.untimed(self.clients.timer):
+        with untimed(self.clients.timer):
             queries = ({"project_id": project}, {"shared": True})
             return any(neutron.list_all(Network, query, only=("id",)) for query in queries)
 

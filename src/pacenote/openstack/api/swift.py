@@ -116,8 +116,13 @@ class Swift(Api):
         """Upload that many zeros, and return the name. The container must be in the ledger."""
         name = self.clients.owner.generate_random_name()
         headers = {"Content-Type": "application/octet-stream", "Content-Length": str(size)}
-        data = bytes(size) if size <= _BLOCK else _zeros(size)
-        self.request("PUT", _object_url(container, name), headers=headers, data=data)
+        url = _object_url(container, name)
+        self.request(
+            "PUT",
+            url,
+            headers=headers,
+            body=lambda: bytes(size) if size <= _BLOCK else _zeros(size),
+        )
         return name
 
     @atomic.action_timer("swift.list_objects")

@@ -6,6 +6,7 @@ from typing import Any
 from pacenote import atomic, ledger
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
+from pacenote.openstack.transport import untimed
 from pacenote.openstack.waiting import polls, timeout
 
 _RUNNING = ("PENDING", "ONGOING")
@@ -81,7 +82,7 @@ class Watcher(Api):
 
     def delete_audit(self, id: str) -> None:
         """Its action plans are deleted too, but that is not timed."""
-        with atomic.untimed(self.clients.timer):
+        with untimed(self.clients.timer):
             _delete_plans(self, id)
         with atomic.ActionTimer(self, "watcher.delete_audit"):
             self.delete(Audit, id)

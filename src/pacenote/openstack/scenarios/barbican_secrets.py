@@ -4,9 +4,9 @@ import hashlib
 import secrets
 from typing import Annotated
 
-from pacenote import atomic
 from pacenote.openstack.api.barbican import Barbican
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 
@@ -81,7 +81,7 @@ class CreateSymmetricAndDelete(_BarbicanScenario):
         :param bit_length: its length
         :param mode: the algorithm's mode, such as cbc
         """
-        with atomic.untimed(self):
+        with untimed(self):
             salt = secrets.token_bytes(16)
             key = hashlib.pbkdf2_hmac("sha256", payload.encode(), salt, 1000, int(bit_length) // 8)
         secret = self.barbican.create_secret(

@@ -2,12 +2,13 @@
 
 from typing import Annotated, Literal
 
-from pacenote import atomic, validation
+from pacenote import validation
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.cinder_types import Qos, VolumeType
 from pacenote.openstack.arguments import Amount
 from pacenote.openstack.scenario import configure
 from pacenote.openstack.scenarios.cinder_volume_types import TypeScenario
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Side = Literal["front-end", "back-end", "both"]
@@ -60,7 +61,7 @@ class CreateQosAssociateAndDisassociateType(QosScenario):
         self.assertNotEqual(qos["id"], self._qos_of(type_id))
 
     def _qos_of(self, type_id: str) -> str | None:
-        with atomic.untimed(self):
+        with untimed(self):
             return self.admin_clients.cinder.show(VolumeType, type_id).get("qos_specs_id")
 
 
@@ -85,6 +86,6 @@ class CreateAndSetQos(TypeScenario):
         qos = api.create_qos(_specs(consumer, write_iops_sec, read_iops_sec))
         changes = _specs(set_consumer, set_write_iops_sec, set_read_iops_sec)
         api.set_qos(qos["id"], changes)
-        with atomic.untimed(self):
+        with untimed(self):
             qos = api.show(Qos, qos["id"])
         self.assertEqual(changes, {"consumer": qos["consumer"], **qos["specs"]})

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Any, Literal
 
-from pacenote import atomic, validation
+from pacenote import validation
 from pacenote.openstack.api.base import Record, given
 from pacenote.openstack.arguments import Amount
 from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.scenarios.cinder_volumes import Filters
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Description = Annotated[str | None, Field(description="The volume type's description.")]
@@ -52,7 +53,7 @@ class TypeScenario(OpenStackScenario):
 
     def encryption_now(self, type_id: str) -> Record:
         """Fetched off the clock."""
-        with atomic.untimed(self):
+        with untimed(self):
             return self.admin_clients.cinder.encryption_of(type_id)
 
 

@@ -12,6 +12,7 @@ from pacenote.openstack.api.cinder import Labels, Volume, VolumeOptions
 from pacenote.openstack.arguments import Count, Image
 from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.scenarios.nova_servers import MaxSleep, MinSleep
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Size = Annotated[cinder.Size, Field(description="The volume's size in GiB, or a range of sizes.")]
@@ -47,7 +48,7 @@ class VolumeScenario(OpenStackScenario):
 
     def recheck(self, volume: Record) -> Record:
         """Its record as it is now, fetched off the clock."""
-        with atomic.untimed(self):
+        with untimed(self):
             return self.clients.cinder.show(Volume, volume["id"])
 
 

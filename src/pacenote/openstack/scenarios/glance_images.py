@@ -2,12 +2,13 @@
 
 from typing import Annotated, Any, Literal
 
-from pacenote import atomic, validation
+from pacenote import validation
 from pacenote.openstack.api import glance
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.nova_boot import BootOptions, placed
 from pacenote.openstack.arguments import Amount, Count, Flavor, Location
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.transport import untimed
 from pacenote.openstack.validators import env_clients
 from pacenote.typeutils import Field
 
@@ -93,7 +94,7 @@ class CreateAndDeactivateImage(ImageScenario):
     def use(self, image: Record) -> None:
         api = self.clients.glance
         api.deactivate_image(image["id"])
-        with atomic.untimed(self):
+        with untimed(self):
             self.assertEqual("deactivated", api.show(glance.Image, image["id"])["status"])
 
 

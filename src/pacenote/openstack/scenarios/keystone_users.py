@@ -10,6 +10,7 @@ from pacenote.openstack.api.keystone import DEFAULT_ROLE, Keystone
 from pacenote.openstack.arguments import Count
 from pacenote.openstack.custody import new_password
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Unused = Annotated[int | None, Field(description="It has no effect, as in Rally.")]
@@ -53,11 +54,11 @@ class KeystoneScenario(OpenStackScenario):
         return self.admin_clients.keystone
 
     def domain_id(self, name: str | None) -> str | None:
-        with atomic.untimed(self):
+        with untimed(self):
             return self.keystone.domain_id(name) if name else None
 
     def role_id(self, name: str | None = None) -> str:
-        with atomic.untimed(self):
+        with untimed(self):
             return self.keystone.role_id(name or DEFAULT_ROLE.get())
 
     def create_project(self, **options: Unpack[ProjectOptions]) -> Record:

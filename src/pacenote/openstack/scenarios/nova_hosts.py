@@ -2,12 +2,12 @@
 
 from typing import Annotated
 
-from pacenote import atomic
 from pacenote.errors import PacenoteError
 from pacenote.openstack.api.nova import Server
 from pacenote.openstack.api.nova_admin import Disk, ExtraSpecs, Ram, Vcpus, at_work
 from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.scenarios.nova_servers import BootImage, Booting, ServerScenario
+from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Zone = Annotated[str | None, Field(description="The aggregate's availability zone.")]
@@ -100,8 +100,10 @@ class CreateAggregateAddHostAndBootServer(HostScenario):
         flavor = nova.create_flavor(ram, vcpus, disk)
         nova.add_extra_specs(flavor["id"], metadata)
         server = self.boot(image, flavor["id"], boot_server_kwargs)
-        with atomic.untimed(self):
-            found = nova.show(Server, server["id"])["OS-EXT-SRV-ATTR:host"]
+        with untimed(self):
+            found = nova.show(Server, server["id"]).get("OS-EXT-SRV-ATTR:host")
+        if found is None:
+            raise PacenoteError("Nova's policy does not show the admin which host a server is on.")
         if found != host:
             raise PacenoteError(
                 f"The server is on the host {found!r}, but the aggregate's is {host!r}.",

@@ -5,12 +5,12 @@ from typing import Annotated, Unpack
 
 from typing_extensions import TypedDict
 
-from pacenote import atomic
 from pacenote.errors import PacenoteError
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.swift import Container
 from pacenote.openstack.arguments import Amount
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.transport import untimed
 from pacenote.openstack.waiting import polls, timeout
 from pacenote.typeutils import Field
 
@@ -50,7 +50,7 @@ class _SwiftScenario(OpenStackScenario):
 
     def _with_all(self, names: Collection[str], listing: list[Record], path: str) -> list[Record]:
         """Swift's listings are allowed to lag, so waiting for one is neither timed nor a fault."""
-        with atomic.untimed(self):
+        with untimed(self):
             for number, _ in enumerate(polls(_LISTING_TIMEOUT.get())):
                 listing = self.clients.swift.entries(path) if number else listing
                 if not (missing := set(names).difference(each["name"] for each in listing)):
