@@ -15,12 +15,13 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, ClassVar, Protocol, TypeVar
 
-import msgspec
+from msgspec.structs import replace
 
-from pacenote import atomic, plugin
+from pacenote import atomic, masking, plugin
 from pacenote.errors import PacenoteError
 from pacenote.naming import owner_id
-from pacenote.records.ledger import Entry
+from pacenote.records.ledger import Deleted, Entry, as_id, as_text
+from pacenote.records.plain import plain
 
 __all__ = ["Entry", "Ledger", "ResourceKind", "configure"]
 
@@ -31,7 +32,8 @@ K = TypeVar("K", bound="type[ResourceKind]")
 class ResourceKind(plugin.Plugin):
     """Knows how to find and delete one kind of thing, from a ledger entry and the env alone.
 
-    One instance serves a whole sweep, from several threads at once.
+    One instance serves a whole sweep, from several threads at once. Any method may be
+    ``async def``. One that raises, or passes its deadline, leaves the entry in the ledger.
     """
 
     KIND = "resource kind"
@@ -41,6 +43,9 @@ class ResourceKind(plugin.Plugin):
 
     SETTLE_SECONDS: ClassVar[float] = 5.0
     """How long a request that was given up on might still take to create the resource."""
+
+    LENGTHY: ClassVar[bool] = False
+    """Gives ``delete`` the deadline ``context_timeout``, in place of ``plugin_timeout``."""
 
     def __init__(self, env: Mapping[str, Any], book: "Book") -> None:
         self.env = env
@@ -62,11 +67,17 @@ class ResourceKind(plugin.Plugin):
         return self.SETTLE_SECONDS
 
     def find(self, entry: Entry) -> Iterable[str]:
-        """The ids of what was created for an entry that never got its id."""
+        """The ids of what was created for an entry that was not confirmed with an id.
+
+        Return none only if the service says that there are none, and raise if it cannot be asked.
+        """
         raise NotImplementedError
 
     def delete(self, entry: Entry) -> None:
-        """Delete ``entry.id``, and return once it is gone. It may be gone already."""
+        """Delete ``entry.id``, and return once it is gone. It may be gone already.
+
+        Returning drops the entry for good. So raise if the service refuses or cannot be reached.
+        """
         raise NotImplementedError
 
     def waits_for(self, entry: Entry, leftover: Entry) -> bool:
@@ -92,7 +103,8 @@ class Pen(Protocol):
     def write(self, entry: Entry, *, durable: bool) -> None:
         """Add or replace an entry. If ``durable``, return only when it would survive a crash."""
 
-    def erase(self, kind: str, key_or_id: str) -> None: ...
+    def erase(self, kind: str, which: str | Deleted) -> None:
+        """Drop the entry with that key, or the one that is certainly a deleted resource's."""
 
 
 class Book(Pen, Protocol):
@@ -134,14 +146,16 @@ class Ledger:
         self._made_by = made_by
 
     def intend(
-        self, kind: str, name: str = "", *, id: str = "", place: str = "", **data: Any
+        self, kind: str, name: Any = "", *, id: Any = "", place: str = "", **data: Any
     ) -> Entry:
         """Record durably that a resource is about to be created.
+
+        All of it is stored as given, so what holds a secret or is not plain JSON is refused.
 
         :param kind: the name of a :class:`ResourceKind`
         :param id: the resource's id, where the caller chooses it or already has it
         :param place: the kind's :meth:`~ResourceKind.place`
-        :param data: what else the kind needs to find and delete it: plain JSON, never a secret
+        :param data: what else the kind needs to find and delete it
         """
         with atomic.untimed(self._timed):
             entry = Entry(
@@ -149,17 +163,19 @@ class Ledger:
                 task=self._context["task"]["uuid"],
                 workload=owner_id(self._context),
                 made_by=self._made_by,
-                kind=kind,
-                name=name,
-                id=str(id),
-                place=place,
-                data=msgspec.to_builtins(data),
+                iteration=self._iteration(),
+                kind=_text(kind, "kind"),
+                name=_text(name, "name"),
+                id=_id(id),
+                confirmed=False,
+                place=_text(place, "place"),
+                data=_data(data),
                 created_at=time.time(),
             )
             self._pen().write(entry, durable=True)
         return entry
 
-    async def intend_async(self, kind: str, name: str = "", **more: Any) -> Entry:
+    async def intend_async(self, kind: str, name: Any = "", **more: Any) -> Entry:
         """:meth:`intend`, without holding up the other iterations on the event loop."""
         import asyncio
 
@@ -170,22 +186,41 @@ class Ledger:
                 None, lambda: aside.intend(kind, name, **more)
             )
 
-    def confirm(self, entry: Entry, id: str, **data: Any) -> Entry:
-        """Add the id, and any more data, to an entry."""
+    def confirm(self, entry: Entry, id: Any = None, **data: Any) -> Entry:
+        """Record that the create request has answered, with the id and any more data.
+
+        Without an id the entry keeps the one that it had, or else its kind must ``find`` it.
+        """
         with atomic.untimed(self._timed):
-            data = {**entry.data, **msgspec.to_builtins(data)}
-            entry = msgspec.structs.replace(entry, id=str(id), data=data)
-            self._pen().write(entry, durable=False)
+            entry = replace(entry, id=_id(id) or entry.id, confirmed=True)
+            try:
+                entry = replace(entry, data={**entry.data, **_data(data)})
+            finally:  # the resource exists, so its id is kept even if the data is refused
+                self._pen().write(entry, durable=False)
         return entry
 
     def forget(self, entry: Entry) -> None:
         """Drop an entry whose resource is gone, or was certainly never created."""
-        self.forget_id(entry.kind, entry.key)
-
-    def forget_id(self, kind: str, id: str) -> None:
-        """Drop this workload's entry for the resource with that id, if it has one."""
         with atomic.untimed(self._timed):
-            self._pen().erase(kind, str(id))
+            self._pen().erase(entry.kind, entry.key)
+
+    def forget_id(self, kind: str, id: Any, **data: Any) -> None:
+        """Drop the entry of a resource that is gone, if it is certain which entry that is.
+
+        An id may repeat under different parents. If in doubt the entry stays, and the cleanup
+        deletes the resource once more.
+
+        :param data: some of the entry's data, to tell it from others with that id. An entry that
+            has data and was made by another iteration or context is dropped only if this is given.
+        """
+        with atomic.untimed(self._timed):
+            deleted = Deleted(
+                id=as_id(id, "The id"),
+                data=plain(data, "The data"),
+                made_by=self._made_by,
+                iteration=self._iteration(),
+            )
+            self._pen().erase(kind, deleted)
 
     @property
     def book(self) -> Book:
@@ -200,8 +235,38 @@ class Ledger:
         """Delete what this context has made now, rather than after its ``cleanup()``."""
         self.book.sweep(self._made_by)
 
+    def _iteration(self) -> int:
+        number = self._context.get("iteration")
+        return number if type(number) is int else 0
+
     def _pen(self) -> Pen:
         try:
             return _pens[owner_id(self._context)]
         except KeyError:
             raise PacenoteError("The ledger is open only while its workload runs.") from None
+
+
+def _text(value: Any, field: str) -> str:
+    text = as_text(value, f"The ledger entry's {field}")
+    _refuse_secret(field, text)
+    return text
+
+
+def _id(value: Any) -> str:
+    return _text(as_id(value, "The ledger entry's id"), "id")
+
+
+def _data(given: dict[str, Any]) -> dict[str, Any]:
+    data: dict[str, Any] = plain(given, "The ledger entry's data")
+    for key, value in data.items():
+        _refuse_secret(key, value)
+    return data
+
+
+def _refuse_secret(key: str, value: Any) -> None:
+    if masking.holds_secret({key: value}):
+        raise PacenoteError(
+            f"The ledger entry's {key!r} holds a secret, and the ledger stores none.",
+            hint="Record whose it is or where it is kept, and let the resource kind take its "
+            "credentials from self.env.",
+        )

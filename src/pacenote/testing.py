@@ -167,6 +167,7 @@ def _ledger(context: dict[str, Any]) -> Iterator[None]:
         with ledger.opened(context["owner_id"], book):
             try:
                 yield
+                book.ended_well("")
             finally:
                 book.sweep()
         for leftover in book.leftovers():

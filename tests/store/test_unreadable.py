@@ -23,8 +23,9 @@ PLUGINS = """
     @scenario.configure(name="Files.make")
     class Make(scenario.Scenario):
         def run(self, name):
-            self.ledger.intend("file", id=name)
+            entry = self.ledger.intend("file", name)
             open(name, "w").close()
+            self.ledger.confirm(entry, name)
 """
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pacenote.cli import options
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
-from pacenote.cli.terminal import Line, Styled
+from pacenote.cli.terminal import Line, Styled, program
 from pacenote.records.results import TaskResult
 from pacenote.reports.figures import counted
 from pacenote.store import Store
@@ -30,13 +30,19 @@ def clean_up(
 
 
 def cleanup_lines(cleanups: list["Cleanup"], *, dry_run: bool = False) -> Iterator[Line]:
-    cleanups = [each for each in cleanups if each.live or each.deleted or each.leftovers]
+    cleanups = [
+        each for each in cleanups if each.live or each.no_ledger or each.deleted or each.leftovers
+    ]
     if not cleanups:
         yield ("Nothing is left to clean up.",)
     for each in cleanups:
         lead = f"Task {each.task.uuid}: "
         if each.live:
             yield lead, "still running, so it was left alone."
+        elif each.no_ledger:
+            yield lead, "imported, so it has no ledger here, and what it left is unknown."
+            yield ("  Run 'task cleanup' where it ran. If that machine is gone, ask the cloud:",)
+            yield (f"    {program()} env sweep --task {each.task.imported_from}",)
         elif dry_run:
             yield lead, f"would delete {counted(len(each.leftovers), 'resource')}."
         else:
@@ -55,6 +61,7 @@ def cleanup_data(cleanups: list["Cleanup"]) -> list[dict[str, Any]]:
         {
             "task": each.task.uuid,
             "running": each.live,
+            "no_ledger": each.no_ledger,
             "deleted": [brief(entry) for entry in each.deleted],
             "left": [{**brief(left.entry), "reason": left.reason} for left in each.leftovers],
         }

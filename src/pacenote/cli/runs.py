@@ -172,7 +172,8 @@ def abort(uuid: str, soft: bool) -> None:
 def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_json: bool) -> None:
     """Delete the resources that tasks left behind.
 
-    With no id, those of every task that has ended. Exits with 1 if anything is still left.
+    With no id, those of every task that has ended. Exits with 1 if anything is still left, or if
+    a task that is named was imported without finishing its cleanup.
     """
     from pacenote.cli import cleanups
     from pacenote.engine import recovery
@@ -188,10 +189,9 @@ def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_j
         show(cleanups.cleanup_lines(done, dry_run=dry_run))
     left = [leftover.entry for each in done for leftover in each.leftovers]
     if forget and left:
-        for entry in left:
-            store.ledger.erase(entry.key)
+        store.ledger.erase_all(entry.key for entry in left)
         echo("The ledger has forgotten those. Delete by hand any that exist.", err=True)
-    elif left and not dry_run:
+    elif not dry_run and (left or (uuids and any(each.no_ledger for each in done))):
         sys.exit(1)
 
 

@@ -10,17 +10,18 @@ from typing import Any
 from msgspec.structs import replace
 
 from pacenote import masking
-from pacenote.calling import finish
+from pacenote.calling import DeadlinePassed
 from pacenote.engine.control import Control
+from pacenote.engine.deleting import Deleter
 from pacenote.errors import Interrupted, PacenoteError, StoreError, describe
 from pacenote.ledger import ResourceKind
 from pacenote.parallel import map_parallel
-from pacenote.records.ledger import Entry, Leftover
+from pacenote.records.ledger import Deleted, Entry, Leftover
 from pacenote.store.ledger import StoredLedger
 from pacenote.store.redaction import masked_entry
 
-_LONGEST_REQUEST = 900.0
-"""Seconds after which no service is still working on a create request."""
+_Author = tuple[str, int]
+"""An entry's ``made_by`` and ``iteration``."""
 
 
 class Book:
@@ -40,11 +41,14 @@ class Book:
         self._progress = progress
         self._lock = threading.RLock()
         self._open = {entry.key: entry for entry in entries}
-        self._keys = {(entry.kind, entry.id): entry.key for entry in self._open.values()}
+        self._by_id: dict[tuple[str, str], dict[_Author, set[str]]] = {}
+        self._unerased: dict[str, Entry] = {}
         self._reasons: dict[str, str] = {}
-        self._kinds: dict[str, ResourceKind] = {}
+        self._hung: set[str] = set()
+        self._deleters: dict[str, Deleter] = {}
         self._closed_to: set[str] = set()
-        self._quiet_since: dict[str, float] = {}
+        self._ended_well: set[str] = set()
+        self._quiet_since = dict.fromkeys(self._open, time.time())
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         with self._lock:
@@ -54,9 +58,13 @@ class Book:
                 ResourceKind.get(entry.kind, allow_hidden=True)
             # The caller may be interrupted anywhere, and the sweep works from memory. So an entry
             # gets there before it is stored, and leaves it last.
+            if earlier := self._open.get(entry.key):
+                self._unindex(earlier)
+                entry = replace(entry, id=entry.id or earlier.id)
             self._open[entry.key] = entry
             if entry.id:
-                self._keys[entry.kind, entry.id] = entry.key
+                authors = self._by_id.setdefault((entry.kind, entry.id), {})
+                authors.setdefault((entry.made_by, entry.iteration), set()).add(entry.key)
             try:
                 self._stored.write(entry, durable=durable)
             except StoreError as error:
@@ -65,16 +73,41 @@ class Book:
                     self._drop(entry)
                     raise
 
-    def erase(self, kind: str, key_or_id: str) -> None:
+    def erase(self, kind: str, which: str | Deleted) -> None:
         with self._lock:
-            if entry := self._open.get(self._keys.get((kind, key_or_id), key_or_id)):
-                with self._control.storing():
+            entry = self._open.get(which) if isinstance(which, str) else self._meant(kind, which)
+            if entry:
+                try:
                     self._stored.erase(entry.key)
+                except StoreError as error:
+                    self._control.store_failed(error)
+                    self._unerased[entry.key] = entry
                 self._drop(entry)
 
+    def _meant(self, kind: str, deleted: Deleted) -> Entry | None:
+        """The entry that is certainly the deleted resource's. Other parents may repeat its id."""
+        authors = self._by_id.get((kind, deleted.id), {})
+        own = authors.get((deleted.made_by, deleted.iteration))
+        if not (own or deleted.data or len(authors) == 1):
+            return None
+        entries = [self._open[key] for key in own or itertools.chain(*authors.values())]
+        fitting = [entry for entry in entries if deleted.data.items() <= entry.data.items()]
+        if len(fitting) == 1 and (own or deleted.data or not fitting[0].data):
+            return fitting[0]
+        return None
+
     def _drop(self, entry: Entry) -> None:
+        self._unindex(entry)
         del self._open[entry.key]
-        self._keys.pop((entry.kind, entry.id), None)
+
+    def _unindex(self, entry: Entry) -> None:
+        authors = self._by_id.get((entry.kind, entry.id), {})
+        keys = authors.get(author := (entry.made_by, entry.iteration), set())
+        keys.discard(entry.key)
+        if not keys:
+            authors.pop(author, None)
+        if not authors:
+            self._by_id.pop((entry.kind, entry.id), None)
 
     def entries(self, kind: str) -> list[Entry]:
         return self._stored.of_kind(kind)
@@ -86,74 +119,70 @@ class Book:
         with self._lock:  # an intent that is being written is then in the sweep
             self._closed_to.add(made_by)
 
+    def ended_well(self, made_by: str) -> None:
+        """None of this maker's work failed or was cut short, so its requests had their answers."""
+        self._ended_well.add(made_by)
+
     def leftovers(self) -> list[Leftover]:
         entries = self._open.copy().values()
         return [Leftover(masked_entry(each), self._reasons.get(each.key, "")) for each in entries]
 
+    def unerased(self) -> list[Leftover]:
+        """What is gone, but which the store could not be made to forget."""
+        reason = f"It is deleted, but stays in the ledger. {self._control.store_error}"
+        return [Leftover(masked_entry(each), reason) for each in self._unerased.values()]
+
     def sweep(self, made_by: str | None = None) -> None:
         """Delete what one maker made, or all that is left. Failures stay in the ledger."""
-        chosen = [entry for entry in self._open.copy().values() if made_by in (None, entry.made_by)]
+        chosen = [
+            entry
+            for entry in self._open.copy().values()
+            if made_by in (None, entry.made_by) and entry.key not in self._hung
+        ]
         for entry in chosen:
-            self._quiet_since.setdefault(entry.made_by, time.time())
+            self._quiet_since.setdefault(entry.key, time.time())
         # Later resources tend to depend on earlier ones.
-        usable = [entry for entry in reversed(chosen) if self._attempt(self._check_place, entry)]
-        usable.sort(key=lambda entry: (self._kinds[entry.kind].get_order(), entry.kind))
+        usable = [entry for entry in reversed(chosen) if self._attempt(self._check, entry)]
+        usable.sort(key=lambda entry: (self._deleters[entry.kind].kind.get_order(), entry.kind))
         for name, entries in itertools.groupby(usable, key=lambda entry: entry.kind):
-            self._sweep_kind(self._kinds[name], list(entries))
+            self._sweep_kind(self._deleters[name], list(entries))
+        if self._unerased:
+            with self._lock, self._control.storing():
+                self._stored.erase_all(self._unerased)
+                self._unerased.clear()
 
-    def _sweep_kind(self, kind: ResourceKind, entries: list[Entry]) -> None:
+    def _check(self, entry: Entry) -> None:
+        if entry.unreadable:
+            raise PacenoteError(f"Its entry in the ledger cannot be read: {entry.unreadable}.")
+        if entry.kind not in self._deleters:
+            kind = ResourceKind.get(entry.kind, allow_hidden=True)
+            self._deleters[entry.kind] = Deleter(kind, self._env, self)
+        self._deleters[entry.kind].check_place(entry)
+
+    def _sweep_kind(self, deleter: Deleter, entries: list[Entry]) -> None:
         stuck = [entry for entry in self._open.copy().values() if entry.key in self._reasons]
 
         def delete(entry: Entry) -> None:
-            for other in stuck:
-                if (
-                    other.key != entry.key
-                    and other.key in self._open
-                    and kind.waits_for(entry, other)
-                ):
-                    raise PacenoteError(
-                        f"Kept until the {other.kind} {other.name or other.id} is gone."
-                    )
+            deleter.check_unblocked(entry, (each for each in stuck if each.key in self._open))
             if entry.key in self._open:
-                for id_ in [entry.id] if entry.id else self._find(kind, entry):
-                    finish(kind.delete(replace(entry, id=id_)))  # type: ignore[func-returns-value]
+                quiet_since = self._quiet_since[entry.key]
+                deleter.delete(entry, quiet_since, ended_well=entry.made_by in self._ended_well)
                 self.erase(entry.kind, entry.key)
 
         map_parallel(
             lambda entry: self._attempt(delete, entry),
             entries,
-            kind.CONCURRENCY,
-            lambda done, total: self._progress(f"deleting {kind.get_name()}", done, total),
+            max(deleter.kind.CONCURRENCY, 1),
+            lambda done, total: self._progress(f"deleting {deleter.kind.get_name()}", done, total),
         )
-
-    def _find(self, kind: ResourceKind, entry: Entry) -> list[str]:
-        """A request that was given up on may still be at work, so "none" needs time to be sure."""
-        given_up_at = min(self._quiet_since[entry.made_by], entry.created_at + _LONGEST_REQUEST)
-        rest = 0.25
-        while True:
-            unsettled = given_up_at + kind.settle_seconds(entry) - time.time()
-            found = list(finish(kind.find(entry)))
-            if found or unsettled <= 0:
-                return found
-            time.sleep(min(rest := rest * 2, unsettled))
 
     def _attempt(self, action: Callable[[Entry], None], entry: Entry) -> bool:
         try:
             action(entry)
         except (Exception, SystemExit) as error:
+            if isinstance(error, DeadlinePassed):
+                self._hung.add(entry.key)  # a second try would take as long again
             # The first failure is the telling one: by a second try its service may be gone.
             self._reasons.setdefault(entry.key, masking.mask(describe(error)))
             return False
         return True
-
-    def _check_place(self, entry: Entry) -> None:
-        if entry.unreadable:
-            raise PacenoteError(f"Its entry in the ledger cannot be read: {entry.unreadable}.")
-        if entry.kind not in self._kinds:
-            cls = ResourceKind.get(entry.kind, allow_hidden=True)
-            self._kinds[entry.kind] = cls(self._env, self)
-        if entry.place and entry.place != (place := self._kinds[entry.kind].place()):
-            raise PacenoteError(
-                f"It was made on {entry.place}, but the env leads to {place or 'nothing'}.",
-                hint="Clean up with the env or credentials that the task ran with.",
-            )

@@ -147,8 +147,8 @@ class Crew:
                     refusal = str(error) or "The load has ended."
                 if durable:
                     handle.send(m.Written(entry.key, refusal))
-            case m.Erase(kind, key_or_id):
-                self._book.erase(kind, key_or_id)
+            case m.Erase(kind, which):
+                self._book.erase(kind, which)
             case m.Log(logger, level, text):
                 logging.getLogger(logger).log(level, "%s", text)
             case _:

@@ -16,8 +16,9 @@ from pacenote.plugins import discovery
 from pacenote.records.env import Env
 from pacenote.records.ledger import Entry, Leftover
 from pacenote.records.results import TaskResult
-from pacenote.store import Envs, Store
+from pacenote.store import Envs, Run, Store
 from pacenote.store.redaction import masked_entry
+from pacenote.store.runs import Unreadable
 
 
 class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
@@ -26,11 +27,14 @@ class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
     """The task is still running, so it was left alone."""
     deleted: tuple[Entry, ...] = ()
     leftovers: tuple[Leftover, ...] = ()
+    no_ledger: bool = False
+    """The task was imported and did not finish its cleanup, so what it left is unknown here."""
 
 
 def unfinished(store: Store) -> list[TaskResult]:
-    """The tasks, live or not, whose ledgers have entries."""
-    return [store.task(uuid) for uuid in store.ledger.counts()]
+    """The tasks, live or not, whose ledgers have entries or stayed on another machine."""
+    counts = store.ledger.counts()
+    return [task for task in store.tasks() if task.uuid in counts or _lost_ledger(store, task)]
 
 
 def clean_up(
@@ -44,6 +48,8 @@ def clean_up(
     """Delete what the task left. ``env`` defaults to the one that it ran in."""
     if store.is_live(task.uuid):
         return Cleanup(task=task, live=True)
+    if _lost_ledger(store, task):
+        return Cleanup(task=task, no_ledger=True)
     entries = store.ledger.of_task(task.uuid)
     if dry_run or not entries:
         return _untouched(task, entries, "")
@@ -74,10 +80,19 @@ def clean_up(
     for made_by in itertools.chain([""], (maker for maker in reversed(makers) if maker)):
         book.sweep(made_by)
     book.sweep()
-    leftovers = book.leftovers()
+    leftovers = [*book.leftovers(), *book.unerased()]
     left = {leftover.entry.key for leftover in leftovers}
     deleted = tuple(masked_entry(entry) for entry in entries if entry.key not in left)
     return Cleanup(task=task, deleted=deleted, leftovers=tuple(leftovers))
+
+
+def _lost_ledger(store: Store, task: TaskResult) -> bool:
+    if not task.imported_from or task.passed:
+        return False
+    try:
+        return task.status == "crashed" or any(w.leftovers for w in Run(store, task).workloads)
+    except Unreadable:
+        return True
 
 
 def _untouched(task: TaskResult, entries: list[Entry], reason: str) -> Cleanup:

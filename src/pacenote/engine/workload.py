@@ -156,6 +156,10 @@ class WorkloadRun:
         start = time.perf_counter()
         self._phase("cleaning up")
         self._book.close_to("")
+        steps = self._load.steps if self._load else ()
+        whole = all(step.started == step.finished and not step.failed for step in steps)
+        if whole and not self._result.error and not self._run.control.aborted():
+            self._book.ended_well("")
         self._book.sweep("")
         results = list(self._result.contexts)
         for position, instance in reversed(list(enumerate(self._contexts))):
@@ -163,6 +167,8 @@ class WorkloadRun:
             started_at, failure = time.time(), None
             if results[position].setup.error:
                 self._book.close_to(instance.get_fullname())
+            else:
+                self._book.ended_well(instance.get_fullname())
             instance.reset_atomic_actions()
             try:
                 call(instance.cleanup, deadline=LENGTHY, grace=math.inf)

@@ -28,6 +28,8 @@ _NAME_PROVES_SECONDS = 900.0
 class CloudEntry(ledger.ResourceKind):
     """The base of everything that the ledger holds about a cloud."""
 
+    LENGTHY = True  # each of its waits has a setting of its own
+
     def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
         super().__init__(env, book)
         self.custodian = Custodian(env, book)
@@ -36,7 +38,8 @@ class CloudEntry(ledger.ResourceKind):
         return self.custodian.place
 
     def settle_seconds(self, entry: ledger.Entry) -> float:
-        return 0.0 if entry.data.get("answered") else _UNANSWERED_TIMEOUT.get()
+        # What has its id beforehand follows from a change or a server, whose own entry waits.
+        return 0.0 if entry.id or entry.data.get("answered") else _UNANSWERED_TIMEOUT.get()
 
 
 @ledger.configure(name="openstack.change", order=0, platform="openstack")

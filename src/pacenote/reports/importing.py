@@ -50,7 +50,8 @@ class FileRun:
     def save(self, store: Store, **changes: Any) -> str:
         """Store it, with those fields of its task changed. It keeps its id unless that is taken."""
         taken = store.status(self.task.uuid) is not None
-        record = replace(self.task, uuid=_uuid("" if taken else self.task.uuid), **changes)
+        id_ = _uuid("" if taken else self.task.uuid)
+        record = replace(self.task, uuid=id_, imported_from=self.task.uuid, **changes)
         stored = [replace(each, uuid=_uuid()) for each in self.workloads]
         # If this process is killed, what it has stored reads as crashed.
         store.add_task(replace(record, status="running", passed=False), stored)

@@ -7,7 +7,6 @@ names the document once, and each iteration receives the id that is right for it
 import json
 import threading
 import uuid
-from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Annotated, Any, TypedDict
 
@@ -39,7 +38,8 @@ class Library(context.Context):
             self.context["tenants"][tenant] = {"id": tenant, "name": tenant}
             self.context["users"].append({"tenant_id": tenant, "url": url})
             for name in self.config["documents"]:
-                web.post(url, json={"name": name, "text": f"The {name} of {tenant}."})
+                document = {"name": name, "text": f"The {name} of {tenant}."}
+                web.post(url, json=document).raise_for_status()
 
     def cleanup(self) -> None:
         self.service.shutdown()
@@ -77,20 +77,23 @@ class ReadAndCopy(scenario.Scenario):
         self.ledger.confirm(entry, copy["id"])
 
 
-# 4. A resource kind deletes what the ledger lists, after the load or after a crash.
+# 4. A resource kind deletes what the ledger lists, after the load or after a crash. Only the
+# service can say that something is gone. So any other failure is raised, which keeps the entry.
 @ledger.configure(name="document")
 class DocumentKind(ledger.ResourceKind):
-    """A copy of a document. If the service is gone, so are its documents."""
+    """A copy of a document.
+
+    This service dies with its run, so after a crash use ``task cleanup --forget``.
+    """
 
     def find(self, entry: ledger.Entry) -> list[str]:
-        with suppress(http.ConnectionFailed):
-            listed = web.get(entry.data["url"]).raise_for_status().json()
-            return [each["id"] for each in listed if each["name"] == entry.name]
-        return []
+        listed = web.get(entry.data["url"]).raise_for_status().json()
+        return [each["id"] for each in listed if each["name"] == entry.name]
 
     def delete(self, entry: ledger.Entry) -> None:
-        with suppress(http.ConnectionFailed):
-            web.delete(f"{entry.data['url']}/{entry.id}").raise_for_status()
+        response = web.delete(f"{entry.data['url']}/{entry.id}")
+        if response.status_code != 404:
+            response.raise_for_status()
 
 
 # The rest stands in for the system that you would test: /<tenant> and /<tenant>/<document id>.
@@ -112,7 +115,7 @@ class Handler(BaseHTTPRequestHandler):
             library[key] = {**sent, "id": key}
         found = library.get(key) if key else list(library.values())
         if self.command == "DELETE":
-            found = library.pop(key, {})
+            found = library.pop(key, None)
         body = json.dumps(found).encode()
         self.send_response_only(404 if found is None else 200)
         self.send_header("Content-Length", str(len(body)))

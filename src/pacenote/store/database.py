@@ -4,14 +4,19 @@ import fcntl
 import os
 import sqlite3
 import threading
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pacenote.errors import StoreError
+from pacenote.store.disk import Reserve, require_local
 
 FORMAT = 1
+
+Statement = tuple[str, Sequence[Any]]
+
+_NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
 
 # Records are JSON (see records/), with columns only for what is searched or changed alone.
 _TABLES = (
@@ -41,6 +46,8 @@ class Database:
         self.path = path
         self._lock = threading.RLock()
         self._durable: bool | None = None
+        self.reserve = Reserve(path.with_name("reserve"))
+        require_local(path)
         with self.errors():
             path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing any descriptor of an open database drops its locks
@@ -49,8 +56,9 @@ class Database:
                 path, timeout=60, isolation_level=None, check_same_thread=False
             )
             self._connection.execute("PRAGMA foreign_keys = ON")
-            if self._format() != FORMAT:
-                self._create()
+            # Some builds overwrite what is deleted, which takes as much room again in the log.
+            self._connection.execute("PRAGMA secure_delete = FAST")
+            self._even_if_full(self._open)
 
     def close(self) -> None:
         with self._lock:
@@ -60,12 +68,33 @@ class Database:
         with self._lock, self.errors():
             return self._connection.execute(sql, values).fetchall()
 
-    def write(self, *statements: tuple[str, Sequence[Any]], durable: bool = False) -> None:
+    def write(self, *statements: Statement, durable: bool = False) -> None:
         """Commit all of the statements or none.
 
         Any commit survives the death of the process; a durable one survives a power cut too.
         """
-        with self._lock, self.errors(), self._connection as connection:
+        with self._lock, self.errors():
+            self._commit(statements, durable)
+
+    def remove(self, *statements: Statement) -> None:
+        """``write`` for statements that delete, which may use the reserve on a full disk."""
+        with self._lock, self.errors():
+            self._even_if_full(lambda: self._commit(statements, durable=False))
+
+    def shrink(self) -> None:
+        """Give the room of what was deleted back to the disk, as far as that can be done."""
+        with self._lock, suppress(sqlite3.Error, OSError):
+            run = self._connection.executescript  # which alone runs a pragma to its end
+            self._even_if_full(lambda: run("PRAGMA incremental_vacuum"))
+            # Emptying the log may first grow the file. If that failed, the reserve would be spent.
+            sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+            growth = self._connection.execute(sql).fetchone()[0] - self.path.stat().st_size
+            if growth < self.reserve.size:
+                self._even_if_full(lambda: run("PRAGMA wal_checkpoint(TRUNCATE)"))
+                self.reserve.fill()
+
+    def _commit(self, statements: Sequence[Statement], durable: bool) -> None:
+        with self._connection as connection:
             if durable is not self._durable:
                 self._durable = None  # an interruption may land between the next two lines
                 connection.execute(f"PRAGMA synchronous = {'FULL' if durable else 'NORMAL'}")
@@ -90,8 +119,21 @@ class Database:
             raise StoreError(
                 f"Cannot use the store {self.path}: {error}.",
                 hint="Check that its disk has room and that it is yours to write, "
-                "or set PACENOTE_HOME to another folder.",
+                "or move its whole folder elsewhere and set PACENOTE_HOME to that.",
             ) from error
+
+    def _even_if_full(self, action: Callable[[], object]) -> None:
+        try:
+            action()
+        except sqlite3.OperationalError as error:
+            if not (error.sqlite_errorname.startswith(_NO_ROOM) and self.reserve.size):
+                raise
+            with self.reserve.lent():
+                action()
+
+    def _open(self) -> None:
+        if self._format() != FORMAT:  # the first read makes a file, for the index of the log
+            self._create()
 
     def _format(self) -> int:
         found: int = self._connection.execute("PRAGMA user_version").fetchone()[0]

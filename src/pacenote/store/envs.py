@@ -86,8 +86,13 @@ def _write(home: Path, path: Path, data: bytes) -> None:
         for folder in (home, path.parent):
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as file:
-            file.write(data)
-        os.replace(file.name, path)
+            try:
+                file.write(data)
+                file.flush()
+                os.replace(file.name, path)
+            except OSError:
+                os.unlink(file.name)
+                raise
     except OSError as error:
-        hint = "Set PACENOTE_HOME to a folder that is yours to write."
+        hint = "Check that its disk has room, and that PACENOTE_HOME is yours to write."
         raise StoreError(f"Cannot write {path}: {error.strerror}.", hint=hint) from error

@@ -1,18 +1,15 @@
 """The ledger's rows."""
 
-import functools
-import logging
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 
-import msgspec
+from msgspec.structs import replace
 
-from pacenote import masking
-from pacenote.records.ledger import Entry
+from pacenote.records.ledger import Entry, as_id
 from pacenote.store.database import Database, locked
 from pacenote.store.encoding import UNREADABLE, decode, encode
-from pacenote.store.redaction import masked_facts
 
-LOG = logging.getLogger(__name__)
+_ERASE = "DELETE FROM ledger WHERE key = ?"
 
 
 class StoredLedger:
@@ -24,15 +21,15 @@ class StoredLedger:
             "INSERT INTO ledger VALUES (?, ?, ?, ?) "
             "ON CONFLICT (key) DO UPDATE SET record = excluded.record"
         )
-        stored = msgspec.structs.replace(entry, data=masked_facts(entry.data))
-        if msgspec.json.encode(stored.data) != msgspec.json.encode(entry.data):
-            masking.collect(entry.data)  # the cleanup's errors may repeat it
-            _warn_of_secret(entry.kind)
-        values = (entry.key, entry.task, entry.kind, encode(stored))
+        values = (entry.key, entry.task, entry.kind, encode(entry))
         self._database.write((sql, values), durable=durable)
 
     def erase(self, key: str) -> None:
-        self._database.write(("DELETE FROM ledger WHERE key = ?", (key,)))
+        self._database.write((_ERASE, (key,)))
+
+    def erase_all(self, keys: Iterable[str]) -> None:
+        """Erase these or none. It takes less room than one by one, and works on a full disk."""
+        self._database.remove(*((_ERASE, (key,)) for key in keys))
 
     def of_task(self, uuid: str) -> list[Entry]:
         """Its open entries, oldest first, even those that are ``unreadable``."""
@@ -55,15 +52,7 @@ class StoredLedger:
 
 def _entry(key: str, task: str, kind: str, record: bytes) -> Entry:
     try:
-        return decode(record, Entry)
+        entry = decode(record, Entry)
     except UNREADABLE as error:
         return Entry(key=key, task=task, kind=kind, unreadable=str(error))
-
-
-@functools.cache
-def _warn_of_secret(kind: str) -> None:
-    LOG.warning(
-        "A ledger entry of the kind %r holds a secret, which is not stored. After a crash its "
-        "cleanup will lack it, so let the kind take its credentials from the env.",
-        kind,
-    )
+    return replace(entry, id=as_id(entry.id, "Its id"))  # format 1 may have "None" for an id

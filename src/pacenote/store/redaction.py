@@ -1,7 +1,5 @@
 """Records as they may be stored and shown: without secrets, and with their names intact."""
 
-from typing import Any
-
 from msgspec.structs import replace
 
 from pacenote.masking import mask, mask_data, mask_name
@@ -54,10 +52,5 @@ def masked_hook(hook: Hook) -> Hook:
 
 def masked_entry(entry: Entry) -> Entry:
     """For showing. The ledger itself must keep the name and the id."""
-    data = masked_facts(entry.data)
+    data = mask_data(entry.data, names=True)
     return replace(entry, name=mask_name(entry.name), id=mask_name(entry.id), data=data)
-
-
-def masked_facts(data: dict[str, Any]) -> dict[str, Any]:
-    """A ledger entry's data. A cleanup acts on it, so all of its texts count as names."""
-    return dict(mask_data(data, names=True))

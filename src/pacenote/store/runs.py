@@ -122,6 +122,7 @@ class Store:
         return Samples(read, sum(counts.values()))
 
     def add_task(self, task: TaskResult, workloads: Iterable[WorkloadResult]) -> None:
+        self.database.reserve.fill()
         add_workload = "INSERT INTO workloads (uuid, task, record) VALUES (?, ?, ?)"
         self.database.write(
             ("INSERT INTO tasks VALUES (?, ?, ?)", (task.uuid, task.status, encode(task))),
@@ -164,13 +165,13 @@ class Store:
         if left := len(self.ledger.of_task(uuid)):
             raise PacenoteError(
                 f"Task {uuid} has {left} resources left in its ledger.",
-                hint=f"Run 'task cleanup {uuid}' first.",
+                hint=f"Run 'task cleanup {uuid}' first, with --forget to give up on them.",
             )
 
     def delete(self, uuid: str) -> None:
         self._require_ended(uuid)
-        self.database.write(("DELETE FROM tasks WHERE uuid = ?", (uuid,)))
-        self.database.query("PRAGMA incremental_vacuum")
+        self.database.remove(("DELETE FROM tasks WHERE uuid = ?", (uuid,)))
+        self.database.shrink()
         self._lock_file(uuid).unlink(missing_ok=True)
 
     def clear(self) -> None:
@@ -179,8 +180,8 @@ class Store:
         for (uuid,) in self.database.query("SELECT uuid FROM tasks"):
             if uuid in unfinished or self.is_live(uuid):
                 self._require_ended(uuid)
-        self.database.write(("DELETE FROM tasks", ()))
-        self.database.query("PRAGMA incremental_vacuum")
+        self.database.remove(("DELETE FROM tasks", ()))
+        self.database.shrink()
 
     @contextmanager
     def running(self, uuid: str) -> Iterator[None]:

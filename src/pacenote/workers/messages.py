@@ -9,7 +9,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from pacenote.load.arrivals import Share
-from pacenote.records.ledger import Entry
+from pacenote.records.ledger import Deleted, Entry
 from pacenote.records.results import Failure
 from pacenote.records.rows import Rows
 from pacenote.records.schedule import Schedule
@@ -120,7 +120,7 @@ class Write(Struct, frozen=True):
 
 class Erase(Struct, frozen=True):
     kind: str
-    key_or_id: str
+    which: str | Deleted
 
 
 class Log(Struct, frozen=True):

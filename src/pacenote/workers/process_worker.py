@@ -16,7 +16,7 @@ from pacenote.errors import StoreError
 from pacenote.load.lanes import Host, Threads
 from pacenote.plugins import discovery
 from pacenote.printing import guard_streams
-from pacenote.records.ledger import Entry
+from pacenote.records.ledger import Deleted, Entry
 from pacenote.workers import messages as m
 from pacenote.workers.worker import Worker, flush_output
 
@@ -65,9 +65,9 @@ class ProcessWorker(Worker):
         if durable and (error := answer.get()):
             raise StoreError(error)
 
-    def erase(self, kind: str, key_or_id: str) -> None:
+    def erase(self, kind: str, which: str | Deleted) -> None:
         self._refuse_if_forked()
-        self._channel.send(m.Erase(kind, key_or_id))
+        self._channel.send(m.Erase(kind, which))
 
     def _run_job(self, job: m.Job) -> None:
         _adopt_surroundings(job)

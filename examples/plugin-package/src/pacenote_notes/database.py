@@ -1,9 +1,11 @@
 """A database that lasts for one workload."""
 
+import os
 import shutil
+import socket
 import sqlite3
 import tempfile
-from contextlib import closing, suppress
+from contextlib import closing
 from pathlib import Path
 from typing import TypedDict
 
@@ -27,8 +29,9 @@ class NotesDatabase(context.Context):
 
     def setup(self) -> None:
         folder = Path(tempfile.gettempdir(), self.generate_random_name())
-        self.ledger.intend("notes_folder", id=str(folder))
+        entry = self.ledger.intend("notes_folder", id=folder, place=socket.gethostname())
         folder.mkdir(mode=0o700)
+        self.ledger.confirm(entry)
         path = self.context["notes_database"] = str(folder / "notes.sqlite")
         with closing(sqlite3.connect(path)) as database, database:
             database.execute("CREATE TABLE notebooks (id INTEGER PRIMARY KEY, name TEXT)")
@@ -41,6 +44,11 @@ class NotesDatabase(context.Context):
 class NotesFolder(ledger.ResourceKind):
     """The folder of a notes database."""
 
+    def place(self) -> str:
+        return socket.gethostname()  # that another machine lacks the folder proves nothing
+
     def delete(self, entry: ledger.Entry) -> None:
-        with suppress(FileNotFoundError):
-            shutil.rmtree(entry.id)
+        folder = Path(entry.id)
+        # It is gone only if its parent can be read and lacks it. Any error keeps the entry.
+        if folder.name in os.listdir(folder.parent):
+            shutil.rmtree(folder)
