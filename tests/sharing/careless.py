@@ -1,5 +1,6 @@
 """Plugins that repeat all that they are given, wherever a plugin can write."""
 
+import contextlib
 import logging
 import os
 import sys
@@ -8,6 +9,7 @@ import warnings
 
 from pacenote import atomic, context, hook, ledger, platform, runner, scenario, sla, types
 from pacenote import validation as checks
+from pacenote.errors import PacenoteError
 
 LOG = logging.getLogger(__name__)
 ANYTHING = {"type": "object"}
@@ -85,7 +87,9 @@ class Careless(context.Context):
         self.context["session"] = {"token": "hush-stored-1"}
         text = blurt(self.config)
         with atomic.ActionTimer(self, text):
-            self.ledger.intend("stuck", "box", id="7", note=text, password="hush-ledger-1")
+            self.ledger.confirm(self.ledger.intend("stuck", "box"), "7")
+            with contextlib.suppress(PacenoteError):
+                self.ledger.intend("stuck", "box", id="8", note=text, password="hush-ledger-1")
 
     def cleanup(self):
         fail(blurt([self.config, self.context["session"]]))
