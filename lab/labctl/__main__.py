@@ -1,7 +1,8 @@
-"""The commands up, down, reset, status and env."""
+"""The commands up, down, reset, stop, restart, status and env."""
 
 import contextlib
 import fcntl
+import re
 import shlex
 import shutil
 import socket
@@ -30,6 +31,7 @@ from .layout import (
 
 SEEDED = DATA / "seeded"
 FILES, PRISTINE_FILES = DATA / "files", DATA / "pristine-files"
+ALTERED = RUN / "altered"  # a file for each service that runs with other settings
 STARTED = time.monotonic()
 
 
@@ -86,6 +88,8 @@ def build() -> None:
 
 
 def start() -> None:
+    for altered in ALTERED.glob("*"):
+        configure(altered.name, {})
     services.start(services.STAGES)
     seed.wait_until_schedulable()
     seed.load_policies()
@@ -127,6 +131,47 @@ def down() -> None:
         say("stopped")
 
 
+def named(name: str) -> services.Service:
+    for service in services.ALL:
+        if service.name == name:
+            return service
+    raise LabError(f"there is no service {name}: 'lab status' lists them")
+
+
+def configure(name: str, changes: config.Sections) -> None:
+    """End a service, so that its next start has these changes to its usual settings."""
+    project = name.partition("-")[0]
+    if changes and project not in config.PROJECTS:
+        raise LabError(f"only these have settings to change: {', '.join(config.PROJECTS)}")
+    process.stop([name], grace=1)
+    ALTERED.mkdir(exist_ok=True)
+    if changes:
+        (ALTERED / name).touch()
+    if project in config.PROJECTS:
+        config.write_project(project, changes)
+    if not changes:
+        (ALTERED / name).unlink(missing_ok=True)
+
+
+def stop(name: str) -> None:
+    with exclusive():
+        process.stop([named(name).name], grace=1)
+
+
+def restart(name: str, *settings: str) -> None:
+    service = named(name)
+    changes: config.Sections = {}
+    for setting in settings:
+        if not (parts := re.fullmatch(r"([^.=]+)\.(\w+)=(.*)", setting)):
+            raise LabError(f"expected SECTION.OPTION=VALUE, not {setting}")
+        changes.setdefault(parts[1], {})[parts[2]] = parts[3].replace("$", "$$")
+    with exclusive():
+        configure(name, changes)
+        config.write_runtime()
+        services.start([[service]])
+        seed.load_policies(name)
+
+
 def memory(name: str) -> int:
     """Proportional set size in MiB, so that pages shared between processes count once."""
     total = 0
@@ -166,17 +211,19 @@ def env() -> None:
         print(f"export {name}={shlex.quote(str(value))}")
 
 
-COMMANDS: dict[str, Callable[[], int | None]] = {
+COMMANDS: dict[str, Callable[..., int | None]] = {
     "up": up,
     "down": down,
     "reset": reset,
+    "stop": stop,
+    "restart": restart,
     "status": status,
     "env": env,
 }
 
 if __name__ == "__main__":
     try:
-        sys.exit(COMMANDS[sys.argv[1]]())
+        sys.exit(COMMANDS[sys.argv[1]](*sys.argv[2:]))
     except LabError as error:
         sys.exit(f"lab: {error}")
     except ClientException as error:

@@ -239,18 +239,13 @@ def designate() -> Sections:
     }
 
 
-PROJECTS = (
-    keystone,
-    glance,
-    placement,
-    nova,
-    neutron,
-    cinder,
-    watcher,
-    heat,
-    barbican,
-    designate,
-)
+PROJECTS = {
+    each.__name__: each
+    for each in (
+        *(keystone, glance, placement, nova, neutron),
+        *(cinder, watcher, heat, barbican, designate),
+    )
+}
 
 
 def write(path: Path, text: str) -> None:
@@ -406,10 +401,14 @@ def write_client_files() -> None:
     write(IMAGE_FILE, "not a real disk\n" * 64)
 
 
+def write_project(name: str, changes: Sections) -> None:
+    write(conf(name), ini(common(name), PROJECTS[name](), changes))
+
+
 def write_all() -> None:
     shutil.rmtree(ETC, ignore_errors=True)
     for project in PROJECTS:
-        write(conf(project.__name__), ini(common(project.__name__), project()))
+        write_project(project, {})
     for host in COMPUTE_HOSTS:
         own = {"host": host, "state_path": DATA / "nova" / host}
         write(ETC / f"nova/{host}.conf", ini({"DEFAULT": own}))

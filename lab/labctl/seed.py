@@ -201,7 +201,7 @@ def wait_until_schedulable() -> None:
             time.sleep(0.3)
 
 
-def load_policies() -> None:
+def load_policies(*only: str) -> None:
     """A service reads its policy at its first request, and answers concurrent ones wrongly."""
     admin = Admin()
     for service, path in (
@@ -215,4 +215,5 @@ def load_policies() -> None:
         ("barbican", "/v1/secrets"),
         ("designate", "/v2/zones"),
     ):
-        admin.get(url(service, path))
+        if not only or service in only:
+            admin.get(url(service, path))

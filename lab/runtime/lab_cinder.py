@@ -3,6 +3,8 @@
 import io
 from typing import Any
 
+from cinder import context as contexts
+from cinder import exception, objects
 from cinder.volume import driver
 
 
@@ -16,8 +18,14 @@ class Driver(driver.VolumeDriver):
     check_for_setup_error = succeed
     create_volume = create_cloned_volume = create_volume_from_snapshot = succeed
     extend_volume = delete_volume = copy_image_to_volume = succeed
-    create_snapshot = revert_to_snapshot = delete_snapshot = succeed
+    create_snapshot = revert_to_snapshot = succeed
     create_export = ensure_export = remove_export = terminate_connection = succeed
+
+    def delete_snapshot(self, snapshot: Any) -> None:
+        """As in Ceph, clones keep their snapshot."""
+        clones = {"snapshot_id": snapshot.id}
+        if objects.VolumeList.get_all(contexts.get_admin_context(), filters=clones):
+            raise exception.SnapshotIsBusy(snapshot_name=snapshot.name)
 
     def clone_image(
         self, context: Any, volume: Any, image_location: Any, image_meta: Any, image_service: Any
