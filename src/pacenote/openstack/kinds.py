@@ -9,7 +9,7 @@ from urllib.parse import quote
 from pacenote import ledger
 from pacenote.errors import PacenoteError
 from pacenote.openstack import strays
-from pacenote.openstack.api.base import Api, Parents, Record
+from pacenote.openstack.api.base import Api, Parents, Record, StillInUse
 from pacenote.openstack.custody import Custodian
 from pacenote.openstack.transport import CloudError
 from pacenote.openstack.waiting import pause, timeout
@@ -36,6 +36,12 @@ class CloudEntry(ledger.ResourceKind):
 
     def place(self) -> str:
         return self.custodian.place
+
+    def sibling(self, kind: "type[Kind]") -> "Kind":
+        """An instance of another kind, which knows what this one has learnt of the users."""
+        other = kind(self.env, self.book)
+        other.custodian = self.custodian
+        return other
 
     def settle_seconds(self, entry: ledger.Entry) -> float:
         # What has its id beforehand follows from a change or a server, whose own entry waits.
@@ -94,6 +100,8 @@ class Kind(CloudEntry):
     """None if it is gone as soon as the request is answered."""
     BUSY: ClassVar[Collection[int]] = (409,)
     """The statuses with which a deletion is refused for the time being."""
+    SPARED: ClassVar[Collection[str]] = ()
+    """The states that it returns to if its deletion was accepted, and it proved to be in use."""
     DIES_WITH: ClassVar[str] = ""
     """The field or placeholder with the id of a parent that takes it along when deleted."""
 
@@ -181,7 +189,8 @@ class Kind(CloudEntry):
             query |= cls.ADMIN_QUERY or {}
         if cls.OWNER_FILTER:
             query[cls.OWNER_FILTER] = project
-        unnamed = project if at_home and cls.LISTS_OWN else None
+        asked_for = at_home or (cls.SCOPE == "user" and parents)
+        unnamed = project if asked_for and cls.LISTS_OWN else None
         records = cls.listing(api, query, parents)
         return [record for record in records if record.get(cls.OWNER, unnamed) == project]
 
@@ -197,10 +206,18 @@ class Kind(CloudEntry):
         narrow = field == cls.NAME and cls.NAME_FILTER
         query = {field: cls.name_filter(value)} if narrow else {}
         query |= data.get("within", {})
-        records = cls.owned(api, data["project"], query, data["parents"])
+        records = cls.owned(api, data["project"], query, cls.parents_in(api, data))
         if "label" in data:
             records = [each for each in records if each.get("description") == data["label"]]
         return [cls.id_of(record) for record in records if cls.bears(record.get(field), data)]
+
+    @classmethod
+    def parents_in(cls, api: Api, data: Mapping[str, Any]) -> Parents:
+        """From a ledger entry's data. An admin has to name the user whose resource it is."""
+        parents = dict(data.get("parents") or {})
+        if cls.SCOPE == "user" and api.clients.session.user_id != data["user"]:
+            parents.setdefault("user", data["user"])
+        return parents
 
     @classmethod
     def name_filter(cls, name: str) -> str:
@@ -215,7 +232,7 @@ class Kind(CloudEntry):
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
         """One attempt by cleanup to delete it."""
-        api.delete(type(self), entry.id, entry.data.get("parents"))
+        api.delete(type(self), entry.id, self.parents_in(api, entry.data))
 
     def find(self, entry: ledger.Entry) -> Iterable[str]:
         ids = []
@@ -250,13 +267,18 @@ class Kind(CloudEntry):
                     continue
                 if error.status_code not in self.BUSY or time.monotonic() > deadline:
                     raise
+            except StillInUse:
+                if time.monotonic() > deadline:
+                    raise
             if not seconds:
                 strays.clear_the_way(self, entry)
             pause(seconds := min(seconds * 2 or 0.2, 5.0))
 
     def _api(self, entry: ledger.Entry) -> Api:
         clients = self.custodian.creator(entry)
-        if clients is None and (self.SCOPE == "cloud" or self.ADMIN_QUERY is not None):
+        if clients is None and self.SCOPE == "project":
+            clients = self.custodian.stand_in(entry.data["scope"], entry)
+        if clients is None and (self.SCOPE != "project" or self.ADMIN_QUERY is not None):
             clients = self.custodian.admin(entry)
         if clients is None:
             # Anyone else would be told "not found", which would prove nothing.

@@ -21,22 +21,40 @@ def requires(cls: P, services: Sequence[str], admin: bool) -> P:
 
 def services_used(context: Mapping[str, Any]) -> list[str]:
     """Those that the workload's plugins require, and those that they in turn create things in."""
-    plugins: list[type[plugin.Plugin]] = [
-        Scenario.get(context["scenario_name"], allow_hidden=True),
-        *(Context.get(name, allow_hidden=True) for name in context["config"]),
-    ]
-    return services_of(plugins)
+    return services_of(_plugins(context))
 
 
 def services_of(plugins: Iterable[type[plugin.Plugin]]) -> list[str]:
-    required = {
+    required = _declared(plugins)
+    return sorted(required.union(*(service(name).reaches for name in required)))
+
+
+def services_beyond_ledger(context: Mapping[str, Any]) -> list[str]:
+    """Those in which the workload is known beforehand to make things that the ledger lacks.
+
+    That is Neutron, with its default security group, and whatever others' plugins require.
+    """
+    plugins = _plugins(context)
+    foreign = [cls for cls in plugins if is_foreign(cls)]
+    neutron = {"neutron"} & {*_declared(plugins), *services_of(foreign)}
+    return sorted(_declared(foreign) | neutron)
+
+
+def _plugins(context: Mapping[str, Any]) -> list[type[plugin.Plugin]]:
+    return [
+        Scenario.get(context["scenario_name"], allow_hidden=True),
+        *(Context.get(name, allow_hidden=True) for name in context["config"]),
+    ]
+
+
+def _declared(plugins: Iterable[type[plugin.Plugin]]) -> set[str]:
+    return {
         name
         for cls in plugins
         for validator, _, options in validation.validators_of(cls)
         if validator == "required_services"
         for name in listed(options.get("services", ()))
     }
-    return sorted(required.union(*(service(name).reaches for name in required)))
 
 
 def foreign_plugins_loaded() -> bool:

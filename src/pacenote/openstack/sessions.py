@@ -41,6 +41,8 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
     project_name: str
     scope: str = "project"
     """Or "domain", "system", or "" for none."""
+    user_domain_id: str = "default"
+    project_domain_id: str = "default"
     roles: tuple[str, ...]
     catalog: tuple[Endpoint, ...]
     """Of the region and the interface that the credential has for each service."""
@@ -149,6 +151,8 @@ def _session(credential: Credential, token: str, facts: dict[str, Any], asked: f
         project_id=project.get("id", ""),
         project_name=project.get("name", ""),
         scope=next((each for each in ("project", "domain", "system") if each in facts), ""),
+        user_domain_id=(home := facts["user"].get("domain", {}).get("id", "default")),
+        project_domain_id=(project or facts).get("domain", {}).get("id", home),
         roles=tuple(role["name"].lower() for role in facts.get("roles", ())),
         catalog=tuple(
             Endpoint(listed["type"], listed.get("name", ""), url.rstrip("/"))

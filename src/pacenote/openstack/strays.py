@@ -3,7 +3,7 @@
 import logging
 import math
 from collections.abc import Collection, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
@@ -22,7 +22,12 @@ LOG = logging.getLogger(__name__)
 
 _AT_ONCE = 4  # for each project, of which a sweep empties many at a time
 
-Search = tuple["type[Kind]", Clients]
+
+class Search(NamedTuple):
+    kind: "type[Kind]"
+    clients: Clients
+    user: str = ""
+    """Whose resources an admin asks for, of a kind that users have."""
 
 
 def kinds_of(services: Iterable[str]) -> list["type[Kind]"]:
@@ -39,28 +44,35 @@ def kinds_of(services: Iterable[str]) -> list["type[Kind]"]:
 def empty_project(sweeper: "CloudEntry", project: Entry, before: float = math.inf) -> None:
     """Delete all that a project of our own holds, of the kinds with an order below ``before``.
 
-    Only the services that its workload uses are searched, unless others' code took part.
+    Only the services that its workload uses are searched, unless others' code took part. Those in
+    which something may have bypassed the ledger have to answer.
     """
     custodian = sweeper.custodian
     used = project.data.get("services", ())
-    kinds = kinds_of(SERVICES if project.data.get("thorough", True) else used)
+    required = project.data.get("required", used)
+    kinds = kinds_of(SERVICES if project.data.get("thorough", True) else {*used, *required})
     kinds = [kind for kind in kinds if kind.SCOPE != "cloud" and kind.get_order() < before]
     if not kinds:
         return
+    users, admin = custodian.members(project.id), custodian.admin(project)
     logins = map_parallel(
-        lambda user: custodian.acting_as(user, project.id, project),
-        custodian.members(project.id),
-        _AT_ONCE,
+        lambda user: custodian.acting_as(user, project.id, project), users, _AT_ONCE
     )
-    members, admin = [clients for clients in logins if clients], custodian.admin(project)
+    inside = next(filter(None, logins), None) or custodian.stand_in(project.id, project)
     searches: list[Search] = []
     for kind in kinds:
-        if members:
-            searchers = members if kind.SCOPE == "user" else members[:1]
-            searches += [(kind, clients) for clients in searchers]
-        elif admin and kind.ADMIN_QUERY is not None:
-            searches.append((kind, admin))
-    _delete_found(sweeper, project, searches, project.id, required=used)
+        if kind.SCOPE == "user":
+            for user, login in zip(users, logins, strict=True):
+                if clients := login or admin:
+                    searches.append(Search(kind, clients, "" if login else user))
+        elif clients := inside or (admin if kind.ADMIN_QUERY is not None else None):
+            searches.append(Search(kind, clients))
+        elif kind.service() in required and custodian.roles_in(project.id, project):
+            raise PacenoteError(
+                f"Neither its users nor the admin can log in to it, to look for {kind.MANY}.",
+                hint="Use an admin with a password, who may grant roles in the project.",
+            )
+    _delete_found(sweeper, project, searches, project.id, required=required)
 
 
 def clear_the_way(kind: "Kind", entry: Entry) -> None:
@@ -73,7 +85,8 @@ def clear_the_way(kind: "Kind", entry: Entry) -> None:
 def delete_named(sweeper: "CloudEntry", entry: Entry, clients: Clients, *, admin: bool) -> None:
     """Delete what an identity has under names that begin with the entry's."""
     services = entry.data["services"]
-    searches = [(kind, clients) for kind in kinds_of(services) if admin or kind.SCOPE != "cloud"]
+    kinds = [kind for kind in kinds_of(services) if admin or kind.SCOPE != "cloud"]
+    searches = [Search(kind, clients) for kind in kinds]
     project = clients.session.project_id
     _delete_found(sweeper, entry, searches, project, required=services, prefix=entry.name)
 
@@ -87,22 +100,28 @@ def _delete_found(
     required: Collection[str],
     prefix: str = "",
 ) -> None:
+    silent = sweeper.custodian.silent
+
     def find(search: Search) -> list[Entry]:
-        kind, clients = search
+        kind, clients, user = search
         service = kind.service()
-        if not clients.has(service):
+        if not clients.has(service) or (service in silent and service not in required):
             return []
+        api, parents = clients(service), {"user": user} if user else {}
         try:
-            api = clients(service)
-            records = kind.at_hand(api) if prefix else kind.owned(api, project)
+            records = kind.at_hand(api) if prefix else kind.owned(api, project, parents=parents)
         except http.HttpError as error:
-            if isinstance(error, CloudError) and error.status_code in (403, 404):
+            status = error.status_code if isinstance(error, CloudError) else None
+            if status in (403, 404):
                 return []  # then it could not have created any either
             if service in required:
                 raise
             LOG.warning("Cannot look for %s in the project %s: %s", kind.MANY, project, error)
+            if status is None or status >= 500:
+                silent.add(service)  # or each project would wait for it in turn
             return []
-        data = {**clients(service).whereabouts(), "project": project, "stray": True}
+        data = {**api.whereabouts(), "project": project, "parents": parents, "stray": True}
+        data |= {"prefix": prefix} if prefix else {}
         names = {kind.id_of(record): str(record.get(kind.NAME) or "") for record in records}
         return [
             msgspec.structs.replace(cause, kind=kind.get_name(), id=id, name=name, data=data)
@@ -111,13 +130,13 @@ def _delete_found(
         ]
 
     found: dict[type[Kind], list[Entry]] = {}
-    for (kind, _), entries in zip(searches, map_parallel(find, searches, _AT_ONCE), strict=True):
+    for search, entries in zip(searches, map_parallel(find, searches, _AT_ONCE), strict=True):
         if entries:
-            found.setdefault(kind, []).extend(entries)
+            found.setdefault(search.kind, []).extend(entries)
     failures = [
         failure
         for kind, entries in found.items()
-        for failure in _delete_each(kind(sweeper.env, sweeper.book), entries)
+        for failure in _delete_each(sweeper.sibling(kind), entries)
     ]
     if failures:
         more = f" {len(failures) - 1} more could not be deleted." * (len(failures) > 1)

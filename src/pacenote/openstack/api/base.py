@@ -1,6 +1,7 @@
 """What the services' APIs share: requests, and creating, listing, awaiting and deleting."""
 
 import contextlib
+import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
@@ -23,6 +24,13 @@ Record = dict[str, Any]
 """A resource as its service describes it."""
 Parents = Mapping[str, str] | None
 """The ids that fill the placeholders in a kind's path."""
+
+_STALE_SECONDS = 1.0
+"""For how long a replica of a service's database may show the state before a request."""
+
+
+class StillInUse(ResourceFailed):
+    """A service accepted a deletion, and then gave it up."""
 
 
 def given(**fields: Any) -> Record:
@@ -326,6 +334,7 @@ class Api(atomic.ActionTimerMixin):
                     return None
                 raise
 
+        start = time.monotonic()
         for found in self.watch(look, timeout, kind):
             if found is None:
                 return
@@ -336,6 +345,9 @@ class Api(atomic.ActionTimerMixin):
                 return
             if kind.deletion_failed(record):
                 raise ResourceFailed(kind.describe(id, record), hint="It was not deleted.")
+            if kind.state(record) in kind.SPARED and time.monotonic() - start > _STALE_SECONDS:
+                hint = "It was not deleted, because something depends on it, such as a clone."
+                raise StillInUse(kind.describe(id, record), hint=hint)
         raise timed_out(kind.describe(id, record), " for it to go", timeout)
 
 

@@ -3,10 +3,12 @@
 import contextlib
 import itertools
 import random
+import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Unpack
 from urllib.parse import quote
 
+from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from pacenote import atomic, http, ledger
@@ -66,7 +68,7 @@ class _Stored(Kind):
 
     DETAIL, READY = "/detail", ("AVAILABLE",)
     READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
-    BUSY = (400, 409)
+    BUSY, SPARED = (400, 409), ("AVAILABLE",)
     DESCRIBED = True
     ADMIN_QUERY = {"all_tenants": 1}
     LISTS_OWN = True  # a policy may hide the owner
@@ -77,8 +79,11 @@ class _Stored(Kind):
         except CloudError as error:
             if error.status_code not in self.BUSY:
                 raise
-            self.free(api, api.wait(type(self), entry.id, lambda r: self.state(r) not in _AT_WORK))
+            self.free(api, api.wait(type(self), entry.id, self._is_still))
             super().remove(api, entry)
+
+    def _is_still(self, record: Record) -> bool:
+        return self.state(record) not in (*_AT_WORK, "DELETING")
 
     def free(self, api: Api, record: Record) -> None:
         """Undo whatever made Cinder refuse to delete it."""
@@ -86,10 +91,46 @@ class _Stored(Kind):
 
 @ledger.configure(name="cinder.snapshot", order=410, platform="openstack")
 class Snapshot(_Stored):
-    """A snapshot of a volume."""
+    """A snapshot of a volume. The volumes that the run made from it go first."""
 
     PATH, ONE, MANY = "/snapshots", "snapshot", "snapshots"
     OWNER = "os-extended-snapshot-attributes:project_id"
+
+    def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
+        super().__init__(env, book)
+        self._offspring: dict[tuple[str, str], dict[str, list[ledger.Entry]]] = {}
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        """Some back ends, such as Ceph, keep a snapshot for as long as it has clones."""
+        key = entry.workload, entry.data["project"]
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._offspring:
+                self._offspring[key] = self._list_offspring(api, entry)
+        offspring = self._offspring[key]
+        for clone in offspring.get(entry.id, ()):
+            for snapshot in offspring.get(clone.id, ()):
+                self.delete(snapshot)
+            self.sibling(Volume).delete(clone)
+
+    def _list_offspring(self, api: Api, cause: ledger.Entry) -> dict[str, list[ledger.Entry]]:
+        """The run's own in one project: clones by their snapshot, and snapshots by their volume."""
+        found: dict[str, list[ledger.Entry]] = {}
+        project, prefix = cause.data["project"], cause.data.get("prefix")
+        temporary = self.custodian.made_project(project)
+        for kind, parent in ((Volume, "snapshot_id"), (Snapshot, "volume_id")):
+            for record in kind.owned(api, project):
+                id, name = record["id"], record.get("name") or ""
+                if record.get(parent) and (
+                    temporary
+                    or self.custodian.is_in_ledger(kind.get_name(), id, cause.task)
+                    or (prefix and name.startswith(prefix))
+                ):
+                    entry = replace(cause, kind=kind.get_name(), id=id, name=name)
+                    found.setdefault(record[parent], []).append(entry)
+            if not found:
+                break
+        return found
 
 
 @ledger.configure(name="cinder.volume", order=430, platform="openstack")

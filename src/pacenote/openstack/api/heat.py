@@ -1,12 +1,15 @@
 """Heat: stacks."""
 
+import re
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, ledger
+from pacenote.openstack import side_effects
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind, ignoring
+from pacenote.openstack.services import SERVICES
 from pacenote.openstack.waiting import polls, timed_out, timeout
 
 _SECONDS_TO_BEGIN = 30
@@ -93,13 +96,13 @@ class Heat(Api):
         def send(body: Record) -> Record:
             return {**self.send("POST", Stack.PATH, body)["stack"], Stack.NAME: body[Stack.NAME]}
 
-        return self.create(Stack, _definition(template, fields), send=send)
+        return self.create(Stack, self._definition(template, fields), send=send)
 
     @atomic.action_timer("heat.update_stack")
     def update_stack(
         self, stack: Record, template: str | Mapping[str, Any], **fields: Any
     ) -> Record:
-        self.send("PUT", _url(stack), _definition(template, fields))
+        self.send("PUT", _url(stack), self._definition(template, fields))
         return self._complete(stack, "update")
 
     @atomic.action_timer("heat.check_stack")
@@ -164,6 +167,14 @@ class Heat(Api):
         output: Record = self.get(f"{_url(stack)}/outputs/{quote(key, safe='')}")["output"]
         return output
 
+    def _definition(self, template: str | Mapping[str, Any], fields: Mapping[str, Any]) -> Record:
+        # A rollback would hide the resource that failed, and why.
+        body = {"template": template, "disable_rollback": True, **given(**fields)}
+        with atomic.untimed(self.clients.timer):
+            services = _services_in(str(body))
+        side_effects.expect(self, *services)
+        return body
+
     def _outputs(self, stack: Record) -> list[Record]:
         return list(self.get(_url(stack))["stack"].get("outputs", ()))
 
@@ -183,6 +194,12 @@ def _url(stack: Record) -> str:
     return Stack.url(Stack.id_of(stack))
 
 
-def _definition(template: str | Mapping[str, Any], fields: Mapping[str, Any]) -> Record:
-    # A rollback would hide the resource that failed, and why.
-    return {"template": template, "disable_rollback": True, **given(**fields)}
+def _services_in(definition: str) -> set[str]:
+    """Those whose resource types it names. A stack may leave some behind, as with Retain."""
+    reached = set(SERVICES["heat"].reaches)
+    if "AWS::" in definition:
+        return reached
+    named = {name.lower() for name in re.findall(r"OS::(\w+)::", definition)}
+    named |= {"neutron"} if "nova" in named else set()
+    named |= {"cinder"} if "block_device_mapping" in definition else set()
+    return named & reached

@@ -127,15 +127,22 @@ class Keystone(Api):
 
     @atomic.action_timer("keystone_v3.create_project")
     def create_project(
-        self, *, services: Sequence[str] = (), thorough: bool | None = None, **fields: Any
+        self,
+        *,
+        services: Sequence[str] = (),
+        required: Sequence[str] | None = None,
+        thorough: bool | None = None,
+        **fields: Any,
     ) -> Record:
         """
         :param services: those in which cleanup must look for what the project holds
+        :param required: those of them that must answer before it is deleted; by default all
         :param thorough: look in all the others too. By default, if the caller is not our own.
         """
         if thorough is None:
             thorough = not type(self.clients.owner).__module__.startswith("pacenote.")
-        return self.create(Project, fields, facts={"services": services, "thorough": thorough})
+        facts = given(services=services, required=required, thorough=thorough)
+        return self.create(Project, fields, facts=facts)
 
     @atomic.action_timer("keystone_v3.create_user")
     def create_user(self, *, home: str | None = None, **fields: Any) -> Record:

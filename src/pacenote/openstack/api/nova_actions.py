@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Collection
 
 from pacenote import atomic, http
+from pacenote.openstack import side_effects
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.cinder import Snapshot, Volume
 from pacenote.openstack.api.glance import Image
@@ -60,6 +61,8 @@ class NovaActions(NovaServers):
         with atomic.ActionTimer(self, f"nova.{verb}_server"):
             if verb not in ("lock", "unlock"):
                 action, states, limit = _CHANGES[verb]
+                if verb == "shelve":
+                    side_effects.expect(self, "glance")
                 self._perform(server_id, action, None, states, limit)
                 return
             self.act(server_id, verb)

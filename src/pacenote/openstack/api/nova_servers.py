@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Unpack
 
 from pacenote import atomic, ledger
+from pacenote.openstack import side_effects
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.api.neutron import AllocatedTopology, Network
 from pacenote.openstack.api.nova_boot import BootOptions, boot_request
@@ -109,6 +110,8 @@ class NovaServers(Api):
             self.clients.owner.ledger.intend(
                 AllocatedTopology.get_name(), id=project, place=place, **facts
             )
+        on_volumes = any(key.startswith("block_device_mapping") for key in body)
+        side_effects.expect(self, "neutron", *["cinder"] * on_volumes)
         several = body.get("max_count", 1) > 1
         server = self.create(
             Server,

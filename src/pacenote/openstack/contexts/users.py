@@ -6,12 +6,11 @@ from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.errors import ContextError
-from pacenote.openstack import requirements, sessions
+from pacenote.openstack import passwords, requirements, sessions
 from pacenote.openstack.api.keystone import DEFAULT_ROLE
 from pacenote.openstack.arguments import Count
 from pacenote.openstack.context import OpenStackContext, configure
 from pacenote.openstack.credentials import Accounts, Credential
-from pacenote.openstack.custody import new_password
 from pacenote.settings import Setting
 from pacenote.typeutils import Field
 
@@ -21,8 +20,10 @@ _WORKERS = Setting(
     20,
     "How many projects or users are created at once.",
 )
-_PROJECT_DOMAIN = Setting("openstack", "project_domain", "default", "The domain of new projects.")
-_USER_DOMAIN = Setting("openstack", "user_domain", "default", "The domain of new users.")
+_DOMAINS = {
+    key: Setting("openstack", key, "", f"The domain of temporary {what}, in place of the admin's.")
+    for key, what in (("project_domain", "projects"), ("user_domain", "users"))
+}
 
 
 class UsersConfig(TypedDict, total=False, closed=True):
@@ -92,15 +93,16 @@ class Users(OpenStackContext):
         config, admin = self.config, self.admin_clients
         keystone = admin.keystone
         role = keystone.role_id(DEFAULT_ROLE.get())
-        project_domain = keystone.domain_id(config.get("project_domain") or _PROJECT_DOMAIN.get())
-        user_domain = keystone.domain_id(config.get("user_domain") or _USER_DOMAIN.get())
-        password = config.get("user_password") or new_password()
+        project_domain = self._domain("project_domain") or admin.session.project_domain_id
+        user_domain = self._domain("user_domain") or admin.session.user_domain_id
+        password = config.get("user_password") or passwords.Rule.of(admin).password()
         services = requirements.services_used(self.context)
+        required = requirements.services_beyond_ledger(self.context)
         thorough = requirements.foreign_plugins_loaded()
 
         def create_project(_: int) -> dict[str, Any]:
             return keystone.create_project(
-                domain_id=project_domain, services=services, thorough=thorough
+                domain_id=project_domain, services=services, required=required, thorough=thorough
             )
 
         def create_user(project: dict[str, Any]) -> dict[str, Any]:
@@ -115,12 +117,24 @@ class Users(OpenStackContext):
                 user_domain_id=user_domain,
                 project_domain_id=project_domain,
             )
-            return _log_in(credential)
+            try:
+                return _log_in(credential)
+            except sessions.LoginFailed:
+                # With change_password_upon_first_use, it has expired. Keystone heeds the option
+                # that exempts a user only when the password is changed.
+                passwords.reset_password(admin, user["id"], password)
+                self.context["passwords_expire_at_once"] = True
+                return _log_in(credential)
 
         numbers = range(int(config.get("tenants", 1)))
         projects = self.for_each(create_project, numbers, label="projects", limit=self._limit)
         homes = [each for each in projects for _ in range(int(config.get("users_per_tenant", 1)))]
         return self.for_each(create_user, homes, label="users", limit=self._limit)
+
+    def _domain(self, key: Literal["project_domain", "user_domain"]) -> str:
+        """The id of the one that the config or the settings name, if they do."""
+        name = self.config.get(key) or _DOMAINS[key].get()
+        return name and self.admin_clients.keystone.domain_id(name)
 
 
 def _log_in(credential: Credential) -> dict[str, Any]:

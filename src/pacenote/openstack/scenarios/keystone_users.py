@@ -8,13 +8,16 @@ from pacenote import atomic
 from pacenote.openstack.api.base import Record, given
 from pacenote.openstack.api.keystone import DEFAULT_ROLE, Keystone
 from pacenote.openstack.arguments import Count
-from pacenote.openstack.custody import new_password
+from pacenote.openstack.passwords import Rule
 from pacenote.openstack.scenario import OpenStackScenario, configure
 from pacenote.openstack.transport import untimed
 from pacenote.typeutils import Field
 
 Unused = Annotated[int | None, Field(description="It has no effect, as in Rally.")]
 Text = str | None
+
+_password_rules: dict[str, Rule] = {}
+"""By workload, so that asking for the rule adds nothing to the load."""
 
 
 class _Options(TypedDict, total=False):
@@ -61,6 +64,17 @@ class KeystoneScenario(OpenStackScenario):
         with untimed(self):
             return self.keystone.role_id(name or DEFAULT_ROLE.get())
 
+    def new_password(self) -> str:
+        with untimed(self):
+            if (workload := self.get_owner_id()) not in _password_rules:
+                _password_rules[workload] = Rule.of(self.admin_clients)
+            return _password_rules[workload].password()
+
+    def password_if_needed(self) -> Record:
+        """Under change_password_upon_first_use, Keystone fails to create a user without one."""
+        needed = self.context.get("passwords_expire_at_once")
+        return {"password": self.new_password()} if needed else {}
+
     def create_project(self, **options: Unpack[ProjectOptions]) -> Record:
         fields = given(**options)
         domain = self.domain_id(fields.pop("domain_name", None)) or "default"
@@ -73,7 +87,7 @@ class KeystoneScenario(OpenStackScenario):
         project = fields.pop("project_id", fields.pop("tenant_id", None))
         name, role = fields.pop("username", None), fields.pop("default_role", None)
         fields |= given(name=name, domain_id=domain, default_project_id=project)
-        user = self.keystone.create_user(**fields)
+        user = self.keystone.create_user(**self.password_if_needed() | fields)
         if project:
             self.keystone.add_role(self.role_id(role), user["id"], project)
         return user
@@ -139,7 +153,7 @@ class CreateAndUpdateUser(KeystoneScenario):
 class CreateUserUpdatePassword(KeystoneScenario):
     def run(self, name_length: Unused = None, password_length: Unused = None) -> None:
         """Create a user, then give it a random password."""
-        self.keystone.update_user(self.create_user()["id"], password=new_password())
+        self.keystone.update_user(self.create_user()["id"], password=self.new_password())
 
 
 @configure("KeystoneBasic.create_tenant", services=["keystone"], admin=True)
@@ -161,7 +175,9 @@ class CreateTenantWithUsers(KeystoneScenario):
         project, role = self.create_project(**kwargs), self.role_id()
         with atomic.ActionTimer(self, "keystone_v3.create_users"):
             for _ in range(users_per_tenant):
-                user = self.keystone.create_user(home=project["id"], domain_id=project["domain_id"])
+                user = self.keystone.create_user(
+                    home=project["id"], domain_id=project["domain_id"], **self.password_if_needed()
+                )
                 self.keystone.add_role(role, user["id"], project["id"])
 
 

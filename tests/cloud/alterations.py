@@ -1,0 +1,32 @@
+"""The lab with other settings, or without one of its services, for the length of a block."""
+
+import subprocess
+from contextlib import contextmanager
+from pathlib import Path
+
+LAB = Path(__file__).parents[2] / "lab/lab"
+
+
+def _lab(*args):
+    done = subprocess.run([LAB, *args], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@contextmanager
+def _altered(command, service, *settings):
+    try:
+        _lab(command, service, *settings)
+        yield
+    finally:
+        _lab("restart", service)
+
+
+def stopped(service):
+    return _altered("stop", service)
+
+
+def password_policy(regex=r"^(?=.*\d)(?=.*[#%])(?=.*[A-Z])[\w#%]{12,16}$"):
+    """New passwords have to match, and expire at once. Those from before stay good."""
+    rules = {"password_regex": regex, "change_password_upon_first_use": "true"}
+    settings = (f"security_compliance.{name}={value}" for name, value in rules.items())
+    return _altered("restart", "keystone", *settings)
