@@ -47,6 +47,7 @@ def load_plugins(*paths: PathLike) -> None:
     discovery.load_paths(paths)
 
 
+@masking.new_run()
 def check_task(
     task: TaskSource,
     *,
@@ -73,6 +74,7 @@ def check_task(
         raise PacenoteError(message) from leaving
 
 
+@masking.new_run()
 def run_task(
     task: TaskSource,
     *,
@@ -153,6 +155,7 @@ def list_tasks() -> list["TaskResult"]:
         return store.tasks()
 
 
+@masking.new_run()
 def clean_up(
     uuid: str | None = None,
     *,

@@ -64,8 +64,9 @@ class _Dealer:
 class _Row(types.DeferredResource):
     SHARED = True
 
-    def __init__(self, table: Table, dealer: _Dealer) -> None:
+    def __init__(self, table: Table, dealer: _Dealer, masked_as: tuple[str, ...] | None) -> None:
         self._rows, self._columns, self._dealer = table.rows, table.columns, dealer
+        self.masked_as = masked_as
 
     def resolve(self, scenario: "Scenario") -> Any:
         row = self._rows[self._dealer.row_for(scenario.context["iteration"])]
@@ -76,15 +77,6 @@ class _Row(types.DeferredResource):
         if not self._columns:
             return rows
         return (dict(zip(self._columns, row, strict=True)) for row in rows)
-
-
-class _SecretRow(_Row):
-    """Masks each password as it is dealt. A million at once would delay every worker's start."""
-
-    def resolve(self, scenario: "Scenario") -> Any:
-        value = super().resolve(scenario)
-        masking.collect(value if isinstance(value, dict) else {"secret": value})
-        return value
 
 
 @types.configure(name="dataset")
@@ -110,10 +102,10 @@ class Dataset(types.ResourceType):
         self.report(
             describe_file(path, sha256), note=f"{dealer.count:,} row{'s' * (dealer.count > 1)}"
         )
-        names = [spec["column"]] if "column" in spec else _column_names(table)
+        masked_as = _masked_as(table, spec.get("column"))
         if "column" in spec:
             table = Table(Packed.of(_column(table, spec["column"], output_type, path)))
-        return (_SecretRow if any(map(masking.is_secret_key, names)) else _Row)(table, dealer)
+        return _Row(table, dealer, masked_as)
 
     def preview(self, *, resource_spec: Any, **rest: Any) -> types.DeferredResource | None:
         if not os.path.isfile(types.find_file(_spec(resource_spec)["path"], self._context)):
@@ -158,6 +150,14 @@ class Dataset(types.ResourceType):
 
 def _spec(written: str | DatasetSpec) -> DatasetSpec:
     return {"path": written} if isinstance(written, str) else written
+
+
+def _masked_as(table: Table, column: str | None) -> tuple[str, ...] | None:
+    """None spares the iterations of a table without secrets from leaving notes."""
+    path = () if column is None else (column,)
+    if any(map(masking.is_secret_key, path or table.columns)):
+        return path
+    return path if any(map(masking.may_hold_secrets, table.rows.batches())) else None
 
 
 def _column_names(table: Table) -> list[str]:

@@ -39,9 +39,7 @@ class Secret(types.ResourceType):
         text = content.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
         if not text:
             raise ResourceError(f"The secret in {source} is empty.")
-        # A message may repeat just one line of a key, or the value as bytes.
-        long_lines = (line for line in text.splitlines() if len(line.strip()) >= 16)
-        masking.register(text, repr(content)[2:-1], *long_lines)
+        masking.register(text, repr(content)[2:-1])  # bytes that are not text show only so
         # No checksum: a short secret could be guessed from one.
         self.report(note=f"from {source}")
         if output_type is bytes:

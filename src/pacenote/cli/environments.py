@@ -161,12 +161,12 @@ def shown(env: Env) -> dict[str, Any]:
 
 def masked(value: Any, under: Any = None) -> Any:
     """Stricter than for a task's arguments, since a spec is there to hold credentials."""
-    from pacenote.schema.describing import is_secret
-
     if isinstance(value, Mapping):
         return {
             key: masking.MASK
-            if item and (is_secret(key) or str(key).lower().endswith("key"))
+            if item
+            and not isinstance(item, Mapping)
+            and (masking.is_secret_key(key) or str(key).lower().endswith("key"))
             else masked(item, key)
             for key, item in value.items()
         }

@@ -57,7 +57,8 @@ def root(
 def run() -> Any:
     """Carry out the command line, and return its exit code."""
     loss = terminal.shield_streams()
-    code = _invoke()
+    with masking.whole_process():  # an error is shown after its run has ended
+        code = _invoke()
     if error := loss():
         echo(_ERROR, f"Cannot write the output: {error.strerror}.", err=True)
     code = code or int(error is not None)

@@ -63,5 +63,10 @@ def _masked(value: Any, path: KeyPath) -> Iterator[KeyPath]:
     if isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from _masked(item, (*path, key))
-    elif isinstance(value, str) and MASK in value and path != ("description",):
+    elif isinstance(value, str) and MASK in value and not _is_description(path):
         yield path
+
+
+def _is_description(path: KeyPath) -> bool:
+    """A workload's or a hook's, which changes nothing in how it runs."""
+    return path == ("description",) or (path[0], *path[2:]) == ("hooks", "description")

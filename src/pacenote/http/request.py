@@ -66,7 +66,7 @@ def prepare(method: str, url: str, options: Options, jar: "Jar | None" = None) -
                 cookies,
             )
         else:
-            lines = _PLAIN_HEADERS
+            lines = PLAIN_HEADERS
         return Request(method, url, origin, lines, body, route_to(origin, options), options)
     except HttpError:
         raise
@@ -142,4 +142,4 @@ def _basic(auth: Any) -> bytes:
     return b"Basic " + binascii.b2a_base64(f"{auth[0]}:{auth[1]}".encode(), newline=False)
 
 
-_PLAIN_HEADERS = _header_lines((), None, None, ())
+PLAIN_HEADERS = _header_lines((), None, None, ())

@@ -7,7 +7,7 @@ from typing import Any
 import pycurl
 
 from pacenote import __version__
-from pacenote.http import errors
+from pacenote.http import credentials, errors
 from pacenote.http.bodies import Upload
 from pacenote.http.request import Request
 from pacenote.http.response import Response, Timings
@@ -84,6 +84,7 @@ class Transfer:
 
     def load(self, request: Request, sink: Any) -> None:
         """Set the handle up for ``request``."""
+        credentials.note_request(request)
         self.request = request
         self.done = False
         self._progress = None
@@ -258,9 +259,9 @@ class Transfer:
         if self.failure is not None:
             raise self.failure
         request, getinfo = self.request, self.curl.getinfo
-        response = Response(
-            request, getinfo(pycurl.RESPONSE_CODE), b"".join(self.lines), b"".join(self.chunks)
-        )
+        head, content = b"".join(self.lines), b"".join(self.chunks)
+        credentials.note_answer(request, head, content)
+        response = Response(request, getinfo(pycurl.RESPONSE_CODE), head, content)
         if self._sink is not None:
             response.streamed = self._received
         if request.options.get("timings"):

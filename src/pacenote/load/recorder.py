@@ -48,6 +48,7 @@ class Recorder:
             del self.pending[: len(taken)]
             self._flushed += len(taken) // _STRIDE
             self._send(self._rows(taken) if taken else None)
+            masking.tend()
 
     def _rows(self, times: list[Any]) -> Rows:
         details: list[Details | None] = times[TIME_FIELDS::_STRIDE]

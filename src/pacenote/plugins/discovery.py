@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from pacenote import masking
 from pacenote.errors import PluginError, describe
 from pacenote.plugins.sources import Source, python_files, scan
 
@@ -115,6 +116,7 @@ def importers_installed() -> bool:
     return bool(install_importers.cache_info().currsize)
 
 
+@masking.whole_process()  # a module is imported once, and may register a secret for every run
 def _import(source: Source, *, loose: bool = False) -> None:
     with _lock:
         if source.module in _tried:

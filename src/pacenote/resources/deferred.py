@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from pacenote import masking
 from pacenote.errors import ResourceError
 
 if TYPE_CHECKING:
@@ -17,6 +16,11 @@ class DeferredResource:
     """A promise that ``resolve`` changes nothing, and returns immutable or fresh values.
 
     Iterations then share this object, and nothing is copied for them.
+    """
+    masked_as: tuple[str, ...] | None = None
+    """Set if its values may be or hold secrets: the keys that they count as standing under.
+
+    ``("password",)`` masks each value, and ``()`` what a value's own keys show to be secret.
     """
 
     def resolve(self, scenario: "Scenario") -> Any:
@@ -60,23 +64,6 @@ class ByProject(DeferredResource):
 
 class IdByProject(ByProject):
     SHARED = True
-
-
-class DeferredSecret(DeferredResource):
-    """Masks each value of a shared resource as it is dealt, for an argument like ``password``."""
-
-    SHARED = True
-
-    def __init__(self, inner: DeferredResource) -> None:
-        self._inner = inner
-
-    def resolve(self, scenario: "Scenario") -> Any:
-        value = self._inner.resolve(scenario)
-        masking.collect({"secret": value})
-        return value
-
-    def possible_values(self) -> Iterable[Any] | None:
-        return self._inner.possible_values()
 
 
 def for_project(value: Any, project_id: str) -> Any:

@@ -1,6 +1,7 @@
 """Calls the resource types of one workload, and keeps what each argument became."""
 
 import copy
+import functools
 import logging
 import time
 from collections.abc import Mapping
@@ -18,10 +19,12 @@ from pacenote.resources import bindings
 from pacenote.resources.base import Missing, ResourceType
 from pacenote.resources.bindings import Binding
 from pacenote.resources.checking import Checked, problem_of
-from pacenote.resources.deferred import DeferredResource, DeferredSecret
+from pacenote.resources.deferred import DeferredResource
 from pacenote.resources.fitting import fitted
 from pacenote.resources.forms import Form, form_of, has_preview
 from pacenote.resources.hints import output_type_of
+from pacenote.resources.schemas import input_schema
+from pacenote.resources.secrecy import Secrecy
 from pacenote.settings import Setting
 
 if TYPE_CHECKING:
@@ -123,19 +126,20 @@ class _Attempt:
                 value = _UNKNOWN if self._previewing else spec
             if in_spec and isinstance(value, DeferredResource):
                 raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
-            # What a look-up finds for an argument called "secret" is only its id.
-            secret = _is_secret(binding.path) and (binding.from_task or binding.type.LOCAL)
-            if secret and isinstance(value, str):
-                masking.register(value)
+            secrecy = Secrecy(binding, schema.declared_at(self._schema, binding.path), value)
+            secrecy.register(value)
             if binding.from_task and value is not _UNKNOWN:
                 value = fitted(value, binding, None if in_spec else self._cls, self._written)
-            if secret and isinstance(value, DeferredResource) and binding.type.LOCAL:
-                value = DeferredSecret(value) if value.SHARED else value
+            value = secrecy.watched(value)
         except (Exception, SystemExit) as error:
             self._failed(binding, error, start)
             return _UNKNOWN
         self._record(binding, start, matches, note, isinstance(value, DeferredResource))
         return value
+
+    @functools.cached_property
+    def _schema(self) -> schema.Schema:
+        return input_schema(self._cls)
 
     def _call(self, binding: Binding, spec: Any) -> tuple[Any, tuple[Match, ...], str]:
         arguments = copy.deepcopy(spec), dict(binding.config), output_type_of(binding.hint)
@@ -196,10 +200,6 @@ class _Attempt:
                 seconds=time.perf_counter() - start,
             )
         )
-
-
-def _is_secret(path: KeyPath) -> bool:
-    return any(masking.is_secret_key(key) for key in path)
 
 
 def _masked(match: Match) -> Match:

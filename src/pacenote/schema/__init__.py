@@ -7,6 +7,7 @@ from pacenote.schema.docstrings import Docstring, parse_docstring
 from pacenote.schema.hints import hints_of
 from pacenote.schema.markers import ArgsOf, Field, UnsupportedType
 from pacenote.schema.references import Schema
+from pacenote.schema.secrecy import declare_secrets, declared_at, declared_leaves, declares_secrets
 
 __all__ = [
     "ArgsOf",
@@ -19,6 +20,10 @@ __all__ = [
     "arguments_schema",
     "check",
     "conform",
+    "declare_secrets",
+    "declared_at",
+    "declared_leaves",
+    "declares_secrets",
     "describe_schema",
     "hint_to_schema",
     "hints_of",

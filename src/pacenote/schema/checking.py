@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from pacenote.errors import KeyPath, Problem, format_path, suggest
-from pacenote.schema.describing import describe_schema, describe_value, either, is_secret, quoted
+from pacenote import masking
+from pacenote.errors import KeyPath, Problem, suggest
+from pacenote.schema.describing import describe_schema, describe_value, either, quoted
 from pacenote.schema.references import Schema, branches_of, part_at
+from pacenote.schema.secrecy import declare_secrets, declared_at
 from pacenote.schema.validators import PATTERN_SECONDS, TOO_SLOW, errors_of
 
 if TYPE_CHECKING:
@@ -22,15 +24,23 @@ _LIMITS = (
 
 def check(value: Any, schema: Schema) -> list[Problem]:
     """Every way in which ``value`` breaks ``schema``."""
-    return conform(value, schema, lambda path: None)[1]
+    return _conform(value, schema, lambda path: None)[1]
 
 
 def conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[Problem]]:
     """Like ``check``, after giving back its text to each scalar that YAML took for another type.
 
     Where only text will do, an unquoted ``no``, ``22.10`` or ``007`` becomes ``spelling(path)``.
-    ``value`` itself is left as it is.
+    ``value`` itself is left as it is. The run learns which of its parts the schema calls secrets.
     """
+    declare_secrets(value, schema)
+    conformed, problems = _conform(value, schema, spelling)
+    if conformed is not value:
+        declare_secrets(conformed, schema)
+    return conformed, problems
+
+
+def _conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[Problem]]:
     while errors := errors_of(value, schema):
         judge = _Judge(schema, spelling)
         errors = list(judge.closest(errors))
@@ -155,12 +165,19 @@ class _Judge:
         elif keys := _missing_alternatives(error):
             yield Problem(f"missing a key: expected {either(map(quoted, keys))}", path)
         else:
-            found = describe_value(error.instance, path)
+            secret = self._is_secret(path)
+            found = describe_value(error.instance, secret=secret)
             if keyword.endswith("Properties") and isinstance(error.instance, dict):
                 keys = [quoted(key) for key in error.instance]
                 found += f" with {', '.join(keys[:6])}" if keys else ""
-            hint = _hint(error, self._tags.get(path) or _options(error))
+            hint = _hint(error, self._tags.get(path) or _options(error), secret=secret)
             yield Problem(f"found {found}, expected {self._expected(error)}", path, hint)
+
+    def _is_secret(self, path: KeyPath) -> bool:
+        declared = declared_at(self._schema, path)
+        if declared is not None:
+            return declared
+        return any(masking.is_secret_key(*path[:end]) for end in range(1, len(path) + 1))
 
     def _expected(self, error: "ValidationError") -> str:
         keyword, owner = error.kind.name, self._owner(error)
@@ -264,12 +281,12 @@ def _admits_text(error: "ValidationError", text: str) -> bool:
     return text in _options(error) or any(_admits_text(each, text) for each in inner)
 
 
-def _hint(error: "ValidationError", options: list[Any]) -> str:
+def _hint(error: "ValidationError", options: list[Any], *, secret: bool) -> str:
     value = error.instance
     wanted = error.kind.value if error.kind.name == "type" else ()
     if isinstance(value, int | float) and "string" in wanted:
         return "Put it in quotes."
-    if not isinstance(value, str) or is_secret(format_path(tuple(error.instance_path))):
+    if not isinstance(value, str) or secret:
         return ""
     if hint := suggest(value, [option for option in options if isinstance(option, str)]):
         return hint

@@ -1,14 +1,12 @@
 """Schemas and values in a few words, for messages and for the plugin reference."""
 
 import json
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from pacenote import masking
-from pacenote.errors import KeyPath
 from pacenote.schema.references import Schema, branches_of, target_of, types_of
 
 _TYPE_NAMES = {
@@ -20,11 +18,6 @@ _TYPE_NAMES = {
     "object": "dict",
     "null": "null",
 }
-_SECRET_KEY = re.compile(
-    r"pass(?:word|wd|phrase)|(?<![a-z])(?:pass|pwd)(?![a-z])|adminpass|token|secret|credential"
-    r"|authorization|cookie|(?:api|access|private)[-_]?key",
-    re.IGNORECASE,
-)
 _LONGEST_QUOTE = 60
 
 
@@ -54,7 +47,7 @@ def schema_rows(schema: Schema) -> list[Row]:
     return list(_rows(schema, schema, "", 0, ()))
 
 
-def describe_value(value: Any, path: KeyPath = ()) -> str:
+def describe_value(value: Any, *, secret: bool = False) -> str:
     """A value as a message may show it: shortened, and only by its kind if it may be secret."""
     if isinstance(value, Mapping):
         return "a dict" if value else "an empty dict"
@@ -62,14 +55,10 @@ def describe_value(value: Any, path: KeyPath = ()) -> str:
         return f"a list of {counted(len(value), 'item')}" if value else "an empty list"
     if value is None:
         return "null"
-    if any(is_secret(key) for key in path):
+    if secret:
         kind = {str: "text", bool: "a bool"}.get(type(value), "a number")
         return f"{kind} (not shown)"
     return f"the text {quoted(value)}" if isinstance(value, str) else quoted(value)
-
-
-def is_secret(key: str | int) -> bool:
-    return isinstance(key, str) and bool(_SECRET_KEY.search(key))
 
 
 def quoted(value: Any) -> str:

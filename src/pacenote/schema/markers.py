@@ -27,6 +27,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
     """Limits on a value: ``size: Annotated[int, Field(ge=1, le=10)]``.
 
     The two lengths count the characters of a text, the items of a list or the keys of a dict.
+    ``secret`` settles whether the value is masked, whatever its name suggests.
     """
 
     ge: float | None = None
@@ -37,6 +38,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
     max_length: int | None = None
     pattern: str | None = None
     description: str | None = None
+    secret: bool | None = None
 
     def as_schema(self, types: Collection[str] = tuple(_LENGTH_KEYWORDS)) -> dict[str, Any]:
         """The JSON Schema keywords of these limits, for a value of one of the JSON ``types``."""
@@ -47,6 +49,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
             "exclusiveMaximum": self.lt,
             "pattern": self.pattern,
             "description": self.description,
+            "x-secret": self.secret,
         }
         for name, (least, most) in _LENGTH_KEYWORDS.items():
             if name in types:

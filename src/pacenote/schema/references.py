@@ -20,7 +20,7 @@ def target_of(reference: str, root: Schema) -> Any:
     """The part of ``root`` that a ``$ref`` points to, or ``{}``."""
     identifier, _, pointer = reference.partition("#")
     if identifier:
-        root = next((part for part in _parts(root) if part.get("$id") == identifier), {})
+        root = next((part for part in parts_of(root) if part.get("$id") == identifier), {})
     steps = (step.replace("~1", "/").replace("~0", "~") for step in pointer.split("/")[1:])
     return part_at(root, steps)
 
@@ -38,10 +38,11 @@ def part_at(root: Schema, steps: Iterable[str | int]) -> Any:
     return part
 
 
-def _parts(schema: Any) -> Iterator[Mapping[str, Any]]:
+def parts_of(schema: Any) -> Iterator[Mapping[str, Any]]:
+    """Every dict in a schema, at any depth."""
     if isinstance(schema, Mapping):
         yield schema
         schema = list(schema.values())
     if isinstance(schema, list | tuple):
         for inner in schema:
-            yield from _parts(inner)
+            yield from parts_of(inner)

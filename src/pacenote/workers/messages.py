@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from pacenote.load.arrivals import Share
+from pacenote.masking import Known
 from pacenote.records.ledger import Deleted, Entry
 from pacenote.records.results import Failure
 from pacenote.records.rows import Rows
@@ -37,7 +38,7 @@ class Job(Struct, frozen=True, kw_only=True):
     folder: str
     environ: dict[str, str] | None
     settings: dict[tuple[str, str], tuple[str, str]]
-    secrets: tuple[str, ...]
+    secrets: Known
     log_level: int
     payload: bytes
     """The pickled scenario class, context, arguments and runner, which need the above first."""

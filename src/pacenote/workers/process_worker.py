@@ -97,7 +97,7 @@ def _adopt_surroundings(job: m.Job) -> None:
         os.environ.clear()
         os.environ.update(job.environ)
     settings.use(job.settings)
-    masking.register(*job.secrets)
+    masking.adopt(job.secrets)
     logging.getLogger().setLevel(job.log_level)
     if job.foreign:
         discovery.install_importers()

@@ -1,0 +1,77 @@
+"""Tells the run of the credentials that a request carried, or that its answer issued.
+
+Every request passes here, inside the measured time. So this only looks for a sign of them, and
+leaves a note; they are read if the iteration has something to report.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from pacenote import masking
+from pacenote.http.request import PLAIN_HEADERS, Request
+
+_LARGEST_LOGIN = 16 * 1024
+"""No larger body is taken for a login or for its answer."""
+_LARGEST_LOOK_UP = 2 * 1024
+"""Most answers to a GET are documents, but a few services issue their tokens so."""
+
+
+def note_request(request: Request) -> None:
+    if request.header_lines is not PLAIN_HEADERS:
+        masking.note(_in_header_lines, request.header_lines)
+    if "?" in request.url and _has_sign(request.url.encode()):
+        masking.note(_in_url, request.url)
+    body = request.body
+    if type(body) is bytes and len(body) <= _LARGEST_LOGIN and _has_sign(body):
+        masking.note(_in_body, body)
+
+
+def note_answer(request: Request, head: bytes, content: bytes) -> None:
+    if _has_sign(head):
+        masking.note(_in_head, head)
+    if request.body is None:
+        may_be_login = len(content) <= _LARGEST_LOOK_UP and content[:1] == b"{"
+    else:
+        may_be_login = len(content) <= _LARGEST_LOGIN
+    if may_be_login and _has_sign(content):
+        masking.note(_in_body, content)
+
+
+def _has_sign(raw: bytes) -> bool:
+    text = raw.decode("latin-1").lower()  # a search in text costs a fraction of one in bytes
+    return (
+        "token" in text
+        or "cookie" in text
+        or "key" in text
+        or "auth" in text
+        or "pass" in text
+        or "secret" in text
+        or "jwt" in text
+        or "sig" in text
+    )
+
+
+def _in_header_lines(lines: tuple[bytes, ...]) -> Iterator[str]:
+    for line in lines:
+        name, _, value = line.decode(errors="replace").partition(":")
+        yield from masking.secrets_in(value.strip(), ["headers", name], written=False)
+
+
+def _in_head(head: bytes) -> Iterator[str]:
+    return _in_header_lines(tuple(head.splitlines()))
+
+
+def _in_url(url: str) -> Iterator[str]:
+    return masking.secrets_in(url, written=False)
+
+
+def _in_body(body: bytes) -> Iterator[str]:
+    value: object = body.decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        value = msgspec.json.decode(body)
+    if isinstance(value, str) and "=" in value and " " not in value:
+        value = {"data": parse_qsl(value)}
+    return masking.secrets_in(value, written=False)

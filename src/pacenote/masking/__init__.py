@@ -1,0 +1,191 @@
+"""Keeps secrets out of everything that is printed or stored.
+
+Plugins need only ``register``. Each function acts on the redactor of the run that calls it.
+"""
+
+import base64
+import re
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import Any, TypeVar
+
+from pacenote.masking import data, keys, redactor
+from pacenote.masking.exits import MASK, holds_secret, mask, mask_data, mask_json, mask_name
+from pacenote.masking.redactor import Known, new_run, whole_process
+
+__all__ = [
+    "MASK",
+    "Known",
+    "adopt",
+    "all_of",
+    "collect",
+    "collect_variables",
+    "declare",
+    "holds_secret",
+    "is_secret_key",
+    "known",
+    "mask",
+    "mask_data",
+    "mask_json",
+    "mask_name",
+    "may_hold_secrets",
+    "new_run",
+    "note",
+    "on_failure",
+    "register",
+    "secrets_in",
+    "tend",
+    "whole_process",
+]
+
+Source = TypeVar("Source", bound=Hashable)
+Path = Iterable[Any]
+
+_SCHEMES = ("bearer", "basic", "token")
+_TELLING_LINE = 16
+_SIGNS = (*(hint.encode() + rb'[^"]{,40}+" ?:' for hint in keys.HINTS), rb'://[^"@]{,300}+@')
+
+
+def register(*secrets: str) -> None:
+    """Mask these values wherever this run reports text, here or in a worker that it starts."""
+    for each in redactor.current():
+        for secret in secrets:
+            if each.lasting.secrets.get(secret, "") is None:
+                continue
+            each.room -= 1
+            if each.room < 0:
+                note(_forms, secret)
+            else:
+                for form in _forms(secret):
+                    each.lasting.add(form)
+
+
+def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
+    """Mask the secrets that ``read(source)`` gives, in what this iteration reports.
+
+    This is for the timed part of an iteration: ``read`` is called only once there is text to mask.
+    """
+    redactor.leave((read, source))
+
+
+@contextmanager
+def on_failure(*secrets: str) -> Iterator[None]:
+    """For values that each iteration makes anew, which an error in the block may repeat."""
+    for secret in secrets:
+        note(_forms, secret)
+    yield
+
+
+def secrets_in(value: Any, path: Path = (), *, written: bool = True) -> Iterator[str]:
+    """What stands in ``value`` under a key like ``password``, also within its texts.
+
+    :param path: the keys that ``value`` itself stands under
+    :param written: False for what a server or a plugin made, where ``token`` may be any word
+    """
+    return (form for form, _ in _found(value, data.place_at(path), written=written))
+
+
+def collect(value: Any, path: Path = ()) -> None:
+    """Register the ``secrets_in`` a value."""
+    found = list(_found(value, data.place_at(path), written=True))
+    for each in redactor.current():
+        for secret, key in found:
+            each.lasting.add(secret, key)
+
+
+def collect_variables(environ: Mapping[str, str]) -> None:
+    """Register the secrets among environment variables, which any plugin may read and repeat."""
+    # A short value is a switch, and a path says only where the secret is kept.
+    collect({name: text for name, text in environ.items() if len(text) >= 8 and text[0] != "/"})
+
+
+def declare(value: Any, path: Path, *, secret: bool) -> None:
+    """Settle that all of ``value`` is secret, or that none is, whatever its keys suggest."""
+    for leaf, place in _declarable(value, path):
+        for each in redactor.current():
+            (each.declared if secret else each.ordinary).add((place.key, str(leaf)))
+            if not secret:
+                for guess in data.secrets_of(leaf, place, (), written=True):
+                    for form in _forms(guess):
+                        each.lasting.retract(form, place.key)
+    if secret:
+        register(*all_of(value))
+
+
+def all_of(value: Any) -> Iterator[str]:
+    """Each text and number in a value that is a secret as a whole."""
+    return (form for leaf, _ in _declarable(value, ()) for form in _forms(str(leaf)))
+
+
+def may_hold_secrets(encoded: bytes) -> bool:
+    """A quick test of JSON text, for a key that may be a secret's or a URL with credentials."""
+    lowered = encoded.lower()
+    return any(re.search(sign, lowered) for sign in _SIGNS)
+
+
+def is_secret_key(*path: Any) -> bool:
+    """Whether a value under this key, or at the end of these, may be a secret."""
+    return bool(data.place_at(path).secrecy)
+
+
+def known() -> Known:
+    """All that a worker must know. What contexts have noted so far stays for good, here too."""
+    for each in redactor.current():
+        for secret in tuple(each.recent.index().secrets):
+            each.lasting.add(secret)
+    everyone = redactor.consulted()
+    return Known(
+        tuple(secret for each in everyone for secret in tuple(each.lasting.secrets)),
+        tuple(pair for each in everyone for pair in tuple(each.declared)),
+        tuple(pair for each in everyone for pair in tuple(each.ordinary)),
+    )
+
+
+def adopt(told: Known) -> None:
+    """In a worker, before each of its loads."""
+    own = redactor.PROCESS
+    for secret in told.secrets:
+        own.lasting.add(secret)
+    own.declared.update(told.declared)
+    own.ordinary.update(told.ordinary)
+    own.recent.tended, own.room = True, float("inf")
+
+
+def tend() -> None:
+    """Called after each batch of results is masked, so that old notes can go."""
+    for each in redactor.current():
+        each.recent.tend()
+        if each.recent.tended:
+            each.room = min(each.room, redactor.REGISTERED_IN_A_LOAD)
+
+
+def _found(value: Any, place: data.Place, *, written: bool) -> Iterator[tuple[str, str]]:
+    ordinary = redactor.current()[0].ordinary
+    for leaf, at in data.leaves(value, place, written=written):
+        for secret in data.secrets_of(leaf, at, ordinary, written=written):
+            yield from ((form, at.key) for form in _forms(secret))
+
+
+def _declarable(value: Any, path: Path) -> Iterator[tuple[Any, data.Place]]:
+    for leaf, place in data.leaves(value, data.place_at(path), written=True):
+        if type(leaf) is bytes:
+            yield leaf.decode(errors="replace"), place
+        elif isinstance(leaf, str | int | float) and not isinstance(leaf, bool):
+            yield leaf, place
+
+
+def _forms(secret: str) -> Iterator[str]:
+    """A message may repeat a header's value without its scheme, or one line of a key."""
+    if not secret.strip("* \t\r\n"):
+        return
+    yield secret.strip()
+    scheme, _, rest = secret.strip().partition(" ")
+    if rest and scheme.lower() in _SCHEMES:
+        yield rest.strip()
+    if scheme.lower() == "basic":
+        with suppress(ValueError):
+            if password := base64.b64decode(rest, validate=True).decode().partition(":")[2].strip():
+                yield password
+    if "\n" in secret:
+        lines = map(str.strip, secret.splitlines())
+        yield from (line for line in lines if len(line) >= _TELLING_LINE and line[:5] != "-----")

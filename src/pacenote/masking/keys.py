@@ -1,0 +1,187 @@
+"""The rule about key names: what a key says of the value under it."""
+
+import enum
+import functools
+import re
+
+
+class Secrecy(enum.IntEnum):
+    """Which of the values under a key are secrets."""
+
+    NONE = 0
+    GENERATED = 1
+    """Only one that looks random, as under ``stripe_key``."""
+    UNLESS_WORD = 2
+    """Any but a word or a figure, as under ``auth``, which may also be ``basic``."""
+    TOKEN = 3
+    """Any that a task gives."""
+    PASSWORD = 4
+    """Any, wherever it is found. People choose words and digits."""
+
+
+def _words(text: str) -> frozenset[str]:
+    return frozenset(text.split())
+
+
+HINTS = ("pass", "pwd", "token", "secret", "auth", "cookie", "key", "cred", "jwt", "bearer")
+"""A key that has none of these, in lower case, says nothing of its value."""
+
+_WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_LONGEST_KEY = 100
+_PASSWORD = re.compile(
+    r"(?:passw(?:or)?d|passphrase|passcode)s?$|^(?:admin|db|user|root)?p(?:ass|wd)$"
+)
+_TOKEN = re.compile(
+    r"(?:token|secrets?|authorization|cookies?|jwt|(?:api|access|private|secret|app|auth)keys?)$"
+    r"|^bearer$"
+)
+_DOUBTFUL = re.compile(r"(?:tokens|credentials?)$|^(?:auth|authentication|creds?)$")
+# "api_key" is a secret, "sort_key" is none, and "stripe_key" may be.
+_SECRET_KEYS = _words(
+    "access account admin api app application auth client consumer encryption functions hmac "
+    "licence license master private secret session shared signing subscription tls"
+)
+_PLAIN_KEYS = _words(
+    "blob cache dedup file foreign group hash host idempotency issue item lock lookup message "
+    "meta metadata next object order partition primary project pub public range record request "
+    "routing row s shard socket sort start surrogate unique websocket"
+)
+# The units of language models, the cursors of listings, and the passes of a compiler.
+_OTHER_MEANINGS = {
+    "token": _words(
+        "bos cls completion continuation eos idempotency input mask next output pad page "
+        "pagination prompt sep special stop sync total unk"
+    ),
+    "pass": _words("first second last single multi one two render band high low"),
+}
+# As in "max_tokens" and "require_password".
+_ABOUT = _words("max min num use has is require requires enable allow show")
+# "password_new" holds the password, and "password_file" says something about it.
+_CARRIERS = _words(
+    "again b base confirm confirmation content current data hash hex new old pem plain plaintext "
+    "raw repeat str string text value"
+)
+_NAMES = _words(
+    "id ids uuid uuids name names ref refs href arn username user users role roles project tenant "
+    "domain group owner account database namespace"
+)
+_DESCRIBING = _NAMES | _words(
+    "algorithm at column count dir endpoint env expires expiry field file filename format "
+    "header host in kind label length lifetime limit method methods mode order path plugin "
+    "policy prefix regex region scheme scope size source store timeout ttl type uri url var "
+    "version"
+)
+_KINDS_OF_RESOURCE = _words("secret secrets credential credentials")
+_SHORT_NAMES = _words("key code sid session sessionid session_id jsessionid")
+
+_COULD_BE_A_WORD = re.compile(r".{,7}|[A-Za-z_. -]{,23}|[\d.]{,15}", re.DOTALL)
+_ID = re.compile(r"(?:https?://[\w.:/-]*/)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
+_RUN = re.compile(r"[A-Za-z0-9]{12,}")
+_PATH = re.compile(r"(?:~|\.{,2})/[\w./@ -]*")
+_EXTENSION = re.compile(r"\.\w{2,5}$")
+_SWITCHES = _words("true false yes no on off null none")
+
+
+@functools.lru_cache(4096)
+def secrecy_of(key: str) -> Secrecy:
+    """It reads ``dbPass``, ``DB_PASS`` and ``db-pass`` alike."""
+    words = _split(key)
+    if not words or (len(words) > 1 and words[0] in _ABOUT):
+        return Secrecy.NONE
+    while len(words) > 1 and words[-1] in _CARRIERS:
+        words.pop()
+    if secrecy := _of_ending(words, is_header="-" in key):
+        return secrecy
+    if words[-1] in _DESCRIBING:
+        return Secrecy.NONE
+    # "password_admin" is a password, and "password_strength" is not.
+    earlier = [_of_ending(words[:end]) for end in range(1, len(words)) if words[end - 1] != "pass"]
+    strongest = max(earlier, default=Secrecy.NONE)
+    if strongest is Secrecy.PASSWORD:
+        return Secrecy.UNLESS_WORD
+    return Secrecy.GENERATED if strongest is Secrecy.TOKEN else Secrecy.NONE
+
+
+def secrecy_in_query(key: str) -> Secrecy:
+    """Signed URLs, logins and Google's APIs have short names for their secrets."""
+    last = "".join(_split(key)[-1:])
+    if last in ("sig", "signature"):
+        return Secrecy.UNLESS_WORD
+    return Secrecy.GENERATED if key.lower() in _SHORT_NAMES else secrecy_of(key)
+
+
+def secrecy_of_cookie(name: str) -> Secrecy:
+    """A cookie may also hold no more than a language."""
+    is_session = "sess" in name.lower() or _split(name)[-1:] == ["sid"]
+    return max(Secrecy.TOKEN if is_session else Secrecy.UNLESS_WORD, secrecy_of(name))
+
+
+def doubted(secrecy: Secrecy, key: str) -> Secrecy:
+    """For what nobody wrote as a credential: a message, an answer or a ledger entry.
+
+    There ``token`` may be followed by ``expired``, and ``secret`` by the name of one.
+    """
+    if secrecy and key.lower() in _KINDS_OF_RESOURCE:
+        return Secrecy.GENERATED
+    return Secrecy.UNLESS_WORD if secrecy is Secrecy.TOKEN else secrecy
+
+
+def is_id(value: str, key: str) -> bool:
+    """Whether this may be how a service refers to a secret that it keeps."""
+    return key.lower() in _KINDS_OF_RESOURCE and _ID.fullmatch(value) is not None
+
+
+def is_secret(value: str, secrecy: Secrecy) -> bool:
+    """Whether ``value`` is a secret, under a key of that secrecy."""
+    if not secrecy or not value.strip("* \t\r\n") or value.lower() in _SWITCHES:
+        return False
+    if secrecy is Secrecy.PASSWORD:
+        return True
+    if _PATH.fullmatch(value) and (_EXTENSION.search(value) or not looks_generated(value)):
+        return False  # it says where the secret is kept
+    if secrecy is Secrecy.GENERATED:
+        return looks_generated(value)
+    return secrecy is Secrecy.TOKEN or not could_be_a_word(value)
+
+
+def could_be_a_word(value: str) -> bool:
+    """Or a name or a figure: something that a text may hold by chance."""
+    return _COULD_BE_A_WORD.fullmatch(value) is not None
+
+
+def looks_generated(value: str) -> bool:
+    return any(
+        len(run) >= 24 or not (run.isalpha() or run.isdigit()) for run in _RUN.findall(value)
+    )
+
+
+@functools.lru_cache(4096)
+def is_name_key(key: str) -> bool:
+    return not _NAMES.isdisjoint(_split(key)[-1:])
+
+
+@functools.lru_cache(4096)
+def is_describing_key(key: str) -> bool:
+    """Inside a dict of secrets, such a key says where one is kept, or whose it is."""
+    return not _DESCRIBING.isdisjoint(_split(key)[-1:])
+
+
+def _split(key: str) -> list[str]:
+    return [word.lower() for word in _WORD.findall(key[-_LONGEST_KEY:])]
+
+
+def _of_ending(words: list[str], *, is_header: bool = False) -> Secrecy:
+    before, last = ["", *words][-2:]
+    if before in _OTHER_MEANINGS.get(last.removesuffix("s") if last != "pass" else last, ()):
+        return Secrecy.NONE
+    if _PASSWORD.search(last) or (before, last) in (("pass", "word"), ("pass", "phrase")):
+        return Secrecy.PASSWORD
+    if _TOKEN.search(last):
+        return Secrecy.TOKEN
+    if _DOUBTFUL.search(last):
+        return Secrecy.UNLESS_WORD
+    if last not in ("key", "keys") or not before or before in _PLAIN_KEYS:
+        return Secrecy.NONE
+    if before in _SECRET_KEYS:
+        return Secrecy.TOKEN
+    return Secrecy.UNLESS_WORD if is_header else Secrecy.GENERATED

@@ -1,0 +1,187 @@
+"""The rule about text: the secrets that a text gives away by their label or their form.
+
+Servers write some of this text, so each pattern takes linear time: its repeats are possessive or
+bounded, and it starts only where a word does.
+"""
+
+import base64
+import re
+from collections.abc import Container, Iterator
+from urllib.parse import unquote
+
+from pacenote.masking import keys
+from pacenote.masking.keys import Secrecy
+
+Span = tuple[int, int]
+Ordinary = Container[tuple[str, str]]
+"""The keys and values that a schema has declared to be no secrets."""
+
+_LABEL = re.compile(
+    r"""(?<![\w.-])(?P<key>[\w.-]{2,100}+)(?:
+        \]?(?P<quote>["']?)[ \t]{,3}(?P<sign>=>|=(?!=)|:(?!//|:))[ \t]{,40}+
+      | (?=(?P<tag>(?:[ \t][\w:-]{1,40}+=["'][^<>]{,300}+)?>(?:<!\[CDATA\[)?))
+      | (?<=\w)[ ](?=[^\s-])
+    )""",
+    re.VERBOSE,
+)
+_QUOTED = re.compile(r"""b?(?:"((?:[^"\\\n]|\\.)*+)|'((?:[^'\\\n]|\\.)*+))""")
+_SCHEME = re.compile(r"(?:bearer|basic|token|negotiate|api-?key) ", re.IGNORECASE)
+_BARE = re.compile(r"""(?![{\[(<|>])(?:[^\s&;,"'<\\]|\\(?![nrt"'\\]))++""")
+_IN_QUERY = re.compile(r"""[^\s&#"'<>\\]++""")
+_IN_TAG = re.compile(r"(?:[^<\]\n]|\](?!\]>))++(?=</|\]\]>|\Z)")
+_ON_LINE = re.compile(r"(?![{\[|>])(?:[^\s\\]|\\(?![nr]))++(?=[ \t]*+(?:[\r\n#]|\Z))")
+_COOKIE = re.compile(r"""[ ]?([\w.-]{1,100}+)=(?!=)"?([^\s;,"'\\]*+)"?;?""")
+_COOKIE_ATTRIBUTES = frozenset(("path", "domain", "expires", "max-age", "samesite", "priority"))
+# A template's variable, a format's field, and source code in a traceback.
+_STANDS_FOR_ONE = re.compile(r"\$\{?\w+\}?$|\$\(|\{\{|\{\w*\}$|%(?:\(\w+\))?[sr]$|\*\*\*")
+_CODE = re.compile(r"self\.|[a-z_.]+[(\[]|f$")
+_JUDGED = 200
+"""So much of a value is read before it is known to be a secret."""
+
+# A password typed without escapes may hold "/" or "@". Digits and then "/" are a port.
+_IN_URL = re.compile(
+    r"""(?<=://)(?:[^\s/@"'?#]++|[^\s/@:"'?#\[]{,100}+:(?!\d{1,5}[/?#"',])[^\s@"]{1,200}+)"""
+    r"""(?:@(?:[^\s/@?#"',]++|\w{,40}+/\w{1,40}+)(?=@))*+(?=@)"""
+)
+# As curl has it. For docker, "-u 1000:1000" is a user and a group.
+_USER_OPTION = re.compile(
+    r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])["']?(?!\d+:)[^\s:]{1,100}+:(?!//|\$)([^\s"']++)"""
+)
+_BY_FORM = re.compile(
+    r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"  # a JSON web token
+    r"|(?<![\w-])gAAAAA[\w-]{60,}+=*+"  # Keystone's
+    r"|(?<=PRIVATE KEY-----)(?:\s|\\n)++[A-Za-z0-9+/](?:[^-\"']|-(?!-))*+",
+    re.ASCII,
+)
+_HINTS = (*keys.HINTS, "?", "&")
+
+
+def spans_in(text: str, ordinary: Ordinary, *, written: bool = False) -> Iterator[Span]:
+    """Where ``text`` has secrets.
+
+    :param written: it is a task's own text, in which a label is seldom part of a sentence
+    """
+    yield from (found.span() for found in _in_urls(text))
+    yield from _elsewhere(text, ordinary, written)
+
+
+def secrets_in(text: str, ordinary: Ordinary, *, written: bool) -> Iterator[str]:
+    """The secrets themselves, also in the forms that a server gets them in."""
+    for found in _in_urls(text):
+        password = found[0].partition(":")[2] or found[0]
+        yield from (password, unquote(password), as_basic(unquote(found[0])))
+    for start, end in _elsewhere(text, ordinary, written):
+        yield from (text[start:end], unquote(text[start:end]))
+
+
+def cookies_in(text: str, position: int = 0) -> tuple[list[Span], int]:
+    """Where a Cookie or Set-Cookie value that starts at ``position`` has secrets, and its end."""
+    spans = []
+    while found := _COOKIE.match(text, position):
+        name, position = found[1], found.end()
+        if name.lower() in _COOKIE_ATTRIBUTES:
+            break
+        if keys.is_secret(found[2], keys.secrecy_of_cookie(name)):
+            spans.append(found.span(2))
+    return spans, position
+
+
+def as_basic(credentials: str) -> str:
+    """What an Authorization header makes of them, which a server's answer may repeat."""
+    return base64.b64encode(credentials.encode(errors="replace")).decode()
+
+
+def _in_urls(text: str) -> Iterator[re.Match[str]]:
+    for found in _IN_URL.finditer(text) if "@" in text else ():
+        user, _, password = found[0].partition(":")
+        if not _STANDS_FOR_ONE.match(password) if password else keys.looks_generated(user):
+            yield found
+
+
+def _elsewhere(text: str, ordinary: Ordinary, written: bool) -> Iterator[Span]:
+    if "eyJ" in text or "gAAAAA" in text or "KEY-" in text:
+        yield from (found.span() for found in _BY_FORM.finditer(text))
+    if "-u" in text:
+        yield from (found.span(1) for found in _USER_OPTION.finditer(text))
+    if any(map(text.lower().__contains__, _HINTS)):
+        yield from _labelled(text, ordinary, written)
+
+
+def _labelled(text: str, ordinary: Ordinary, written: bool) -> Iterator[Span]:
+    done = 0
+    for label in _LABEL.finditer(text):
+        key, (start, end) = label["key"], label.span()
+        in_query = label["sign"] == "=" and text[start - 1 : start] in ("?", "&")
+        secrecy = keys.secrecy_in_query(key) if in_query else keys.secrecy_of(key)
+        if not secrecy or start < done:
+            continue
+        if key.lower().endswith("cookie") and label["sign"] == ":":
+            first = end + text.startswith(("'", '"'), end)
+            spans, done = cookies_in(text, first)
+            yield from spans
+            if done > first:
+                continue
+        form = _form(label, secrecy, in_query=in_query, written=written)
+        if form and (span := _value(text, label, *form, written=written)):
+            if (key, text[span[0] : span[1]]) not in ordinary:
+                yield span
+            done = span[1]
+
+
+def _form(
+    label: re.Match[str], secrecy: Secrecy, *, in_query: bool, written: bool
+) -> tuple[re.Pattern[str], Secrecy] | None:
+    """How the value after a label is written, and how far the label is to be believed."""
+    text, key, (start, end) = label.string, label["key"], label.span()
+    if in_query:
+        return _IN_QUERY, secrecy
+    if not written:
+        secrecy = keys.doubted(secrecy, key)
+    if label["tag"]:
+        return (_IN_TAG, secrecy) if text[start - 1 : start] in ("<", ":") else None
+    if not label["sign"] and not key.startswith("--"):  # two words of a sentence
+        return (_BARE, Secrecy.GENERATED) if key.lower() == "bearer" else None
+    if _QUOTED.match(text, end, end + 2):
+        return _QUOTED, secrecy
+    if text[end - 1] == ":" and not label["quote"] and secrecy is not Secrecy.PASSWORD:
+        return _BARE, Secrecy.GENERATED  # an id, such as "token:issue:v3"
+    # YAML, an INI file and a header give the rest of their line to the value.
+    before = text[max(start - _JUDGED, 0) : start].rpartition("\n")[2]
+    if not before.strip(" \t-") and _ON_LINE.match(text, end, end + _JUDGED):
+        pattern = _BARE if "&" in text[end : end + _JUDGED] and text[end - 1] == "=" else _ON_LINE
+        return pattern, secrecy
+    if label["sign"] == ":" and not label["quote"]:  # "wrong password: try again"
+        return _BARE, min(keys.doubted(secrecy, key), Secrecy.UNLESS_WORD)
+    return _BARE, secrecy
+
+
+def _value(
+    text: str, label: re.Match[str], pattern: re.Pattern[str], secrecy: Secrecy, *, written: bool
+) -> Span | None:
+    start = max(label.end(), label.end("tag"))
+    if pattern is _BARE and (scheme := _SCHEME.match(text, start)):
+        start = scheme.end()
+    if not (found := pattern.match(text, start, start + _JUDGED)):
+        return None
+    value = found[found.lastindex or 0]
+    if pattern is _BARE:
+        value = value.rstrip(".:)]}")
+    if not keys.is_secret(value, secrecy) or _STANDS_FOR_ONE.match(value):
+        return None
+    if not written and _is_no_value(value, label["key"], quoted=pattern is _QUOTED):
+        return None
+    if found.end() >= start + _JUDGED - 1:
+        found = pattern.match(text, start) or found
+        value = found[found.lastindex or 0]
+    first = found.start(found.lastindex or 0)
+    return first, first + len(value)
+
+
+def _is_no_value(value: str, key: str, *, quoted: bool) -> bool:
+    if quoted:  # {"password": "This field is required."}
+        return (
+            " " in value
+            and value[0].isalpha()
+            and all(word.isalpha() or word.isdigit() for word in re.findall(r"[^ .,']+", value))
+        )
+    return value.rpartition(".")[2] == key or _CODE.match(value) is not None
