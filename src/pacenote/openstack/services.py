@@ -32,7 +32,7 @@ SERVICES = {
     "neutron": Service(("network",), "v2.0"),
     "nova": Service(("compute",), "v2.1", "compute", ("cinder", "glance", "neutron")),
     "swift": Service(("object-store",), "v1"),
-    "watcher": Service(("infra-optim",), "v1", "infra-optim"),
+    "watcher": Service(("infra-optim", "resource-optimization"), "v1", "infra-optim"),
 }
 
 # Other plugins may require these, and reach them through the SDK.
