@@ -407,7 +407,7 @@ class TestEc2:
         from botocore.handlers import BUILTIN_HANDLERS
 
         def remember(params, context, **_):
-            context["own"] = "Owners" in params
+            context["own"] = params.get("Owners") == ["self"]
 
         def add_others(parsed, context, **_):
             """The lab has one account, so this adds what another would have published."""

@@ -6,7 +6,7 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any
+from typing import Annotated, Any
 
 from pacenote import types
 from pacenote.context import Context
@@ -18,19 +18,24 @@ from pacenote.openstack.credentials import Accounts
 from pacenote.openstack.kinds import ignoring
 from pacenote.openstack.resource_types.glance_image import is_image_id
 from pacenote.openstack.transport import HTTP_TIMEOUT
+from pacenote.typeutils import Field
 
 _is_ec2_id = re.compile(r"a[mkr]i-[0-9a-f]+").fullmatch
 _SETTINGS = "AWS_ENDPOINT_URL, AWS_DEFAULT_REGION, AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+_USUAL_OWNERS = ["self", "amazon"]
+_PAGE_SIZE = 1000  # the most that EC2 allows
 
 
 class Ec2ImageSpec(types.LookupSpec, total=False):
     """
     :param id: its id, or the id of a Glance image that has the same name
     :param accurate: refuse several matches, rather than take the highest version
-    :param list_kwargs: parameters of DescribeImages, such as Owners or Filters
+    :param owners: whose images to search, as account ids or aliases; self and amazon by default
+    :param list_kwargs: parameters of DescribeImages, such as Filters
     """
 
     accurate: bool
+    owners: str | Annotated[list[str], Field(min_length=1)]
     list_kwargs: dict[str, Any]
 
 
@@ -38,12 +43,20 @@ class Ec2ImageSpec(types.LookupSpec, total=False):
 class Ec2Image(types.Lookup):
     """An image at the EC2 endpoint that the AWS_* variables lead to. Needs the extra ``ec2``.
 
-    The account's own wins over another of the same name. Anyone can publish an image, so the
+    Anyone can publish an image, so a name is sought among the account's own and Amazon's, unless
+    ``owners`` says otherwise. The account's own wins over another of the same name, and the
     highest version is taken only among the images of one owner.
     """
 
     SPEC = str | Ec2ImageSpec
     NOUN, NARROWS, VERSIONED = "EC2 image", True, True
+
+    @classmethod
+    def check_spec(cls, resource_spec: Any) -> None:
+        super().check_spec(resource_spec)
+        keys = resource_spec if isinstance(resource_spec, Mapping) else {}
+        if "owners" in keys and "Owners" in keys.get("list_kwargs", {}):
+            raise ResourceError("Give owners or the Owners of list_kwargs, not both.")
 
     def pre_process(
         self, *, resource_spec: Any, config: types.ConvertConfig, output_type: Any
@@ -60,7 +73,13 @@ class Ec2Image(types.Lookup):
             self.report(note=f"by the name of the Glance image {id}")
             # The regex keeps the name from being read as a pattern, or as the first words of one.
             spec = {**keys, "id": None, "name": name, "regex": rf"^{re.escape(name)}\Z"}
-        value = find(resource_spec=spec, config=config, output_type=output_type)
+        try:
+            value = find(resource_spec=spec, config=config, output_type=output_type)
+        except types.NoMatch as error:
+            if _parameters(keys) != _parameters(keys, usual=False) and not _is_ec2_id(str(id)):
+                hint = "Only your own images and Amazon's were searched. For others, give owners."
+                error.hint = f"{error.hint} {hint}".lstrip()
+            raise
         if value is not None:
             self._refuse_rival_owners(spec)
         return value
@@ -80,7 +99,7 @@ class Ec2Image(types.Lookup):
 
     def _refuse_rival_owners(self, spec: Any) -> None:
         matcher = types.Matcher(spec, self.NOUN, versioned=True)
-        seen = self._seen(spec.get("list_kwargs") if isinstance(spec, Mapping) else None).values()
+        seen = self._seen(_parameters(spec if isinstance(spec, Mapping) else {})).values()
         if matcher.exact(seen):
             return
         rivals = {each.owner: each for each in seen if each.name and matcher.accepts(each.name)}
@@ -88,12 +107,12 @@ class Ec2Image(types.Lookup):
             raise ResourceError(
                 f"EC2 images of {len(rivals)} owners match {matcher}, such as "
                 f"{', '.join(sorted(map(str, rivals.values()))[:10])}.",
-                hint="Say whose you mean, as in list_kwargs: {Owners: [self]}.",
+                hint="Say whose you mean, as in owners: [self].",
             )
 
-    def _seen(self, parameters: Record | None) -> dict[str | int, types.Candidate]:
+    def _seen(self, parameters: Record) -> dict[str | int, types.Candidate]:
         """What the listings with these parameters have held."""
-        key = json.dumps(parameters or {}, sort_keys=True)
+        key = json.dumps(parameters, sort_keys=True)
         seen: dict[str | int, types.Candidate] = self._cache.setdefault(key, {})
         return seen
 
@@ -106,7 +125,7 @@ class Ec2Image(types.Lookup):
         return super().provides(context, config, matcher)
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
-        parameters = query.options.get("list_kwargs") or {}
+        parameters = _parameters(query.options)
         images: list[Record] = []
         if query.everything:
             images = self._describe(parameters)
@@ -123,8 +142,9 @@ class Ec2Image(types.Lookup):
                 for image in images
                 if winners.get(image.get("Name"), image).get("OwnerId") == image.get("OwnerId")
             ]
+        # An id names one image, whoever owns it. It finds a deprecated one too.
         for id in filter(_is_ec2_id, {*query.ids, *query.names}):
-            images += self._describe({**parameters, "ImageIds": [id]})  # deprecated ones too
+            images += self._describe({**_parameters(query.options, usual=False), "ImageIds": [id]})
         self._seen(parameters).update((image["ImageId"], self.candidate(image)) for image in images)
         return images
 
@@ -141,9 +161,10 @@ class Ec2Image(types.Lookup):
         try:
             from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
         except ImportError as error:
-            raise ResourceError(
-                "ec2_image needs boto3.", hint="Install it with: pip install 'pacenote[ec2]'"
-            ) from error
+            hint = "Install it with: pip install boto3"
+            raise ResourceError("ec2_image needs boto3.", hint=hint) from error
+        if parameters.keys().isdisjoint(("ImageIds", "MaxResults")):  # EC2 pages only if asked to
+            parameters = {"PaginationConfig": {"PageSize": _PAGE_SIZE}, **parameters}
         try:
             client = _client(frozenset(v for v in os.environ.items() if v[0].startswith("AWS_")))
             pages = client.get_paginator("describe_images").paginate(**parameters)
@@ -165,6 +186,21 @@ def _client(variables: frozenset[tuple[str, str]]) -> Any:
 
     config = Config(read_timeout=HTTP_TIMEOUT.get(), retries={"mode": "standard"})
     return boto3.Session().client("ec2", config=config)
+
+
+def _parameters(spec: Mapping[str, Any], *, usual: bool = True) -> Record:
+    """Those of DescribeImages. With ``usual``, the usual owners unless the spec names some."""
+    parameters = dict(spec.get("list_kwargs") or {})
+    if owners := spec.get("owners"):
+        parameters["Owners"] = [owners] if isinstance(owners, str) else list(owners)
+    filters = parameters.get("Filters")
+    by_filter = isinstance(filters, list) and any(
+        isinstance(each, Mapping) and each.get("Name") in ("owner-id", "owner-alias")
+        for each in filters
+    )
+    if usual and not (parameters.get("Owners") or parameters.get("ImageIds") or by_filter):
+        parameters["Owners"] = _USUAL_OWNERS
+    return parameters
 
 
 def _narrowed(parameters: Record, field: str, values: list[str]) -> Record:
