@@ -334,5 +334,9 @@ class Cinder(CinderTypes):
     def list_transfers(
         self, query: Mapping[str, Any] | None = None, *, detailed: bool = True
     ) -> list[Record]:
-        pages = self.pages(_TRANSFERS + "/detail" * detailed, "transfers", query, only=("id",))
+        detail = "/detail" * detailed
+        pages = list(self.pages(_TRANSFERS + detail, "transfers", query, only=("id",)))
+        if len(pages) > 1:  # this path links to a second page, but that is always empty
+            path = "/volume-transfers" + detail
+            pages = list(self.pages(path, "transfers", query, only=("id",), at_least="3.59"))
         return list(itertools.chain.from_iterable(pages))
