@@ -11,7 +11,17 @@ TASK = {"scenario": {"Dummy.dummy": {}}}
 
 def test_without_the_extra_it_says_what_to_install(run_task, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(WorkerError, match=r"pip install 'pacenote\[ray\]'"):
+    with pytest.raises(WorkerError, match=r"pip install 'ray>=2\.52'"):
+        run_task(TASK, ray="127.0.0.1:1")
+
+
+def test_a_ray_without_tokens_is_refused(run_task, monkeypatch, tmp_path):
+    (tmp_path / "ray").mkdir()
+    (tmp_path / "ray/__init__.py").touch()
+    (tmp_path / "ray-2.51.1.dist-info").mkdir()
+    (tmp_path / "ray-2.51.1.dist-info/METADATA").write_text("Name: ray\nVersion: 2.51.1\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(WorkerError, match=r"Ray 2\.51\.1 is too old"):
         run_task(TASK, ray="127.0.0.1:1")
 
 

@@ -1,5 +1,6 @@
 """Workers on the nodes of a Ray cluster: the coordinator's side, which never imports Ray."""
 
+import importlib.metadata
 import importlib.util
 import itertools
 import logging
@@ -43,6 +44,7 @@ _DRIVER_VARIABLES = {
     # Keeps Ray from probing for an outward-facing address. A driver has that of its node.
     "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0",
 }
+_INSTALL_HINT = "Install it on every machine with: pip install 'ray>=2.52'"
 _JOIN_HINT = (
     "The command must run on a node of the cluster. "
     "To make this machine one that runs no workers: ray start --address=HOST:PORT --num-cpus=0"
@@ -71,7 +73,13 @@ class RayBackend(Backend):
         if importlib.util.find_spec("ray") is None:
             raise WorkerError(
                 "Running on a Ray cluster needs Ray, which is not installed.",
-                hint="Install it with: pip install 'pacenote[ray]'",
+                hint=_INSTALL_HINT,
+            )
+        release = importlib.metadata.version("ray")
+        if [int(part) for part in release.split(".")[:2]] < [2, 52]:
+            raise WorkerError(
+                f"Ray {release} is too old: it ignores RAY_AUTH_MODE, and lets anyone in.",
+                hint=_INSTALL_HINT,
             )
         self._address, self._workers, self._aborted = address, workers, aborted
         self._nodes: list[_Node] = []
