@@ -149,6 +149,9 @@ class FakeCloud:
         self.roles = self.collection(f"{KEYSTONE}/roles", owner="")
         self.projects = self.collection(f"{KEYSTONE}/projects", owner="", domain_id="default")
         self.users = self.collection(f"{KEYSTONE}/users", owner="", domain_id="default")
+        version = {"id": "v3.14", "status": "stable"}
+        version["links"] = [{"rel": "self", "href": self.auth_url}]
+        self.route("GET", KEYSTONE, {"version": version}, public=True)
         self.route("POST", f"{KEYSTONE}/auth/tokens", self._log_in, public=True)
         self.route("*", KEYSTONE + "/projects/{project}/users/{user}/roles/{role}", self._grant)
         self.domains.add(id="default", name="Default")

@@ -59,3 +59,37 @@ def test_each_temporary_user_fills_in_their_own_project(fake, run_task):
     assert len({each.path for each in creations}) == 2
     assert networks == {}
     assert set(fake.projects) == {"admin-project", "demo-project"}
+
+
+@pytest.mark.parametrize(
+    ("type", "listed", "service", "used"),
+    [
+        ("image", "/glance/", "glance", "/glance/v2"),
+        ("image", "/image/v1", "glance", "/image/v2"),
+        ("network", "/v2.0/", "neutron", "/v2.0"),
+        ("volumev3", "/volume/v3/{project}", "cinder", "/volume/v3/demo-project"),
+        ("volume", "/volume/v2/{project}", "cinder", "/volume/v3/demo-project"),
+        ("load-balancer", "/lb", "octavia", "/lb"),
+    ],
+)
+def test_a_listed_version_may_be_absent_or_old(fake, type, listed, service, used):
+    fake.service(type, listed)
+    assert fake.clients().endpoint(service) == fake.url + used
+
+
+def test_a_missing_service_is_explained(fake):
+    fake.service("compute", "/nova", region="RegionTwo")
+    fake.service("compute", "/nova", interface="internal")
+    with pytest.raises(PacenoteError, match=r"no nova.*public .* RegionOne are: identity\."):
+        fake.clients(region_name="RegionOne").endpoint("nova")
+
+
+def test_another_region_for_one_service_is_another_place_to_clean_up(fake):
+    apart = fake.clients(api_info={"nova": {"region_name": "RegionTwo"}})
+    assert apart.credential.place != fake.clients().credential.place
+
+
+def test_the_sdk_gets_the_override_filled_in(fake):
+    override = {"swift": {"endpoint": fake.url + "/v1/AUTH_$(tenant_id)s"}}
+    config = fake.clients(api_info=override).sdk.config
+    assert config.get_endpoint("object-store") == fake.url + "/v1/AUTH_demo-project"

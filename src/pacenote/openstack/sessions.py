@@ -154,22 +154,21 @@ def _session(credential: Credential, token: str, facts: dict[str, Any], asked: f
         user_domain_id=(home := facts["user"].get("domain", {}).get("id", "default")),
         project_domain_id=(project or facts).get("domain", {}).get("id", home),
         roles=tuple(role["name"].lower() for role in facts.get("roles", ())),
-        catalog=tuple(
-            Endpoint(listed["type"], listed.get("name", ""), url.rstrip("/"))
-            for listed in facts.get("catalog", ())
-            for url in _urls(listed, *credential.listed_at(listed["type"]))
-        ),
+        catalog=_catalog(credential, facts.get("catalog", ())),
     )
 
 
-def _urls(listed: dict[str, Any], interfaces: tuple[str, ...], region: str | None) -> list[str]:
-    return [
-        endpoint["url"]
-        for interface in interfaces
-        for endpoint in listed.get("endpoints", ())
-        if endpoint["interface"] == interface
-        and region in (None, endpoint.get("region_id"), endpoint.get("region"))
-    ]
+def _catalog(credential: Credential, services: list[dict[str, Any]]) -> tuple[Endpoint, ...]:
+    """Those of a preferred interface come first."""
+    ranked = []
+    for listed in services:
+        interfaces, region = credential.listed_at(listed["type"])
+        for each in listed.get("endpoints", ()):
+            in_region = region in (None, each.get("region_id"), each.get("region"))
+            if in_region and each["interface"] in interfaces:
+                found = Endpoint(listed["type"], listed.get("name", ""), each["url"].rstrip("/"))
+                ranked.append((interfaces.index(each["interface"]), found))
+    return tuple(found for _, found in sorted(ranked, key=lambda pair: pair[0]))
 
 
 def no_project(credential: Credential, session: Session) -> str:
