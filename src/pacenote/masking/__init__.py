@@ -71,8 +71,8 @@ def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
 @contextmanager
 def on_failure(*secrets: str) -> Iterator[None]:
     """For values that each iteration makes anew, which an error in the block may repeat."""
-    for secret in secrets:
-        note(_forms, secret)
+    for secret in filter(None, secrets):
+        note(_forms, str(secret))
     yield
 
 

@@ -42,7 +42,7 @@ class Recent:
             for note in list(self._unread) if read else ():
                 for secret in note[0](note[1]):
                     self._index.add(secret)
-                del self._unread[note]
+                self._unread.pop(note, None)
             return self._index
 
     def tend(self) -> None:

@@ -4,10 +4,11 @@ import copy
 import functools
 import operator
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from pacenote import masking, schema
-from pacenote.errors import KeyPath
+from pacenote.errors import KeyPath, ResourceError
 from pacenote.resources.bindings import Binding
 from pacenote.resources.deferred import ByProject, DeferredResource
 from pacenote.resources.schemas import resolved_schema
@@ -69,6 +70,9 @@ class _Noted(DeferredResource):
         self._secrecy = secrecy
 
     def resolve(self, scenario: "Scenario") -> Any:
+        if hasattr(self._inner, "of_iteration"):
+            masking.note(self._secrets_of_iteration, scenario.context["iteration"])
+            return self._inner.resolve(scenario)
         value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
         if isinstance(value, dict | list):
             # A copy, because the scenario may take the password out of its row.
@@ -79,3 +83,7 @@ class _Noted(DeferredResource):
 
     def possible_values(self) -> Iterable[Any] | None:
         return self._inner.possible_values()
+
+    def _secrets_of_iteration(self, number: int) -> Iterator[str]:
+        with suppress(ResourceError):  # the iteration got no value either
+            yield from self._secrecy.secrets_in(self._inner.of_iteration(number))  # type: ignore[attr-defined]
