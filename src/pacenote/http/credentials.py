@@ -17,34 +17,40 @@ _LARGEST_LOGIN = 16 * 1024
 """No larger body is taken for a login or for its answer."""
 _LARGEST_LOOK_UP = 2 * 1024
 """Most answers to a GET are documents, but a few services issue their tokens so."""
+_SEARCHED_CLOSELY = 512
+"""Each word that is looked for costs a pass over the text."""
 
 
 def note_request(request: Request) -> None:
     if request.header_lines is not PLAIN_HEADERS:
         masking.note(_in_header_lines, request.header_lines)
-    if "?" in request.url and _has_sign(request.url.encode()):
+    if "?" in request.url and _has_sign(request.url):
         masking.note(_in_url, request.url)
-    body = request.body
-    if type(body) is bytes and len(body) <= _LARGEST_LOGIN and _has_sign(body):
-        masking.note(_in_body, body)
+    if type(request.body) is bytes and len(request.body) <= _LARGEST_LOGIN:
+        _note_body(request.body)
 
 
 def note_answer(request: Request, head: bytes, content: bytes) -> None:
-    if _has_sign(head):
+    text = head.decode("latin-1").lower()
+    if "cookie" in text or "token" in text or "auth" in text or "key" in text:
         masking.note(_in_head, head)
-    if request.body is None:
-        may_be_login = len(content) <= _LARGEST_LOOK_UP and content[:1] == b"{"
-    else:
-        may_be_login = len(content) <= _LARGEST_LOGIN
-    if may_be_login and _has_sign(content):
-        masking.note(_in_body, content)
+    if request.body is not None:
+        if len(content) <= _LARGEST_LOGIN:
+            _note_body(content)
+    elif len(content) <= _LARGEST_LOOK_UP and content[:1] == b"{":
+        _note_body(content)
 
 
-def _has_sign(raw: bytes) -> bool:
-    text = raw.decode("latin-1").lower()  # a search in text costs a fraction of one in bytes
+def _note_body(body: bytes) -> None:
+    text = body.decode("latin-1")
+    if "oken" in text or "assword" in text or _has_sign(text[:_SEARCHED_CLOSELY]):
+        masking.note(_in_body, body)
+
+
+def _has_sign(text: str) -> bool:
+    text = text.lower()  # spelled out below, as that is the quickest
     return (
         "token" in text
-        or "cookie" in text
         or "key" in text
         or "auth" in text
         or "pass" in text

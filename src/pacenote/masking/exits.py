@@ -119,9 +119,11 @@ class _Masker:
 
 
 def _blanked(value: str, spans: Iterable[Span]) -> str:
+    if not (spans := sorted(spans)):
+        return value
     parts: list[str] = []
     done = 0
-    for start, end in sorted(spans):
+    for start, end in spans:
         if start >= done:
             parts += value[done:start], MASK
         done = max(done, end)

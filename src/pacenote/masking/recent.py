@@ -38,6 +38,8 @@ class Recent:
 
     def index(self, *, read: bool = True) -> Index:
         """:param read: False leaves out the notes that came since the last call"""
+        if not self._count:
+            return self._index
         with _lock:
             for note in list(self._unread) if read else ():
                 for secret in note[0](note[1]):

@@ -58,9 +58,11 @@ def current() -> Redactors:
     return own if own and not own[0].ended else _running or _PROCESS_ALONE
 
 
-def consulted() -> list[Redactor]:
+def consulted() -> Redactors:
     """Those whose secrets a text may hold. A thread may outlive its run, and still print."""
-    return list(dict.fromkeys((*current(), *_own.get(), PROCESS)))
+    if (own := current()) is _PROCESS_ALONE and not _own.get():
+        return own
+    return tuple(dict.fromkeys((*own, *_own.get(), PROCESS)))
 
 
 def leave(note: Note) -> None:

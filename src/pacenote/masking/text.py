@@ -6,6 +6,7 @@ bounded, and it starts only where a word does.
 
 import base64
 import re
+import string
 from collections.abc import Container, Iterator
 from urllib.parse import unquote
 
@@ -17,7 +18,7 @@ Ordinary = Container[tuple[str, str]]
 """The keys and values that a schema has declared to be no secrets."""
 
 _LABEL = re.compile(
-    r"""(?<![\w.-])(?P<key>[\w.-]{2,100}+)(?:
+    r"""(?P<key>[\w.-]{2,100}+)(?:
         \]?(?P<quote>["']?)[ \t]{,3}(?P<sign>=>|=(?!=)|:(?!//|:))[ \t]{,40}+
       | (?=(?P<tag>(?:[ \t][\w:-]{1,40}+=["'][^<>]{,300}+)?>(?:<!\[CDATA\[)?))
       | (?<=\w)[ ](?=[^\s-])
@@ -53,7 +54,8 @@ _BY_FORM = re.compile(
     r"|(?<=PRIVATE KEY-----)(?:\s|\\n)++[A-Za-z0-9+/](?:[^-\"']|-(?!-))*+",
     re.ASCII,
 )
-_HINTS = (*keys.HINTS, "?", "&")
+_QUERY_KEY = re.compile(r"[?&](?=[\w.-]{2,100}+=)")
+_IN_KEY = f"{string.ascii_lowercase}{string.digits}_.-"
 
 
 def spans_in(text: str, ordinary: Ordinary, *, written: bool = False) -> Iterator[Span]:
@@ -61,13 +63,14 @@ def spans_in(text: str, ordinary: Ordinary, *, written: bool = False) -> Iterato
 
     :param written: it is a task's own text, in which a label is seldom part of a sentence
     """
-    yield from (found.span() for found in _in_urls(text))
+    if "@" in text:
+        yield from (found.span() for found in _in_urls(text))
     yield from _elsewhere(text, ordinary, written)
 
 
 def secrets_in(text: str, ordinary: Ordinary, *, written: bool) -> Iterator[str]:
     """The secrets themselves, also in the forms that a server gets them in."""
-    for found in _in_urls(text):
+    for found in _in_urls(text) if "@" in text else ():
         password = found[0].partition(":")[2] or found[0]
         yield from (password, unquote(password), as_basic(unquote(found[0])))
     for start, end in _elsewhere(text, ordinary, written):
@@ -92,7 +95,7 @@ def as_basic(credentials: str) -> str:
 
 
 def _in_urls(text: str) -> Iterator[re.Match[str]]:
-    for found in _IN_URL.finditer(text) if "@" in text else ():
+    for found in _IN_URL.finditer(text):
         user, _, password = found[0].partition(":")
         if not _STANDS_FOR_ONE.match(password) if password else keys.looks_generated(user):
             yield found
@@ -103,13 +106,25 @@ def _elsewhere(text: str, ordinary: Ordinary, written: bool) -> Iterator[Span]:
         yield from (found.span() for found in _BY_FORM.finditer(text))
     if "-u" in text:
         yield from (found.span(1) for found in _USER_OPTION.finditer(text))
-    if any(map(text.lower().__contains__, _HINTS)):
-        yield from _labelled(text, ordinary, written)
+    if starts := _label_starts(text):
+        yield from _labelled(text, starts, ordinary, written)
 
 
-def _labelled(text: str, ordinary: Ordinary, written: bool) -> Iterator[Span]:
+def _label_starts(text: str) -> list[int]:
+    """Where the words begin that may be a secret's key. Most texts have none."""
+    starts = {found.end() for found in _QUERY_KEY.finditer(text)} if "=" in text else set()
+    # Beyond ASCII, lower case may be longer.
+    lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
+    for hint in filter(lowered.__contains__, keys.HINTS):
+        for found in re.finditer(rf"{hint}[\w.-]*+", lowered):
+            first = max(found.start() - _JUDGED, 0)
+            starts.add(first + len(lowered[first : found.start()].rstrip(_IN_KEY)))
+    return sorted(starts)
+
+
+def _labelled(text: str, starts: list[int], ordinary: Ordinary, written: bool) -> Iterator[Span]:
     done = 0
-    for label in _LABEL.finditer(text):
+    for label in filter(None, (_LABEL.match(text, start) for start in starts)):
         key, (start, end) = label["key"], label.span()
         in_query = label["sign"] == "=" and text[start - 1 : start] in ("?", "&")
         secrecy = keys.secrecy_in_query(key) if in_query else keys.secrecy_of(key)
