@@ -1,18 +1,21 @@
-"""How often ``task compare`` raises a false alarm, and how often it catches a 25% slowdown.
+"""How often ``task compare`` raises a false alarm, and how often it catches a regression.
 
-Each round runs a workload twice as it is, then once a quarter slower. The first two runs are
-compared with each other, and the second with the third, so no two rounds share a run.
+Each round runs a workload twice as it is, then once with each fault. The first two runs are
+compared with each other, and the second with each of the others, so no two rounds share a run.
+Any verdict but "ok" is an alarm, and only "regression" is a catch.
 
     python benchmarks/compare_alarms.py --rounds 40
 """
 
 import argparse
+import itertools
 import os
 import random
 import sys
 import tempfile
 import threading
 import time
+from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pacenote import api
@@ -20,6 +23,30 @@ from pacenote.reports.compare.comparison import compare
 
 SLOWDOWN = 1.25
 SERVICE_SECONDS = 0.02
+REQUESTS = 500
+HICCUP_SECONDS = 0.3
+
+# By how far the run is: how many times slower the service answers, and with what status.
+FAULTS = {
+    "none": lambda at: (1, 200),
+    "25% slower": lambda at: (SLOWDOWN, 200),
+    "first 10% five times slower": lambda at: (5 if at < 0.1 else 1, 200),
+    "middle 5% ten times slower": lambda at: (10 if 0.5 <= at < 0.55 else 1, 200),
+    "last 50% twice as slow": lambda at: (2 if at >= 0.5 else 1, 200),
+    "outage in 5%": lambda at: (1, 503 if 0.5 <= at < 0.55 else 200),
+    "drift to twice as slow": lambda at: (1 + at, 200),
+    "cold start": lambda at: (1 if at else 50, 200),
+    "hiccup": lambda at: (1, 200),
+}
+HARMLESS = ("none", "cold start", "hiccup")
+WITH_EVERY_FAULT = ("http", "http-rate")
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+    def begin(self, fault):
+        self.fault, self.numbers, self.frozen_until = fault, itertools.count(), 0
 
 
 class Service(BaseHTTPRequestHandler):
@@ -28,8 +55,14 @@ class Service(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
 
     def do_GET(self):
-        time.sleep(float(self.path[1:]) * random.lognormvariate(0, 0.2))
-        self.send_response(200)
+        server = self.server
+        number = next(server.numbers)
+        if server.fault == "hiccup" and number == REQUESTS // 2:
+            server.frozen_until = time.monotonic() + HICCUP_SECONDS
+        factor, status = FAULTS[server.fault](number / REQUESTS)
+        time.sleep(factor * float(self.path[1:]) * random.lognormvariate(0, 0.2))
+        time.sleep(max(server.frozen_until - time.monotonic(), 0))
+        self.send_response(status)
         self.send_header("Content-Length", "0")
         self.end_headers()
 
@@ -38,36 +71,49 @@ class Service(BaseHTTPRequestHandler):
 
 
 def workloads(url, factor):
-    closed = {"constant": {"times": 500, "concurrency": 5}}
+    """:param factor: for those that sleep, and so have no service to slow them"""
+    closed = {"constant": {"times": REQUESTS, "concurrency": 5}}
     seconds = SERVICE_SECONDS * factor
     actions = {"actions_num": 3, "sleep_min": seconds / 4, "sleep_max": seconds / 2}
-    request = {"url": f"{url}/{seconds}", "method": "GET", "status_code": 200}
+
+    def request(seconds):
+        args = {"url": f"{url}/{seconds}", "method": "GET", "status_code": 200}
+        return {"HttpRequests.check_request": args}
+
     return {
         "sleep": ({"Dummy.dummy_random_action": actions}, closed),
         "sleep-short": ({"Dummy.dummy": {"sleep": 5 * seconds}}, {"serial": {"times": 10}}),
-        "http": ({"HttpRequests.check_request": request}, closed),
-        "http-fast": (
-            {"HttpRequests.check_request": {**request, "url": f"{url}/{seconds / 10}"}},
-            closed,
-        ),
-        "http-rate": ({"HttpRequests.check_request": request}, {"rps": {"rps": 200, "times": 500}}),
+        "http": (request(SERVICE_SECONDS), closed),
+        "http-fast": (request(SERVICE_SECONDS / 10), closed),
+        "http-rate": (request(SERVICE_SECONDS), {"rps": {"rps": 200, "times": REQUESTS}}),
     }
 
 
-def measure(name, url, rounds):
-    def run(factor):
-        scenario, runner = workloads(url, factor)[name]
-        subtask = {"title": name, "scenario": scenario, "runner": runner}
-        return api.run_task({"version": 2, "title": name, "subtasks": [subtask]}, workers=1)
+def measure(name, server, rounds):
+    """For each fault, how often each verdict was given."""
 
-    alarms = caught = 0
+    def run(fault):
+        server.begin(fault)
+        url = f"http://127.0.0.1:{server.server_port}"
+        scenario, runner = workloads(url, FAULTS[fault](0)[0])[name]
+        # An outage is for the comparison to find, and not for the SLA.
+        subtask = {"title": name, "scenario": scenario, "runner": runner}
+        subtask["sla"] = {"failure_rate": {"max": 100}}
+        task = {"version": 2, "title": f"{name}: {fault}", "subtasks": [subtask]}
+        return api.run_task(task, workers=1)
+
+    faults = list(FAULTS) if name in WITH_EVERY_FAULT else ["none", "25% slower"]
+    verdicts = {fault: Counter() for fault in faults}
     for _ in range(rounds):
-        first, second, slower = run(1), run(1), run(SLOWDOWN)
-        alarms += compare(first, second).verdict != "ok"
-        caught += compare(second, slower).verdict == "regression"
-        for each in (first, second, slower):
-            each.store.close()
-    return alarms, caught
+        first, second = run("none"), run("none")
+        verdicts["none"][compare(first, second).verdict] += 1
+        for fault in faults[1:]:
+            faulty = run(fault)
+            verdicts[fault][compare(second, faulty).verdict] += 1
+            faulty.store.close()
+        first.store.close()
+        second.store.close()
+    return verdicts
 
 
 def main():
@@ -80,18 +126,22 @@ def main():
     held = True
     with (
         tempfile.TemporaryDirectory() as home,
-        ThreadingHTTPServer(("127.0.0.1", 0), Service) as server,
+        Server(("127.0.0.1", 0), Service) as server,
     ):
         os.environ["PACENOTE_HOME"] = options.home or home
         threading.Thread(target=server.serve_forever, daemon=True).start()
         for name in options.only or names:
             rounds = options.rounds
-            alarms, caught = measure(name, f"http://127.0.0.1:{server.server_port}", rounds)
-            print(
-                f"{name}: {alarms}/{rounds} false alarms, {caught}/{rounds} slowdowns caught",
-                flush=True,
-            )
-            held &= alarms <= rounds / 20 and caught >= 0.8 * rounds
+            for fault, verdicts in measure(name, server, rounds).items():
+                if fault in HARMLESS:
+                    count, what = rounds - verdicts["ok"], "false alarms"
+                    held &= count <= rounds / 20
+                else:
+                    count, what = verdicts["regression"], "caught"
+                    held &= count >= 0.8 * rounds
+                unsure = f"{verdicts['inconclusive']} inconclusive"
+                print(f"{name}, {fault}: {count}/{rounds} {what} ({unsure})", flush=True)
+            print(f"{name}: load average {os.getloadavg()[1]:.1f}", flush=True)
         server.shutdown()
     return 0 if held else 1
 

@@ -19,7 +19,8 @@ def test_the_examples_run(pacenote):
                 ["sh", "-c", line], cwd=pacenote.folder, env=env, capture_output=True, text=True
             )
             # On a machine that is busy enough, the second run really is the slower.
-            assert done.returncode == 0 or "Regression in" in done.stdout, line + done.stderr
+            slower = "Regression in" in done.stdout or "too noisy" in done.stdout
+            assert done.returncode == 0 or slower, line + done.stderr
     assert "| iteration (duration) | median |" in (pacenote.folder / "comparison.md").read_text()
     assert (pacenote.folder / "slowest.txt").read_text().startswith("Dummy.dummy ")
     assert len((pacenote.folder / "iterations.csv").read_text().splitlines()) == 101

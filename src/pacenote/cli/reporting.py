@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 _EXIT_CODES = {"ok": 0, "regression": 2, "failed": 2, "inconclusive": 3}
 _COLOURS = {
     **dict.fromkeys(("ok", "improvement"), "green"),
-    **dict.fromkeys(("inconclusive", "within noise"), "yellow"),
+    **dict.fromkeys(("inconclusive", "within noise", "hiccup", "too noisy"), "yellow"),
     **dict.fromkeys(("regression", "failed"), "red"),
 }
 _COMPARISON_ENDINGS = {".html": "html", ".htm": "html", ".json": "json"}
@@ -151,6 +151,12 @@ def _percentage(ctx: click.Context, param: click.Parameter, text: str) -> float:
     callback=_percentage,
     help="The smallest change that counts as a regression. By default 10.",
 )
+@click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Only the workloads whose scenario, title or tag matches. May be repeated.",
+)
 @click.option("--markdown", is_flag=True, help="Write Markdown.")
 @click.option("--html", is_flag=True, help="Write one HTML file.")
 @options.as_json
@@ -158,18 +164,25 @@ def _percentage(ctx: click.Context, param: click.Parameter, text: str) -> float:
     "--out", metavar="FILE", help="Write here too: HTML, JSON or else Markdown, by its ending."
 )
 def compare(
-    base: str, new: str, threshold: float, out: str | None, as_json: bool, **formats: bool
+    base: str,
+    new: str,
+    threshold: float,
+    only: tuple[str, ...],
+    out: str | None,
+    as_json: bool,
+    **formats: bool,
 ) -> None:
     """Tell whether NEW is worse than BASE. Each is an id, a tag or an exported JSON file.
 
-    Exits with 2 on a regression or a new failure, and with 3 if nothing could be compared.
+    Exits with 0 if every workload of BASE was compared and held, with 2 on a regression or a new
+    failure, and otherwise with 3.
     """
     from pacenote.reports.compare import comparison
     from pacenote.reports.files import write_file
 
     implied = _COMPARISON_ENDINGS.get(os.path.splitext(out or "")[1].lower(), "markdown")
     kind = _one_format({**formats, "json": as_json}, implied if out else "")
-    found = comparison.compare(_one_run(base, out), _one_run(new, out), threshold)
+    found = comparison.compare(_one_run(base, out), _one_run(new, out), threshold, only)
     if out:
         echo(f"Wrote {write_file(out, _written(found, kind))}", err=True)
     if out or not kind:
@@ -201,7 +214,8 @@ def _comparison_lines(found: "Comparison") -> Iterator[Line]:
     yield "New:  ", one_line(text.described(found.new))
     for workload in found.workloads:
         yield ()
-        yield (Styled(one_line(text.heading(workload)), "bold"),)
+        verdict = Styled(workload.verdict, _COLOURS[workload.verdict])
+        yield Styled(one_line(text.heading(workload)), "bold"), "  ", verdict
         rows = [
             (*cells, Styled(last, _COLOURS.get(last, "dim")))
             for *cells, last in text.rows(workload)
@@ -213,6 +227,8 @@ def _comparison_lines(found: "Comparison") -> Iterator[Line]:
     yield ()
     for note in found.notes:
         yield from tables.paragraph([Styled("Note: ", "yellow")], note)
+    for doubt in text.doubts(found):
+        yield from tables.paragraph([Styled("Not compared: ", "yellow")], doubt)
     for failure in found.failures:
         yield from tables.paragraph([Styled("Failed: ", "red")], failure)
     yield from tables.paragraph([], text.headline(found), f"bold {_COLOURS[found.verdict]}")

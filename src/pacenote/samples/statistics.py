@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,6 +26,7 @@ _OPTIONAL: dict[ColumnName, str] = {
 }
 
 Series = ColumnName | Path
+S = TypeVar("S", bound=Series)
 
 
 def percentiles(values: NDArray[Any], percents: Sequence[float]) -> list[float]:
@@ -56,7 +57,7 @@ def summarize(samples: Samples) -> Summary:
     sizes.update({name: len(samples) for name, needs in _OPTIONAL.items() if needs in stored})
     sizes.update({path: min(count, len(samples)) for path, count in calls.items()})
     stats: dict[Series, Stats] = {}
-    for group in _groups_that_fit(sizes):
+    for group in groups_that_fit(sizes, _VALUES_IN_MEMORY):
         stats.update(_stats(samples, group))
     return Summary(
         iterations=len(samples),
@@ -77,11 +78,12 @@ def summarize(samples: Samples) -> Summary:
     )
 
 
-def _groups_that_fit(sizes: dict[Series, int]) -> Iterator[dict[Series, int]]:
-    group: dict[Series, int] = {}
+def groups_that_fit(sizes: dict[S, int], most: int) -> Iterator[dict[S, int]]:
+    """The series to read in each pass, in order."""
+    group: dict[S, int] = {}
     total = 0
     for series, size in sizes.items():
-        if group and total + size > _VALUES_IN_MEMORY:
+        if group and total + size > most:
             yield group
             group, total = {}, 0
         group[series] = size

@@ -1,44 +1,38 @@
-"""Compares two runs, figure by figure, and comes to a verdict."""
+"""Compares two runs, workload by workload, and comes to a verdict."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from pacenote.exporter import Results
-from pacenote.records.results import Record, Summary, TaskResult, WorkloadResult
-from pacenote.reports.compare import estimates, matching
-from pacenote.reports.compare.estimates import Estimate, Profile
+from pacenote.records.results import Record, Stats, Summary, TaskResult, WorkloadResult
+from pacenote.records.selection import Selection
+from pacenote.reports.compare import matching, profiles, series
+from pacenote.reports.compare.changes import TESTS, Change, Finding, Judged
+from pacenote.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
 from pacenote.samples.batch import Path
 from pacenote.samples.table import ColumnName
 
 RISK = 0.05
 """The chance that any interval of a comparison misses the truth."""
 
-FigureName = Literal["median", "p95", "throughput", "errors"]
-Finding = Literal["regression", "improvement", "within noise", "below threshold", "too few samples"]
-Verdict = Literal["ok", "regression", "failed", "inconclusive"]
-
-_FIGURES: tuple[FigureName, ...] = ("median", "p95", "throughput", "errors")
-
-
-class Change(Record, frozen=True, kw_only=True):
-    action: Path
-    """Empty for the whole iteration."""
-    figure: FigureName
-    base: float
-    new: float
-    estimate: Estimate | None
-    """Relative, but for errors, where it is the difference between the two shares."""
-    finding: Finding
+Verdict = Literal["failed", "regression", "inconclusive", "ok"]
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "regression", "inconclusive", "ok")
+_LISTED = 10
 
 
 class WorkloadComparison(Record, frozen=True, kw_only=True):
     name: str
     number: int
     """Its place in the new run, from 1."""
+    verdict: Verdict
     measure: str
     """``latency`` or ``duration``."""
     iterations: tuple[int, int]
     changes: list[Change]
+    failures: list[str]
+    """How it fails where the base did not."""
+    gaps: list[str]
+    """What could not be compared."""
     notes: list[str]
 
     def having(self, finding: Finding) -> list[Change]:
@@ -51,150 +45,176 @@ class Comparison(Record, frozen=True, kw_only=True):
     base: TaskResult
     new: TaskResult
     failures: list[str]
-    """How the new run fails where the base did not."""
+    """How the new run fails where the base did not, in all of its workloads."""
+    gaps: list[str]
+    """What of the base could not be compared, in all of its workloads."""
     notes: list[str]
     workloads: list[WorkloadComparison]
+    """Those that both runs have, the worst first."""
 
 
-def compare(base: Results, new: Results, threshold: float = 0.1) -> Comparison:
-    """:param threshold: the smallest change that matters, as a fraction"""
-    matches = matching.pair_up(base, new)
-    pairs = [_Pair(base, matches[place], new, place) for place in sorted(matches)]
-    # Bonferroni's correction: the more figures, the likelier that one is off by chance.
-    risk = RISK / max(sum(pair.testable() for pair in pairs), 1)
-    workloads = [pair.compared(threshold, risk) for pair in pairs]
+def compare(
+    base: Results, new: Results, threshold: float = 0.1, only: Iterable[str] = ()
+) -> Comparison:
+    """The verdict is ``ok`` only if every workload of the base was compared, and held.
 
-    failures = list(_failures(base, new, matches))
-    findings = {change.finding for each in workloads for change in each.changes}
-    verdict: Verdict = "ok"
-    if failures:
-        verdict = "failed"
-    elif "regression" in findings:
-        verdict = "regression"
-    elif findings <= {"too few samples"}:
-        verdict = "inconclusive"
+    :param threshold: the smallest change that matters, as a fraction
+    :param only: patterns that narrow the workloads, as they narrow a task that is started
+    """
+    matches, missing, added = matching.pair_up(base, new, Selection(only))
+    pairs = [_Pair(_Side(base, matches[place]), _Side(new, place)) for place in sorted(matches)]
+    # Bonferroni's correction: the more figures, the likelier that one is off by chance. Actions
+    # share half of the risk, so that no number of them blunts the test of the whole iteration.
+    tested = (len(pairs), sum(pair.actions_tested() for pair in pairs))
+    risk, risk_in_actions = (RISK / 2 / TESTS / max(count, 1) for count in tested)
+    workloads = [pair.compared(threshold, risk, risk_in_actions) for pair in pairs]
+    workloads.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
+
+    failures = [line for each in workloads for line in each.failures]
+    failures += [line for place in added for line in _failures(None, _Side(new, place))]
+    if new.task.status != "finished":
+        failures.insert(0, f"The new run did not finish: its status is {new.task.status}.")
+    gaps = [
+        f"Only in the base run: workload {place + 1}, {_Side(base, place).name}."
+        for place in missing
+    ]
+    gaps += [line for each in workloads for line in each.gaps]
+    if not (pairs or missing):
+        gaps.append("The base run has no workload to compare with.")
     return Comparison(
-        verdict=verdict,
+        verdict=_verdict(failures, gaps, [each for w in workloads for each in w.changes]),
         threshold=threshold,
         base=base.task,
         new=new.task,
         failures=failures,
-        notes=list(_notes(base, new, matches)),
+        gaps=gaps,
+        notes=list(_notes(base, new, added)),
         workloads=workloads,
     )
 
 
+class _Side:
+    """One workload of one run."""
+
+    def __init__(self, run: Results, place: int) -> None:
+        self.run, self.number, self.result = run, place + 1, run.workloads[place]
+        self.name = matching.name_of(run.task, self.result)
+        self.summary = self.result.summary or Summary()
+        self.actions = {action.path: action.stats for action in self.summary.actions}
+
+    def profiles(self, measure: ColumnName, actions: list[Path]) -> Iterator[Profile]:
+        """Of the whole iteration, then of each action."""
+        summary = self.summary
+        stats: dict[Path, Stats] = {(): getattr(summary, measure)}
+        stats |= {path: self.actions[path] for path in actions}
+        counts = {path: s.count for path, s in stats.items() if s.count >= MIN_SAMPLES_TO_READ}
+        read = series.read(self.run.samples(self.result), measure, counts, summary.started_at)
+        paced = bool(summary.latency) or self.result.workload.runner == "rps"
+        for path, each in stats.items():
+            if path in counts:
+                yield profiles.from_series(next(read), each, summary.seconds, paced)
+            else:
+                yield profiles.from_stats(each, summary.seconds)
+
+
 class _Pair:
-    def __init__(self, base: Results, base_place: int, new: Results, place: int) -> None:
-        self._before, self._after = base.workloads[base_place], new.workloads[place]
-        self._name, self._number = matching.name_of(new.task, self._after), place + 1
-        self._summaries = [each.summary or Summary() for each in (self._before, self._after)]
+    def __init__(self, base: _Side, new: _Side) -> None:
+        self._base, self._new = base, new
+        self._sides = {"base": base, "new": new}
         # Rally never recorded lateness, and closed load has none.
-        self._measure: ColumnName = "latency"
-        if not all(summary.latency for summary in self._summaries):
-            self._measure = "duration"
-        self._paths = [[action.path for action in each.actions] for each in self._summaries]
-        self._profiles: dict[Path, list[Profile]] = {}
-        if all(summary.iterations for summary in self._summaries):
-            samples = [base.samples(self._before), new.samples(self._after)]
-            shared = set(self._paths[0])
-            for path in [(), *(path for path in self._paths[1] if path in shared)]:
-                self._profiles[path] = [
-                    estimates.profile(each, path or self._measure, of.started_at, of.seconds)
-                    for each, of in zip(samples, self._summaries, strict=True)
-                ]
+        self._measure: ColumnName = "duration"
+        if base.summary.latency and new.summary.latency:
+            self._measure = "latency"
+        self._shared = [path for path in new.actions if path in base.actions]
+        self._fewest = min(base.summary.iterations, new.summary.iterations)
 
-    def testable(self) -> int:
-        return sum(_enough(name, *each) for each in self._profiles.values() for name in _FIGURES)
+    def actions_tested(self) -> int:
+        return sum(not self._rare(path) for path in self._shared)
 
-    def compared(self, threshold: float, risk: float) -> WorkloadComparison:
+    def compared(self, threshold: float, risk: float, risk_in_actions: float) -> WorkloadComparison:
+        base, new = self._base, self._new
+        changes: list[Change] = []
+        # The times of a base that never succeeded are those of failing.
+        if self._fewest and base.summary.failed < base.summary.iterations:
+            both = (side.profiles(self._measure, self._shared) for side in (base, new))
+            for path, before, after in zip([(), *self._shared], *both, strict=True):
+                own_risk, rare = (risk_in_actions, self._rare(path)) if path else (risk, False)
+                changes += Judged(path, before, after, threshold, own_risk, rare).changes()
+        failures, gaps = list(_failures(base, new)), list(self._gaps())
         return WorkloadComparison(
-            name=self._name,
-            number=self._number,
+            name=new.name,
+            number=new.number,
+            verdict=_verdict(failures, gaps, changes),
             measure=self._measure,
-            iterations=(self._summaries[0].iterations, self._summaries[1].iterations),
-            changes=[
-                self._change(path, name, threshold, risk)
-                for path in self._profiles
-                for name in _FIGURES
-            ],
+            iterations=(base.summary.iterations, new.summary.iterations),
+            changes=changes,
+            failures=failures,
+            gaps=gaps,
             notes=list(self._notes()),
         )
 
-    def _change(self, path: Path, name: FigureName, threshold: float, risk: float) -> Change:
-        before, after = (getattr(each, name).whole for each in self._profiles[path])
-        estimate = self._estimate(path, name, risk)
-        finding: Finding
-        if estimate is None:
-            finding = "too few samples"
-        elif abs(after - before) <= threshold * before:
-            finding = "below threshold"
-        elif estimate.low <= 0 <= estimate.high:
-            finding = "within noise"
-        else:
-            finding = "regression" if (after > before) != (name == "throughput") else "improvement"
-        return Change(
-            action=path, figure=name, base=before, new=after, estimate=estimate, finding=finding
-        )
+    def _rare(self, path: Path) -> bool:
+        """Whether chance alone could keep the action out of a run, going by the base."""
+        expected = self._base.actions[path].count * self._fewest / self._base.summary.iterations
+        return expected < min(MIN_SAMPLES, self._fewest)
 
-    def _estimate(self, path: Path, name: FigureName, risk: float) -> Estimate | None:
-        base, new = self._profiles[path]
-        if not _enough(name, base, new):
-            return None
-        if name == "errors":
-            return estimates.share_change(base, new, risk)
-        if name == "throughput":
-            usual = min(each.median.whole for each in self._profiles[()])
-            span = min(each.seconds for each in self._summaries)
-            return estimates.rate_change(base.throughput, new.throughput, risk, usual, span)
-        return estimates.time_change(name, getattr(base, name), getattr(new, name), risk)
+    def _gaps(self) -> Iterator[str]:
+        base, new = self._base, self._new
+        for word, side in self._sides.items():
+            if not side.summary.iterations:
+                yield f"{new.name} ran no iteration in the {word} run."
+            elif side.result.status != "finished":
+                yield f"{new.name} did not finish in the {word} run: it is {side.result.status}."
+            elif side.summary.failed == side.summary.iterations:
+                yield f"{new.name} had no successful iteration in the {word} run."
+        if self._fewest:
+            gone = [p for p in base.actions if p not in new.actions and not self._rare(p)]
+            if gone:
+                yield f"{new.name} no longer runs these actions: {_listed(gone)}."
 
     def _notes(self) -> Iterator[str]:
-        yield from matching.differences(self._before, self._after)
-        sides = zip(("base", "new"), (self._before, self._after), self._paths, strict=True)
-        for side, result, paths in sides:
-            if not (result.summary and result.summary.iterations):
-                yield f"No iteration ran in the {side} run."
-            elif self._profiles:
-                alone = [" > ".join(path) for path in paths if path not in self._profiles]
-                if alone:
-                    yield f"Actions only in the {side} run: {', '.join(alone)}."
-            if limit := next(
-                (s.bottleneck for s in result.steps if s.counted and s.bottleneck), ""
-            ):
-                yield f"In the {side} run: {limit}"
-        if both := _failing(self._before).keys() & _failing(self._after).keys():
+        base, new = self._base, self._new
+        yield from matching.differences(base.result, new.result)
+        shared = set(self._shared)
+        for word, side in self._sides.items():
+            if self._fewest and (alone := [path for path in side.actions if path not in shared]):
+                yield f"Actions only in the {word} run: {_listed(alone)}."
+            steps = side.result.steps
+            if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
+                yield f"In the {word} run: {limit}"
+        if both := _failing(base.result).keys() & _failing(new.result).keys():
             yield f"Both runs fail {', '.join(sorted(both))}."
 
 
-def _enough(name: FigureName, base: Profile, new: Profile) -> bool:
-    return all(getattr(each, name).blocks is not None for each in (base, new))
+def _verdict(failures: list[str], gaps: list[str], changes: list[Change]) -> Verdict:
+    if failures:
+        return "failed"
+    if any(change.finding == "regression" for change in changes):
+        return "regression"
+    return "inconclusive" if gaps or any(change.undecided for change in changes) else "ok"
 
 
 def _failing(result: WorkloadResult) -> dict[str, str]:
     return {each.name: each.detail for each in result.criteria if not each.success}
 
 
-def _failures(base: Results, new: Results, matches: dict[int, int]) -> Iterator[str]:
-    if new.task.status != "finished":
-        yield f"The new run did not finish: its status is {new.task.status}."
-    for place, result in enumerate(new.workloads):
-        before = base.workloads[matches[place]] if place in matches else None
-        known = _failing(before) if before else {}
-        ran_before = bool(before and before.summary and before.summary.iterations)
-        lost = ran_before and not (result.summary and result.summary.iterations)
-        for criterion, detail in _failing(result).items():
-            if result.status != "init" and (lost or criterion not in known):
-                yield f"{matching.name_of(new.task, result)} newly fails {criterion}: {detail}"
+def _failures(base: _Side | None, new: _Side) -> Iterator[str]:
+    known = _failing(base.result) if base else {}
+    lost = bool(base and base.summary.iterations and not new.summary.iterations)
+    for criterion, detail in _failing(new.result).items():
+        if new.result.status != "init" and (lost or criterion not in known):
+            yield f"{new.name} newly fails {criterion}: {detail}"
 
 
-def _notes(base: Results, new: Results, matches: dict[int, int]) -> Iterator[str]:
+def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
     if base.task.uuid == new.task.uuid:
         yield "Both sides are the same run."
     if base.task.status != "finished":
         yield f"The base run did not finish: its status is {base.task.status}."
-    for side, run, matched in (("base", base, set(matches.values())), ("new", new, set(matches))):
-        for place, result in enumerate(run.workloads):
-            if place not in matched:
-                name = matching.name_of(run.task, result)
-                yield f"Only in the {side} run: workload {place + 1}, {name}."
+    for place in added:
+        yield f"Only in the new run: workload {place + 1}, {_Side(new, place).name}."
+
+
+def _listed(paths: list[Path]) -> str:
+    more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
+    return ", ".join(" > ".join(path) for path in paths[:_LISTED]) + more

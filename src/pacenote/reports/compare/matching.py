@@ -9,10 +9,14 @@ from typing import Any
 from pacenote.errors import KeyPath, format_path
 from pacenote.exporter import Results
 from pacenote.records.results import Match, Resolution, TaskResult, WorkloadResult
+from pacenote.records.selection import Selection
 
 _ABSENT = object()
 _SHOWN = 120
 _MADE_BY_THE_RUN = re.compile(r"[sc][-_]rally[-_][0-9a-f]{8}[-_]")
+
+Rule = Callable[[str, WorkloadResult], Any]
+"""Takes a title and a workload, and gives what two workloads must share to be a pair."""
 
 
 def inputs(result: WorkloadResult) -> dict[str, Any]:
@@ -35,22 +39,44 @@ def name_of(task: TaskResult, result: WorkloadResult) -> str:
     return scenario if title in ("", scenario) else f"{scenario} ({title})"
 
 
-def pair_up(base: Results, new: Results) -> dict[int, int]:
+def pair_up(
+    base: Results, new: Results, selection: Selection
+) -> tuple[dict[int, int], list[int], list[int]]:
+    """The selected workloads by position: new ones with their match, then each run's unmatched."""
+
+    def selected(run: Results) -> list[int]:
+        return [
+            place
+            for place, result in enumerate(run.workloads)
+            for subtask in [run.task.subtasks[result.subtask]]
+            if selection.keeps(result.workload.scenario, subtask.title, subtask.tags)
+        ]
+
+    pairs, in_base, in_new = _matches(base, new), set(selected(base)), set(selected(new))
+    selection.refuse_unused()
+    return (
+        {place: match for place, match in pairs.items() if place in in_new or match in in_base},
+        sorted(in_base - set(pairs.values())),
+        sorted(in_new - set(pairs)),
+    )
+
+
+def _matches(base: Results, new: Results) -> dict[int, int]:
     """For each workload of ``new`` that has one, the position of its match in ``base``.
 
-    The closest rule goes first, so that adding or moving a workload disturbs no other.
+    The closest rule goes first, so that adding or moving a workload disturbs no other. One
+    with another title and other arguments is another workload, and stands in for nothing.
     """
-    rules: list[Callable[[str, WorkloadResult], Any]] = [
+    rules: list[Rule] = [
         lambda title, result: [title, inputs(result)],
         lambda title, result: inputs(result),
         lambda title, result: [title, result.workload.args],
         lambda title, result: [title, inputs(result)["runner"]],
         lambda title, result: title,
         lambda title, result: result.workload.args,
-        lambda title, result: None,
     ]
 
-    def keys(run: Results, taken: set[int]) -> Iterator[tuple[int, str]]:
+    def keys(run: Results, taken: set[int], rule: Rule) -> Iterator[tuple[int, str]]:
         for place, result in enumerate(run.workloads):
             if place not in taken:
                 title = run.task.subtasks[result.subtask].title
@@ -59,11 +85,10 @@ def pair_up(base: Results, new: Results) -> dict[int, int]:
     pairs: dict[int, int] = {}
     for rule in rules:
         free: defaultdict[str, deque[int]] = defaultdict(deque)
-        for place, key in keys(base, set(pairs.values())):
+        for place, key in keys(base, set(pairs.values()), rule):
             free[key].append(place)
-        for place, key in keys(new, set(pairs)):
-            # By its scenario alone, a workload is matched only if there is no choice.
-            if len(free[key]) == 1 or (free[key] and rule is not rules[-1]):
+        for place, key in keys(new, set(pairs), rule):
+            if free[key]:
                 pairs[place] = free[key].popleft()
     return pairs
 

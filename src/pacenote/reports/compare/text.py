@@ -1,18 +1,19 @@
 """A comparison in words, for the terminal, for Markdown and for the page."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 from pacenote.records.results import TaskResult
 from pacenote.reports import figures
-from pacenote.reports.compare.comparison import Change, Comparison, WorkloadComparison
-from pacenote.reports.compare.estimates import MIN_SAMPLES
+from pacenote.reports.compare.changes import Change
+from pacenote.reports.compare.comparison import Comparison, WorkloadComparison
+from pacenote.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_FOR_P95, TINY
+from pacenote.samples.batch import Path
 
 HEADINGS = ("Action", "Figure", "Base", "New", "Change", "95% interval", "Finding")
-_FORMATS: dict[str, Callable[[float], str]] = {
-    "throughput": figures.rate,
-    "errors": lambda value: figures.share(value, 1),
-}
+_SHARES = ("errors", "outage")
+_NAMED = 3
+"""The most workloads that the headline names, and the most changes in each."""
 
 
 def headline(comparison: Comparison) -> str:
@@ -20,24 +21,43 @@ def headline(comparison: Comparison) -> str:
     threshold = f"{comparison.threshold * 100:g}%"
     parts = []
     if comparison.failures:
-        parts.append("The new run failed.")
-    if regressed := sum(bool(each.having("regression")) for each in workloads):
+        failed = [each.name for each in workloads if each.failures]
+        parts.append(f"The new run failed{f' in {_some(failed)}' if failed else ''}.")
+    if regressed := [each for each in workloads if each.having("regression")]:
         parts.append(
-            f"Regression in {regressed} of {figures.counted(len(workloads), 'workload')}: "
-            f"worse by more than {threshold} and by more than the noise."
+            f"Regression in {len(regressed)} of {figures.counted(len(workloads), 'workload')}."
         )
+        parts += [f"{each.name}: {_some(_culprits(each), '; ')}." for each in regressed[:_NAMED]]
     if comparison.verdict == "inconclusive":
-        reason = f"too few samples. A workload needs {MIN_SAMPLES} iterations in each run"
-        return f"Nothing could be compared: {reason if workloads else 'no workload is in both'}."
-    parts = parts or [f"No regression beyond {threshold} and the noise."]
-    if unsure := sum(len(each.having("within noise")) for each in workloads):
-        parts.append(
-            f"{figures.counted(unsure, 'figure')} moved by more than {threshold}, but within "
-            "the noise; longer runs would tell."
-        )
-    if thin := sum(not any(change.estimate for change in each.changes) for each in workloads):
-        parts.append(f"{figures.counted(thin, 'workload')} had too few samples.")
+        held = any(each.verdict == "ok" or each.having("below threshold") for each in workloads)
+        first, *others = doubts(comparison)
+        parts += [f"{'Not everything' if held else 'Nothing'} could be compared.", first]
+        parts += [f"And {len(others):,} more."] if others else []
+    if comparison.verdict == "ok":
+        parts.append(f"No regression beyond {threshold} and the noise.")
+        if unsure := sum(len(each.having("within noise")) for each in workloads):
+            parts.append(
+                f"{figures.counted(unsure, 'figure')} moved by more than {threshold}, but within "
+                "the noise; longer runs would tell."
+            )
+        if any(each.having("hiccup") for each in workloads):
+            parts.append("A cold start or a hiccup was not counted.")
     return " ".join(parts)
+
+
+def doubts(comparison: Comparison) -> list[str]:
+    """All that keeps a workload of the base from having been compared and held."""
+    lines = list(comparison.gaps)
+    for workload in comparison.workloads:
+        undecided = [change for change in workload.changes if change.undecided]
+        if undecided and workload.verdict == "inconclusive":
+            change = undecided[0]
+            needed = MIN_SAMPLES_FOR_P95 if change.figure == "p95" else MIN_SAMPLES
+            why = "the runs are too noisy to judge that; make them longer"
+            if change.finding == "too few samples":
+                why = f"judging that takes {needed} iterations in each run"
+            lines.append(f"{workload.name}: {_told(change)}, but {why}.")
+    return lines
 
 
 def described(task: TaskResult) -> str:
@@ -58,27 +78,27 @@ def rows(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
     """The cells under ``HEADINGS``."""
     for change in workload.changes:
         name = " > ".join(change.action) or f"iteration ({workload.measure})"
-        shown = _FORMATS.get(change.figure, figures.seconds)
-        estimate = change.estimate
+        estimate, interval = change.estimate, _during(change)
+        if estimate:
+            interval = f"{_signed(change, estimate.low)} to {_signed(change, estimate.high)}"
         yield (
             name if change.figure == "median" else "",
             change.figure,
-            shown(change.base),
-            shown(change.new),
-            _signed(change, estimate.change) if estimate else "",
-            f"{_signed(change, estimate.low)} to {_signed(change, estimate.high)}"
-            if estimate
-            else "",
+            _shown(change, change.base),
+            _shown(change, change.new),
+            _difference(change),
+            interval,
             change.finding,
         )
 
 
 def markdown(comparison: Comparison) -> Iterator[str]:
-    yield f"## Comparison\n\n**{headline(comparison)}**\n\n"
+    yield f"## Comparison\n\n**{_escaped(headline(comparison))}**\n\n"
     sides = [f"Base: {described(comparison.base)}", f"New: {described(comparison.new)}"]
-    yield from _bullets([*comparison.failures, *comparison.notes, *sides])
-    for workload in worst_first(comparison):
-        yield f"\n### {_escaped(heading(workload))}\n\n"
+    yield from _bullets([*comparison.failures, *doubts(comparison), *comparison.notes, *sides])
+    for workload in comparison.workloads:
+        verdict = "" if workload.verdict == "ok" else f" ({workload.verdict})"
+        yield f"\n### {_escaped(heading(workload))}{verdict}\n\n"
         yield from _bullets(workload.notes)
         if workload.changes:
             yield "\n" * bool(workload.notes) + f"| {' | '.join(HEADINGS)} |\n"
@@ -88,14 +108,68 @@ def markdown(comparison: Comparison) -> Iterator[str]:
             yield f"| {' | '.join(map(_escaped, cells))} | {shown} |\n"
 
 
-def worst_first(comparison: Comparison) -> list[WorkloadComparison]:
-    return sorted(comparison.workloads, key=lambda each: not each.having("regression"))
+def _culprits(workload: WorkloadComparison) -> list[str]:
+    """One regression of each series: the innermost actions, the worst first, then the iteration."""
+    telling = ("outage", "errors", "median", "slow stretch", "p95", "throughput")
+    ranked = sorted(workload.having("regression"), key=lambda each: telling.index(each.figure))
+    found: dict[Path, Change] = {}
+    for change in ranked:
+        known = found.setdefault(change.action, change)
+        # A median that a stretch merely nudged says less than the stretch.
+        if known.figure == "median" and change.during and change.new > 2 * known.new:
+            found[change.action] = change
+    whole = found.pop((), None)
+    for path, change in list(found.items()):
+        for depth in range(1, len(path)):
+            parent = found.get(path[:depth])
+            if parent and _weight(parent) <= _weight(change, 2):
+                del found[parent.action]
+    actions = sorted(found.values(), key=_weight, reverse=True)
+    if whole and len(actions) >= _NAMED:
+        return list(map(_told, [*actions[: _NAMED - 1], whole, *actions[_NAMED - 1 :]]))
+    return list(map(_told, [*actions, whole] if whole else actions))
+
+
+def _weight(change: Change, times: float = 1) -> tuple[bool, float]:
+    return change.figure in _SHARES, times * (change.new - change.base)
+
+
+def _told(change: Change) -> str:
+    """Such as "pay median +300.0% (10.0 ms to 40.0 ms)"."""
+    name = " > ".join(change.action) or "iteration"
+    values = f"{_shown(change, change.base)} to {_shown(change, change.new)}"
+    figure = {"outage": "errors", "slow stretch": "time"}.get(change.figure, change.figure)
+    return f"{name} {figure} {_difference(change)} ({values}) {_during(change)}".rstrip()
+
+
+def _some(items: list[str], joint: str = ", ") -> str:
+    more = [f"and {len(items) - _NAMED:,} more"] if len(items) > _NAMED else []
+    return joint.join([*items[:_NAMED], *more])
+
+
+def _during(change: Change) -> str:
+    if not change.during:
+        return ""
+    first, last = map(figures.seconds, change.during)
+    return f"from {first} until {last}"
+
+
+def _shown(change: Change, value: float) -> str:
+    if change.figure in _SHARES:
+        return figures.share(value, 1)
+    return figures.rate(value) if change.figure == "throughput" else figures.seconds(value)
+
+
+def _difference(change: Change) -> str:
+    difference = change.new - change.base
+    scale = 1 if change.figure in _SHARES else max(change.base, TINY)
+    return _signed(change, difference / scale)
 
 
 def _signed(change: Change, value: float) -> str:
-    if change.figure == "errors":
+    if change.figure in _SHARES:
         return f"{value * 100:+.{1 if abs(value) >= 0.001 or not value else 3}f} pt"
-    return f"{value:+.1%}" if value < 10 else f"{value:+,.0%}" if value < 100 else ">+9,999%"
+    return f"{value:+.1%}" if value < 10 else f"{value:+,.0%}" if value < 1e4 else ">+999,999%"
 
 
 def _bullets(lines: list[str]) -> Iterator[str]:
