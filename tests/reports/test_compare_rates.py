@@ -128,3 +128,10 @@ def test_a_bigger_regression_is_never_less_detectable(load, noise, first, share,
     found = [caught(times) for times in (1, 1.5, 3, 10, 30, 100, 1000)]
     assert found == sorted(found)
     assert found[-1]
+
+
+def test_a_hiccup_does_not_push_a_small_change_past_the_threshold():
+    def fault(at, moment, seconds):
+        return sim.freeze(0.7, 0.4)(at, moment, 1.06 * seconds)
+
+    assert verdicts(sim.closed, sim.lognormal(0.01), fault, 1) == ["ok"]

@@ -272,11 +272,13 @@ def _filtered(
 
 
 def _show_iterations(run: Run, result: WorkloadResult) -> None:
-    samples = run.samples(result)
-    paths = [path for path in samples.action_paths if len(path) == 1]
+    from pacenote.reports import action_columns
+
+    samples, ran = run.samples(result), result.summary.actions if result.summary else ()
+    paths, others = action_columns.split((each for each in ran if len(each.path) == 1), most=50)
     rows = []
     for batch in samples.batches():
-        actions = []
+        actions, rest = [], action_columns.by_row(batch, others)
         for path in paths:
             calls = batch.action(path).per_iteration()
             actions.append(dict(zip(calls.row.tolist(), calls.duration.tolist(), strict=True)))
@@ -284,10 +286,12 @@ def _show_iterations(run: Run, result: WorkloadResult) -> None:
             zip(batch.number.tolist(), batch.duration, strict=True)
         ):
             times = [f"{each[row]:.6f}" if row in each else "" for each in actions]
+            if others:
+                times.append(", ".join(f"{k} {v:.6f}" for k, v in rest.get(row, {}).items()))
             rows.append([number, f"{total:.6f}", *times])
     rows.sort(key=lambda row: row[0])
     echo()
-    boxed(("iteration", "duration", *(path[0] for path in paths)), rows)
+    boxed(("iteration", "duration", *(path[0] for path in paths), *["others"] * bool(others)), rows)
 
 
 COMMANDS = {

@@ -3,6 +3,7 @@
 import csv
 import functools
 import io
+import json
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import repeat
 from typing import Any
@@ -10,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from pacenote.exporter import Results
+from pacenote.reports import action_columns
 from pacenote.reports.figures import writable
 from pacenote.reports.ordering import by_start
 from pacenote.samples import Batch
@@ -19,21 +21,26 @@ _COLUMNS = (
     *("task", "workload", "scenario", "iteration", "timestamp", "duration", "latency"),
     *("idle_duration", "failed", "error_type", "error_message"),
 )
+_ACTION_COLUMNS = 500
 _FORMULA_SIGNS = ("=", "+", "-", "@")
 
 
 def iterations_csv(runs: Sequence[Results]) -> Iterator[str]:
     summaries = [result.summary for run in runs for result in run.workloads if result.summary]
-    paths = list(dict.fromkeys(action.path for each in summaries for action in each.actions))
-    yield _lines([[*_COLUMNS, *(_text("action:" + " > ".join(path)) for path in paths)]])
+    actions = (action for each in summaries for action in each.actions)
+    paths, others = action_columns.split(actions, _ACTION_COLUMNS)
+    head = [*_COLUMNS, *(_text("action:" + " > ".join(path)) for path in paths)]
+    yield _lines([head + ["other_actions"] * bool(others)])
     for run in runs:
         for number, result in enumerate(run.workloads, 1):
             names = (run.task.uuid, number, _text(result.workload.scenario))
-            rows_of = functools.partial(_rows, names, paths)
+            rows_of = functools.partial(_rows, names, paths, others)
             yield from map(_lines, by_start(run.samples(result), rows_of))
 
 
-def _rows(names: tuple[Any, ...], paths: list[Path], batch: Batch) -> Iterator[tuple[Any, ...]]:
+def _rows(
+    names: tuple[Any, ...], paths: list[Path], others: set[Path], batch: Batch
+) -> Iterator[tuple[Any, ...]]:
     errors = [("", ""), *((_text(each.type), _text(each.message)) for each in batch.errors)]
     spans = (batch.duration, batch.latency, batch.idle)
     present = set(batch.action_paths)
@@ -45,8 +52,14 @@ def _rows(names: tuple[Any, ...], paths: list[Path], batch: Batch) -> Iterator[t
         batch.failed.astype(int).tolist(),
         *zip(*(errors[each] for each in batch.error.tolist()), strict=True),
         *(_action(batch, path) if path in present else repeat(None) for path in paths),
+        *([_other_actions(batch, others)] if others else []),
         strict=False,
     )
+
+
+def _other_actions(batch: Batch, others: set[Path]) -> list[str]:
+    rows = action_columns.by_row(batch, others)
+    return [json.dumps(rows[row]) if row in rows else "" for row in range(len(batch))]
 
 
 def _action(batch: Batch, path: Path) -> Iterable[float | None]:

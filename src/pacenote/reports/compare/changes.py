@@ -99,12 +99,15 @@ class Judged(msgspec.Struct, frozen=True):
                 estimate = estimates.ratio_change(name, self.base, self.new, self.risk, in_part)
             if not moved:
                 finding = "below threshold"
+            elif worse and self._held_when_calm(name):
+                by_hiccup = abs(after.whole - after.calm) > self.threshold * before.whole
+                finding = "hiccup" if by_hiccup else "within noise"
             elif not estimate.low <= 0 <= estimate.high:
                 finding = "regression" if worse else "improvement"
             elif undecided := worse and self._matters(name):
                 finding = "too noisy"
             else:
-                finding = "hiccup" if worse and self._by_a_hiccup(name) else "within noise"
+                finding = "within noise"
         return Change(
             action=self.action,
             figure=name,
@@ -153,9 +156,9 @@ class Judged(msgspec.Struct, frozen=True):
         bar = math.log1p(max(self.threshold, large, own))
         return estimates.calm_worsening(name, base, new) > bar
 
-    def _by_a_hiccup(self, name: FigureName) -> bool:
-        """Whether most of the change goes with one cold start and one hiccup."""
-        before, after = getattr(self.base, name).whole, getattr(self.new, name)
-        return name != "errors" and bool(
-            abs(after.whole - after.calm) > 0.75 * abs(after.whole - before)
-        )
+    def _held_when_calm(self, name: FigureName) -> bool:
+        """Whether it is below the threshold without one cold start and one hiccup."""
+        if name == "errors":
+            return False
+        ratio = math.exp(estimates.calm_worsening(name, self.base, self.new))
+        return (1 - 1 / ratio if name == "throughput" else ratio - 1) <= self.threshold

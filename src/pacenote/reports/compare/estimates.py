@@ -82,13 +82,14 @@ def _worse_by_at_least(
     shift, shifts = calm_worsening(name, base, new), after - before
     if not in_part:
         shift = min(shift, float(sliding_window_view(shifts, _IN_A_ROW).min(axis=1).max()))
+    # Added in full, since a busy machine raises both kinds of noise together.
     own = math.log1p(own_noise(name, base))
     fewest = min(base.stats.count, new.stats.count)
     jitter = _jitter(noise, risk) * math.sqrt(1 + quiet.stats.count / fewest)
     wander = max(_wander(noise, risk) * math.sqrt(2), jitter)
     # One run cannot tell a ramp from wandering. If every block is worse, it is a shared shape.
-    everywhere = min(shift - math.hypot(jitter, own), float(shifts.min()) - jitter / 2)
-    return max(shift - math.hypot(wander, own), everywhere)
+    everywhere = min(shift - jitter - own, float(shifts.min()) - jitter / 2)
+    return max(shift - wander - own, everywhere)
 
 
 def _more_by_at_least(base: Profile, new: Profile, quiet: Profile, risk: float) -> float:
