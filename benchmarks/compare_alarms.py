@@ -29,14 +29,14 @@ HICCUP_SECONDS = 0.3
 # By how far the run is: how many times slower the service answers, and with what status.
 FAULTS = {
     "none": lambda at: (1, 200),
+    "cold start": lambda at: (1 if at else 50, 200),
+    "hiccup": lambda at: (1, 200),
     "25% slower": lambda at: (SLOWDOWN, 200),
     "first 10% five times slower": lambda at: (5 if at < 0.1 else 1, 200),
     "middle 5% ten times slower": lambda at: (10 if 0.5 <= at < 0.55 else 1, 200),
     "last 50% twice as slow": lambda at: (2 if at >= 0.5 else 1, 200),
     "outage in 5%": lambda at: (1, 503 if 0.5 <= at < 0.55 else 200),
     "drift to twice as slow": lambda at: (1 + at, 200),
-    "cold start": lambda at: (1 if at else 50, 200),
-    "hiccup": lambda at: (1, 200),
 }
 HARMLESS = ("none", "cold start", "hiccup")
 WITH_EVERY_FAULT = ("http", "http-rate")

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pacenote.reports.compare import text
 from pacenote.reports.compare.comparison import compare
 from tests.reports import simulation as sim
 
@@ -135,3 +136,26 @@ def test_a_hiccup_does_not_push_a_small_change_past_the_threshold():
         return sim.freeze(0.7, 0.4)(at, moment, 1.06 * seconds)
 
     assert verdicts(sim.closed, sim.lognormal(0.01), fault, 1) == ["ok"]
+
+
+odd_runs = st.builds(
+    lambda rows, paced, gap: sim.Simulated(
+        np.arange(len(rows)) * gap, *np.array(rows).T, paced=paced
+    ),
+    st.lists(
+        st.tuples(st.sampled_from([0, 1e-7, 0.01, 0.01, 30]), st.booleans()), min_size=1
+    ).flatmap(lambda rows: st.sampled_from([rows, rows * 12, rows[:1] * 110 + rows])),
+    st.booleans(),
+    st.sampled_from([0, 1e-6, 0.01, 100]),
+)
+
+
+@pytest.mark.filterwarnings("error")
+@settings(derandomize=True, deadline=None, max_examples=80, database=None)
+@given(odd_runs, odd_runs, st.sampled_from([0, 0.1, 1e7]))
+def test_any_two_runs_get_a_verdict_that_can_be_written(base, new, threshold):
+    assert compare(base, base, threshold).verdict != "regression"
+    found = compare(base, new, threshold)
+    assert "nan" not in "".join(text.markdown(found))
+    for estimate in filter(None, (each.estimate for each in found.workloads[0].changes)):
+        assert estimate.low - 1e-9 <= estimate.change <= estimate.high + 1e-9

@@ -17,6 +17,7 @@ MIN_SAMPLES_TO_READ = 3
 """Of fewer, the stored statistics say all that there is to say."""
 TINY = 1e-9
 _POINTS = 2000
+_AT_ONCE = 65_536
 
 
 class Figure(msgspec.Struct, frozen=True):
@@ -123,8 +124,10 @@ def _time_of_each(series: Series, paced: bool) -> Seconds:
     due, end = series.due, series.end
     if paced:
         return np.diff(due, append=2 * due[-1] - due[-2])
-    middles = (due + end) / 2
-    under_way = np.searchsorted(due, middles, "right")
-    under_way -= np.searchsorted(np.sort(end), middles)
-    spent: Seconds = (end - due) / under_way.clip(min=1).astype(np.float32)
+    ends, spent = np.sort(end), end - due
+    for first in range(0, len(due), _AT_ONCE):
+        part = slice(first, first + _AT_ONCE)
+        middles = due[part] + spent[part] / 2
+        under_way = np.searchsorted(due, middles, "right") - np.searchsorted(ends, middles)
+        spent[part] /= under_way.clip(min=1)
     return spent
