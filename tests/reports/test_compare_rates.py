@@ -159,3 +159,10 @@ def test_any_two_runs_get_a_verdict_that_can_be_written(base, new, threshold):
     assert "nan" not in "".join(text.markdown(found))
     for estimate in filter(None, (each.estimate for each in found.workloads[0].changes)):
         assert estimate.low - 1e-9 <= estimate.change <= estimate.high + 1e-9
+
+
+def test_a_run_that_has_grown_since_its_summary():
+    rng = np.random.default_rng(0)
+    base, grown = sim.closed(rng, USUAL), sim.closed(rng, USUAL)
+    grown.workloads = sim.closed(rng, USUAL, count=550).workloads
+    assert compare(base, grown).workloads[0].changes[0].finding == "below threshold"

@@ -112,7 +112,7 @@ class _Side:
         paced = bool(summary.latency) or self.result.workload.runner == "rps"
         for path, each in stats.items():
             if path in counts:
-                yield profiles.from_series(next(read), each, summary.seconds, paced)
+                yield profiles.from_series(next(read), summary.seconds, paced)
             else:
                 yield profiles.from_stats(each, summary.seconds)
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from pacenote.records.results import Stats
 from pacenote.reports.compare.series import Seconds, Series, Silence, blip, calmed
 from pacenote.samples import percentiles
+from pacenote.samples.statistics import stats_of
 
 Floats = NDArray[np.float64]
 
@@ -63,8 +64,10 @@ def from_stats(stats: Stats, seconds: float) -> Profile:
     return Profile(stats, seconds, stats.min, median, p95, errors, throughput)
 
 
-def from_series(series: Series, stats: Stats, seconds: float, paced: bool) -> Profile:
+def from_series(series: Series, seconds: float, paced: bool) -> Profile:
     """:param paced: whether a rate made the iterations due"""
+    # Not the summary's statistics: a task that is running has grown since they were taken.
+    stats = stats_of(series.took.copy(), int(series.failed.sum()))
     (calm, silence), count = calmed(series, paced), stats.count
     span = float(calm.end.max() - calm.due[0])
     medians = p95s = shares = rates = None
