@@ -104,7 +104,8 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
         """
         if self._output is None:
             self._output = {"additive": [], "complete": []}
-        add_charts(self._output, additive, complete)
+        with atomic.untimed(self):  # the check walks all of the data
+            add_charts(self._output, additive, complete)
 
 
 def _pause(shortest: float, longest: float | None) -> float:

@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 import msgspec
 from msgspec import inspect
 
-from pacenote.records.plain import Loss, plain
+from pacenote.records.plain import Loss, encodable, plain
 
 T = TypeVar("T")
 
@@ -31,7 +31,7 @@ _type_of: Any = functools.cache(inspect.type_info)
 def _fit(value: Any, wanted: inspect.Type) -> Any:
     match wanted:
         case inspect.StrType():
-            text = _plain(value)
+            text = encodable(value) if type(value) is str else _plain(value)
             return "" if text is None else str(text)
         case inspect.FloatType():
             return _number(value)

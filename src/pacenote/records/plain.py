@@ -15,6 +15,7 @@ DEPTH = 100
 """Whatever reads a value later recurses through it, with less of the stack left."""
 _LARGEST = 10**308
 """Charts turn numbers into floats."""
+_LISTS = (list, tuple, set, frozenset)
 
 
 class Loss(Flag):
@@ -81,15 +82,16 @@ def _copy(value: Any, accept: Loss, parents: list[int]) -> Any:
         if abs(value) > _LARGEST:
             _lose(Loss.OBJECTS, accept, "is an integer of more than 308 digits")
             return None
-    elif isinstance(value, list | tuple | dict | set | frozenset | Mapping):
-        return _container(value, accept, parents)
+    elif isinstance(value, _LISTS):
+        return _container(value, False, accept, parents)
     elif value is not None and kind is not bool:
+        if kind is dict or isinstance(value, Mapping):
+            return _container(value, True, accept, parents)
         return _copy(_simpler(value, accept), accept, parents)
     return value
 
 
-def _container(value: Any, accept: Loss, parents: list[int]) -> Any:
-    keyed = isinstance(value, dict | Mapping)
+def _container(value: Any, keyed: bool, accept: Loss, parents: list[int]) -> Any:
     if len(parents) >= DEPTH or id(value) in parents:
         _lose(Loss.OBJECTS, accept, f"holds itself, or is nested more than {DEPTH} deep")
         return {} if keyed else []
