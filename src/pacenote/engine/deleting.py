@@ -65,9 +65,8 @@ class Deleter:
         given_up_at = min(quiet_since, entry.created_at + _LONGEST_REQUEST)
         if entry.id and not entry.confirmed:
             self._let_create_land(entry, given_up_at, ended_well)
-        for id_ in (
-            [entry.id] if entry.id else self._watch(entry, self._settled(entry, given_up_at))
-        ):
+        ids = [entry.id] if entry.id else self._watch(entry, self._settled(entry, given_up_at))
+        for id_ in ids:
             self._call("delete", self._plugin.delete, replace(entry, id=id_))
         if entry.confirmed is None and MASK in str(entry.data):
             raise PacenoteError(
@@ -81,9 +80,8 @@ class Deleter:
         # blind wait at the end of every run.
         if ended_well and not self._defines("find"):
             return
-        settled = self._settled(
-            entry, min(entry.created_at, given_up_at) if ended_well else given_up_at
-        )
+        since = min(entry.created_at, given_up_at) if ended_well else given_up_at
+        settled = self._settled(entry, since)
         if settled > time.time():
             try:
                 self._watch(entry, settled)
