@@ -26,8 +26,8 @@ def note_request(request: Request) -> None:
         masking.note(_in_header_lines, request.header_lines)
     if "?" in request.url and _has_sign(request.url):
         masking.note(_in_url, request.url)
-    if type(request.body) is bytes and len(request.body) <= _LARGEST_LOGIN:
-        _note_body(request.body)
+    if (body := request.body) and type(body) is bytes and len(body) <= _LARGEST_LOGIN:
+        _note_body(body)
 
 
 def note_answer(request: Request, head: bytes, content: bytes) -> None:
@@ -42,8 +42,9 @@ def note_answer(request: Request, head: bytes, content: bytes) -> None:
 
 
 def _note_body(body: bytes) -> None:
-    text = body.decode("latin-1")
-    if "oken" in text or "assword" in text or _has_sign(text[:_SEARCHED_CLOSELY]):
+    if _has_sign(body[:_SEARCHED_CLOSELY].decode("latin-1")) or (
+        len(body) > _SEARCHED_CLOSELY and (b"oken" in body or b"assword" in body)
+    ):
         masking.note(_in_body, body)
 
 

@@ -5,13 +5,13 @@ Plugins need only ``register``. Each function acts on the redactor of the run th
 
 import base64
 import re
-from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import Any, TypeVar
+from typing import Any
 
 from pacenote.masking import data, keys, redactor
 from pacenote.masking.exits import MASK, holds_secret, mask, mask_data, mask_json, mask_name
-from pacenote.masking.redactor import Known, new_run, whole_process
+from pacenote.masking.redactor import Known, new_run, note, whole_process
 
 __all__ = [
     "MASK",
@@ -38,7 +38,6 @@ __all__ = [
     "whole_process",
 ]
 
-Source = TypeVar("Source", bound=Hashable)
 Path = Iterable[Any]
 
 _SCHEMES = ("bearer", "basic", "token")
@@ -58,14 +57,6 @@ def register(*secrets: str) -> None:
             else:
                 for form in _forms(secret):
                     each.lasting.add(form)
-
-
-def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
-    """Mask the secrets that ``read(source)`` gives, in what this iteration reports.
-
-    This is for the timed part of an iteration: ``read`` is called only once there is text to mask.
-    """
-    redactor.leave((read, source))
 
 
 @contextmanager

@@ -1,14 +1,16 @@
 """What one run knows of its secrets, and which run a thread works for."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from threading import Lock
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from pacenote.masking.index import Index
-from pacenote.masking.recent import Holder, Note, Recent
+from pacenote.masking.recent import Holder, Recent
+
+Source = TypeVar("Source", bound=Hashable)
 
 REGISTERED_IN_A_LOAD = 10_000
 """So many values that iterations register stay for good. Further ones are kept as notes are."""
@@ -65,14 +67,18 @@ def consulted() -> Redactors:
     return tuple(dict.fromkeys((*own, *_own.get(), PROCESS)))
 
 
-def leave(note: Note) -> None:
+def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
+    """Mask the secrets that ``read(source)`` gives, in what this iteration reports.
+
+    It is cheap, because ``read`` is called only once there is text to mask.
+    """
     redactors, holders = _holders.get()
     if redactors is not current():
         redactors = current()
         holders = [Holder(each.recent) for each in redactors]
         _holders.set((redactors, holders))
     for holder in holders:
-        holder.add(note)
+        holder.add((read, source))
 
 
 @contextmanager
