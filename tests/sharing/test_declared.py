@@ -36,7 +36,7 @@ class Shop(BaseHTTPRequestHandler):
 
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
-        issued = {"refreshToken": "hush-issued-1", "token": {"id": "hush-issued-2", "by": "admin"}}
+        issued = {"refreshToken": "hushandissued", "token": {"id": "hush-issued-2", "by": "admin"}}
         body = json.dumps({**issued, "scope": "catalogue-1"}).encode()
         self.send_response(200)
         self.send_header("Set-Cookie", "sid=hush-cookie-1; Path=/catalogue-1")
@@ -179,6 +179,7 @@ def test_any_number_of_dataset_passwords_are_masked(run_task, tmp_path, name):
 class Request(scenario.Scenario):
     def run(self, url: str):
         sent = [f"hush-sent-{number}" for number in range(7)]
+        sent[5] = "hushword"
         http.post(
             f"{url}?api_key={sent[0]}",
             headers={"Ocp-Apim-Subscription-Key": sent[1], "Idempotency-Key": "order-12345"},
@@ -208,7 +209,7 @@ class LoggedIn(context.Context):
 
 
 def test_workers_learn_what_a_context_was_issued(run_task, shop):
-    run = run_task({**say("sent hush-issued-1"), "contexts": {"secrets_login": shop}})
+    run = run_task({**say("sent hushandissued"), "contexts": {"secrets_login": shop}})
     assert messages(run) == ["sent ***"]
 
 

@@ -102,6 +102,12 @@ TEXTS = [
     "login --api-key {} --verbose",
     "export DB_PASSWORD='{}'",
     "The token: {} has expired.",
+    "The token {} has expired.",
+    "Pwd={};User Id=ann",
+    '<property name="db.password" value="{}"/>',
+    "env:\n- name: DB_PASSWORD\n  value: {}\n",
+    "sshpass -p {} ssh -p 22 host",
+    "mysql -u root -h db -p{} shop",
 ]
 
 
@@ -112,6 +118,19 @@ def test_a_text_gives_its_secret_away(text):
         assert RANDOM[:6] not in masking.mask(spelling)
     masking.collect({"note": whole})
     assert masking.mask(f"refused {RANDOM} at once") == "refused *** at once"
+
+
+@pytest.mark.parametrize(
+    ("text", "secret"),
+    [
+        ("user: ann\npassword: correct horse  # for now\n", "correct horse"),
+        ("{user: ann, password: tulip}", "tulip"),
+        ("curl -H 'X-Api-Key: tulip'", "tulip"),
+        ("DB_PASSWORD=tu&lip;s\nDB_USER=ann", "tu&lip;s"),
+    ],
+)
+def test_in_a_tasks_own_text_a_word_can_be_a_secret(text, secret):
+    assert set(masking.secrets_in({"note": text})) == {secret}
 
 
 @pytest.mark.parametrize("password", ["a/b", "x@y/z", "p@ss", "a#b?c", "12ab/3"])
@@ -135,12 +154,14 @@ def test_some_secrets_are_known_by_their_form():
         '{"token_type": "Bearer", "max_tokens": 4096, "token": null, "secret": "billing-db"}',
         "    client.login(user, password=password, token=self.token)",
         '    token = response.json()["token"]',
+        "    password=password,\n",
         "KeyError: 'password'",
         "The secret billing-db-2 has no key named api_key",
         "GET http://shop.test:8080/users/@me answered 404",
         "mail to http://shop.test/?from=ann@shop.test",
         "Basic authentication is required, with a Bearer token",
         "arn:aws:secretsmanager:eu-west-1:1:secret:prod/db",
+        "The secret 0b1c2d3e4f504a6b8c7d9e0f1a2b3c4d is gone",
         "tests pass: 120, fail: 0",
     ],
 )
@@ -186,6 +207,7 @@ HOSTILE = [
     *("a://a:", "://", "@", "://a@", "token=", "?token=", "password: ", 'password="', "<password>"),
     *("<password ", "a", "a ", "-u ", "-u a", "cookie: a=", "cookie=", "eyJ", "eyJaaaaaaaaa."),
     *("PRIVATE KEY----- ", "\\", "%4", "&#", "--token ", "key", " ", "\n", "auth=a.", "token:a("),
+    *("mysql ", "mysql -p ", "token value", "token\n", "token: a\n"),
 ]
 
 
@@ -194,7 +216,7 @@ def test_hostile_text_does_not_hold_masking_up(piece):
     """At this length a quadratic pattern would run into the suite's time limit."""
     masking.register("swordfish-1")
     body = piece * (400_000 // len(piece))
-    assert masking.mask(f"swordfish-1 @ token {body}").startswith("*** @ token ")
+    assert masking.mask(f"swordfish-1 @ -p -u key, {body}").startswith("*** @ -p ")
 
 
 @pytest.mark.parametrize(

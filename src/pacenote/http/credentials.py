@@ -4,7 +4,7 @@ Every request passes here, inside the measured time. So this only looks for a si
 leaves a note; they are read if the iteration has something to report.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from urllib.parse import parse_qsl
 
@@ -61,14 +61,14 @@ def _has_sign(text: str) -> bool:
     )
 
 
-def _in_header_lines(lines: tuple[bytes, ...]) -> Iterator[str]:
+def _in_header_lines(lines: Iterable[bytes], *, written: bool = True) -> Iterator[str]:
     for line in lines:
         name, _, value = line.decode(errors="replace").partition(":")
-        yield from masking.secrets_in(value.strip(), ["headers", name], written=False)
+        yield from masking.secrets_in(value.strip(), ["headers", name], written=written)
 
 
 def _in_head(head: bytes) -> Iterator[str]:
-    return _in_header_lines(tuple(head.splitlines()))
+    return _in_header_lines(head.splitlines(), written=False)
 
 
 def _in_url(url: str) -> Iterator[str]:

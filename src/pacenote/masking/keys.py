@@ -13,9 +13,11 @@ class Secrecy(enum.IntEnum):
     """Only one that looks random, as under ``stripe_key``."""
     UNLESS_WORD = 2
     """Any but a word or a figure, as under ``auth``, which may also be ``basic``."""
-    TOKEN = 3
+    UNLESS_SHORT = 3
+    """That, or a long word."""
+    TOKEN = 4
     """Any that a task gives."""
-    PASSWORD = 4
+    PASSWORD = 5
     """Any, wherever it is found. People choose words and digits."""
 
 
@@ -28,6 +30,7 @@ HINTS = ("pass", "pwd", "token", "secret", "auth", "cookie", "key", "cred", "jwt
 
 _WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONGEST_KEY = 100
+_LONG_WORD = 12
 _PASSWORD = re.compile(
     r"(?:passw(?:or)?d|passphrase|passcode)s?$|^(?:admin|db|user|root)?p(?:ass|wd)$"
 )
@@ -123,7 +126,7 @@ def doubted(secrecy: Secrecy, key: str) -> Secrecy:
     """
     if secrecy and key.lower() in _KINDS_OF_RESOURCE:
         return Secrecy.GENERATED
-    return Secrecy.UNLESS_WORD if secrecy is Secrecy.TOKEN else secrecy
+    return Secrecy.UNLESS_SHORT if secrecy is Secrecy.TOKEN else secrecy
 
 
 def is_id(value: str, key: str) -> bool:
@@ -141,7 +144,9 @@ def is_secret(value: str, secrecy: Secrecy) -> bool:
         return False  # it says where the secret is kept
     if secrecy is Secrecy.GENERATED:
         return looks_generated(value)
-    return secrecy is Secrecy.TOKEN or not could_be_a_word(value)
+    if secrecy is Secrecy.UNLESS_SHORT and len(value) >= _LONG_WORD and " " not in value:
+        return True
+    return secrecy is Secrecy.TOKEN or not could_be_a_word(value) or value.startswith("Bearer ")
 
 
 def could_be_a_word(value: str) -> bool:

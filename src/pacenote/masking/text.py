@@ -17,9 +17,11 @@ Span = tuple[int, int]
 Ordinary = Container[tuple[str, str]]
 """The keys and values that a schema has declared to be no secrets."""
 
+# A key and its sign, also as in name="password" value="x"; or an XML tag; or a word and a space.
 _LABEL = re.compile(
     r"""(?P<key>[\w.-]{2,100}+)(?:
-        \]?(?P<quote>["']?)[ \t]{,3}(?P<sign>=>|=(?!=)|:(?!//|:))[ \t]{,40}+
+        \]?(?P<quote>["']?)(?P<named>,?\s{1,40}+"?value"?)?
+        [ \t]{,3}(?P<sign>=>|=(?!=)|:(?!//|:))[ \t]{,40}+
       | (?=(?P<tag>(?:[ \t][\w:-]{1,40}+=["'][^<>]{,300}+)?>(?:<!\[CDATA\[)?))
       | (?<=\w)[ ](?=[^\s-])
     )""",
@@ -31,6 +33,8 @@ _BARE = re.compile(r"""(?![{\[(<|>])(?:[^\s&;,"'<\\]|\\(?![nrt"'\\]))++""")
 _IN_QUERY = re.compile(r"""[^\s&#"'<>\\]++""")
 _IN_TAG = re.compile(r"(?:[^<\]\n]|\](?!\]>))++(?=</|\]\]>|\Z)")
 _ON_LINE = re.compile(r"(?![{\[|>])(?:[^\s\\]|\\(?![nr]))++(?=[ \t]*+(?:[\r\n#]|\Z))")
+_REST_OF_LINE = re.compile(r"(?![{\[|>#])\S++(?:[ \t]++(?!#)\S++)*+")
+_NEXT_FIELD = re.compile(r"[;&][\w ]{1,40}+=")
 _COOKIE = re.compile(r"""[ ]?([\w.-]{1,100}+)=(?!=)"?([^\s;,"'\\]*+)"?;?""")
 _COOKIE_ATTRIBUTES = frozenset(("path", "domain", "expires", "max-age", "samesite", "priority"))
 # A template's variable, a format's field, and source code in a traceback.
@@ -47,6 +51,9 @@ _IN_URL = re.compile(
 # As curl has it. For docker, "-u 1000:1000" is a user and a group.
 _USER_OPTION = re.compile(
     r"""(?<!\S)(?:-u ?|--(?:proxy-)?user[ =])["']?(?!\d+:)[^\s:]{1,100}+:(?!//|\$)([^\s"']++)"""
+)
+_PASSWORD_OPTION = re.compile(
+    r"""\b(?:sshpass -p ?|(?:mysql|mariadb)\w*+(?: \S{1,100}+){,10}? -p)["']?(?!\$)([^\s"']++)"""
 )
 _BY_FORM = re.compile(
     r"(?<![\w-])eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"  # a JSON web token
@@ -106,6 +113,8 @@ def _elsewhere(text: str, ordinary: Ordinary, written: bool) -> Iterator[Span]:
         yield from (found.span() for found in _BY_FORM.finditer(text))
     if "-u" in text:
         yield from (found.span(1) for found in _USER_OPTION.finditer(text))
+    if " -p" in text:
+        yield from (found.span(1) for found in _PASSWORD_OPTION.finditer(text))
     if starts := _label_starts(text):
         yield from _labelled(text, starts, ordinary, written)
 
@@ -150,23 +159,30 @@ def _form(
     text, key, (start, end) = label.string, label["key"], label.span()
     if in_query:
         return _IN_QUERY, secrecy
-    if not written:
+    if not written or not (label["sign"] or label["tag"] or key.startswith("--")):
         secrecy = keys.doubted(secrecy, key)
     if label["tag"]:
         return (_IN_TAG, secrecy) if text[start - 1 : start] in ("<", ":") else None
     if not label["sign"] and not key.startswith("--"):  # two words of a sentence
-        return (_BARE, Secrecy.GENERATED) if key.lower() == "bearer" else None
+        return (_BARE, Secrecy.GENERATED) if secrecy >= Secrecy.UNLESS_SHORT else None
     if _QUOTED.match(text, end, end + 2):
         return _QUOTED, secrecy
-    if text[end - 1] == ":" and not label["quote"] and secrecy is not Secrecy.PASSWORD:
+    if label["sign"] != ":" or label["quote"] or label["named"]:
+        has_line = label["sign"] == "=" and not _NEXT_FIELD.search(text, end, end + _JUDGED)
+        is_prose = False
+    elif text[end - 1] == ":" and secrecy is not Secrecy.PASSWORD:
         return _BARE, Secrecy.GENERATED  # an id, such as "token:issue:v3"
+    else:
+        has_line = is_prose = True
     # YAML, an INI file and a header give the rest of their line to the value.
-    before = text[max(start - _JUDGED, 0) : start].rpartition("\n")[2]
-    if not before.strip(" \t-") and _ON_LINE.match(text, end, end + _JUDGED):
-        pattern = _BARE if "&" in text[end : end + _JUDGED] and text[end - 1] == "=" else _ON_LINE
-        return pattern, secrecy
-    if label["sign"] == ":" and not label["quote"]:  # "wrong password: try again"
-        return _BARE, min(keys.doubted(secrecy, key), Secrecy.UNLESS_WORD)
+    before = text[max(start - _JUDGED, 0) : start].rpartition("\n")[2].strip(" \t-")
+    if has_line and not before:
+        if _ON_LINE.match(text, end, end + _JUDGED):
+            return _ON_LINE, secrecy
+        if written and is_prose and "\n" in text:
+            return _REST_OF_LINE, secrecy
+    if is_prose and not (written and before.endswith(("{", ",", "'", '"'))):
+        return _BARE, min(keys.doubted(secrecy, key), Secrecy.UNLESS_WORD)  # "password: try again"
     return _BARE, secrecy
 
 
@@ -199,4 +215,4 @@ def _is_no_value(value: str, key: str, *, quoted: bool) -> bool:
             and value[0].isalpha()
             and all(word.isalpha() or word.isdigit() for word in re.findall(r"[^ .,']+", value))
         )
-    return value.rpartition(".")[2] == key or _CODE.match(value) is not None
+    return value.rstrip(",)").rpartition(".")[2] == key or _CODE.match(value) is not None
