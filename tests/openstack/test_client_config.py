@@ -79,3 +79,18 @@ def test_the_default_domain(reached, fake, variable):
 def test_a_mistake_is_named(reached, keys, message):
     with pytest.raises(PacenoteError, match=message):
         reached(keys)
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("clouds: {yours: {}}", "clouds.yaml has: yours."),
+        ("clouds:\n\tmine: {}", "line 2, column 1"),
+    ],
+)
+def test_a_cloud_that_is_not_found(pacenote, text, expected):
+    file = pacenote.write("clouds.yaml", text)
+    variables = {"OS_CLOUD": "mine", "OS_CLIENT_CONFIG_FILE": str(file)}
+    output = " ".join(pacenote.start(NETWORKS, env=variables, code=1).output.split())
+    assert "The cloud mine was not found." in output
+    assert expected in output

@@ -84,13 +84,23 @@ def _chosen(variables: Mapping[str, str]) -> CloudRegion:
     try:
         with patch.dict(os.environ, {**others, **variables}, clear=True), warnings.catch_warnings():
             warnings.simplefilter("ignore")  # the client shows none either
-            return _Config().get_one(variables.get("OS_CLOUD"), **_overrides(variables))
+            files, name = _Config(), variables.get("OS_CLOUD")
+            if name and name not in files.get_cloud_names():
+                raise PacenoteError(f"The cloud {name} was not found.", hint=_clouds_in(files))
+            return files.get_one(name, **_overrides(variables))
     except (*_MISTAKES, *_WRONG_SHAPE) as error:
         hint = "Check the form of clouds.yaml." if isinstance(error, _WRONG_SHAPE) else ""
         reason = str(error).rstrip(".")
         raise PacenoteError(
             f"Cannot read the OpenStack credentials: {reason}.", hint=hint
         ) from error
+
+
+def _clouds_in(files: OpenStackConfig) -> str:
+    if not files.config_filename:
+        return "There is no clouds.yaml that can be read. OS_CLIENT_CONFIG_FILE can name one."
+    known = [name for name in files.get_cloud_names() if name not in (files.envvar_key, "defaults")]
+    return f"{files.config_filename} has: {', '.join(map(str, known)) or 'no clouds'}."
 
 
 def _overrides(variables: Mapping[str, str]) -> dict[str, Any]:
