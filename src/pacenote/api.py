@@ -23,15 +23,18 @@ from pacenote.records.task import Task
 from pacenote.store import Envs, Run, Store
 
 if TYPE_CHECKING:
+    from datetime import timedelta
+
     from pacenote.engine.preflight import CheckedTask
     from pacenote.engine.recovery import Cleanup
+    from pacenote.engine.sweeping import Sweep
     from pacenote.records.env import Env
     from pacenote.records.results import TaskResult
     from pacenote.workers.backend import Backend
 
 __all__ = [
     *("Control", "Observer", "Run"),
-    *("check_task", "clean_up", "list_tasks", "load_plugins", "load_run", "run_task"),
+    *("check_task", "clean_up", "list_tasks", "load_plugins", "load_run", "run_task", "sweep"),
 ]
 
 PathLike = str | os.PathLike[str]
@@ -175,6 +178,35 @@ def clean_up(
             recovery.clean_up(store, task, env=chosen, dry_run=dry_run, observer=observer)
             for task in tasks
         ]
+
+
+def sweep(
+    *,
+    task: str | None = None,
+    older_than: "str | float | timedelta | None" = None,
+    env: EnvSource = None,
+    delete: bool = False,
+    observer: Observer | None = None,
+) -> "Sweep":
+    """Find what tasks have left on an env's platforms, without their ledgers.
+
+    :param task: only this one, by its id or at least eight characters of it
+    :param older_than: spare tasks that have made anything since; in seconds, or as in "6h"
+    :param delete: needs ``task`` or ``older_than``, since other machines may have runs under way
+    """
+    from pacenote.engine import sweeping
+
+    masking.collect_variables(os.environ)
+    load_plugins()
+    with Store() as store:
+        return sweeping.sweep(
+            store,
+            _env(env),
+            task=task,
+            older_than=older_than,
+            delete=delete,
+            observer=observer or Observer(),
+        )
 
 
 def _env(env: EnvSource) -> "Env | str | None":

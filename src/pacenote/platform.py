@@ -1,16 +1,32 @@
 """Platforms: the systems that an environment leads to."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any, ClassVar, TypeVar
 from urllib.parse import urlsplit
 
+import msgspec
+
 from pacenote import plugin
 
-__all__ = ["Platform", "configure", "tls_choices"]
+__all__ = ["Found", "Platform", "configure", "tls_choices"]
 
 P = TypeVar("P", bound="type[Platform]")
 
 _UNSET = (None, (None, None))
+
+
+class Found(msgspec.Struct, frozen=True, kw_only=True):
+    """A resource that a task has left. Its kind deletes it, from an entry with these fields."""
+
+    task: str
+    created_at: float
+    """In seconds since 1970."""
+    kind: str
+    """The name of a :class:`~pacenote.ledger.ResourceKind`."""
+    id: str
+    name: str = ""
+    place: str = ""
+    data: dict[str, Any] = {}
 
 
 @plugin.base()
@@ -53,6 +69,14 @@ class Platform(plugin.Plugin):
     def cleanup(self, task_uuid: str | None = None) -> dict[str, Any] | None:
         """Delete what tasks left behind outside the ledger. Called by ``env cleanup``."""
         return None
+
+    def find_leftovers(self) -> Iterable[Found | Exception]:
+        """For ``env sweep``: what any task has made, as the system itself shows. Delete nothing.
+
+        Give only what bears a task's whole id, or lies within something that does. Give an
+        exception for each part that could not be searched, and go on with the others.
+        """
+        raise NotImplementedError
 
     @classmethod
     def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:

@@ -47,7 +47,7 @@ OF_PROJECTS = {
 }
 OF_THE_CLOUD = {
     "keystone.project": Recipe("identity", "/projects", "project"),
-    "keystone.user": Recipe("identity", "/users", "user"),
+    "keystone.user": Recipe("identity", "/users", "user", {"password": "Bystander#1234"}),
     "keystone.role": Recipe("identity", "/roles", "role"),
     "nova.flavor": Recipe("compute", "/flavors", "flavor", {"ram": 64, "vcpus": 1, "disk": 1}),
     "cinder.volume_type": Recipe("block-storage", "/types", "volume_type"),
@@ -71,7 +71,7 @@ class Bystanders(ExitStack):
     def __len__(self):
         return len(self._made)
 
-    def add(self, account, kind, name):
+    def add(self, account, kind, name, **fields):
         recipe = RECIPES[kind]
         if kind == "swift.container":
             _call(account, "PUT", recipe.service, f"/{name}")
@@ -81,7 +81,7 @@ class Bystanders(ExitStack):
             )
         else:
             body = {key: value or self._found[key] for key, value in recipe.fields.items()}
-            body[recipe.name] = name
+            body |= {recipe.name: name, **fields}
             body = {recipe.envelope: body} if recipe.envelope else body
             answer = _call(account, "POST", recipe.service, recipe.path, body)
             id = answer.get(recipe.envelope or "stack", answer)[recipe.id].rpartition("/")[2]

@@ -89,6 +89,20 @@ def test_a_record_that_names_no_owner_is_left(type, path, many, fake, run_task):
     assert len(records) == 1
 
 
+def test_an_unanswered_project_is_not_taken_for_a_namesake_made_meanwhile(fake, run_task):
+    def namesake(request):
+        if request.json["project"]["name"] == "chosen":
+            fake.projects.add(id="namesake", name="chosen", description="The same")
+            fake.projects.add(**request.json["project"] | {"id": "ours"})
+            return HANG_UP
+        return None
+
+    fake.route("POST", f"{KEYSTONE}/projects", namesake)
+    arguments = {"project_name": "chosen", "description": "The same"}
+    run_task({"scenario": {"KeystoneBasic.create_tenant": arguments}}, env=fake.env("admin"))
+    assert fake.projects.keys() & {"namesake", "ours"} == {"namesake"}
+
+
 def test_an_unanswered_user_is_sought_in_its_own_domain(fake, run_task):
     fake.domains.add(id="other", name="Other")
 

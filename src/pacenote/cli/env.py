@@ -151,6 +151,37 @@ def cleanup(ctx: click.Context, name: str | None, as_json: bool) -> None:
 
 @group.command()
 @options.env_name
+@click.option("--task", metavar="UUID", help="Only what this task made.")
+@click.option("--older-than", metavar="AGE", help="Only tasks that made nothing for so long: 6h.")
+@click.option("--yes", is_flag=True, help="Delete it. Needs --task or --older-than.")
+@options.as_json
+def sweep(
+    name: str | None, task: str | None, older_than: str | None, yes: bool, as_json: bool
+) -> None:
+    """List what tasks have left, even those whose machine and ledger are lost.
+
+    Exits with 1 if a part could not be searched, or if --yes left anything.
+    """
+    from pacenote import api
+    from pacenote.cli import sweeps
+
+    narrowed = task is not None or older_than is not None
+    if yes and not narrowed:
+        raise click.UsageError("--yes needs --task or --older-than, to spare the runs under way.")
+    options.load_plugins()
+    with sweeps.SweepProgress() as progress:
+        done = api.sweep(task=task, older_than=older_than, env=name, delete=yes, observer=progress)
+    if as_json:
+        echo_json(sweeps.sweep_data(done))
+    else:
+        show(sweeps.sweep_lines(done, deleting=yes, narrowed=narrowed))
+    # A task that was named and is running is as much left as one that could not be deleted.
+    left = any(each.leftovers for each in done.tasks if task or not each.spared)
+    sys.exit(1 if done.unsearched or (yes and left) else 0)
+
+
+@group.command()
+@options.env_name
 @click.option("--skip-cleanup", is_flag=True, help="Do not run 'env cleanup' first.")
 @_detailed
 @options.as_json

@@ -63,6 +63,10 @@ class Custodian:
                 self._stand_ins[project] = self._enter(admin, project, entry)
         return self._clients(self._stand_ins[project], entry)
 
+    def is_stand_in(self, clients: Clients) -> bool:
+        session = clients.session
+        return session.project_id in self._projects and session.user_id not in self._users
+
     def roles_in(self, project: str, entry: Entry) -> set[str]:
         """The ids of its temporary users' roles. Without any, they cannot have made anything."""
         admin, roles = self.admin(entry), set[str]()

@@ -2,13 +2,13 @@
 
 import contextlib
 import time
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
 from urllib.parse import quote
 
 from pacenote import ledger
 from pacenote.errors import PacenoteError
-from pacenote.openstack import strays
+from pacenote.openstack import stamps, strays
 from pacenote.openstack.api.base import Api, Parents, Record, StillInUse
 from pacenote.openstack.custody import Custodian
 from pacenote.openstack.transport import CloudError
@@ -87,6 +87,9 @@ class Kind(CloudEntry):
     DESCRIBED: ClassVar[bool] = False
     """Whether it has a ``description``, which takes the random name if the task chooses its own."""
 
+    STAMPED: ClassVar[Sequence[str]] = ()
+    """The fields that may hold the task's stamp. A create request puts it in the first."""
+
     STATUS: ClassVar[str] = "status"
     READY: ClassVar[Collection[str]] = ()
     """The states, in upper case, that end creation. Empty if it is ready at once."""
@@ -133,8 +136,37 @@ class Kind(CloudEntry):
 
     @classmethod
     def unwrap(cls, answer: Any) -> Record:
+        """Its tags and metadata are as the task gave them, without the stamp."""
         record: Record = answer[cls.ONE] if cls.ONE else answer
+        for field in cls.STAMPED:
+            if field in record:
+                record[field] = stamps.hidden(record[field])
         return record
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        """Add it to a create request. False if that would change what the task asks for."""
+        if not cls.STAMPED or (cls.STAMPED[0] == "description" and body.get("description")):
+            return False
+        if cls.STAMPED[0] == "description":
+            word = api.clients.owner.generate_random_name().replace(" ", "_")
+            body["description"] = f"{word} {stamp}"
+        else:
+            stamps.put(body, cls.STAMPED[0], stamp)
+        return True
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        """Add it by a request of its own, if the service has a way."""
+
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        return stamps.read([record.get(field) for field in cls.STAMPED])
+
+    @classmethod
+    def surveyed(cls, api: Api, *, everyones: bool) -> list[Record]:
+        """The records among which a sweep looks for stamps."""
+        return cls.listing(api, cls.ADMIN_QUERY or {}, None) if everyones else cls.at_hand(api)
 
     @classmethod
     def id_of(cls, record: Record) -> str:
@@ -209,6 +241,9 @@ class Kind(CloudEntry):
         records = cls.owned(api, data["project"], query, cls.parents_in(api, data))
         if "label" in data:
             records = [each for each in records if each.get("description") == data["label"]]
+        if "task" in data:
+            stamped = ((each, cls.stamp_of(api, each)) for each in records)
+            records = [each for each, stamp in stamped if stamp and stamp.task == data["task"]]
         return [cls.id_of(record) for record in records if cls.bears(record.get(field), data)]
 
     @classmethod
@@ -283,7 +318,9 @@ class Kind(CloudEntry):
         if clients is None:
             # Anyone else would be told "not found", which would prove nothing.
             raise PacenoteError(
-                f"It was made by the user {entry.data['user']}, whom this env cannot act as.",
+                f"It was made by the user {user}, whom this env cannot act as."
+                if (user := entry.data["user"])
+                else f"Only a user of its project, {entry.data['scope']}, can delete it safely.",
                 hint="Use the env that the task ran in.",
             )
         return clients(self.service())

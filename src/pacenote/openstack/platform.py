@@ -1,7 +1,7 @@
 """The platform: a cloud that exists already, and accounts on it."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pacenote import masking, platform
@@ -126,6 +126,11 @@ class ExistingCloud(platform.Platform):
         catalog = sessions.current(self._accounts().all[0]).catalog
         services = sorted({(each.type, each.name) for each in catalog})
         return {"info": {"services": [{"type": type_, "name": name} for type_, name in services]}}
+
+    def find_leftovers(self) -> Iterable[platform.Found | Exception]:
+        from pacenote.openstack import leftovers
+
+        return leftovers.find({"platforms": {"openstack": self.platform_data}})
 
     def _accounts(self) -> Accounts:
         return Accounts.of({"platforms": {"openstack": self.platform_data}})

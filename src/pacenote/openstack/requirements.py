@@ -5,6 +5,7 @@ from typing import Any, TypeVar
 
 from pacenote import plugin, validation
 from pacenote.context import Context
+from pacenote.openstack.credentials import context_config
 from pacenote.openstack.services import service
 from pacenote.scenario import Scenario
 
@@ -38,6 +39,20 @@ def services_beyond_ledger(context: Mapping[str, Any]) -> list[str]:
     foreign = [cls for cls in plugins if is_foreign(cls)]
     neutron = {"neutron"} & {*_declared(plugins), *services_of(foreign)}
     return sorted(_declared(foreign) | neutron)
+
+
+def services_holding(context: Mapping[str, Any]) -> list[str]:
+    """Those in which the workload's projects may hold something once their stacks are gone."""
+    declared = _declared(_plugins(context))
+    reached = (("neutron",) if name == "heat" else service(name).reaches for name in declared)
+    return sorted(declared.union(*reached))
+
+
+def services_limited(context: Mapping[str, Any]) -> list[str]:
+    """Those in which the workload changes its projects' quotas."""
+    quotas = context_config(context["config"], "quotas") or {}
+    changed = context_config(context["config"], "restore_quotas")
+    return sorted({name for name in quotas if quotas[name]} | ({changed} if changed else set()))
 
 
 def _plugins(context: Mapping[str, Any]) -> list[type[plugin.Plugin]]:

@@ -32,7 +32,7 @@ class SideEffects(CloudEntry):
 def expect(api: Api, *services: str) -> None:
     """Call it before the request. Each project and service costs one entry in each process."""
     clients = api.clients
-    if not clients.owner.context.get("temporary_users"):
+    if not api.in_temporary_project():
         return
     project, place = clients.session.project_id, clients.credential.place
     for service in services:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote import atomic, ledger, masking
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.transport import untimed
@@ -38,6 +39,16 @@ class Secret(_Referenced):
 
     PATH, MANY, ID = "/secrets", "secrets", "secret_ref"
 
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        api.send("POST", f"{cls.url(id)}/metadata", {"key": stamps.KEY, "value": stamp})
+
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        with ignoring(403, 404):  # it is another user's private one, or gone
+            return stamps.read(api.get(f"{cls.url(cls.id_of(record))}/metadata")["metadata"])
+        return None
+
 
 @ledger.configure(name="barbican.container", order=655, platform="openstack")
 class Container(_Referenced):
@@ -52,6 +63,12 @@ class Order(_Referenced):
 
     PATH, MANY, ID, NAME_FILTER = "/orders", "orders", "order_ref", False
     READY, FAULT = ("ACTIVE",), "error_reason"
+    STAMPED = ("meta",)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        stamps.put(body, stamps.KEY, stamp)  # wrap() moves it into the meta
+        return True
 
     @classmethod
     def wrap(cls, body: Mapping[str, Any]) -> Mapping[str, Any]:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
 from pacenote import atomic, http
 from pacenote.ledger import Entry
-from pacenote.openstack import legacy_nova, sessions, transport
+from pacenote.openstack import legacy_nova, sessions, stamps, transport
 from pacenote.openstack.api import paging
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.services import service
@@ -122,8 +122,26 @@ class Api(atomic.ActionTimerMixin):
     ) -> Record:
         if not changes.keys().isdisjoint((kind.NAME, "description")):
             self.before_renaming(kind, id, parents)
+        changes = dict(changes)
+        if id in self.clients.created and kind.STAMPED and kind.STAMPED[0] in changes:
+            if kind.STAMPED[0] == "description":
+                self.stamp(kind, id)
+            else:
+                kind.stamp(self, changes, stamps.new(self.clients.owner.context))
         url, body = kind.url(id, parents), kind.wrap(changes)
         return kind.unwrap(self.send(kind.UPDATE, url, body, at_least=kind.MICROVERSION))
+
+    def stamp(self, kind: "type[Kind]", id: str) -> None:
+        """Stamp what its create request could not, unless its project's stamp stands for it."""
+        owner = self.clients.owner
+        if kind.SCOPE == "cloud" or not self.in_temporary_project():
+            # It is no part of what is measured, so it must not fail the iteration either.
+            with untimed(owner), contextlib.suppress(http.HttpError):
+                kind.stamp_later(self, id, stamps.new(owner.context))
+
+    def in_temporary_project(self) -> bool:
+        context, user = self.clients.owner.context, self.clients.session.user_id
+        return bool(context.get("temporary_users")) and user != context["admin"]["id"]
 
     def before_renaming(self, kind: "type[Kind]", id: str, parents: Parents = None) -> None:
         """Make sure that the ledger has the id, which will be the only way to find the resource."""
@@ -188,6 +206,7 @@ class Api(atomic.ActionTimerMixin):
         :param facts: more for the ledger's entry
         """
         body = dict(body)
+        stamped = kind.stamp(self, body, stamps.new(self.clients.owner.context))
         if kind.NAME and not body.get(kind.NAME):
             body[kind.NAME] = self.clients.owner.generate_random_name()
         ledger = self.clients.owner.ledger
@@ -213,7 +232,11 @@ class Api(atomic.ActionTimerMixin):
             ledger.confirm(entry, id)
         elif entry and entry.data.get("several"):
             ledger.confirm(entry, "", answered=True)
-        return self.wait(kind, id, parents=parents) if wait and kind.READY else record
+        if wait and kind.READY:
+            record = self.wait(kind, id, parents=parents)
+        if entry and not stamped:
+            self.stamp(kind, id)
+        return record
 
     def _intend(
         self,
@@ -234,12 +257,16 @@ class Api(atomic.ActionTimerMixin):
         if not mark and not body[field].startswith(owner.name_prefix()):
             # The task chose the name, so others may bear it too.
             if kind.DESCRIBED and not body.get("description"):
-                data["label"] = body["description"] = owner.generate_random_name()
+                body["description"] = owner.generate_random_name()
+            if kind.DESCRIBED and body["description"].startswith(owner.name_prefix()):
+                data["label"] = body["description"]
             else:
+                if stamps.read([body.get(each) for each in kind.STAMPED if each != "description"]):
+                    data["task"] = owner.context["task"]["uuid"]
                 with untimed(owner):
                     data["before"] = kind.marked(self, data)
-        place = self.clients.credential.place
-        return owner.ledger.intend(kind.get_name(), body.get(kind.NAME, ""), place=place, **data)
+        name, place = stamps.without(body.get(kind.NAME, "")), self.clients.credential.place
+        return owner.ledger.intend(kind.get_name(), name, place=place, **data)
 
     @contextlib.contextmanager
     def changing(self, what: str) -> Iterator[None]:

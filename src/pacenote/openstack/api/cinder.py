@@ -69,7 +69,7 @@ class _Stored(Kind):
     DETAIL, READY = "/detail", ("AVAILABLE",)
     READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
     BUSY, SPARED = (400, 409), ("AVAILABLE",)
-    DESCRIBED = True
+    DESCRIBED, STAMPED = True, ("metadata",)
     ADMIN_QUERY = {"all_tenants": 1}
     LISTS_OWN = True  # a policy may hide the owner
 
@@ -299,7 +299,9 @@ class Cinder(CinderTypes):
         image_id = glance.create(Image, {}, send=send, wait=False)["id"]
         self.wait(Volume, volume_id, _AT_REST)
         with ignoring(404):
-            return glance.wait(Image, image_id)
+            image = glance.wait(Image, image_id)
+            glance.stamp(Image, image_id)
+            return image
         # Cinder deletes an image that it could not fill.
         raise ResourceFailed(f"The volume {volume_id} was not uploaded." + self._fault(volume_id))
 

@@ -4,8 +4,11 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote import atomic, ledger
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
+
+_STAMP_SPEC = f"{stamps.KEY}:stamp"  # the scheduler passes over an extra spec of another scope
 
 
 @ledger.configure(name="cinder.qos", order=740, platform="openstack")
@@ -13,7 +16,12 @@ class Qos(Kind):
     """A set of QoS specs."""
 
     PATH, ONE, MANY = "/qos-specs", "qos_specs", "qos_specs"
-    SCOPE, NAME_FILTER = "cloud", False
+    SCOPE, NAME_FILTER, STAMPED = "cloud", False, ("specs",)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        stamps.put(body, stamps.KEY, stamp)  # a request has the specs beside the name
+        return True
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
         api.request("DELETE", Qos.url(entry.id), params={"force": "true"})  # even if associated
@@ -26,7 +34,15 @@ class VolumeType(Kind):
     PATH, ONE, MANY = "/types", "volume_type", "volume_types"
     SCOPE, NAME_FILTER = "cloud", False
     BUSY = (400, 409)
-    DESCRIBED = True
+    DESCRIBED, STAMPED = True, ("description",)
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        api.send("POST", f"{cls.url(id)}/extra_specs", {"extra_specs": {_STAMP_SPEC: stamp}})
+
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        return stamps.read([record["description"], record.get("extra_specs", {}).get(_STAMP_SPEC)])
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from pacenote import atomic, ledger
+from pacenote import atomic, http, ledger
 from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind
 
@@ -19,6 +19,8 @@ class Zone(Kind):
     """A DNS zone."""
 
     PATH, MANY, UPDATE = "/zones", "zones", "PATCH"
+    DESCRIBED, STAMPED = True, ("description",)
+    ADMIN_QUERY = {"all_projects": "true"}
     READY, DELETE_TIMEOUT = ("ACTIVE",), DELETION_TIMEOUT
     BUSY = (400, 409)  # until its subzones are gone
 
@@ -27,10 +29,21 @@ class Zone(Kind):
         return cls.state(record) == "ERROR"
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
+        if entry.data["project"] != api.clients.session.project_id:
+            api = _AcrossProjects(api.clients, api.service)
+
         def send() -> None:
             api.request("DELETE", self.url(entry.id), headers={"X-Designate-Delete-Shares": "true"})
 
         api.delete(Zone, entry.id, send=send)
+
+
+class _AcrossProjects(Api):
+    """Unless an admin asks for this, another project's zone is not found."""
+
+    def request(self, method: str, path: str, **options: Any) -> http.Response:
+        options["headers"] = {**options.get("headers", {}), "X-Auth-All-Projects": "true"}
+        return super().request(method, path, **options)
 
 
 class Designate(Api):

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import msgspec
 
 from pacenote import atomic, http, ledger, platform
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.credentials import Credential
 from pacenote.openstack.kinds import Kind, ignoring
@@ -39,6 +40,21 @@ class Image(Kind):
     DELETE_TIMEOUT = timeout("glance_image_delete_timeout", 120, "an image to be deleted")
     OWNER = OWNER_FILTER = "owner"
     ADMIN_QUERY = {}
+    STAMPED = ("tags",)
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        api.send("PUT", f"{cls.url(id)}/tags/{stamp}")
+
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        """Nova can give a snapshot only a property, which the images made from it inherit.
+
+        So that one counts only on the image that it names.
+        """
+        inherited = str(record.get(stamps.KEY))
+        own = stamps.without(inherited) == record.get("name")
+        return super().stamp_of(api, record) or (stamps.read(inherited) if own else None)
 
     @classmethod
     def name_filter(cls, name: str) -> str:

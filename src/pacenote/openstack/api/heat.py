@@ -6,13 +6,15 @@ from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, ledger
-from pacenote.openstack import side_effects
+from pacenote.errors import PacenoteError
+from pacenote.openstack import side_effects, stamps
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.kinds import DELETION_TIMEOUT, Kind, ignoring
 from pacenote.openstack.services import SERVICES
 from pacenote.openstack.waiting import polls, timed_out, timeout
 
 _SECONDS_TO_BEGIN = 30
+_ANY_DEPTH = 100  # Heat lowers it to its own limit
 _TIMEOUTS = {
     action: timeout(f"heat_stack_{action}_timeout", 3600, f"a stack's {action} action to end")
     for action in (
@@ -32,6 +34,12 @@ class Stack(Kind):
     READY_TIMEOUT, DELETE_TIMEOUT = _TIMEOUTS["create"], _TIMEOUTS["delete"]
     OWNER, OWNER_FILTER = "project", "tenant"
     LISTS_OWN = True  # whoever is shown others' stacks is also told their projects
+    STAMPED = ("tags",)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        body["tags"] = ",".join(filter(None, (body.get("tags"), stamp)))
+        return True
 
     @classmethod
     def url(cls, id: str = "", parents: Parents = None) -> str:
@@ -46,7 +54,15 @@ class Stack(Kind):
         return api.list_all(cls, {**query, "show_hidden": "true"})
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
-        """Before its creation has begun, Heat loses the deletion or leaks the stack's project."""
+        if self.custodian.is_stand_in(api.clients):
+            # Heat would delete whichever key pair of that name belongs to the caller.
+            query = {"type": "OS::Nova::KeyPair", "nested_depth": _ANY_DEPTH}
+            if api.get(f"{self.url(entry.id)}/resources", query)["resources"]:
+                raise PacenoteError(
+                    "It has a key pair, so only its own user can delete it, who cannot log in.",
+                    hint="Give that user a password, and delete the stack as them.",
+                )
+        # Before its creation has begun, Heat loses the deletion or leaks the stack's project.
         for _ in polls(_SECONDS_TO_BEGIN):
             if not self.state(api.show(Stack, entry.id)).startswith("INIT"):
                 return
@@ -102,7 +118,10 @@ class Heat(Api):
     def update_stack(
         self, stack: Record, template: str | Mapping[str, Any], **fields: Any
     ) -> Record:
-        self.send("PUT", _url(stack), self._definition(template, fields))
+        body = self._definition(template, fields)
+        if Stack.id_of(stack) in self.clients.created:  # an update replaces the tags
+            Stack.stamp(self, body, stamps.new(self.clients.owner.context))
+        self.send("PUT", _url(stack), body)
         return self._complete(stack, "update")
 
     @atomic.action_timer("heat.check_stack")

@@ -8,7 +8,7 @@ import msgspec
 
 from pacenote import atomic, ledger, masking
 from pacenote.errors import PacenoteError, suggest
-from pacenote.openstack import sessions, strays
+from pacenote.openstack import sessions, stamps, strays
 from pacenote.openstack.api import paging
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.kinds import Kind, ignoring
@@ -20,12 +20,26 @@ DEFAULT_ROLE = Setting(
     "openstack", "keystone_default_role", "member", "The role of new users in their projects."
 )
 _SECONDS_OF_STALE_ROLES = 10
+
+# What a temporary project tells a sweep that has no ledger: in which services it may hold
+# something, and in which it has quotas of its own.
+SERVICES_FIELD, QUOTAS_FIELD = f"{stamps.KEY}_services", f"{stamps.KEY}_quotas"
 _PAGE = {"limit": 1000}  # Keystone lowers it to its max_db_limit
 
 
 class _InDomain(Kind):
     SCOPE, WITHIN = "cloud", "domain_id"
     DESCRIBED = True
+    STAMPED = (stamps.KEY,)  # Keystone keeps any field that it does not know
+
+    @classmethod
+    def surveyed(cls, api: Api, *, everyones: bool) -> list[Record]:
+        """A domain's own roles, and users with a back end of their own, are listed only by it."""
+        records, session = cls.listing(api, {}, None), api.clients.session
+        listed = {record.get("domain_id") for record in records}
+        for domain in {session.user_domain_id, session.project_domain_id} - listed:
+            records += cls.listing(api, {"domain_id": domain}, None)
+        return records
 
 
 class _Identity(_InDomain):
@@ -80,6 +94,7 @@ class Service(Kind):
     """An entry of the catalog."""
 
     PATH, ONE, MANY, SCOPE = "/services", "service", "services", "cloud"
+    STAMPED = (stamps.KEY,)
 
 
 @ledger.configure(name="keystone.ec2_credential", order=850, platform="openstack")
@@ -88,6 +103,23 @@ class Ec2Credential(Kind):
 
     PATH, ONE, MANY = "/users/{user}/credentials/OS-EC2", "credential", "credentials"
     ID, NAME, SCOPE, OWNER = "access", "", "user", "tenant_id"
+    STAMPED = (stamps.KEY,)
+
+    @classmethod
+    def surveyed(cls, api: Api, *, everyones: bool) -> list[Record]:
+        """Only the listing of all types of credential shows the stamp."""
+        query = {"type": "ec2", "user_id": None if everyones else api.clients.session.user_id}
+        return [
+            {
+                cls.ID: msgspec.json.decode(record["blob"])["access"],
+                cls.OWNER: record["project_id"],
+                "user_id": record["user_id"],
+                stamps.KEY: record[stamps.KEY],
+            }
+            for page in api.pages("/credentials", "credentials", query)
+            for record in page
+            if stamps.read(record.get(stamps.KEY))
+        ]
 
     def remove(self, api: Api, entry: ledger.Entry) -> None:
         # Only a listing shows that it is gone. Keystone may answer its deletion with 401 or 403
@@ -247,8 +279,7 @@ class Keystone(Api):
         """Make one for this user and project, and return its access key alone."""
         session = self.clients.session
         parents, project = {"user": session.user_id}, session.project_id
-        context = self.clients.owner.context
-        if context.get("temporary_users") and session.user_id != context["admin"]["id"]:
+        if self.in_temporary_project():
             # It goes with its user, so it needs no ledger entry.
             answer = self.send("POST", Ec2Credential.url("", parents), {"tenant_id": project})
             return Ec2Credential.id_of(Ec2Credential.unwrap(answer))
@@ -260,7 +291,8 @@ class Keystone(Api):
 
         def send(body: Record) -> Record:
             with masking.on_failure(keys["secret"]):
-                self.send("POST", "/credentials", {"credential": {**credential, "blob": blob}})
+                fields = {**credential, "blob": blob, stamps.KEY: body[stamps.KEY]}
+                self.send("POST", "/credentials", {"credential": fields})
             return body
 
         self.create(Ec2Credential, {"access": keys["access"]}, parents, mark="access", send=send)

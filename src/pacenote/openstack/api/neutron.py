@@ -34,6 +34,11 @@ class _NeutronKind(Kind):
     OWNER_FILTER = "project_id"
     ADMIN_QUERY = {}
     DESCRIBED = True
+    STAMPED = ("description", "tags")  # few releases take tags with the create request
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        api.send("PUT", f"{cls.url(id)}/tags/{stamp}")
 
 
 @ledger.configure(name="neutron.floating_ip", order=300, platform="openstack")

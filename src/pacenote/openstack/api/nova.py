@@ -7,6 +7,7 @@ from urllib.parse import quote
 from typing_extensions import TypedDict
 
 from pacenote import atomic, ledger
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.api.nova_actions import NovaActions
 from pacenote.openstack.api.nova_admin import Aggregate, Flavor, NovaAdmin
@@ -64,6 +65,11 @@ class Keypair(Kind):
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
         return [cls.unwrap(each) for each in api.list_all(cls, query, parents)]
 
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        """A key that the run generated itself has the stamp as its comment."""
+        return stamps.read(record["public_key"].split()[2:])
+
 
 class Nova(NovaActions, NovaAdmin):
     @atomic.action_timer("nova.create_keypair")
@@ -72,7 +78,7 @@ class Nova(NovaActions, NovaAdmin):
         key = given(public_key=options.get("public_key") or None)
         if not key and self.speaks("2.92"):  # from here on Nova generates none
             with untimed(self.clients.timer):
-                key = _new_key()
+                key = new_key(self.clients.owner.context)
         owner = options.get("user_id")
         body = given(public_key=key.get("public_key"), type=options.get("key_type"), user_id=owner)
         return key | self.create(Keypair, body, given(user=owner))
@@ -113,13 +119,17 @@ class Nova(NovaActions, NovaAdmin):
         self.delete(ServerGroup, group_id)
 
 
-def _new_key() -> Record:
+def new_key(context: Mapping[str, Any], *, rsa: bool = False) -> Record:
+    """:param rsa: of the type and in the form that Nova generates, which takes far longer"""
     from cryptography.hazmat.primitives import serialization as forms
     from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
+    from cryptography.hazmat.primitives.asymmetric.rsa import generate_private_key
 
-    key = Ed25519PrivateKey.generate()
+    key = generate_private_key(65537, 2048) if rsa else Ed25519PrivateKey.generate()
+    form = forms.PrivateFormat.TraditionalOpenSSL if rsa else forms.PrivateFormat.OpenSSH
     public = key.public_key().public_bytes(forms.Encoding.OpenSSH, forms.PublicFormat.OpenSSH)
-    private = key.private_bytes(
-        forms.Encoding.PEM, forms.PrivateFormat.OpenSSH, forms.NoEncryption()
-    )
-    return {"public_key": public.decode(), "private_key": private.decode()}
+    private = key.private_bytes(forms.Encoding.PEM, form, forms.NoEncryption())
+    return {
+        "public_key": f"{public.decode()} {stamps.new(context)}",
+        "private_key": private.decode(),
+    }

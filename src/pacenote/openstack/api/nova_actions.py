@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection
 
 from pacenote import atomic, http
-from pacenote.openstack import side_effects
+from pacenote.openstack import side_effects, stamps
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.cinder import Snapshot, Volume
 from pacenote.openstack.api.glance import Image
@@ -147,7 +147,9 @@ class NovaActions(NovaServers):
         def send(image: Record) -> Record:
             if server.get(_VOLUMES):
                 self._expect_volume_snapshots(server["id"], image["name"])
-            path, body = f"{Server.url(server['id'])}/action", {"createImage": image}
+            stamp = {stamps.KEY: f"{image['name']} {stamps.new(self.clients.owner.context)}"}
+            body = {"createImage": {"name": image["name"], "metadata": stamp}}
+            path = f"{Server.url(server['id'])}/action"
             answer = self.request("POST", path, json=body)
             if self.speaks("2.45"):
                 return {"id": answer.json()["image_id"]}

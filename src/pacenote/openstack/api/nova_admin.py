@@ -8,12 +8,14 @@ from urllib.parse import quote
 from typing_extensions import TypedDict
 
 from pacenote import atomic, ledger
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Parents, Record, given
 from pacenote.openstack.arguments import Amount, Count
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.typeutils import Field
 
 _HYPERVISORS = "/os-hypervisors"
+_FLAVOR_DESCRIPTIONS = "2.55"
 
 Ram = Annotated[Count, Field(description="The flavor's memory, in MiB.")]
 Vcpus = Annotated[Count, Field(description="Its number of CPUs.")]
@@ -36,7 +38,25 @@ class Flavor(Kind):
     """A flavor. Its extra specs and grants go with it."""
 
     PATH, ONE, MANY, DETAIL = "/flavors", "flavor", "flavors", "/detail"
-    SCOPE, NAME_FILTER = "cloud", False
+    SCOPE, NAME_FILTER, STAMPED = "cloud", False, ("description",)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        return api.speaks(_FLAVOR_DESCRIPTIONS) and super().stamp(api, body, stamp)
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        body = cls.wrap({"description": stamp})
+        api.send("PUT", cls.url(id), body, at_least=_FLAVOR_DESCRIPTIONS)
+
+    @classmethod
+    def surveyed(cls, api: Api, *, everyones: bool) -> list[Record]:
+        with ignoring(406):  # a Nova that has no descriptions
+            pages = api.pages(
+                cls.PATH, cls.MANY, {"is_public": "None"}, at_least=_FLAVOR_DESCRIPTIONS
+            )
+            return [flavor for page in pages for flavor in page]
+        return []
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
@@ -48,7 +68,16 @@ class Aggregate(Kind):
     """A host aggregate."""
 
     PATH, ONE, MANY = "/os-aggregates", "aggregate", "aggregates"
-    SCOPE, NAME_FILTER = "cloud", False
+    SCOPE, NAME_FILTER, STAMPED = "cloud", False, ("metadata",)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        return False
+
+    @classmethod
+    def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
+        change = {"set_metadata": {"metadata": {stamps.KEY: stamp}}}
+        api.send("POST", f"{cls.url(id)}/action", change)
 
     def release(self, api: Api, entry: ledger.Entry) -> None:
         for host in api.show(Aggregate, entry.id)["hosts"]:

@@ -9,11 +9,13 @@ from pacenote.openstack import side_effects
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.api.neutron import AllocatedTopology, Network
 from pacenote.openstack.api.nova_boot import BootOptions, boot_request
+from pacenote.openstack.credentials import context_config
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.transport import untimed
 from pacenote.openstack.waiting import ResourceFailed, polls, timed_out, timeout
 
 _DELETE_TIMEOUT = timeout("nova_server_delete_timeout", 300, "a server to be deleted")
+_DEFAULT_METADATA_ITEMS = 128
 _CONSOLE_PROTOCOLS = {"novnc": "vnc", "xvpvnc": "vnc", "webmks": "mks"}
 
 
@@ -27,6 +29,14 @@ class Server(Kind):
     DELETE_TIMEOUT = _DELETE_TIMEOUT
     OWNER = OWNER_FILTER = "tenant_id"
     ADMIN_QUERY = {"all_tenants": 1}
+    STAMPED = ("metadata",)  # tags and a description would need another microversion
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        """Unless the task's own metadata fill the quota."""
+        quotas = context_config(api.clients.owner.context.get("config", {}), "quotas") or {}
+        limit = quotas.get("nova", {}).get("metadata_items", _DEFAULT_METADATA_ITEMS)
+        return len(body.get("metadata", ())) != limit and super().stamp(api, body, stamp)
 
     @classmethod
     def settled(cls, record: Record) -> bool:

@@ -9,10 +9,12 @@ from urllib.parse import quote
 from pacenote import atomic, http, ledger
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
+from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Parents, Record
 from pacenote.openstack.kinds import Kind, ignoring
 
 _BLOCK = 2**20
+_STAMP_HEADER = f"x-container-meta-{stamps.KEY}"
 _DELETED_AT_ONCE = 4  # in each container, of which a sweep empties many at a time
 
 
@@ -37,6 +39,18 @@ class Container(Kind):
     @classmethod
     def at_hand(cls, api: Api) -> list[Record]:
         return cls.listing(api, {}, None)
+
+    @classmethod
+    def stamp(cls, api: Api, body: Record, stamp: str) -> bool:
+        body[_STAMP_HEADER] = stamp
+        return True
+
+    @classmethod
+    def stamp_of(cls, api: Api, record: Record) -> stamps.Stamp | None:
+        with ignoring(404):
+            headers = api.request("HEAD", cls.url(record["name"])).headers
+            return stamps.read(headers.get(_STAMP_HEADER))
+        return None
 
     @classmethod
     def marked(cls, api: Api, data: Mapping[str, Any]) -> list[str]:
@@ -96,7 +110,8 @@ class Swift(Api):
         headers = {**({"X-Container-Read": ".r:*,.rlistings"} if public else {}), **(headers or {})}
 
         def send(body: Record) -> Record:
-            self.request("PUT", Container.url(body["name"]), headers=headers, params=query_string)
+            stamped = {**headers, _STAMP_HEADER: body[_STAMP_HEADER]}
+            self.request("PUT", Container.url(body["name"]), headers=stamped, params=query_string)
             return body
 
         return Container.id_of(

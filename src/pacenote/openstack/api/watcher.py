@@ -22,6 +22,7 @@ class AuditTemplate(_Global):
     """An audit template."""
 
     PATH, MANY = "/audit_templates", "audit_templates"
+    DETAIL, STAMPED = "/detail", ("description",)
 
 
 @ledger.configure(name="watcher.audit", order=160, platform="openstack")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from pacenote import masking
+from pacenote.openstack.api.nova import new_key
 from pacenote.openstack.context import OpenStackContext, configure
 
 
@@ -14,7 +15,10 @@ class Keypair(OpenStackContext):
 
     def setup(self) -> None:
         def create(user: dict[str, Any]) -> None:
-            keypair = self.clients_of(user).nova.create_keypair()
+            # A key that Nova generates has no stamp, which only a temporary user can do without.
+            key = {} if self.context.get("temporary_users") else new_key(self.context, rsa=True)
+            nova = self.clients_of(user).nova
+            keypair = key | nova.create_keypair(public_key=key.get("public_key"))
             masking.register(keypair["private_key"])
             user["keypair"] = {
                 "id": keypair["name"],

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from pacenote import validation
 from pacenote.errors import ContextError
 from pacenote.openstack import passwords, requirements, sessions
-from pacenote.openstack.api.keystone import DEFAULT_ROLE
+from pacenote.openstack.api.keystone import DEFAULT_ROLE, QUOTAS_FIELD, SERVICES_FIELD
 from pacenote.openstack.arguments import Count
 from pacenote.openstack.context import OpenStackContext, configure
 from pacenote.openstack.credentials import Accounts, Credential
@@ -99,10 +99,18 @@ class Users(OpenStackContext):
         services = requirements.services_used(self.context)
         required = requirements.services_beyond_ledger(self.context)
         thorough = requirements.foreign_plugins_loaded()
+        for_sweeps = {
+            SERVICES_FIELD: " ".join(requirements.services_holding(self.context)),
+            QUOTAS_FIELD: " ".join(requirements.services_limited(self.context)),
+        }
 
         def create_project(_: int) -> dict[str, Any]:
             return keystone.create_project(
-                domain_id=project_domain, services=services, required=required, thorough=thorough
+                domain_id=project_domain,
+                services=services,
+                required=required,
+                thorough=thorough,
+                **for_sweeps,
             )
 
         def create_user(project: dict[str, Any]) -> dict[str, Any]:
