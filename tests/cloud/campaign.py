@@ -4,10 +4,12 @@
 
 Each round starts a task of campaign.yaml, follows its phases in its log, and sends SIGKILL to the
 coordinator or to a worker. With --abort it sends SIGTERM, after which the run must clean up by
-itself. The cloud is then listed without any of Pacenote's code.
+itself. Half of the rounds have one of CONDITIONS too. The cloud is then listed without any of
+Pacenote's code.
 """
 
 import argparse
+import copy
 import itertools
 import json
 import os
@@ -18,16 +20,17 @@ import tempfile
 import threading
 import time
 from collections import Counter
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 import psutil
 import yaml
+from alterations import password_policy, stopped
 from bystanders import OF_PROJECTS, OF_THE_CLOUD, RECIPES, Bystanders
 from footprint import Footprint
 from inventory import Cloud
-from tenancy import QUOTAS, existing_project
+from tenancy import QUOTAS, broad_roles, existing_project, overridden
 
 from pacenote.store import Store
 
@@ -38,6 +41,25 @@ PHASES = ("set-up", "load", "cleanup")
 SIGNS = (": setting up ", "The load starts", ": cleaning up", ": computing statistics")
 RUNNER = {"constant": {"times": 2, "concurrency": 2}}
 LONGEST_COMMAND = 600
+# For some tasks, a service in which their projects are searched, but in which they make nothing.
+UNUSED = {"stacks": "swift", "servers": "cinder", "trunks": "cinder"}
+
+
+def can_be_swept(title, users):
+    """Nothing stamps an audit, nor an existing project's quotas, roles and Barbican containers."""
+    unstamped = ("quotas and roles", "objects and secrets") if users == "existing" else ()
+    return title not in ("audits", *unstamped)
+
+
+# For each: the share of the rounds that have it, and the tasks and users that it suits.
+CONDITIONS = {
+    "override": (0.08, lambda title, users: (title, users) in OVERRIDDEN),
+    "service down": (0.08, lambda title, users: title in UNUSED and users == "temporary"),
+    "password policy": (0.08, lambda title, users: users == "temporary"),
+    "broad roles": (0.1, lambda title, users: users == "temporary"),
+    "lost home": (0.16, can_be_swept),
+}
+OVERRIDDEN = {("objects and secrets", "temporary"), ("stacks", "temporary")}
 
 
 class Trial(NamedTuple):
@@ -47,11 +69,13 @@ class Trial(NamedTuple):
     share: float
     """How much of the phase passes before the kill."""
     victim: str
+    condition: str = ""
 
 
 class Outcome(NamedTuple):
     title: str
     users: str
+    condition: str
     phase: str
     """As observed."""
     victim: str
@@ -74,12 +98,20 @@ def trials(titles, rounds, seed):
     chance = random.Random(seed)
     cases = list(itertools.product(titles, ("temporary", "existing")))
     chance.shuffle(cases)
+    planned = []
     for number in range(rounds):
         turn, position = divmod(number, len(cases))
         phase = PHASES[(position + turn) % len(PHASES)]
         # Outside the load a worker is idle, so its death tells less.
         worker = chance.random() < (0.5 if phase == "load" else 0.1)
-        yield Trial(*cases[position], phase, chance.random(), "worker" if worker else "coordinator")
+        victim = "worker" if worker else "coordinator"
+        planned.append(Trial(*cases[position], phase, chance.random(), victim))
+    for condition, (share, suits) in CONDITIONS.items():
+        free = [at for at, each in enumerate(planned) if not each.condition and suits(*each[:2])]
+        for at in chance.sample(free, min(len(free), round(share * rounds))):
+            # A coordinator that survives would leave nothing to the cleanup after it.
+            planned[at] = planned[at]._replace(condition=condition, victim="coordinator")
+    return planned
 
 
 class Run:
@@ -153,6 +185,8 @@ class Campaign(ExitStack):
             for each in self.projects
         )
         envs = {"temporary": {"openstack": spec}, "existing": own.env, "admin": own.env_with_admin}
+        envs["override"] = overridden(envs["temporary"], own.id)
+        self.roles = self.enter_context(broad_roles(self.cloud))
         for name, env in envs.items():
             self._succeed("env", "create", "--name", name, "--spec", self._file("spec", env))
         self._endow(own)
@@ -180,14 +214,23 @@ class Campaign(ExitStack):
             account.call("GET", "network", "/security-groups")  # makes the default one
 
     def play(self, trial):
+        altered = nullcontext()
+        if trial.condition == "password policy":
+            altered = password_policy()
+        elif trial.condition == "service down":
+            altered = stopped(UNUSED[trial.title])
+        with altered:
+            outcome = self._play(trial)
+        return outcome._replace(faults=outcome.faults + self._differences())
+
+    def _play(self, trial):
         stage, case = PHASES.index(trial.phase), trial[:2]
         if case not in self.seconds:
-            run = self._start(*case)
+            run = self._start(trial)
             assert run.wait() == 0, "The task fails even when left alone:\n" + "".join(run.log)
-            assert not (faults := self._differences()), faults
             self.seconds[case] = run.seconds()
         while True:
-            run = self._start(*case, *(("--workers", "1") if trial.victim == "worker" else ()))
+            run = self._start(trial, *(("--workers", "1") if trial.victim == "worker" else ()))
             hit = run.kill(stage, trial.share * self.seconds[case][stage], trial.victim)
             entries = self._open_entries()
             code = run.wait()
@@ -201,12 +244,36 @@ class Campaign(ExitStack):
         if trial.victim == "abort" and (left := self._open_entries()):
             faults.append(f"The run left {left} to task cleanup: {''.join(run.log[-20:])}")
         with self._twins() as twins:
-            done = self._command("task", "cleanup")
+            lost = trial.condition == "lost home"
+            done = self._sweep(trial) if lost else self._command("task", "cleanup")
             faults += [f"Deleted: {path}" for path, kept in twins.records().items() if kept is None]
         if done.returncode or self._open_entries():
-            faults.append(f"task cleanup ended with {done.returncode}: {done.stdout}{done.stderr}")
+            faults.append(f"The cleanup ended with {done.returncode}: {done.stdout}{done.stderr}")
         unanswered = sum(not entry.id for entry in entries)
-        return Outcome(*case, *hit, len(entries), unanswered, faults + self._differences())
+        return Outcome(*case, trial.condition, *hit, len(entries), unanswered, faults)
+
+    def _sweep(self, trial):
+        """From a machine that has only the credentials. The ledger never comes back."""
+        with Store(self.home) as store:
+            task = store.tasks()[-1].uuid
+            for entry in store.ledger.of_task(task):
+                store.ledger.erase(entry.key)
+        time.sleep(3)  # the requests of a machine that was lost have ended long since
+        variables = {name: value for name, value in os.environ.items() if name[:3] != "OS_"}
+        for account in self._accounts(trial):
+            openrc = {f"OS_{name.upper()}": value for name, value in account.auth.items()}
+            with tempfile.TemporaryDirectory() as empty:
+                env = variables | openrc | {"PACENOTE_HOME": empty, "OS_REGION_NAME": "RegionOne"}
+                done = self._command("env", "sweep", "--task", task, "--yes", env=env)
+            if done.returncode:
+                break
+        return done
+
+    def _accounts(self, trial):
+        """Those that the task ran with."""
+        if trial.users == "temporary":
+            return [self.cloud]
+        return [self.user, *[self.cloud] * ("admin" in self.tasks[trial.title].get("tags", ()))]
 
     def changed_bystanders(self):
         now = self.bystanders.records()
@@ -248,9 +315,14 @@ class Campaign(ExitStack):
             f"Lost: {item}" for item in sorted(before - self.before)
         ]
 
-    def _start(self, title, users, *options):
-        subtask = self.tasks[title]
+    def _start(self, trial, *options):
+        title, users, condition = trial.title, trial.users, trial.condition
+        subtask = copy.deepcopy(self.tasks[title])
         env = "admin" if users == "existing" and "admin" in subtask.get("tags", ()) else users
+        if condition in ("broad roles", "override"):
+            env = "override" if condition == "override" else env
+            for workload in subtask.get("workloads", [subtask]):
+                workload.setdefault("contexts", {}).setdefault("roles", []).extend(self.roles)
         task = self._file("task", {"version": 2, "title": title, "subtasks": [subtask]})
         return Run([PROGRAM, "--debug", "task", "start", task, "--env", env, *options])
 
@@ -263,9 +335,11 @@ class Campaign(ExitStack):
         (file := self.home / f"{name}.json").write_text(json.dumps(content))
         return file
 
-    def _command(self, *args):
+    def _command(self, *args, env=None):
         command = [PROGRAM, *args]
-        return subprocess.run(command, capture_output=True, text=True, timeout=LONGEST_COMMAND)
+        return subprocess.run(
+            command, env=env, capture_output=True, text=True, timeout=LONGEST_COMMAND
+        )
 
     def _succeed(self, *args):
         done = self._command(*args)
@@ -285,7 +359,8 @@ def conduct(home, planned, *, whole_cloud, kinds=tuple(RECIPES)):
             start = time.monotonic()
             outcomes.append(each := campaign.play(trial))
             print(
-                f"{number:3} {each.title:21} {each.users:10} {each.phase:8} {each.victim:12}"
+                f"{number:3} {each.title:21} {each.users:10} {each.condition:16}"
+                f"{each.phase:8} {each.victim:12}"
                 f"{each.entries:2} open, {each.unanswered} unanswered"
                 f"{time.monotonic() - start:5.0f} s  {'FAULT' if each.faults else 'clean'}",
                 *each.faults,
@@ -307,6 +382,7 @@ def main():
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--abort", action="store_true", help="abort each run, and kill none")
     parser.add_argument("--only", action="append", choices=subtasks(), help="just this task")
+    parser.add_argument("--condition", choices=CONDITIONS, help="just the rounds that have it")
     parser.add_argument(
         "--shared", action="store_true", help="others use the lab: compare only what is ours"
     )
@@ -316,12 +392,14 @@ def main():
     os.environ["PACENOTE_HOME"] = str(home)
     print(f"PACENOTE_HOME={home}", flush=True)
     planned = trials(options.only or subtasks(), options.rounds, options.seed)
+    planned = [trial for trial in planned if options.condition in (None, trial.condition)]
     if options.abort:
         planned = (trial._replace(victim="abort") for trial in planned)
     outcomes, changed = conduct(home, planned, whole_cloud=not options.shared)
     spread = Counter((each.phase, each.victim) for each in outcomes)
     for phase in PHASES:
         print(f"In {phase}:", {victim: n for (at, victim), n in spread.items() if at == phase})
+    print("Conditions:", dict(Counter(each.condition or "none" for each in outcomes)))
     print(f"Killed with a create unanswered: {sum(each.unanswered > 0 for each in outcomes)}")
     clean = sum(not each.faults for each in outcomes)
     print(f"The cloud was as before in {clean} of {len(outcomes)} rounds.")

@@ -2,16 +2,17 @@
 
     python tests/cloud/inventory.py > before.txt
 
-Secrets and containers are visible only inside their project, which may be gone, so those are
-read from Barbican's database and Swift's disk.
+Secrets, containers and objects are visible only inside their project, which may be gone, so those
+are read from Barbican's database and Swift's disk.
 """
 
 import json
 import os
+import pickle
 import sqlite3
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import parse_qs, urlsplit
@@ -58,6 +59,7 @@ LISTINGS = [
         for key in ("networks", "subnets", "ports", "routers", "floatingips", "security_groups")
     ),
     ("network", "/security-group-rules", "security_group_rules"),
+    ("network", "/trunks", "trunks"),
     ("block-storage", "/volumes/detail?all_tenants=1", "volumes"),
     ("block-storage", "/snapshots/detail?all_tenants=1", "snapshots"),
     ("block-storage", "/os-volume-transfer?all_tenants=1", "transfers"),
@@ -154,6 +156,11 @@ def _containers():
         with closing(sqlite3.connect(f"file:{file}?mode=ro", uri=True, timeout=30)) as database:
             for account, name in database.execute(sql):
                 yield Item("swift_containers", f"{account}/{name}", name, account[len("AUTH_") :])
+    for file in disk.glob("objects/*/*/*/*.data"):
+        with suppress(FileNotFoundError):  # deleted meanwhile
+            path = pickle.loads(os.getxattr(file, "user.swift.metadata"))[b"name"].decode()
+            _, account, name = path.split("/", 2)
+            yield Item("swift_objects", f"{path} {file.stem}", name, account[len("AUTH_") :])
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from campaign import PHASES, Trial, conduct, subtasks, trials
+from campaign import CONDITIONS, PHASES, Trial, conduct, subtasks, trials
 
 
 @pytest.mark.timeout(300)
@@ -15,7 +15,7 @@ def test_a_kill_in_each_phase_leaves_the_cloud_as_it_was(home):
         Trial("routers", "existing", "load", 0.3, "worker"),
         Trial("routers", "existing", "load", 0.1, "abort"),
         Trial("quotas and roles", "existing", "load", 0.3, "coordinator"),
-        Trial("objects and secrets", "temporary", "set-up", 0.6, "coordinator"),
+        Trial("objects and secrets", "temporary", "set-up", 0.8, "coordinator", "lost home"),
         Trial("objects and secrets", "temporary", "cleanup", 0.2, "coordinator"),
     ]
     outcomes, changed = conduct(
@@ -33,3 +33,4 @@ def test_the_full_form_covers_every_task_user_and_phase():
     assert len({trial[:2] for trial in planned}) == 2 * len(subtasks())
     assert min(sum(trial.phase == phase for trial in planned) for phase in PHASES) >= 15
     assert {trial.victim for trial in planned} == {"coordinator", "worker"}
+    assert min(sum(trial.condition == each for trial in planned) for each in CONDITIONS) >= 3
