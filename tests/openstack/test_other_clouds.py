@@ -5,7 +5,7 @@ import re
 import pytest
 from fake_cloud import HANG_UP, KEYSTONE, refusal
 
-from pacenote import settings
+from pacenote import api, settings
 from pacenote.openstack.passwords import NoPassword, Rule
 from pacenote.openstack.scenario import OpenStackScenario, configure
 
@@ -146,3 +146,52 @@ def test_anothers_clone_is_kept_and_its_snapshot_reported(fake, run_task, settin
     (workload,) = run_task({"scenario": {"Clouds.snapshot": {}}}, env=fake.env("demo")).workloads
     assert "something depends on it" in workload.leftovers[0].reason
     assert len(volumes) == 1
+
+
+@pytest.fixture
+def locked_out(fake):
+    """A temporary project whose user cannot be given a password. Both are left to a sweep."""
+    stamp = "pacenote:0a1b2c3d-0000-4000-a000-000000000001:1700000000"
+    fake.projects.add(id="lost", name="lost", pacenote=stamp, pacenote_services="heat nova swift")
+    fake.users.add(id="user", name="user", pacenote=stamp, default_project_id="lost")
+    fake.route("PATCH", f"{KEYSTONE}/users/user", refusal(403, "Passwords are kept elsewhere."))
+    fake.route("GET", f"{KEYSTONE}/projects/lost/users/user/roles", {"roles": [{"id": "member"}]})
+
+    def sweep():
+        (task,) = api.sweep(older_than="1d", delete=True, env=fake.env("admin")).tasks
+        return {each.entry.id: each.reason for each in task.leftovers}
+
+    return sweep
+
+
+def test_the_admin_stands_in_and_keeps_their_own_key_pairs(fake, locked_out):
+    keys = {"user": ["key"], "admin-user": ["key"]}
+    path = fake.service("compute", "/nova/v2.1") + "/os-keypairs"
+
+    def keypairs(request):
+        own = keys[request.query.get("user_id", request.token["user"])]
+        if request.method == "DELETE":
+            own.remove("key")
+        return {"keypairs": [{"keypair": {"name": name, "public_key": ""}} for name in own]}
+
+    fake.route("*", f"{path}*", keypairs)
+    fake.route("GET", fake.service("object-store", "/swift/v1/AUTH_{project}"), [])
+    assert locked_out() == {}
+    assert keys == {"user": [], "admin-user": ["key"]}
+    (search,) = fake.seen("GET", "/swift/v1/AUTH_lost")
+    assert (search.token["user"], search.token["roles"]) == ("admin-user", ["member"])
+
+
+def test_a_project_that_nobody_can_enter_is_kept(fake, locked_out):
+    fake.service("object-store", "/swift/v1/AUTH_{project}")
+    fake.route("PUT", f"{KEYSTONE}/projects/lost/users/*", 403)
+    assert "Neither its users nor the admin can log in" in locked_out()["lost"]
+    assert "lost" in fake.projects
+
+
+def test_the_admin_does_not_delete_a_stack_that_would_take_their_key_pair(fake, locked_out):
+    path = fake.service("orchestration", "/heat/v1") + "/stacks"
+    fake.route("GET", path, {"stacks": [{"id": "id", "stack_name": "name", "project": "lost"}]})
+    fake.route("GET", f"{path}/name/id/resources", {"resources": [{"resource_name": "key"}]})
+    assert "It has a key pair" in locked_out()["name/id"]
+    assert fake.seen("DELETE") == []
