@@ -175,7 +175,7 @@ def sweep(
         echo_json(sweeps.sweep_data(done))
     else:
         show(sweeps.sweep_lines(done, deleting=yes, narrowed=narrowed))
-    # A task that was named and is running is as much left as one that could not be deleted.
+    # To spare a task is a failure only if it was asked for by its id.
     left = any(each.leftovers for each in done.tasks if task or not each.spared)
     sys.exit(1 if done.unsearched or (yes and left) else 0)
 
