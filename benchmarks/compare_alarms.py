@@ -100,7 +100,10 @@ def measure(name, server, rounds):
         subtask = {"title": name, "scenario": scenario, "runner": runner}
         subtask["sla"] = {"failure_rate": {"max": 100}}
         task = {"version": 2, "title": f"{name}: {fault}", "subtasks": [subtask]}
-        return api.run_task(task, workers=1)
+        done = api.run_task(task, workers=1)
+        if not done.passed:
+            sys.exit(f"{task['title']} did not run: {done.workloads[0].criteria}")
+        return done
 
     faults = list(FAULTS) if name in WITH_EVERY_FAULT else ["none", "25% slower"]
     verdicts = {fault: Counter() for fault in faults}
