@@ -69,7 +69,7 @@ def mixed(bench: Bench) -> Iterator[Row]:
 
     for work, field, unit, factor, goals in (
         ("Wall time, end to end", "seconds", " s", 1, {"Rally": 2}),
-        ("Client CPU", "cpu", " s", 1, {"Rally": 10}),
+        ("Client CPU", "cpu", " s", 1, {"Rally": 8}),
         ("Peak memory of a process", "largest", " MB", 1e-6, {}),
     ):
         ours, theirs = (

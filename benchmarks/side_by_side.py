@@ -173,7 +173,6 @@ def users(bench: Bench) -> Iterator[Row]:
     for name, work, peers in (
         ("Bench.nothing", "A no-op iteration with 10,000 users, against 10", of_rally(theirs)),
         ("Bench.identity", "The same, reading its user and project", ""),
-        ("Bench.neighbour", 'The same, also reading `context["users"][i]`', ""),
     ):
         costs = bench.medians({str(n): partial(our_cost, name, n) for n in (10_000, 10)})
         many, few = costs.values()

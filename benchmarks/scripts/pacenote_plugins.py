@@ -55,14 +55,6 @@ class Identity(scenario.Scenario):
         assert self.context["user"]["tenant_id"] == self.context["project"]["id"]
 
 
-@scenario.configure(name="Bench.neighbour")
-class Neighbour(scenario.Scenario):
-    def run(self):
-        assert self.context["user"]["tenant_id"] == self.context["project"]["id"]
-        users = self.context["users"]
-        assert users[self.context["iteration"] % len(users)]["id"]
-
-
 @scenario.configure(name="Bench.wait")
 class Wait(scenario.Scenario):
     def run(self, url: str):

@@ -12,11 +12,13 @@
 import os
 import random
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from pacenote import masking, settings
 from pacenote.engine.control import Control
 from pacenote.engine.observer import Observer
+from pacenote.engine.refusal import store_refusal
 from pacenote.errors import Interrupted, NotFound, PacenoteError
 from pacenote.plugins import discovery
 from pacenote.records.task import Task
@@ -28,13 +30,21 @@ if TYPE_CHECKING:
     from pacenote.engine.preflight import CheckedTask
     from pacenote.engine.recovery import Cleanup
     from pacenote.engine.sweeping import Sweep
-    from pacenote.records.env import Env
     from pacenote.records.results import TaskResult
     from pacenote.workers.backend import Backend
 
 __all__ = [
-    *("Control", "Observer", "Run"),
-    *("check_task", "clean_up", "list_tasks", "load_plugins", "load_run", "run_task", "sweep"),
+    "Control",
+    "Observer",
+    "Run",
+    "check_task",
+    "clean_up",
+    "list_tasks",
+    "load_plugins",
+    "load_run",
+    "run_task",
+    "store_refusal",
+    "sweep",
 ]
 
 PathLike = str | os.PathLike[str]
@@ -42,6 +52,8 @@ TaskSource = PathLike | Mapping[str, Any] | Task
 """A task file, "-" for standard input, a task as plain data, or one that is loaded."""
 EnvSource = str | Mapping[str, Any] | None
 """A stored env's name, a spec to use without storing it, or None for the usual choice."""
+
+_ABORTED_EARLY = "The task was aborted before it started."
 
 
 def load_plugins(*paths: PathLike) -> None:
@@ -60,6 +72,17 @@ def check_task(
     seed: int = 0,
 ) -> "CheckedTask":
     """Check a task and preview its resources, creating nothing. Raises all its problems at once."""
+    return _check(task, args, env, only, seed, None)
+
+
+def _check(
+    task: TaskSource,
+    args: Mapping[str, Any] | None,
+    env: EnvSource,
+    only: Iterable[str],
+    seed: int,
+    undo: ExitStack | None,
+) -> "CheckedTask":
     from pacenote import taskfile
     from pacenote.engine import preflight, selection
 
@@ -71,7 +94,7 @@ def check_task(
     elif not isinstance(task, Task):
         task = taskfile.load(task, args)
     try:
-        return preflight.check_task(selection.select(task, only), Envs(), _env(env), seed)
+        return preflight.check_task(selection.select(task, only), Envs(), env, seed, undo)
     except SystemExit as leaving:  # its code must not pass for the task's verdict
         message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
         raise PacenoteError(message) from leaving
@@ -91,9 +114,10 @@ def run_task(
     abort_on_sla_failure: bool = False,
     observer: Observer | None = None,
     control: Control | None = None,
-    dedicated: bool = False,
 ) -> Run:
     """Check, run and store a task. A failed SLA is no error: see the run's ``passed``.
+
+    A task that is refused raises its problems, and is stored as crashed.
 
     :param args: the variables of the file's template
     :param only: run just the workloads that match one of these patterns
@@ -101,7 +125,6 @@ def run_task(
     :param ray: the address of a Ray cluster to run the workers on
     :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
         ``KeyboardInterrupt`` is raised after the cleanup
-    :param dedicated: this process does nothing else meanwhile, so a light load may run in it
     """
     if control is None:
         return _with_signals(run_task, locals())
@@ -109,21 +132,22 @@ def run_task(
     from pacenote.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
-    may_inline = dedicated and ray is None and workers is None
-    with Pool(_backend(ray, workers, control), workers, may_inline=may_inline) as pool:
+    display, tags = observer or Observer(), tuple(tags)
+    with ExitStack() as platforms, ExitStack() as stack:
         try:
+            pool = stack.enter_context(Pool(_backend(ray, workers, control), workers))
             with yielding_to(control.aborted):
-                checked = call(
-                    lambda: check_task(task, args=args, env=env, only=only, seed=chosen_seed),
-                    deadline=None,
-                )
+                arguments = task, args, env, only, chosen_seed, platforms
+                checked = call(_check, *arguments, deadline=None)
             pool.backend.connect()
-        except Interrupted:
-            raise PacenoteError("The task was aborted before it started.") from None
-
-        from pacenote.engine.placement import runs_inline
-
-        if ray is None and not runs_inline(checked.plans[:1], pool):
+        except (Exception, Interrupted) as error:
+            reason = error if isinstance(error, Exception) else PacenoteError(_ABORTED_EARLY)
+            source = os.fspath(task) if isinstance(task, str | os.PathLike) else ""
+            name = env if isinstance(env, str) else None
+            if refused := store_refusal(reason, source=source, tags=tags, env=name):
+                display.task_refused(refused)
+            raise reason from reason.__cause__
+        if ray is None:
             pool.prestart(1)  # it starts up while the rest of the engine is imported
         from pacenote.engine import task as engine
 
@@ -133,7 +157,8 @@ def run_task(
             store,
             pool,
             control,
-            observer or Observer(),
+            display,
+            destroy_env=platforms.close,
             seed=chosen_seed,
             tags=tags,
             abort_on_sla_failure=abort_on_sla_failure,
@@ -173,9 +198,8 @@ def clean_up(
     load_plugins()
     with Store() as store:
         tasks = [store.task(uuid)] if uuid else recovery.unfinished(store)
-        chosen = _env(env)
         return [
-            recovery.clean_up(store, task, env=chosen, dry_run=dry_run, observer=observer)
+            recovery.clean_up(store, task, env=env, dry_run=dry_run, observer=observer)
             for task in tasks
         ]
 
@@ -198,21 +222,15 @@ def sweep(
 
     masking.collect_variables(os.environ)
     load_plugins()
-    with Store() as store:
+    with Store() as store, ExitStack() as undo:
         return sweeping.sweep(
             store,
-            _env(env),
+            sweeping.env_to_sweep(store, env, undo),
             task=task,
             older_than=older_than,
             delete=delete,
             observer=observer or Observer(),
         )
-
-
-def _env(env: EnvSource) -> "Env | str | None":
-    from pacenote.engine.envs import build_env
-
-    return build_env(env) if isinstance(env, Mapping) else env
 
 
 def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend":

@@ -2,12 +2,17 @@
 
 import functools
 import inspect
+import math
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import types
+from collections.abc import AsyncGenerator, Awaitable, Callable, Generator
+from contextlib import AbstractContextManager
 from contextvars import ContextVar
 from time import perf_counter
 from typing import Any, TypeVar, cast
+
+from pacenote import branches, clock
+from pacenote.branches import current
 
 __all__ = ["ActionTimer", "ActionTimerMixin", "action_timer", "untimed"]
 
@@ -26,8 +31,6 @@ _innermost: ContextVar["ActionTimer | None"] = ContextVar("innermost action", de
 class ActionTimerMixin:
     """Gives a class somewhere to keep the actions that it times."""
 
-    _untimed = 0.0
-
     def __init__(self) -> None:
         self._atomic_actions: list[Action] = []
 
@@ -42,7 +45,7 @@ class ActionTimerMixin:
 class ActionTimer:
     """Times a block as an action: ``with ActionTimer(self, "name"): ...``"""
 
-    __slots__ = ("_outer", "_roots", "atomic_action", "name")
+    __slots__ = ("_open", "_outer", "_roots", "atomic_action", "name")
 
     def __init__(self, instance: ActionTimerMixin, name: str) -> None:
         self._roots = instance._atomic_actions
@@ -57,6 +60,9 @@ class ActionTimer:
         else:
             self._roots.append(action)
         _innermost.set(self)
+        branch = current.branch
+        self._open = [] if branch is None else branch.actions
+        self._open.append(self)
         action["started_at"] = perf_counter() + EPOCH
         return self
 
@@ -65,44 +71,142 @@ class ActionTimer:
         if error_type is not None:
             self.atomic_action["failed"] = True
         _innermost.set(self._outer)
+        self._open.remove(self)
 
     def timestamp(self) -> float:
         return float(self.atomic_action["started_at"])
 
     def duration(self) -> float:
         """Seconds that the finished block took."""
-        action = self.atomic_action
-        return float(action["finished_at"] - action["started_at"] - action.get("untimed", 0.0))
+        return action_span(self.atomic_action)[1]
+
+
+def action_span(action: Action, cut_at: float = math.inf) -> tuple[float, float]:
+    """When an action began, on ``clock.now()``, and the seconds that it took up to ``cut_at``."""
+    start = min(clock.running(action.get("started_at", math.inf) - EPOCH), cut_at)
+    end = min(clock.running(action.get("finished_at", math.inf) - EPOCH), cut_at)
+    _, untimed = branches.left_out(action.get("changes", []), start, end)
+    return start, end - start - untimed
 
 
 def action_timer(name: str) -> Callable[[F], F]:
-    """Time each call of a method, sync or async, as an action."""
+    """Time each call of a method, sync or async, as an action.
+
+    A generator is timed from the request for its first item until the last one that is taken.
+    """
 
     def decorate(method: F) -> F:
         def timed(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
-            with ActionTimer(self, name):
-                return method(self, *args, **kwargs)
+            with ActionTimer(self, name) as timer:
+                result = method(self, *args, **kwargs)
+            # It may have returned its work rather than done it.
+            resume = _RESUMERS.get(type(result))
+            return result if resume is None else resume(result, _Stretches(timer))
+
+        def timed_generator(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
+            result = method(self, *args, **kwargs)
+            return _RESUMERS[type(result)](result, _Stretches(ActionTimer(self, name)))
 
         async def timed_async(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
             with ActionTimer(self, name):
                 return await method(self, *args, **kwargs)
 
         wrapper = timed_async if inspect.iscoroutinefunction(method) else timed
+        if inspect.isgeneratorfunction(method) or inspect.isasyncgenfunction(method):
+            wrapper = timed_generator
         return cast(F, functools.wraps(method)(wrapper))
 
     return decorate
 
 
-@contextmanager
-def untimed(instance: ActionTimerMixin) -> Iterator[None]:
-    """Leave a block of bookkeeping out of the iteration's duration and of the open actions."""
-    start = perf_counter()
+def untimed(instance: ActionTimerMixin) -> AbstractContextManager[None]:
+    """Leave a block of bookkeeping out of the iteration's duration and of the open actions.
+
+    What the iteration's other threads and tasks do meanwhile is still timed.
+    """
+    return branches.Pause(untimed=True)
+
+
+class _Stretches:
+    """Keeps one action going over several blocks. What runs between them does not nest in it."""
+
+    def __init__(self, timer: ActionTimer) -> None:
+        self._timer = timer
+        self._begun = False
+
+    def __enter__(self) -> None:
+        timer, self._outer = self._timer, _innermost.get()
+        if not hasattr(timer, "atomic_action"):
+            timer.__enter__()
+        elif not self._begun and current.branch is not None:
+            timer._open = current.branch.actions
+            timer._open.append(timer)
+        self._begun = True
+        timer.atomic_action.pop("finished_at", None)
+        _innermost.set(timer)
+
+    def __exit__(self, error_type: object, *rest: object) -> None:
+        action = self._timer.atomic_action
+        action["finished_at"] = perf_counter() + EPOCH
+        if error_type not in (None, StopIteration, StopAsyncIteration):
+            action["failed"] = True
+        _innermost.set(self._outer)
+
+    def close(self) -> None:
+        if self._timer in self._timer._open:
+            self._timer._open.remove(self._timer)
+
+
+async def _resume_coroutine(coroutine: Awaitable[Any], stretches: _Stretches) -> Any:
     try:
-        yield
+        with stretches:
+            return await coroutine
     finally:
-        seconds = perf_counter() - start
-        instance._untimed += seconds
-        timer = _innermost.get()
-        while timer is not None:
-            timer.atomic_action["untimed"] = timer.atomic_action.get("untimed", 0.0) + seconds
-            timer = timer._outer
+        stretches.close()
+
+
+def _resume_generator(items: Generator[Any, Any, Any], stretches: _Stretches) -> Any:
+    step: Callable[[Any], Any] = items.send
+    given = None
+    try:
+        while True:
+            with stretches:
+                item = step(given)
+            try:
+                step, given = items.send, (yield item)
+            except GeneratorExit:
+                items.close()
+                raise
+            except BaseException as error:
+                step, given = items.throw, error
+    except StopIteration as end:
+        return end.value
+    finally:
+        stretches.close()
+
+
+async def _resume_async_generator(items: AsyncGenerator[Any, Any], stretches: _Stretches) -> Any:
+    step: Callable[[Any], Any] = items.asend
+    given = None
+    try:
+        while True:
+            with stretches:
+                item = await step(given)
+            try:
+                step, given = items.asend, (yield item)
+            except GeneratorExit:
+                await items.aclose()
+                raise
+            except BaseException as error:
+                step, given = items.athrow, error
+    except StopAsyncIteration:
+        return
+    finally:
+        stretches.close()
+
+
+_RESUMERS: dict[type, Callable[[Any, _Stretches], Any]] = {
+    types.CoroutineType: _resume_coroutine,
+    types.GeneratorType: _resume_generator,
+    types.AsyncGeneratorType: _resume_async_generator,
+}

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from time import perf_counter
 
-__all__ = ["now", "perf_counter", "running", "suspend", "suspensions"]
+__all__ = ["now", "perf_counter", "raw", "running", "suspend", "suspensions"]
 
 suspensions: list[tuple[float, float]] = []
 """The start and the end of each, on ``perf_counter``."""
@@ -24,6 +24,15 @@ def running(moment: float) -> float:
         return moment - sum(
             min(end, moment) - start for start, end in suspensions if start < moment
         )
+
+
+def raw(moment: float) -> float:
+    """The reading of ``perf_counter`` at a past reading of ``now``."""
+    with _lock:
+        for start, end in suspensions:
+            if start < moment:
+                moment += end - start
+    return moment
 
 
 def suspend(stop: Callable[[], None]) -> None:

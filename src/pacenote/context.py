@@ -37,6 +37,10 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""
 
+    SHARED_KEYS: ClassVar[tuple[str, ...]] = ()
+    """The keys of ``self.context`` whose values no iteration changes. Iterations get them as they
+    are, and not as copies."""
+
     config: Any
     _name_format = CONTEXT_FORMAT
     # The engine points this at the progress display.

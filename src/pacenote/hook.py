@@ -1,5 +1,6 @@
 """Hooks: actions that a trigger starts at chosen moments of the load."""
 
+import contextvars
 import threading
 import time
 import traceback
@@ -7,6 +8,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from pacenote import plugin
+from pacenote.calling import call, yielding_to
 from pacenote.output import Output, add_charts
 
 __all__ = ["HookAction", "HookTrigger", "configure"]
@@ -16,17 +18,21 @@ P = TypeVar("P", bound="type[plugin.Plugin]")
 
 @plugin.base()
 class HookAction(plugin.Plugin):
-    """Define ``run``. It gets a thread of its own, and its failure does not fail the workload."""
+    """Define ``run``, which may be async. It runs beside the load, on a thread of its own."""
 
     KIND = "hook action"
 
     CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
 
+    # The engine sets this at an abort or the time limit, once cancel() has had its turn.
+    _given_up = False
+
     def __init__(self, task: Any, config: Any, triggered_by: dict[str, Any]) -> None:
         self.task = task
         self.config = config
         self._result: dict[str, Any] = {"status": "success", "triggered_by": triggered_by}
-        self._thread = threading.Thread(target=self.run_sync, daemon=True)
+        run = contextvars.copy_context().run
+        self._thread = threading.Thread(target=run, args=(self.run_sync,), daemon=True)
 
     def run(self) -> None:
         raise NotImplementedError
@@ -53,7 +59,8 @@ class HookAction(plugin.Plugin):
     def run_sync(self) -> None:
         self._result["started_at"] = time.time()
         try:
-            self.run()
+            with yielding_to(lambda: self._given_up):
+                call(self.run, deadline=None)
         except BaseException as error:
             self.set_error(type(error).__name__, str(error), traceback.format_exc())
         self._result["finished_at"] = time.time()

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import TypeVar
 
+from pacenote import branches
+
 __all__ = ["map_parallel"]
 
 Item = TypeVar("Item")
@@ -54,14 +56,17 @@ def map_parallel(
 
     done, busy = _Done(), min(limit, len(pending))
     try:
-        for _ in range(busy):
-            _start((functools.partial(contextvars.copy_context().run, work), done))
-        while busy > 0:
-            try:
-                done.get(timeout=0.25)  # an interruption reaches a thread only between waits
-            except queue.Empty:
-                continue
-            busy -= 1
+        with branches.Outside() as caller:  # the threads go on to serve others
+            for _ in range(busy):
+                job = work if caller is None else functools.partial(caller.start().run, work)
+                _start((functools.partial(contextvars.copy_context().run, job), done))
+        with branches.Pause():
+            while busy > 0:
+                try:
+                    done.get(timeout=0.25)  # an interruption reaches a thread only between waits
+                except queue.Empty:
+                    continue
+                busy -= 1
     except BaseException as error:
         errors.append(error)
         raise

@@ -36,6 +36,8 @@ class Platform(plugin.Plugin):
     KIND = "platform"
 
     CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "object"}
+    CREATES_NOTHING: ClassVar[bool] = False
+    """A promise that ``create`` only reads its spec, so that checking a task may call it."""
 
     def __init__(
         self,

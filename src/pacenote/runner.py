@@ -5,9 +5,8 @@ import threading
 from collections.abc import Callable, Generator, Mapping
 from typing import Any, ClassVar, TypeVar
 
-import msgspec
-
 from pacenote import plugin
+from pacenote.calling import finish
 from pacenote.records.results import LoadStep
 from pacenote.records.schedule import Ramp, Schedule
 
@@ -18,9 +17,13 @@ R = TypeVar("R", bound="type[ScenarioRunner]")
 Result = dict[str, Any]
 
 _SECONDS = {"type": "number", "minimum": 0}
+_TIMEOUT_SCHEMA = {
+    **_SECONDS,
+    "description": "Seconds after which an iteration fails; 0 for no limit.",
+}
 WARMUP_SCHEMA = {
     "description": "Load before the measured load: seconds, or a duration or a count of "
-    "iterations. It is stored and shown, but left out of statistics and time SLAs.",
+    "iterations. It is stored and shown, but left out of statistics and SLAs.",
     "anyOf": [
         _SECONDS,
         {
@@ -48,43 +51,21 @@ class ScenarioRunner(plugin.Plugin):
 
     @classmethod
     def config_schema(cls) -> Mapping[str, Any]:
-        """``CONFIG_SCHEMA``, with the ``warmup`` key that every runner takes."""
+        """``CONFIG_SCHEMA``, with the keys ``timeout`` and ``warmup``, which every runner takes."""
         properties = {**cls.CONFIG_SCHEMA.get("properties", {}), "warmup": WARMUP_SCHEMA}
+        properties.setdefault("timeout", _TIMEOUT_SCHEMA)
         return {**cls.CONFIG_SCHEMA, "properties": properties}
 
     def schedule(self) -> Schedule:
         """The load, or its first step. Raise ``PacenoteError`` to refuse the config."""
         if not hasattr(self, "_run_scenario"):
             raise NotImplementedError
-        return Schedule(driven=True, timeout=self.config.get("timeout") or None)
+        return Schedule(driven=True)
 
     def schedules(self) -> Generator[Schedule, LoadStep, str | None]:
         """Yield each step of the load and receive how it went. May return a conclusion."""
         yield self.schedule()
         return None
-
-    def warmup(self) -> Schedule | None:
-        """The warm-up that the config asks for, at the level where the load begins."""
-        asked = self.config.get("warmup", 0)
-        if not isinstance(asked, Mapping):
-            asked = {"duration": asked}
-        first = self.schedule() if any(asked.values()) else None
-        if first is None:
-            return None
-        ramps = first.rate or first.levels
-        # A ramp that starts from nothing would warm nothing up.
-        level = next((value for ramp in ramps for value in (ramp.start, ramp.end) if value), 0)
-        return msgspec.structs.replace(
-            first,
-            times=int(asked["times"]) if "times" in asked else None,
-            duration=asked.get("duration"),
-            rate=(Ramp(None, level, level),) if first.rate else (),
-            levels=(),
-            concurrency=max(1, round(level)) if first.levels else first.concurrency,
-            warmup=True,
-            probe=False,
-            driven=False,
-        )
 
     def drive(
         self, run_once: Callable[[], Result], aborted: threading.Event, *workload: Any
@@ -94,7 +75,7 @@ class ScenarioRunner(plugin.Plugin):
         self.aborted = aborted
         self.event_queue = self.result_queue = collections.deque[Any](maxlen=0)
         cls, context, args = workload
-        self._run_scenario(cls, "run", context, args)  # type: ignore[attr-defined]
+        finish(self._run_scenario(cls, "run", context, args))  # type: ignore[attr-defined]
 
     def _send_result(self, result: Result) -> None:
         """Rally's runners report each result. Here it was recorded as its iteration ended."""

@@ -1,11 +1,13 @@
 """Scenarios: the code that one iteration runs."""
 
 import random
+import sys
 import time
 from collections.abc import Callable, Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from pacenote import atomic, plugin
+from pacenote import atomic, branches, clock, plugin
 from pacenote.assertions import Assertions
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import Ledger
@@ -26,6 +28,9 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
     """
 
     KIND = "scenario"
+
+    SHARED_ARGS: ClassVar[tuple[str, ...]] = ()
+    """Arguments that ``run`` never changes. Iterations get them as they are, and not as copies."""
 
     # Most iterations set neither, so they cost nothing until they are used.
     _idle_duration = 0.0
@@ -75,23 +80,32 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
 
         :param atomic_delay: how often the pause looks up, so that a timeout can end it
         """
-        seconds = _pause(min_sleep, max_sleep)
-        start = time.perf_counter()
-        while (left := start + seconds - time.perf_counter()) > 0:
-            time.sleep(min(left, atomic_delay))
-        if seconds:
-            self._idle_duration += time.perf_counter() - start
+        asyncio = sys.modules.get("asyncio")
+        if asyncio and asyncio._get_running_loop():
+            raise PluginError(
+                "sleep_between() would block the event loop, and every iteration on it.",
+                hint="In async code, write 'await self.sleep_between_async(...)'.",
+            )
+        if seconds := _pause(min_sleep, max_sleep):
+            start = clock.now()
+            with branches.Pause(idle=True):
+                while (left := start + seconds - clock.now()) > 0:
+                    time.sleep(min(left, atomic_delay))
+            self._idle_duration += clock.now() - start
 
     async def sleep_between_async(self, min_sleep: float, max_sleep: float | None = None) -> None:
         """:meth:`sleep_between` for an ``async def run``."""
         import asyncio
 
         if seconds := _pause(min_sleep, max_sleep):
-            start = time.perf_counter()
-            await asyncio.sleep(seconds)
-            self._idle_duration += time.perf_counter() - start
+            start, branch = clock.now(), branches.current.branch
+            # On an event loop that is not watched, other tasks may be at work meanwhile.
+            with branches.Pause(idle=True) if branch and branch.task else nullcontext():
+                await asyncio.sleep(seconds)
+            self._idle_duration += clock.now() - start
 
     def idle_duration(self) -> float:
+        """The sum of its pauses so far."""
         return self._idle_duration
 
     def add_output(

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from pacenote import plugin
+from pacenote import calling, plugin
 
 if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
@@ -24,8 +24,8 @@ class SLA(plugin.Plugin):
     KIND = "SLA"
 
     CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
-    COUNTS_WARMUP: ClassVar[bool] = False
-    """Whether the iterations of a warm-up are added too."""
+    JUDGES_TIME: ClassVar[bool] = True
+    """If so it cannot pass once iterations were cut short, since their times are unknown."""
 
     def __init__(self, criterion_value: Any) -> None:
         self.criterion_value = criterion_value
@@ -45,7 +45,10 @@ class SLA(plugin.Plugin):
         False stops a run under ``--abort-on-sla-failure``.
         """
         for iteration in batch.iterations():
-            self.add_iteration(iteration)
+            calling.finish(self.add_iteration(iteration))
+
+    def add_running(self, latency: float) -> None:
+        """Under ``--abort-on-sla-failure``: an iteration that has not ended has taken this long."""
 
     def finish(self, samples: "Samples") -> None:
         """Have the last word on ``self.success``, with all the measured iterations at hand."""

@@ -15,7 +15,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar, overload
 
 from pacenote import ledger, resources
@@ -26,7 +26,7 @@ from pacenote.engine.plan import new_uuid
 from pacenote.errors import InvalidInput, PacenoteError, Problem, describe
 from pacenote.load.arguments import Arguments
 from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Isolator
+from pacenote.load.isolation import Copier
 from pacenote.records.env import Env
 from pacenote.records.results import Resolution, TaskResult
 from pacenote.scenario import Scenario
@@ -145,10 +145,10 @@ def _prepared(
     sent = {name: _as_sent(name, value) for name, value in resolved.items()}
     if prepare := getattr(cls, "prepare_worker", None):
         finish(prepare(context))
-    with closing(Isolator()) as isolator:
-        arguments = Arguments(sent, isolator)
-        instance = cls(context_maker(context, isolator)(iteration))
-        yield instance, arguments.finish(arguments.copied(), instance)
+    copier = Copier()
+    arguments = Arguments(sent, copier)
+    instance = cls(context_maker(context, copier)(iteration))
+    yield instance, arguments.finish(arguments.copied(), instance)
 
 
 def _as_sent(name: str, value: Any) -> Any:

@@ -26,7 +26,7 @@ def test_actions(run_each):
     assert run.passed
     actions = [result.summary.actions for result in run.workloads]
     assert [[("/".join(each.path), each.calls) for each in own] for own in actions] == [
-        [],
+        [("foo", 1), ("foo/bar", 1)],
         [("foo", 1), ("foo/bar", 1)],
         [("action_0", 1), ("action_1", 1)],
         [("action_0", 1), ("action_1", 1), ("action_2", 1)],
@@ -121,16 +121,6 @@ def test_an_action_that_never_ran_fails_and_suggests(run_task, sla):
     (result,) = run_task(workload("dummy", {"sleep": 0.001}, sla=sla)).workloads
     (failed,) = (each for each in result.criteria if not each.success)
     assert "Did you mean 'bar'?" in failed.detail
-
-
-def test_failures_of_a_warmup_count(run_task):
-    always_at_first = {"sleep": 0, "from_iteration": 1, "to_iteration": 1}
-    runner = {"serial": {"times": 3, "warmup": {"times": 1}}}
-    (result,) = run_task(
-        {"scenario": {"Dummy.failure": always_at_first}, "runner": runner}
-    ).workloads
-    assert criteria(result)["failure_rate"].detail.startswith("1 of 4 iterations failed")
-    assert (result.passed, result.summary.failed) == (False, 0)
 
 
 def test_only_what_is_known_early_aborts_a_run(run_task):

@@ -48,7 +48,7 @@ def test_what_a_command_prints_and_returns(run_task):
     def stdout(hook_run):
         return hook_run.output["complete"][0]["data"][1]
 
-    assert run.passed
+    assert [each.name for each in run.workloads[0].criteria if not each.success] == ["hooks"] * 2
     assert (text.status, stdout(text)) == ("success", "StdOut: $HOME; two  words\n")
     assert charts.output["complete"] == [chart]
     assert (broken.status, broken.error.traceback) == ("failed", "broken\n")

@@ -1,4 +1,7 @@
-"""Each shape of load, against a server's own log of arrivals."""
+"""Each shape of load through real workers, against a server's own log of arrivals.
+
+A busy machine delays arrivals, so their exact moments are held to account in virtual time instead.
+"""
 
 import re
 
@@ -22,12 +25,10 @@ def drive(run_task, target):
     return drive
 
 
-def assert_follows(arrivals, due):
+def assert_none_early(arrivals, due):
     """A busy machine can delay some arrivals, but can neither add any nor hasten one."""
     assert len(arrivals) == len(due)
-    late = arrivals - due
-    assert late.min() > -0.01
-    assert np.percentile(late, 25) < 0.2
+    assert (arrivals - due).min() > -0.01
 
 
 def test_serial_never_overlaps(drive, target):
@@ -58,14 +59,14 @@ def test_a_duration_of_zero_runs_each_lane_once(drive):
 def test_a_rate_does_not_wait_for_a_slow_target(drive, target, end):
     target.seconds = 0.4
     _, arrivals = drive({"rps": {"rps": 50, **end}}, workers=2)
-    assert_follows(arrivals, np.arange(40) / 50)
+    assert_none_early(arrivals, np.arange(40) / 50)
 
 
 def test_a_rising_rate_is_followed_in_total(drive):
     ramp = {"start": 20, "end": 50, "step": 20, "duration": 0.5}
     _, arrivals = drive({"rps": {"rps": ramp, "duration": 2}}, workers=2)
     due = [np.arange(10) / 20, 0.5 + np.arange(20) / 40, 1 + np.arange(50) / 50]
-    assert_follows(arrivals, np.concatenate(due))
+    assert_none_early(arrivals, np.concatenate(due))
 
 
 def test_poisson_arrivals_are_irregular_and_follow_the_seed(drive, target):
@@ -88,7 +89,7 @@ def test_stages_of_rate(drive):
     _, arrivals = drive({"stages": {"stages": stages}}, workers=2)
     # The arrival that completes the second stage's count may fall on either side of the pause.
     due = [np.sqrt(np.arange(30) / 30), 1 + np.arange(16) / 60, 1.5 + np.arange(1, 10) / 20]
-    assert_follows(arrivals, np.concatenate(due))
+    assert_none_early(arrivals, np.concatenate(due))
 
 
 def test_stages_of_concurrency(drive, target):

@@ -10,6 +10,8 @@ names = (f"Validated.case_{number}" for number in itertools.count())
 
 @platform.configure(name="existing", platform="validated")
 class Accounts(platform.Platform):
+    CREATES_NOTHING = True
+
     def create(self):
         return self.spec, None
 

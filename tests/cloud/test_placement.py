@@ -1,4 +1,4 @@
-"""Where the command runs a load, and that one without a process of its own stops as surely."""
+"""How many workers a cloud load gets, and that they stop before the cleanup."""
 
 import os
 import signal
@@ -33,15 +33,14 @@ def start(pacenote, relay):
 @pytest.mark.parametrize(
     ("runner", "options", "scenario", "processes"),
     [
-        ({"concurrency": 10}, (), NETWORKS, 0),
+        ({"concurrency": 10}, (), NETWORKS, 1),
         ({"concurrency": 11}, (), NETWORKS, TWO),
         ({"concurrency": 2}, ("--workers", 2), NETWORKS, 2),
-        ({"concurrency": 2, "timeout": 60}, (), NETWORKS, 1),
         ({"concurrency": 2}, (), "Test.networks", TWO),
     ],
-    ids=["light", "heavier", "asked for", "with a deadline", "the user's code"],
+    ids=["light", "heavier", "asked for", "the user's code"],
 )
-def test_only_a_light_load_of_our_own_code_goes_without_processes(
+def test_a_light_load_of_our_own_code_gets_one_worker(
     pacenote, start, relay, footprint, runner, options, scenario, processes
 ):
     children = set()
@@ -82,5 +81,5 @@ def test_an_aborted_iteration_sends_nothing_once_the_cleanup_has_begun(
     assert run.wait(60) == 130, run.stdout.read()
     # An iteration that had lived to get its answer would have deleted the network too.
     assert len(relay.times("POST /neutron")) == len(relay.times("DELETE /neutron")) == 1
-    assert pacenote.last_run().workloads[0].summary.iterations == 0
+    assert pacenote.last_run().workloads[0].steps[0].cut_short == 1
     assert pacenote.last_run().store.ledger.counts() == {}

@@ -25,6 +25,7 @@ def test_every_kind(pacenote, warehouse):
         runner={"type": "constant", "times": 5, "concurrency": 2},
         sla={"max_spread": 60},
         hooks=[{"name": "alarm", "args": "ring", "trigger": {"name": "squares", "args": {}}}],
+        code=2,  # the alarm fails
     )
     (result,) = pacenote.last_run().workloads
     assert result.criteria[0].detail == "Passed on 5"

@@ -43,5 +43,14 @@ def test_shares_of_a_count_neither_overlap_nor_leave_gaps(total, workers):
 
 def test_concurrency_follows_its_levels():
     schedule = Schedule(concurrency=10, levels=(Ramp(10, 0, 10), Ramp(5, 10, 10), Ramp(5, 10, 0)))
-    seconds = (0, 0.5, 5, 12, 17.5, 30)
-    assert [concurrency_at(schedule, each) for each in seconds] == [0, 1, 5, 10, 5, 0]
+    seconds = (0, 1, 5, 9.5, 12, 17.5, 30)
+    assert [concurrency_at(schedule, each) for each in seconds] == [0, 1, 5, 10, 10, 5, 0]
+
+
+@given(st.integers(0, 30), st.integers(0, 30))
+def test_each_level_of_a_ramp_gets_an_equal_time(start, end):
+    count = abs(end - start) + 1
+    schedule = Schedule(concurrency=30, levels=(Ramp(count, start, end),))
+    levels = [concurrency_at(schedule, n + part) for n in range(count) for part in (0.01, 0.99)]
+    step = 1 if end >= start else -1
+    assert levels == [level for level in range(start, end + step, step) for _ in range(2)]

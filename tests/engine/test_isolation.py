@@ -1,19 +1,21 @@
 """No iteration sees another's changes, whatever way it reaches a value."""
 
 import copy
+import heapq
 import json
 import pickle
 import random
 import threading
-from contextlib import closing
+import xmlrpc.client
 
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import context, scenario, types
 from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Isolator
+from pacenote.load.isolation import Copier
 
 scalars = st.none() | st.integers() | st.text(max_size=3)
 trees = st.recursive(
@@ -28,18 +30,6 @@ trees = st.recursive(
     max_leaves=25,
 )
 
-LIST_READS = [
-    list,
-    reversed,
-    lambda value: value[:],
-    lambda value: [value[index] for index in range(len(value))],
-    lambda value: value.copy(),
-    lambda value: [].__add__([*value]),
-    lambda value: list(range(0)) + value,
-    lambda value: value * 1,
-    lambda value: copy.copy(value),
-    lambda value: [value.pop()] if value else [],
-]
 DICT_READS = [
     lambda value: list(value.values()),
     lambda value: [item for _, item in value.items()],
@@ -71,40 +61,67 @@ DICT_WRITES = [
 
 
 def vandalise(value, chance):
-    if isinstance(value, tuple):
-        for item in value:
+    assert type(value) in (tuple, list, dict, str, int, type(None))
+    if isinstance(value, tuple | list | dict):
+        for item in list(value.values() if isinstance(value, dict) else value):
             vandalise(item, chance)
-    elif isinstance(value, list | dict):
-        is_list = isinstance(value, list)
-        for item in list(chance.choice(LIST_READS if is_list else DICT_READS)(value)):
-            vandalise(item, chance)
-        chance.choice(LIST_WRITES if is_list else DICT_WRITES)(value)
+    if isinstance(value, list | dict):
+        chance.choice(LIST_WRITES if isinstance(value, list) else DICT_WRITES)(value)
 
 
-@given(trees, st.integers(0, 3), st.integers())
-def test_copies_start_equal_and_never_touch_the_original(tree, eager, seed):
-    original, chance, isolator = copy.deepcopy(tree), random.Random(seed), Isolator()
-    copier = isolator.share(tree, eager) or (lambda: tree)
-    for _ in range(5):
-        own = copier()
-        assert own == original
-        assert json.dumps(own) == json.dumps(original)
-        vandalise(own, chance)
-        del own
+@given(trees, st.integers())
+def test_copies_are_plain_start_equal_and_never_touch_the_original(tree, seed):
+    original, chance = copy.deepcopy(tree), random.Random(seed)
+    context_for = context_maker({"tree": tree}, Copier())
+    for number in range(1, 6):
+        assert json.dumps(context_for(number)["tree"]) == json.dumps(original)
+        for value in list(chance.choice(DICT_READS)(context_for(number))):
+            vandalise(value, chance)
         assert tree == original
-    assert pickle.loads(pickle.dumps(copier())) == original
-    isolator.close()
+    assert pickle.loads(pickle.dumps(context_for(6))) == {"tree": original, "iteration": 6}
 
 
-def test_a_long_list_that_is_still_held_is_not_handed_out_again():
-    isolator = Isolator()
-    copier = isolator.share([{"n": n} for n in range(1000)])
-    held = copier()
-    held[5]["n"] = "changed"
-    others = [copier() for _ in range(5)]
-    assert held[5] == {"n": "changed"}
-    assert [other[5] for other in others] == [{"n": 5}] * 5
-    isolator.close()
+@context.configure(name="isolation_stock", order=1)
+class Stock(context.Context):
+    SHARED_KEYS = ("catalogue",)
+
+    def setup(self):
+        self.context["prices"] = list(range(1000))
+        self.context["orders"] = [{"id": n, "lines": [n]} for n in range(300)]
+        self.context["codes"] = set(map(str, range(1000)))
+        self.context["fixed"] = tuple((n, str(n)) for n in range(1000))
+        self.context["catalogue"] = [{"id": n} for n in range(1000)]
+
+
+@scenario.configure(name="Isolation.libraries")
+class Libraries(scenario.Scenario):
+    SHARED_ARGS = ("table",)
+    seen = []
+
+    def run(self, table, basket):
+        own = self.context
+        for value in (own["orders"], basket):
+            yaml.safe_dump(value)
+            xmlrpc.client.dumps((value,))
+        assert (heapq.heapreplace(own["prices"], 5000), heapq.heappop(basket)) == (0, 0)
+        own["codes"].remove("7")
+        # Held, so that no later value can come to lie where one of these does.
+        self.seen.append([own["fixed"], own["catalogue"], table, own["orders"], basket])
+        if len(self.seen) > 1:
+            same = [ours is theirs for ours, theirs in zip(*self.seen[-2:], strict=True)]
+            assert same == [True, True, True, False, False]
+
+
+def test_any_library_takes_the_copies_and_what_is_immutable_or_declared_is_shared(run_task):
+    args = {"table": [[1], [2]], "basket": list(range(500))}
+    run = run_task(
+        {
+            "scenario": {"Isolation.libraries": args},
+            "contexts": {"isolation_stock": None},
+            "runner": {"serial": {"times": 4}},
+        }
+    )
+    assert run.passed, run.workloads[0].summary.errors
 
 
 @context.configure(name="isolation_users", order=1)
@@ -187,13 +204,12 @@ def test_thousands_of_users_each_get_a_turn_and_a_private_copy(extra):
     users = [{"id": n, "tenant_id": n % 7, "keys": [], "extra": extra} for n in range(5000)]
     tenants = {n: {"id": n, "seen": []} for n in range(7)}
     order = []
-    with closing(Isolator()) as isolator:
-        context_for = context_maker({"users": users, "tenants": tenants}, isolator)
-        for number in range(1, 10_001):
-            own = context_for(number)
-            assert own["user"]["tenant_id"] == own["project"]["id"]
-            assert own["user"]["keys"] == own["project"]["seen"] == []
-            own["user"]["keys"].append(number)
-            own["project"]["seen"].append(number)
-            order.append(own["user"]["id"])
+    context_for = context_maker({"users": users, "tenants": tenants}, Copier())
+    for number in range(1, 10_001):
+        own = context_for(number)
+        assert own["user"]["tenant_id"] == own["project"]["id"]
+        assert own["user"]["keys"] == own["project"]["seen"] == []
+        own["user"]["keys"].append(number)
+        own["project"]["seen"].append(number)
+        order.append(own["user"]["id"])
     assert sorted(order[:5000]) == list(range(5000)) != order[:5000]

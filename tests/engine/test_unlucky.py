@@ -152,7 +152,7 @@ def test_nor_is_a_platform_that_exits_with_0(pacenote):
 def test_a_hook_that_hangs_is_ended(pacenote):
     pacenote.write(pacenote.home / "pacenote.conf", "[DEFAULT]\nhook_timeout = 0.2\n")
     hooks = [{"action": {"sys_call": "sleep 300"}, "trigger": TRIGGER}]
-    pacenote.start({"scenario": {"Dummy.dummy": {}}, "hooks": hooks})
+    pacenote.start({"scenario": {"Dummy.dummy": {}}, "hooks": hooks}, code=2)
     (run,) = pacenote.last_run().workloads[0].hooks[0].runs
     assert (run.status, run.error.type) == ("failed", "Timeout")
 
@@ -192,12 +192,11 @@ def test_an_output_may_hold_what_json_cannot(pacenote):
     pacenote.start(workload())
 
 
-def test_errors_in_a_warm_up_fail_a_search_for_the_limit_too(pacenote):
+def test_errors_in_a_warm_up_fail_no_search_for_the_limit(pacenote):
     pacenote.plugin(scenario_of('assert self.context["iteration"] > 2'))
     search = {"max_rps": 10, "start": 10, "duration": 0.3, "warmup": {"times": 2}}
-    pacenote.start(workload(runner={"find_limit": search}), code=2)
-    criterion = pacenote.last_run().workloads[0].criteria[0]
-    assert (criterion.name, criterion.success) == ("failure_rate", False)
+    pacenote.start(workload(runner={"find_limit": search}))
+    assert pacenote.last_run().workloads[0].steps[0].failed == 2
 
 
 def test_a_thread_that_a_context_leaves_does_not_keep_the_command_alive(pacenote):

@@ -206,12 +206,13 @@ def test_under_a_rate_a_stall_counts_against_the_iterations_that_waited(run_task
 @scenario.configure(name="Verdict.hog")
 class Hog(scenario.Scenario):
     async def run(self):
-        time.sleep(0.02)
+        pass
 
 
 def test_it_says_when_the_generator_was_the_bottleneck(run_task):
     run = run_task(
-        {"scenario": {"Verdict.hog": {}}, "runner": {"rps": {"times": 30, "rps": 500}}}, workers=1
+        {"scenario": {"Verdict.hog": {}}, "runner": {"rps": {"times": 50_000, "rps": 10**8}}},
+        workers=1,
     )
     assert "generator fell behind" in run.workloads[0].steps[0].bottleneck
 
@@ -255,16 +256,13 @@ def test_every_planned_iteration_runs_exactly_once(run_task, workers):
     assert np.array_equal(np.sort(run.samples().column("number")), np.arange(1, 50_002))
 
 
-def test_a_warm_up_is_stored_but_only_its_errors_are_judged(run_task):
+def test_a_warm_up_is_stored_but_not_judged(run_task):
     warmed = {"serial": {"times": 3, "warmup": {"times": 3}}}
     slow_start = {"scenario": {"Verdict.stall": {}}, "sla": {"max_seconds_per_iteration": 0.9}}
     run = run_task({**slow_start, "runner": warmed})
     assert run.passed
     assert run.samples().column("number").tolist() == [4, 5, 6]
     assert run.samples(everything=True).column("duration").max() >= 1
-
-    failing = {"Dummy.failure": {"sleep": 0, "from_iteration": 1, "to_iteration": 1}}
-    assert list(failed(run_task({"scenario": failing, "runner": warmed}))) == ["failure_rate"]
 
 
 @context.configure(name="verdict_slow", order=1)

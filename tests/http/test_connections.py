@@ -42,8 +42,24 @@ def test_a_change_is_never_sent_twice(client, server, method, data):
     assert [seen["port"] for seen in server.seen if seen["target"] == "/drop"] == [warm]
 
 
-def test_a_look_up_survives_a_stale_connection(client):
+def test_a_look_up_that_the_server_drops_fails(client, server):
+    client.get("/")
+    with pytest.raises(http.ConnectionFailed, match="not sent again"):
+        client.get("/drop_if_reused")
+    assert len(server.seen) == 2
+
+
+def test_repeats_are_counted_and_shown(pacenote, server):
+    request = {"url": f"{server.url}/drop_if_reused", "method": "GET", "status_code": 200}
+    task = {"scenario": {"HttpRequests.check_request": request}}
+    task["runner"] = {"rps": {"rps": 0.5, "times": 2, "max_cpu_count": 1}}
+    assert "1 request met an idle connection" in pacenote.start(task).stdout
+    assert pacenote.last_run().workloads[0].steps[0].repeated_requests == 1
+
+
+def test_a_look_up_survives_a_connection_that_was_idle(client):
     stale = port(client.get("/"))
+    time.sleep(1)
     fresh = port(client.get("/drop_if_reused"))
     assert stale != fresh == port(client.get("/"))
 
@@ -52,6 +68,7 @@ def test_a_look_up_is_repeated_only_once(server):
     async def main():
         client = http.AsyncClient(server.url)
         await asyncio.gather(*(client.get("/") for _ in range(8)))
+        await asyncio.sleep(1)
         with pytest.raises(http.ConnectionFailed):
             await client.get("/drop")
 

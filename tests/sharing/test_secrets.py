@@ -181,7 +181,7 @@ def test_nothing_that_is_planted_gets_out(pacenote, home, mirror):
     for line in (
         *("task list", "task list --json", "task detailed --tracebacks --iterations-data"),
         *("task detailed --json", "task sla-check", "task sla-check --json", "task results"),
-        *("task cleanup --dry-run", "--debug task cleanup", "task restart"),
+        *("task cleanup --dry-run", "--debug task cleanup", "task restart --no-use"),
         *("task compare one two", "task compare one two --markdown", "task compare one two --json"),
         *("env list", "env list --json", "env show", "env show --json", "env check", "env info"),
         *("env cleanup", "deployment config", "deployment show"),

@@ -4,7 +4,7 @@ import random
 import time
 from typing import Annotated, Any
 
-from pacenote import atomic, context, scenario
+from pacenote import atomic, clock, context, scenario
 from pacenote.errors import ContextError, PacenoteError
 from pacenote.typeutils import Field
 
@@ -19,22 +19,21 @@ class DummyScenarioException(PacenoteError):
 
 def pause(seconds: float, slice_seconds: float = 0.1) -> None:
     """Sleep in slices, between which a timeout can end the iteration."""
-    end = time.perf_counter() + seconds
-    while (left := end - time.perf_counter()) > 0:
+    end = clock.now() + seconds
+    while (left := end - clock.now()) > 0:
         time.sleep(min(left, slice_seconds))
 
 
 @scenario.configure(name="Dummy.dummy")
 class Dummy(scenario.Scenario):
     def run(self, sleep: Seconds = 0, **kwargs: Any) -> None:
-        """Do nothing, or sleep inside the action "bar", which is inside "foo".
+        """Sleep inside the action "bar", which is inside "foo".
 
-        :param sleep: seconds to sleep; with 0 no action is recorded
+        :param sleep: seconds to sleep
         :param kwargs: ignored
         """
-        if sleep:
-            with atomic.ActionTimer(self, "foo"), atomic.ActionTimer(self, "bar"):
-                pause(sleep)
+        with atomic.ActionTimer(self, "foo"), atomic.ActionTimer(self, "bar"):
+            pause(sleep)
 
 
 @scenario.configure(name="Dummy.failure")

@@ -12,6 +12,8 @@ _SECONDS = 10
 _PRECISION = 5
 # A workload that fails at any rate must not be probed for ever.
 _LOWEST_SHARE_OF_START = 1 / 8
+_SAME_SPEED = 1.25
+"""A target whose times grow by less than this factor has not slowed down."""
 
 
 @runner.configure(name="find_limit")
@@ -50,8 +52,9 @@ class FindLimit(runner.ScenarioRunner):
         precision = self.config.get("precision", _PRECISION) / 100
         start = rate = self.schedule().rate[0].start
         held, broke, reason = 0.0, 0.0, ""
+        probes: dict[float, LoadStep] = {}
         while True:
-            outcome = yield self._probe(rate)
+            outcome = probes[rate] = yield self._probe(rate)
             if outcome.passed:
                 held = rate
             elif _generator_gave_out(outcome):
@@ -71,6 +74,11 @@ class FindLimit(runner.ScenarioRunner):
             elif not held and broke <= start * _LOWEST_SHARE_OF_START:
                 return f"No rate held: even {_shown(broke)} broke {reason}."
             elif broke - held <= held * precision:
+                if _only_held_back(probes[broke], probes[min(probes)]):
+                    return (
+                        f"The limit is at least {_shown(held)}: at {_shown(broke)} the target was "
+                        "no slower, but max_concurrency held the load back."
+                    )
                 return (
                     f"The highest rate that held is {_shown(held)}; {_shown(broke)} broke {reason}."
                 )
@@ -89,10 +97,20 @@ class FindLimit(runner.ScenarioRunner):
 def _generator_gave_out(probe: LoadStep) -> bool:
     """Whether the generator, and not the target, may be why the probe failed."""
     summary = probe.summary
+    if probe.generator_errors:
+        return True
     if not (probe.bottleneck and summary and summary.lateness and summary.latency):
         return bool(probe.bottleneck)
     # Some late starts on a busy machine don't excuse a target that took many times as long.
     return probe.cpu >= 0.9 or summary.lateness.p95 > summary.latency.p95 / 5
+
+
+def _only_held_back(broken: LoadStep, gentlest: LoadStep) -> bool:
+    """Whether arrivals queued in the generator, for a target that was as quick as ever."""
+    after, before = (step.summary and step.summary.duration for step in (broken, gentlest))
+    if not (broken.held_back and broken.failed == broken.not_started and after and before):
+        return False
+    return after.p95 <= _SAME_SPEED * before.p95
 
 
 def _shown(rate: float) -> str:

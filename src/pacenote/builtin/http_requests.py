@@ -107,6 +107,8 @@ class CheckRequest(RequestScenario):
 @validation.add("http_requests")
 @scenario.configure(name="HttpRequests.check_random_request")
 class CheckRandomRequest(RequestScenario):
+    SHARED_ARGS = ("requests",)
+
     async def run(
         self, requests: Annotated[list[ListedRequest], Field(min_length=1)], status_code: Status
     ) -> None:

@@ -41,9 +41,7 @@ def schedule_of(config: Mapping[str, Any], **shape: Any) -> Schedule:
     if shape.get("rate"):
         shape["concurrency"] = int(config.get("max_concurrency", UNBOUNDED))
         shape["poisson"] = config.get("poisson", False)
-    return Schedule(
-        timeout=config.get("timeout") or None, max_workers=workers and int(workers), **shape
-    )
+    return Schedule(max_workers=workers and int(workers), **shape)
 
 
 @runner.configure(name="serial")
@@ -53,9 +51,7 @@ class Serial(runner.ScenarioRunner):
     CONFIG_SCHEMA = {"type": "object", "properties": {"times": _TIMES, "timeout": _TIMEOUT}}
 
     def schedule(self) -> Schedule:
-        return Schedule(
-            times=int(self.config.get("times", 1)), timeout=self.config.get("timeout") or None
-        )
+        return Schedule(times=int(self.config.get("times", 1)))
 
 
 @runner.configure(name="constant")
@@ -90,7 +86,8 @@ class ConstantForDuration(runner.ScenarioRunner):
 
     def schedule(self) -> Schedule:
         return schedule_of(
-            {"timeout": 600, **self.config},
+            self.config,
+            timeout=None if "timeout" in self.config else 600,
             duration=self.config["duration"],
             concurrency=int(self.config.get("concurrency", 1)),
         )

@@ -21,7 +21,7 @@ def against(value: float, limit: float, unit: str, *, least: bool = False) -> st
 
 @sla.configure(name="failure_rate")
 class FailureRate(sla.SLA):
-    """Limit the share of iterations that fail, those of a warm-up included."""
+    """Limit the share of iterations that fail."""
 
     CONFIG_SCHEMA = {
         **mapping(
@@ -30,7 +30,7 @@ class FailureRate(sla.SLA):
         ),
         "minProperties": 1,
     }
-    COUNTS_WARMUP = True
+    JUDGES_TIME = False
 
     _count = _failed = 0
 
@@ -66,7 +66,10 @@ class MaxSeconds(sla.SLA):
     _slowest = 0.0
 
     def add_batch(self, batch: "Batch") -> None:
-        self._slowest = float(batch.latency.max(initial=self._slowest))
+        self.add_running(float(batch.latency.max(initial=0)))
+
+    def add_running(self, latency: float) -> None:
+        self._slowest = max(self._slowest, latency)
         self.success = self._slowest <= self.criterion_value
 
     def details(self) -> str:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
@@ -53,8 +54,7 @@ def create(name: str, file: str | None, from_environ: bool, **fields: Any) -> En
         )
     options.load_plugins()
     spec = read_document(file) if file is not None else _spec_from_environ() if from_environ else {}
-    env = replace(_build(spec, name), **{key: value for key, value in fields.items() if value})
-    return _saved(env)
+    return _built(spec, name, **{key: value for key, value in fields.items() if value})
 
 
 def recreate(env: Env, file: str | None) -> Env:
@@ -64,20 +64,7 @@ def recreate(env: Env, file: str | None) -> Env:
     options.load_plugins()
     destroy(env)
     kept = {} if file else {"description": env.description, "extras": env.extras}
-    new = replace(_build(spec, env.name), uuid=env.uuid, created_at=env.created_at, **kept)
-    return _saved(new)
-
-
-def _saved(env: Env) -> Env:
-    """Nothing could destroy its platforms later if a new env cannot be stored."""
-    from pacenote.engine.envs import destroy_env
-
-    try:
-        Envs().save(env)
-    except PacenoteError:
-        destroy_env(env)
-        raise
-    return env
+    return _built(spec, env.name, uuid=env.uuid, created_at=env.created_at, **kept)
 
 
 def clean_up(env: Env) -> tuple[list["Cleanup"], dict[str, dict[str, Any]]]:
@@ -175,22 +162,30 @@ def masked(value: Any, under: Any = None) -> Any:
     return masking.mask_data(value, under)
 
 
-def _build(spec: "Document | dict[str, Any]", name: str) -> Env:
+def _built(spec: "Document | dict[str, Any]", name: str, /, **fields: Any) -> Env:
+    """Create and store an env. Its platforms are destroyed unless all of that succeeds."""
     from pacenote.engine.envs import build_env
 
-    if isinstance(spec, dict):
-        return build_env(spec, name)
-    return build_env(spec.value, name, locate=spec.locate, spelling=spec.spelling)
+    with ExitStack() as undo:
+        if isinstance(spec, dict):
+            env = build_env(spec, name, undo)
+        else:
+            env = build_env(spec.value, name, undo, locate=spec.locate, spelling=spec.spelling)
+        env = replace(env, **fields)
+        Envs().save(env)
+        undo.pop_all()
+    return env
 
 
 def _spec_from_environ() -> dict[str, Any]:
+    from pacenote.calling import call
     from pacenote.engine.envs import spec_from_environ
     from pacenote.platform import Platform
 
     spec, reasons = spec_from_environ(Platform.get_all())
     for name, reason in reasons.items():
         # If it says the same of no variables at all, then the user set none for it.
-        if reason != Platform.get(name).create_spec_from_sys_environ({}).get("message", ""):
+        if reason != call(Platform.get(name).create_spec_from_sys_environ, {}).get("message", ""):
             raise PacenoteError(f"The environment's settings for {name} do not work: {reason}")
     if not spec:
         LOG.warning("The env has no platform. %s", " ".join(reasons.values()))
@@ -198,12 +193,12 @@ def _spec_from_environ() -> dict[str, Any]:
 
 
 def _ask(env: Env, platform: str, method: str) -> dict[str, Any]:
-    from pacenote.calling import finish
+    from pacenote.calling import LENGTHY, call
     from pacenote.engine.envs import platform_of
 
     masking.collect(env.as_context())
     try:
-        answer = finish(getattr(platform_of(env, platform), method)()) or {}
+        answer = call(lambda: getattr(platform_of(env, platform), method)(), deadline=LENGTHY) or {}
     except Exception as error:
         LOG.debug("The platform failed here:", exc_info=True)
         answer = {"error": describe(error)}

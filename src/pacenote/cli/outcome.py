@@ -18,7 +18,7 @@ from pacenote.records.results import (
     WorkloadResult,
 )
 from pacenote.records.task import Workload
-from pacenote.reports import figures
+from pacenote.reports import figures, step_notes
 from pacenote.reports.figures import counted, inline, seconds
 
 _MOST_ERROR_KINDS = 8
@@ -74,6 +74,8 @@ def task_lines(task: TaskResult, results: Sequence[WorkloadResult]) -> Iterator[
     yield (status_line(task),)
     if task.status in LIVE_STATUSES:
         return
+    if task.error:
+        yield from paragraph(["  "], task.error.message, "red")
     never_run = sum(each.status == "init" for each in results)
     passed = sum(each.passed for each in results)
     for number, each in enumerate(results, 1):
@@ -135,7 +137,7 @@ def _input(workload: Workload, whole: bool) -> Iterator[Line]:
 
 
 def _times(summary: Summary, whole: bool) -> Iterator[Line]:
-    if not summary.duration:
+    if not summary.iterations:
         return
     actions = summary.actions if whole else summary.actions[:_MOST_ACTIONS]
     named: list[tuple[str, Stats | None]] = [(Styled("total", "bold"), summary.duration)]
@@ -172,8 +174,10 @@ def _load(result: WorkloadResult, summary: Summary) -> Iterator[Line]:
     for step in result.steps:
         if step.schedule.warmup:
             failed = f", {step.failed:,} failed" if step.failed else ""
-            text = f"{counted(step.finished, 'iteration')}{failed}, left out of the statistics"
+            text = f"{counted(step.finished, 'iteration')}{failed}, left out of the verdict"
             yield from _fact("Warm-up", text)
+            for reason in step_notes.reasons(step):
+                yield from _fact("", shortened(reason, 600), "yellow")
     steps = [step for step in result.steps if step.counted]
     if summary.iterations:
         text = f"{counted(summary.iterations, 'iteration')} in {seconds(summary.seconds)}"
@@ -182,6 +186,8 @@ def _load(result: WorkloadResult, summary: Summary) -> Iterator[Line]:
         yield from _fact("Load", f"{text}, on {counted(workers, 'worker')}" if workers else text)
     for step in steps:
         yield from _pace(step)
+    if pause := step_notes.pause(result.steps):
+        yield from _fact("Paused", pause, "yellow")
     if summary.resolve and summary.duration:
         part, total = summary.resolve, summary.duration
         share = figures.share(part.mean * part.count, total.mean * total.count)
@@ -202,18 +208,15 @@ def _pace(step: LoadStep) -> Iterator[Line]:
         asked, achieved = figures.rate(step.asked_rate), figures.rate(step.achieved_rate)
         short = step.achieved_rate < 0.95 * step.asked_rate and not step.schedule.poisson
         yield from _fact("Rate", f"{asked} asked, {achieved} achieved", "yellow" if short else "")
-    if step.held_back:
-        limit = f"the limit of {step.schedule.concurrency:,} at once"
-        text = f"{counted(step.held_back, 'iteration')} waited for {limit}"
-        yield from _fact("Held back", text, "yellow")
-    if step.bottleneck:
-        yield from _fact("Bottleneck", step.bottleneck, "yellow")
+    for name, text in step_notes.warnings(step):
+        yield from _fact(name, text, "yellow")
 
 
 def _search(result: WorkloadResult) -> Iterator[Line]:
     names = ("Step", "Asked", "Achieved", "Median", "p95", "Count", "Failed", "SLA")
     rows: list[list[str]] = [[Styled(name, "dim") for name in names]]
-    for step in (step for step in result.steps if step.schedule.probe):
+    probes = [step for step in result.steps if step.schedule.probe]
+    for step in probes:
         stats = step.summary and (step.summary.latency or step.summary.duration)
         times = [seconds(stats.median), seconds(stats.p95)] if stats else ["", ""]
         rates = [
@@ -227,6 +230,9 @@ def _search(result: WorkloadResult) -> Iterator[Line]:
     if len(rows) > 1:
         yield from columns(rows, indent=2, right=range(7), spare=(3, 5))
         yield (Styled("  * The figures below and the verdict are this step's.", "dim"),)
+    for position, step in enumerate(probes, 1):
+        for reason in step_notes.reasons(step):
+            yield from paragraph([Styled(f"  Step {position}: ", "dim")], shortened(reason, 600))
     if result.conclusion:
         yield from paragraph(["  "], result.conclusion, "bold")
 
@@ -261,6 +267,8 @@ def _mishaps(result: WorkloadResult, tracebacks: bool) -> Iterator[Line]:
     """Failed hooks. What else went wrong is among the criteria, but for its traceback."""
     failures: dict[tuple[str, str], Failure] = {}
     for hook in result.hooks:
+        if hook.error:
+            failures[f"The trigger {hook.hook.trigger} failed", hook.error.message] = hook.error
         for run in hook.runs:
             if run.error:
                 what = f"The hook {hook.hook.action} failed"

@@ -10,7 +10,7 @@ import click
 
 import pacenote
 from pacenote import masking, settings
-from pacenote.cli import logs, terminal
+from pacenote.cli import logs, refusals, terminal
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import paragraph
 from pacenote.cli.terminal import Styled, echo
@@ -81,12 +81,15 @@ def _invoke() -> Any:
         return leaving.code
     except click.ClickException as error:
         error.show()
+        refusals.store(PacenoteError(error.format_message()))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
+        refusals.store(PacenoteError("It was interrupted before it started."))
         return 128 + signal.SIGINT
     except Exception as error:
         logging.getLogger(__name__).debug("The command stopped here:", exc_info=True)
         _explain(error)
+        refusals.store(error)
         return error.exit_code if isinstance(error, PacenoteError) else 1
 
 

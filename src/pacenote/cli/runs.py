@@ -126,6 +126,8 @@ def sla_check(uuid: str, as_json: bool) -> None:
         for result in run.workloads
         for each in sorted(result.criteria, key=lambda criterion: criterion.name)
     ]
+    if error := run.task.error:
+        rows.append(["", 0, "something_went_wrong", False, error.message])
     if rows and not run.passed and all(row[3] for row in rows):
         # What has been judged so far is no verdict on a task that is running or was cut short.
         rows.append(["", 0, "task_status", False, f"The task's status is {run.task.status}."])

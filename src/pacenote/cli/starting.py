@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pacenote import api, masking
-from pacenote.cli import logs, options, outcome, terminal
+from pacenote.cli import logs, options, outcome, refusals, terminal
 from pacenote.cli.options import Command, Function, Several
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.resolutions import resolution_lines
@@ -59,6 +59,10 @@ def _task_file(function: Function) -> Function:
             *others["tags"], file = tags  # "--tag nightly task.yaml"
         if file is None:
             raise click.UsageError("Name a task file, or - for standard input.")
+        attempt = refusals.attempt
+        attempt.source, attempt.tags, attempt.env = file, others.get("tags", ()), others["env"]
+        if others.get("no_use") is False:
+            refusals.forget_current()
         args = None
         if task_args or task_args_file:
             from pacenote import taskfile
@@ -111,7 +115,13 @@ def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
     """Run a stored task again, as a new task."""
     from pacenote.cli.stored_task import task_of
 
+    refusals.attempt.tags, refusals.attempt.env = arguments["tags"], arguments["env"]
+    if not arguments["no_use"]:
+        refusals.forget_current()
     run = api.load_run(uuid)
+    if run.task.restart_of:
+        run = api.load_run(run.task.restart_of)
+    refusals.attempt.restart_of = run.uuid
     task = task_of(run, scenarios)
     options.load_plugins()
     if not options.plugin_paths():
@@ -186,7 +196,7 @@ def _run(no_use: bool, **arguments: Any) -> None:
 
     try:
         with _Display(use=not no_use) as display, control.catching_signals(leave_at_once):
-            run = api.run_task(**arguments, observer=display, control=control, dedicated=True)
+            run = api.run_task(**arguments, observer=display, control=control)
     except PacenoteError as error:
         if control.signal:
             error.exit_code = 128 + control.signal
@@ -211,7 +221,11 @@ class _Display(Progress):
         self.activities[""] = Activity("Task")
         self.phase("", "checking")
 
+    def task_refused(self, task: TaskResult) -> None:
+        refusals.note(task, use=self._use)
+
     def task_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
+        refusals.attempt.stored = True
         self.activities.clear()
         self._task = task
         self._numbers = {each.uuid: number for number, each in enumerate(workloads, 1)}

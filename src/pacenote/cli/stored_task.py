@@ -22,6 +22,11 @@ class _Stored(Origin):
 
 def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
     """With only the workloads of ``scenarios``, if any are named."""
+    if not run.workloads:
+        raise PacenoteError(
+            f"Task {run.uuid} has no workloads to run again.",
+            hint="It never started. Run its file with 'task start'.",
+        )
     known = {result.workload.scenario for result in run.workloads}
     for name in scenarios:
         if name not in known:

@@ -1,11 +1,13 @@
 """Whether a task is being stopped, and why."""
 
+import queue
 import signal
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from types import FrameType
 
+from pacenote import clock
 from pacenote.errors import StoreError
 from pacenote.records.results import Criterion
 from pacenote.store import Store
@@ -22,6 +24,8 @@ class Control:
         self.signal = 0
         self.store_error: StoreError | None = None
         self.task = ""
+        self.suspending: Callable[[], AbstractContextManager[None]] = nullcontext
+        """Holds the workers still while this process is suspended."""
         self._wakers: set[Callable[[], None]] = set()
 
     def aborted(self) -> bool:
@@ -81,7 +85,14 @@ class Control:
 
     @contextmanager
     def catching_signals(self, on_second: Callable[[], None]) -> Iterator[None]:
-        """Turn Ctrl-C, SIGTERM and a closed terminal into an abort."""
+        """Turn Ctrl-C, SIGTERM and a closed terminal into an abort, and pass Ctrl-Z on."""
+        requests: queue.SimpleQueue[bool] = queue.SimpleQueue()
+
+        def suspend() -> None:
+            # Not in the handler, which may have interrupted the sending of another message.
+            while requests.get():
+                with self.suspending():
+                    clock.suspend(lambda: signal.raise_signal(signal.SIGSTOP))
 
         def handle(number: int, frame: FrameType | None) -> None:
             # Supervisors repeat SIGTERM and shells repeat SIGHUP, without meaning "don't clean up".
@@ -96,8 +107,12 @@ class Control:
             numbers.append(signal.SIGHUP)
         on_main_thread = threading.current_thread() is threading.main_thread()
         before = {number: signal.signal(number, handle) for number in numbers if on_main_thread}
+        if on_main_thread and signal.getsignal(signal.SIGTSTP) == signal.SIG_DFL:
+            threading.Thread(target=suspend, daemon=True).start()
+            before[signal.SIGTSTP] = signal.signal(signal.SIGTSTP, lambda *_: requests.put(True))
         try:
             yield
         finally:
+            requests.put(False)
             for number, handler in before.items():
                 signal.signal(number, handler)

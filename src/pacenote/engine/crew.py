@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from pacenote import clock
 from pacenote.engine.book import Book
 from pacenote.engine.placement import workers_for
 from pacenote.errors import Interrupted, PacenoteError, WorkerError
@@ -42,7 +43,10 @@ class Crew:
         self._schedule = Schedule()
         self._heard: dict[Handle, float] = {}
         self._started: dict[Handle, int] = {}
-        self._stopped_at: float | None = None
+        self.stopped_at: float | None = None
+        """When the workers were told to stop, on ``clock.now()``."""
+        self.longest = 0.0
+        """The greatest latency that an iteration has been seen to reach while under way."""
         self.ended: list[m.Ended] = []
         self.failure: Failure | None = None
         """The first thing that went wrong with a worker."""
@@ -64,18 +68,20 @@ class Crew:
         scenario: type[Scenario],
         schedule: Schedule,
         prompt: bool,
+        watchful: bool,
         aborted: Callable[[], bool],
     ) -> None:
         """Return when every worker is ready to start.
 
         :param prompt: each start of an iteration must be heard of at once
+        :param watchful: keep ``longest`` up to date
         """
         count = workers_for(scenario, schedule, self._pool)
         new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
         self._handles += new
-        self._schedule, self.ended, self._stopped_at = schedule, [], None
+        self._schedule, self.ended, self.stopped_at = schedule, [], None
         self._started = dict.fromkeys(self._handles[:count], 0)
-        self._heard = dict.fromkeys(self._started, time.perf_counter())
+        self._heard = dict.fromkeys(self._started, clock.now())
         first = self._next_number
         for position, handle in enumerate(self._started):
             if handle in new:
@@ -86,6 +92,7 @@ class Crew:
                 first_number=first,
                 seed=self._seed + first,
                 prompt=prompt,
+                watchful=watchful,
             )
             handle.send(step)
         self._end_number = None if schedule.times is None else first + schedule.times
@@ -102,7 +109,7 @@ class Crew:
     def go(self, zero: float) -> None:
         for handle in self._heard:
             handle.send(m.Go(zero + handle.process.clock_offset()))
-            self._heard[handle] = zero
+            self._heard[handle] = clock.running(zero)
 
     def wake(self) -> None:
         """End the wait for news. A signal handler may call this."""
@@ -119,8 +126,8 @@ class Crew:
         return message.rows if isinstance(message, m.Progress) else None
 
     def stop(self) -> None:
-        if self._stopped_at is None:
-            self._stopped_at = time.perf_counter()
+        if self.stopped_at is None:
+            self.stopped_at = clock.now()
             for handle in self._heard:
                 handle.send(m.Stop(GRACE_SECONDS))
 
@@ -177,17 +184,18 @@ class Crew:
             return None
         if handle is None or handle not in self._heard:
             return None
-        self._heard[handle] = time.perf_counter()
+        self._heard[handle] = clock.now()
         match message:
             case m.Progress():
                 self._started[handle] = max(self._started[handle], message.started)
+                self.longest = max(self.longest, message.longest)
             case m.Ended():
                 self._started[handle] = message.started
                 self.ended.append(message)
                 with self._lock:
                     self._next_number = max(self._next_number, message.last_number + 1)
                 del self._heard[handle]
-                if message.abandoned:
+                if message.spoiled:
                     self._spoiled.add(handle)
             case m.Failed(failure):
                 self._lose(handle, f"failed: {failure.message}", failure.traceback)
@@ -196,7 +204,7 @@ class Crew:
         return message
 
     def _give_up_on_the_silent(self) -> None:
-        now = time.perf_counter()
+        now = clock.now()
         # A worker reports twice a second at least, unless a call keeps the interpreter to itself.
         # Each busy thread can also delay its turn by one switch interval.
         patience = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
@@ -204,7 +212,7 @@ class Crew:
             timeout = self._schedule.timeout
             if timeout and now - heard > timeout + patience:
                 self._lose(handle, f"was blocked past the timeout of {timeout:g} s, and was ended")
-            elif self._stopped_at and now - max(heard, self._stopped_at) > _SILENCE_SECONDS:
+            elif self.stopped_at and now - max(heard, self.stopped_at) > _SILENCE_SECONDS:
                 self._lose(handle, "did not stop, and was ended")
             elif now - heard > _SILENCE_SECONDS and (fate := handle.process.fate()):
                 self._lose(handle, fate)  # a child of it is keeping its channel open

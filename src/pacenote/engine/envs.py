@@ -1,14 +1,16 @@
 """Makes envs from specs, finds the one that a task runs in, and checks its health."""
 
+import math
 import os
 import time
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
 from typing import Any
 
 from msgspec.structs import replace
 
 from pacenote import masking, schema
-from pacenote.calling import finish
+from pacenote.calling import LENGTHY, call
 from pacenote.engine.plan import new_uuid
 from pacenote.errors import (
     InvalidInput,
@@ -39,12 +41,16 @@ _SPEC_SCHEMA = {
 
 def build_env(
     spec: Any,
-    name: str = "",
+    name: str,
+    undo: ExitStack | None,
     *,
     locate: Callable[[KeyPath], str] = format_path,
     spelling: Callable[[KeyPath], str | None] = lambda path: None,
 ) -> Env:
-    """Check a spec and create its platforms. An env without a name is for one run only."""
+    """Check a spec and create its platforms. An env without a name is for one run only.
+
+    :param undo: gets the destruction of each. With None, those that create anything are left out
+    """
     masking.collect(spec)
     problems = schema.check(spec, _SPEC_SCHEMA)
     chosen: dict[str, tuple[type[Platform], Any]] = {}
@@ -76,22 +82,35 @@ def build_env(
     )
     for platform, (cls, config) in chosen.items():
         masking.collect(config)
+        if undo is None and not cls.CREATES_NOTHING:
+            env = replace(env, uncreated=(*env.uncreated, platform))
+            continue
         try:
-            data, plugin_data = finish(cls(config).create())
+            data, plugin_data = call(call(cls, config).create, deadline=LENGTHY)
         except Exception as error:
-            destroy_env(env)
             message = f"Cannot create the platform {cls.get_fullname()}: {describe(error)}"
             raise PacenoteError(message) from error
         created = EnvPlatform(
             plugin=cls.get_fullname(), spec=config, data=data, plugin_data=plugin_data
         )
         env = replace(env, platforms={**env.platforms, platform: created})
+        if undo is not None:
+            undo.callback(_destroy, env, platform)
     return env
 
 
 def destroy_env(env: Env) -> None:
-    for name in reversed(env.platforms):
-        finish(platform_of(env, name).destroy())  # type: ignore[func-returns-value]
+    with ExitStack() as undo:  # one that fails does not spare the others
+        for name in env.platforms:
+            undo.callback(_destroy, env, name)
+
+
+def _destroy(env: Env, name: str) -> None:
+    try:
+        call(lambda: platform_of(env, name).destroy(), deadline=LENGTHY, grace=math.inf)
+    except (Exception, SystemExit) as error:
+        plugin = env.platforms[name].plugin
+        raise PacenoteError(f"Cannot destroy the platform {plugin}: {describe(error)}") from error
 
 
 def platform_of(env: Env, name: str) -> Platform:
@@ -104,7 +123,7 @@ def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, An
     """The spec that this process's environment variables give, and why others are left out."""
     spec, reasons = {}, {}
     for cls in platforms:
-        found = cls.create_spec_from_sys_environ(dict(os.environ))
+        found = call(cls.create_spec_from_sys_environ, dict(os.environ))
         if found.get("available"):
             spec[cls.get_fullname()] = found["spec"]
         else:
@@ -112,17 +131,23 @@ def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, An
     return spec, reasons
 
 
-def choose_env(envs: Envs, name: str | None, needed: Iterable[str]) -> Env:
-    """The named or current env. With neither, one from this process's environment variables."""
-    name = name or envs.default("env")
-    if name:
+def choose_env(
+    envs: Envs, given: str | Mapping[str, Any] | None, needed: Iterable[str], undo: ExitStack | None
+) -> Env:
+    """One made from a spec, or the named or current env, or else one from environment variables.
+
+    :param undo: as for ``build_env``
+    """
+    if isinstance(given, Mapping):
+        return build_env(given, "", undo)
+    if name := given or envs.default("env"):
         env = envs.get(name)
         masking.collect(env.as_context())
         return env
-    return env_from_environ(needed)
+    return env_from_environ(needed, undo)
 
 
-def env_from_environ(needed: Iterable[str]) -> Env:
+def env_from_environ(needed: Iterable[str], undo: ExitStack | None) -> Env:
     platforms = []
     for platform in sorted(needed):
         try:
@@ -130,13 +155,13 @@ def env_from_environ(needed: Iterable[str]) -> Env:
         except PluginNotFound:
             continue  # a plugin's platform may be no more than a namespace
     spec, _ = spec_from_environ(platforms)
-    return build_env(spec) if spec else Env()
+    return build_env(spec, "", undo) if spec else Env()
 
 
 def health(env: Env, name: str) -> dict[str, Any]:
     """``available`` and ``message``, whatever the platform's own check does."""
     try:
-        found = finish(platform_of(env, name).check_health())
+        found = dict(call(lambda: platform_of(env, name).check_health()))
     except Exception as error:
         found = {"available": False, "message": describe(error)}
     message = found.get("message") or ("OK!" if found.get("available") else "")

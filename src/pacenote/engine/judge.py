@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from pacenote import masking
-from pacenote.errors import describe
+from pacenote.calling import call, finish
+from pacenote.errors import Interrupted, describe
 from pacenote.plugins.discovery import is_built_in
 from pacenote.records.results import Criterion
 from pacenote.sla import SLA
@@ -12,52 +13,72 @@ from pacenote.sla import SLA
 if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
 
+_GRACE_SECONDS = 3.0
+"""An aborted load is judged too, by those SLAs that answer this soon."""
+
 
 class Judge:
     def __init__(self, slas: Iterable[tuple[type[SLA], Any]]) -> None:
-        self._slas: dict[type[SLA], SLA] = {}
+        self._slas: dict[type[SLA], Any] = dict(slas)
+        self._order = list(self._slas)
         self._faults: dict[type[SLA], str] = {}
-        self._order = []
-        for cls, config in slas:
-            self._order.append(cls)
-            try:
-                self._slas[cls] = cls(config)
-            except (Exception, SystemExit) as error:
-                self._faults[cls] = describe(error)
+        self._failing: set[type[SLA]] = set()
+        for cls, config in self._slas.copy().items():
+            self._slas[cls] = self._call(cls, cls, config)
 
-    def add(self, batch: "Batch", *, warmup: bool) -> None:
-        self._each(lambda sla: sla.add_batch(batch) if sla.COUNTS_WARMUP or not warmup else None)
+    def add(self, batch: "Batch") -> None:
+        self._each(lambda sla: sla.add_batch(batch))
+
+    def add_running(self, latency: float) -> None:
+        self._each(lambda sla: sla.add_running(latency))
 
     def failing(self) -> str | None:
         """The name of a criterion that fails on the iterations so far."""
-        failing = [*self._faults, *(cls for cls, sla in self._slas.items() if not sla.success)]
-        return failing[0].get_name() if failing else None
+        failing = (cls for cls in self._order if cls in self._faults or cls in self._failing)
+        return next((cls.get_name() for cls in failing), None)
 
-    def criteria(self, samples: "Samples") -> list[Criterion]:
-        verdicts: dict[type[SLA], tuple[bool, str]] = {}
+    def criteria(self, samples: "Samples", cut_short: int = 0) -> list[Criterion]:
+        """:param cut_short: how many of the iterations were still running when the load stopped"""
+        details: dict[type[SLA], str] = {}
 
-        def conclude(sla: SLA) -> None:
-            sla.finish(samples)
-            verdicts[type(sla)] = bool(sla.success), str(sla.details())
+        def conclude(sla: Any) -> None:
+            finish(sla.finish(samples))
+            details[type(sla)] = _masked(type(sla), str(finish(sla.details())))
 
         if len(samples):
             self._each(conclude)
-        for cls, fault in self._faults.items():
-            verdicts[cls] = False, f"The SLA plugin failed: {fault}"
-        no_data = False, "No data: there were no iterations to judge."
-        return [
-            Criterion(name=cls.get_name(), success=success, detail=_masked(cls, detail))
-            for cls in self._order
-            for success, detail in [verdicts.get(cls, no_data)]
-        ]
+        criteria = []
+        for cls in self._order:
+            success = cls in details and cls not in self._failing and cls not in self._faults
+            detail = details.get(cls, "No data: there were no iterations to judge.")
+            if cls in self._faults:
+                detail = f"The SLA plugin failed: {masking.mask(self._faults[cls])}"
+            elif success and cut_short and cls.JUDGES_TIME:
+                success = False
+                detail = (
+                    f"Not known, as iterations were cut short ({cut_short:,}). So far: {detail}"
+                )
+            criteria.append(Criterion(name=cls.get_name(), success=success, detail=detail))
+        return criteria
 
-    def _each(self, action: Callable[[SLA], None]) -> None:
-        for cls, sla in list(self._slas.items()):
-            try:
-                action(sla)
-            except (Exception, SystemExit) as error:
-                self._faults[cls] = describe(error)
-                del self._slas[cls]
+    def _each(self, action: Callable[[SLA], Any]) -> None:
+        def succeeds(sla: SLA) -> bool:
+            finish(action(sla))
+            return bool(sla.success)
+
+        for cls, sla in self._slas.items():
+            if cls not in self._faults:
+                held = self._call(cls, succeeds, sla)
+                (self._failing.discard if held else self._failing.add)(cls)
+
+    def _call(self, cls: type[SLA], function: Callable[[Any], Any], argument: Any) -> Any:
+        try:
+            return call(function, argument, grace=_GRACE_SECONDS)
+        except Interrupted:
+            self._faults[cls] = "It did not answer, and the task was aborted."
+        except (Exception, SystemExit) as error:
+            self._faults[cls] = describe(error)
+        return None
 
 
 def _masked(cls: type[SLA], detail: str) -> str:

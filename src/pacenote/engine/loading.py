@@ -3,18 +3,21 @@
 import logging
 import threading
 import time
-from collections.abc import Callable, Generator
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from pacenote import clock
 from pacenote.atomic import EPOCH
+from pacenote.calling import yielding_to
 from pacenote.engine.crew import Crew
 from pacenote.engine.hooks import Hooks
 from pacenote.engine.judge import Judge
 from pacenote.engine.observer import LoadProgress
 from pacenote.engine.plan import Plan
 from pacenote.engine.run import TaskRun
-from pacenote.engine.steps import concluded, shortfall
+from pacenote.engine.schedules import Schedules
+from pacenote.engine.steps import concluded, faults
 from pacenote.records.results import Criterion, LoadStep, counted_steps
 from pacenote.records.rows import Rows
 from pacenote.records.schedule import Schedule
@@ -35,51 +38,44 @@ class Load:
         self._run, self._plan, self._hooks, self._on_steps = run, plan, hooks, on_steps
         self._judge = Judge(plan.slas)
         self._tracebacks: dict[str, int] = {}
-        self._shortfalls: list[Criterion] = []
+        self._faults: list[Criterion] = []
         self.steps: list[LoadStep] = []
         self.conclusion = ""
 
     def run(self, crew: Crew, start_line: "StartLine") -> None:
-        runner = self._plan.runner({"uuid": self._run.uuid}, self._plan.workload.runner_config)
-        schedules: Generator[Schedule, LoadStep, str | None] = runner.schedules()
-        if warmup := runner.warmup():
-            self._run_step(crew, warmup, start_line)
-        try:
-            schedule = next(schedules)
-            while not crew.failure and not self._run.control.aborted():
+        def aborted() -> bool:
+            if self._run.control.aborted():
+                crew.stop()  # at once, even while a plugin keeps this thread waiting
+            return self._run.control.aborted()
+
+        config = self._plan.workload.runner_config
+        with yielding_to(aborted):
+            schedules = Schedules(self._plan.runner, {"uuid": self._run.uuid}, config)
+            if schedules.warmup:
+                self._run_step(crew, schedules.warmup, start_line)
+            schedule: Schedule | None = schedules.first
+            while schedule and not crew.failure and not aborted():
                 step = self._run_step(crew, schedule, start_line)
-                if not crew.failure and not self._run.control.aborted():
-                    schedule = schedules.send(step)
-        except StopIteration as end:
-            self.conclusion = end.value or ""
+                schedule = None if crew.failure or aborted() else schedules.after(step)
+        self.conclusion = schedules.conclusion
 
     def verdict(self) -> list[Criterion]:
-        """The SLAs' criteria, and a failed one if iterations went missing."""
+        """The SLAs' criteria, and failed ones for what went missing or failed unseen."""
         probes = [step for step in self.steps if step.schedule.probe and step.criteria]
         if probes:
             decisive = next((step for step in reversed(probes) if step.passed), probes[-1])
             self.steps = [replace(step, counted=step is decisive) for step in self.steps]
-            return [*self._with_warmup(decisive.criteria), *self._shortfalls]
-        counted = counted_steps(self.steps)
-        samples = self._run.store.samples(self._plan.uuid, counted)
-        return [*self._judge.criteria(samples), *self._shortfalls]
-
-    def _with_warmup(self, criteria: tuple[Criterion, ...]) -> list[Criterion]:
-        """A probe is judged alone, but the verdict counts the errors of a warm-up too."""
-        if not any(step.failed for step in self.steps if step.schedule.warmup):
-            return list(criteria)
-        judge, samples = Judge(self._plan.slas), self._run.store.samples
-        for position, step in enumerate(self.steps):
-            if step.counted or step.schedule.warmup:
-                for batch in samples(self._plan.uuid, {position}).batches():
-                    judge.add(batch, warmup=step.schedule.warmup)
-        counted = counted_steps(self.steps)
-        again = judge.criteria(samples(self._plan.uuid, counted))
-        return [*again, *criteria[len(again) :]]
+            return [*decisive.criteria, *self._faults]
+        samples = self._run.store.samples(self._plan.uuid, counted_steps(self.steps))
+        cut_short = sum(step.cut_short for step in self.steps if step.counted)
+        return [*self._judge.criteria(samples, cut_short), *self._faults]
 
     def _run_step(self, crew: Crew, schedule: Schedule, start_line: "StartLine") -> LoadStep:
         control, hooks = self._run.control, self._hooks
-        crew.prepare(self._plan.scenario, schedule, hooks.follow_iterations, control.aborted)
+        watchful = self._run.abort_on_sla_failure and not (schedule.warmup or schedule.probe)
+        crew.prepare(
+            self._plan.scenario, schedule, hooks.follow_iterations, watchful, control.aborted
+        )
         judge = Judge(self._plan.slas) if schedule.probe else self._judge
         earlier = sum(step.started for step in self.steps if not step.schedule.warmup)
         step = LoadStep(
@@ -90,10 +86,11 @@ class Load:
         )
         self._on_steps([*self.steps, step])  # samples are only ever stored under a stored step
 
-        zero = start_line.wait(self._plan.uuid) + self._run.pool.backend.LEAD_SECONDS
+        moment = start_line.wait(self._plan.uuid) + self._run.pool.backend.LEAD_SECONDS
         LOG.debug("The load starts: %s", self._plan.workload.scenario)
-        crew.go(zero)
-        self.steps.append(replace(step, started_at=zero + EPOCH))
+        crew.go(moment)
+        self.steps.append(replace(step, started_at=moment + EPOCH))
+        zero = clock.running(moment)
         if not schedule.warmup:
             hooks.start_clock(zero)
         parts: list[Rows] = []
@@ -101,26 +98,39 @@ class Load:
         while crew.busy:
             if control.aborted():
                 crew.stop()
-            if rows := crew.poll(committed + _COMMIT_SECONDS - time.perf_counter()):
+            if rows := crew.poll(committed + _COMMIT_SECONDS - clock.now()):
                 parts.append(rows)
                 waiting += len(rows)
             if not schedule.warmup:
                 hooks.iterations_started(earlier + crew.started)
-            now = time.perf_counter()
+            now = clock.now()
             if now - committed >= _COMMIT_SECONDS or waiting >= _COMMIT_ROWS or not crew.busy:
                 if parts:
                     p95 = self._commit(parts, judge)
+                if watchful:
+                    self._abort_if_failing(crew.longest)
                 parts, committed, waiting = [], now, 0
                 self._show_progress(crew.started, now - zero, p95)
 
-        step = concluded(self.steps[-1], crew, time.perf_counter() + EPOCH, control.aborted())
-        if not control.aborted() and (missing := shortfall(step)):
-            self._shortfalls.append(missing)
-        if schedule.probe and not crew.failure and not control.aborted():
-            step = self._judged(step, judge, any(ended.unfinished for ended in crew.ended))
+        end = time.perf_counter()
+        step = concluded(self.steps[-1], crew, zero, clock.running(end), control.aborted())
+        if clock.suspensions and clock.suspensions[-1][1] > moment:
+            step = replace(step, suspended=(end - moment) - (clock.running(end) - zero))
+        if schedule.warmup or schedule.probe:
+            step = self._summed_up(step, crew, judge)
+        elif not control.aborted():
+            self._faults += faults(step, crew.ended)
         self.steps[-1] = step
         self._on_steps(self.steps)
         return step
+
+    def _abort_if_failing(self, longest: float) -> None:
+        if longest:
+            self._judge.add_running(longest)
+        if name := self._judge.failing():
+            self._run.control.abort(
+                f"The task was aborted because {name} failed.", "aborted_on_sla"
+            )
 
     def _commit(self, parts: list[Rows], judge: Judge) -> float:
         """Store and judge what has come in. Returns its 95th percentile."""
@@ -131,12 +141,11 @@ class Load:
             new = {text: self._tracebacks[text] for text in texts[known:]}
             run.store.add_batch(self._plan.uuid, packed, new)
         batch = Batch(packed, texts.__getitem__)
-        judge.add(batch, warmup=step.schedule.warmup)
+        if not step.schedule.warmup:
+            judge.add(batch)
         self.steps[-1] = replace(
             step, finished=step.finished + len(batch), failed=step.failed + int(batch.failed.sum())
         )
-        if run.abort_on_sla_failure and not step.schedule.probe and (name := judge.failing()):
-            run.control.abort(f"The task was aborted because {name} failed.", "aborted_on_sla")
         return percentiles(batch.latency[-2000:].copy(), [95])[0]
 
     def _show_progress(self, started: int, seconds: float, p95: float | None) -> None:
@@ -151,15 +160,19 @@ class Load:
         )
         self._run.observer.load_progress(self._plan.uuid, progress)
 
-    def _judged(self, step: LoadStep, judge: Judge, fell_behind: bool) -> LoadStep:
+    def _summed_up(self, step: LoadStep, crew: Crew, judge: Judge) -> LoadStep:
+        """A warm-up or a probe, which has figures of its own. A whole probe has a verdict too."""
         samples = self._run.store.samples(self._plan.uuid, {len(self.steps) - 1})
-        criteria = judge.criteria(samples)
-        if fell_behind:
+        step = replace(step, summary=summarize(samples))
+        if step.schedule.warmup or crew.failure or self._run.control.aborted():
+            return step
+        criteria = [*judge.criteria(samples), *faults(step, crew.ended)]
+        if step.not_started:
             detail = (
                 f"Started {step.achieved_rate:.4g} a second of the {step.asked_rate:.4g} asked."
             )
             criteria.append(Criterion(name="rate", success=False, detail=detail))
-        return replace(step, criteria=tuple(criteria), summary=summarize(samples))
+        return replace(step, criteria=tuple(criteria))
 
 
 class StartLine:

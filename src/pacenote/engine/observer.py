@@ -21,6 +21,9 @@ class Observer:
 
     def task_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None: ...
 
+    def task_refused(self, task: TaskResult) -> None:
+        """In place of all other calls. The task is stored as crashed, with the reason."""
+
     def workload_started(self, workload: WorkloadResult) -> None: ...
 
     def phase(self, workload: str, text: str, done: int = 0, total: int = 0) -> None:

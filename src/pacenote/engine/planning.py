@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pacenote import masking, resources, schema
 from pacenote.context import Context
 from pacenote.engine.plan import Plan, Use, new_uuid
+from pacenote.engine.schedules import Schedules
 from pacenote.engine.validators import run_validators
 from pacenote.errors import (
     InvalidTask,
@@ -195,12 +196,12 @@ class _Planner:
     def _load(self, cls: type[ScenarioRunner], config: Any) -> tuple[Any, int | None] | None:
         """The first schedule, and how many iterations there will be in all."""
         try:
-            runner = cls(None, config)
-            schedule, warmup = next(runner.schedules()), runner.warmup()
+            schedules = Schedules(cls, None, config)
         except (Exception, SystemExit) as error:
             message = error.message if isinstance(error, PacenoteError) else describe(error)
             self.problems.append(Problem(message, ("runner",), getattr(error, "hint", "")))
             return None
+        schedule, warmup = schedules.first, schedules.warmup
         counts = [schedule.planned, warmup.planned if warmup else 0]
         known = cls.schedules is ScenarioRunner.schedules and None not in counts
         return schedule, sum(count or 0 for count in counts) if known else None

@@ -1,6 +1,9 @@
 """Everything that can be checked before anything is created."""
 
-from collections.abc import Iterable
+import logging
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any
 
 import msgspec
 
@@ -16,6 +19,8 @@ from pacenote.records.results import Resolution
 from pacenote.records.task import Task
 from pacenote.store import Envs
 
+LOG = logging.getLogger(__name__)
+
 _CONCURRENCY = 8
 
 
@@ -27,12 +32,19 @@ class CheckedTask(msgspec.Struct, frozen=True):
     """For each plan, what its resources would resolve to."""
 
 
-def check_task(task: Task, envs: Envs, env: Env | str | None, seed: int = 0) -> CheckedTask:
-    """Raises all of the task's problems at once."""
+def check_task(
+    task: Task, envs: Envs, env: str | Mapping[str, Any] | None, seed: int, undo: ExitStack | None
+) -> CheckedTask:
+    """Raises all of the task's problems at once.
+
+    :param undo: gets the destruction of the platforms of an env that is made for this task. With
+        None, nothing is created
+    """
     plans, problems = plan_task(task)
     needed = platforms_needed(use for plan in plans for use in plan.uses)
     try:
-        chosen = env if isinstance(env, Env) else choose_env(envs, env, needed)
+        # A task that is refused anyway is not worth a platform.
+        chosen = choose_env(envs, env, needed, None if problems or task.problems else undo)
         _require_health(chosen, needed)
     except PacenoteError:
         refuse(task, problems)  # mistakes in the file come first, and need no platform
@@ -43,6 +55,12 @@ def check_task(task: Task, envs: Envs, env: Env | str | None, seed: int = 0) -> 
 
     found = map_parallel(look_ahead, plans, _CONCURRENCY if needed else 1)
     refuse(task, [*problems, *(problem for _, more in found for problem in more)])
+    for name in needed.intersection(chosen.uncreated):
+        LOG.warning(
+            "The task was not checked against the platform %r, since a check creates nothing. "
+            "Make an env with 'env create' to check it there.",
+            name,
+        )
     return CheckedTask(task, chosen, plans, [previews for previews, _ in found])
 
 
@@ -59,12 +77,18 @@ def _look_ahead(
     plan: Plan, task: Task, env: Env, seed: int
 ) -> tuple[list[Resolution], list[Problem]]:
     context = plan.new_context("", task.folder, env, seed)
-    problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
+    unreachable = not platforms_needed(plan.uses).isdisjoint(env.uncreated)
+    problems = []
+    if not unreachable:
+        problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
     previews: list[Resolution] = []
     if not problems:
         resolver = resources.Resolver(context, plan.scenario)
         for cls, value, path in (*plan.contexts, (plan.scenario, plan.workload.args, ("args",))):
-            shown, found = resolver.preview(cls, value)
-            previews += shown
+            if unreachable:
+                found = resolver.local_problems(cls, resources.check(cls, value))
+            else:
+                shown, found = resolver.preview(cls, value)
+                previews += shown
             problems += [problem.under(*path) for problem in found]
     return previews, [problem.at(plan.origin.locate(problem.path)) for problem in problems]

@@ -1,7 +1,10 @@
 """Finishes the cleanup of runs that could not, from the ledger and the env's credentials."""
 
 import itertools
+from collections.abc import Mapping
+from contextlib import ExitStack
 from pathlib import Path
+from typing import Any
 
 import msgspec
 
@@ -41,7 +44,7 @@ def clean_up(
     store: Store,
     task: TaskResult,
     *,
-    env: Env | str | None = None,
+    env: Env | str | Mapping[str, Any] | None = None,
     dry_run: bool = False,
     observer: Observer | None = None,
 ) -> Cleanup:
@@ -53,20 +56,29 @@ def clean_up(
     entries = store.ledger.of_task(task.uuid)
     if dry_run or not entries:
         return _untouched(task, entries, "")
-    try:
-        platforms = _platforms(task, entries)
-        if task.unreadable and not env and Envs(store.home).all():
-            # In another env, "not found" would prove nothing.
-            raise PacenoteError(
-                "The task's record cannot be read, so its env is unknown.",
-                hint="Name it with --env.",
-            )
-        if not isinstance(env, Env):
-            name = env or task.env_uuid
-            env = choose_env(Envs(store.home), name, ()) if name else env_from_environ(platforms)
-    except PacenoteError as error:
-        return _untouched(task, entries, masking.mask(str(error)))
+    with ExitStack() as undo:
+        try:
+            platforms = _platforms(task, entries)
+            if task.unreadable and not env and Envs(store.home).all():
+                # In another env, "not found" would prove nothing.
+                raise PacenoteError(
+                    "The task's record cannot be read, so its env is unknown.",
+                    hint="Name it with --env.",
+                )
+            if isinstance(env, Env):
+                chosen = env
+            elif given := env or task.env_uuid:
+                chosen = choose_env(Envs(store.home), given, (), undo)
+            else:
+                chosen = env_from_environ(platforms, undo)
+        except PacenoteError as error:
+            return _untouched(task, entries, masking.mask(str(error)))
+        return _sweep(store, task, entries, chosen, observer)
 
+
+def _sweep(
+    store: Store, task: TaskResult, entries: list[Entry], env: Env, observer: Observer | None
+) -> Cleanup:
     display = observer or Observer()
     book = Book(
         store.ledger,

@@ -5,8 +5,9 @@ import functools
 import math
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from datetime import timedelta
+from typing import Any
 
 import msgspec
 
@@ -47,7 +48,7 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
 
 def sweep(
     store: Store,
-    env: Env | str | None,
+    env: Env,
     *,
     task: str | None,
     older_than: str | float | timedelta | None,
@@ -61,7 +62,7 @@ def sweep(
             "A sweep of every task would also delete what runs on other machines are using.",
             hint="Name a task, or an age that is longer than any run takes.",
         )
-    env, platforms = _platforms(store, env)
+    platforms = _platforms(env)
     by_task, unsearched = _search(env, platforms)
     chosen = [uuid for uuid in by_task if uuid.startswith(start or "")]
     if start and len(chosen) > 1:
@@ -105,16 +106,20 @@ def _seconds(age: str | float | timedelta) -> float:
     raise PacenoteError(f"{age!r} is not an age.", hint="Write it like 90m, 6h, 1h30m or 2d.")
 
 
-def _platforms(store: Store, env: Env | str | None) -> tuple[Env, list[str]]:
-    """The env, and the names of those of its platforms that can be swept."""
+def env_to_sweep(
+    store: Store, given: str | Mapping[str, Any] | None, undo: contextlib.ExitStack
+) -> Env:
+    able = {cls.get_platform() for cls in Platform.get_all() if _can_find(cls)}
+    return choose_env(Envs(store.home), given, able, undo)
 
-    def can_find(cls: type[Platform]) -> bool:
-        return cls.find_leftovers is not Platform.find_leftovers
 
-    if not isinstance(env, Env):
-        able = {cls.get_platform() for cls in Platform.get_all() if can_find(cls)}
-        env = choose_env(Envs(store.home), env, able)
-    names = [name for name, each in env.platforms.items() if can_find(Platform.get(each.plugin))]
+def _can_find(cls: type[Platform]) -> bool:
+    return cls.find_leftovers is not Platform.find_leftovers
+
+
+def _platforms(env: Env) -> list[str]:
+    """The names of those that can be swept."""
+    names = [name for name, each in env.platforms.items() if _can_find(Platform.get(each.plugin))]
     if not names:
         raise PacenoteError(
             f"The env {env.name!r} has no platform that can be swept."
@@ -122,7 +127,7 @@ def _platforms(store: Store, env: Env | str | None) -> tuple[Env, list[str]]:
             else "There is no current env, and no platform's variables are set.",
             hint="For OpenStack, set OS_CLOUD, source an openrc file, or name an env.",
         )
-    return env, names
+    return names
 
 
 def _search(env: Env, platforms: list[str]) -> tuple[dict[str, list[Entry]], list[str]]:

@@ -3,25 +3,26 @@
 import itertools
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from msgspec.structs import replace
 
 import pacenote
+from pacenote.calling import failure_of
 from pacenote.engine.control import Control
 from pacenote.engine.loading import StartLine
 from pacenote.engine.observer import Observer
-from pacenote.engine.placement import runs_inline, workers_for
+from pacenote.engine.placement import workers_for
 from pacenote.engine.plan import Plan, new_uuid
 from pacenote.engine.preflight import CheckedTask
 from pacenote.engine.run import TaskRun
 from pacenote.engine.workload import WorkloadRun, unstarted
+from pacenote.errors import PacenoteError
 from pacenote.parallel import map_parallel
 from pacenote.plugins import discovery
 from pacenote.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult
 from pacenote.store import Store
 from pacenote.store.redaction import masked_task
-from pacenote.workers.inline import InlineBackend
 from pacenote.workers.pool import Pool
 
 LOG = logging.getLogger(__name__)
@@ -34,11 +35,15 @@ def run_task(
     control: Control,
     observer: Observer,
     *,
+    destroy_env: Callable[[], None],
     seed: int,
     tags: Iterable[str] = (),
     abort_on_sla_failure: bool = False,
 ) -> str:
-    """Returns the task's id once it has ended. Raises only if the store failed."""
+    """Returns the task's id once it has ended. Raises only if the store failed.
+
+    :param destroy_env: destroys the platforms that were created for this task alone
+    """
     task = _new_record(checked, seed, tags)
     run = TaskRun(
         uuid=task.uuid,
@@ -56,7 +61,7 @@ def run_task(
     results: list[WorkloadResult] = []
     with store.running(task.uuid):
         store.add_task(task, workloads)
-        control.task = task.uuid
+        control.task, control.suspending = task.uuid, pool.suspended
         observer.task_started(task, workloads)
         with control.watching(store, observer.aborting):
             for group in _groups(checked):
@@ -66,14 +71,19 @@ def run_task(
                 results += _run_together(run, group)
                 if abort_on_sla_failure and not all(result.passed for result in results):
                     control.soft = True
+        try:
+            destroy_env()
+        except PacenoteError as error:
+            task = replace(task, error=failure_of(error))
         complete = len(results) == len(workloads)
         status: Status = "finished" if complete and not control.aborted() else "aborted"
+        passed = status == "finished" and not task.error and all(each.passed for each in results)
         with control.storing():
             store.save_task(
                 replace(
                     task,
                     status=status,
-                    passed=status == "finished" and all(result.passed for result in results),
+                    passed=passed,
                     updated_at=time.time(),
                     load_seconds=sum(each.summary.seconds for each in results if each.summary),
                 )
@@ -94,9 +104,6 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
     start_line = StartLine([plan.uuid for plan in plans])
-    if runs_inline(plans, run.pool):
-        with Pool(InlineBackend()) as inline:
-            return [WorkloadRun(replace(run, pool=inline), plans[0], start_line).run()]
     run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
     runs = [WorkloadRun(run, plan, start_line) for plan in plans]
     if len(runs) == 1:

@@ -13,7 +13,7 @@ from pacenote.calling import LENGTHY, call, failure_of, yielding_to
 from pacenote.context import Context
 from pacenote.engine.book import Book
 from pacenote.engine.crew import Crew
-from pacenote.engine.hooks import Hooks
+from pacenote.engine.hooks import Hooks, hook_faults
 from pacenote.engine.loading import Load, StartLine
 from pacenote.engine.plan import Plan
 from pacenote.engine.run import TaskRun
@@ -140,6 +140,8 @@ class WorkloadRun:
         self._phase("starting workers")
         driver = (plan.runner, plan.workload.runner_config) if plan.schedule.driven else None
         job = run.pool.backend.job(plan.scenario, self._context, args, driver)
+        shared = tuple(key for each in self._contexts for key in each.SHARED_KEYS)
+        job = replace(job, shared_keys=shared)
         hooks = Hooks(plan, self._context["task"])
         self._load = Load(run, plan, hooks, self._save_steps)
         crew = Crew(run.pool, job, self._book, run.seed)
@@ -189,7 +191,8 @@ class WorkloadRun:
         criteria: list[Criterion] = []
         with self._run.control.storing():
             if load := self._load:
-                criteria += load.verdict()
+                with yielding_to(self._run.control.aborted):
+                    criteria += load.verdict()
                 self._update(steps=tuple(load.steps), conclusion=masking.mask(load.conclusion))
             counted = counted_steps(self._result.steps)
             self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
@@ -197,6 +200,8 @@ class WorkloadRun:
             cut_short = self._run.control.reason
         if cut_short:
             criteria.append(cut_short)
+        elif not self._result.error:  # either would have kept the hooks from their turn
+            criteria += hook_faults(self._result.hooks)
         self._save(
             status="aborted" if cut_short else "finished",
             finished_at=time.time(),

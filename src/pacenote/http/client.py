@@ -1,6 +1,7 @@
 """The two clients. They hold settings only; connections belong to a thread or an event loop."""
 
 import contextlib
+import importlib
 import os
 import threading
 import weakref
@@ -16,6 +17,8 @@ from pacenote.http.options import Options, check_names, merge
 from pacenote.http.redirects import REDIRECTS, Chain
 from pacenote.http.request import Request, prepare
 from pacenote.http.response import Response
+from pacenote.http.route import system_store
+from pacenote.preloading import before_load
 
 if TYPE_CHECKING:
     from pacenote.http.cookies import Jar
@@ -41,6 +44,13 @@ def _leave_connections_to_parent() -> None:
 
 
 os.register_at_fork(after_in_child=_leave_connections_to_parent)
+
+
+@before_load
+def _preload() -> None:
+    for name in ("pacenote.http.cookies", "pacenote.http.reactor", "encodings.idna"):
+        importlib.import_module(name)
+    system_store()
 
 
 def _close_all(pools: dict[object, Any] | None) -> None:

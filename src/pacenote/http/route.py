@@ -108,7 +108,7 @@ def _trust(verify: bool | FilePath | None) -> dict[int, Any]:
     elif name := next(filter(os.environ.get, _CA_VARIABLES), None) if checked else None:
         file, folder = _file_or_folder(_existing(os.environ[name], name))
     elif checked:
-        file, folder = _system_store()
+        file, folder = system_store()
     return {
         pycurl.SSL_VERIFYPEER: checked,
         pycurl.SSL_VERIFYHOST: 2 * checked,
@@ -126,7 +126,7 @@ def _file_or_folder(path: bytes) -> tuple[bytes | None, bytes | None]:
 
 
 @cache
-def _system_store() -> tuple[bytes | None, bytes | None]:
+def system_store() -> tuple[bytes | None, bytes | None]:
     import ssl
 
     paths = ssl.get_default_verify_paths()

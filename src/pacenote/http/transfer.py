@@ -1,6 +1,11 @@
 """One libcurl handle, used for request after request. Only the options that change are set."""
 
+import errno
+import math
+import os
 import re
+import socket
+import time
 from collections.abc import Callable
 from typing import Any
 
@@ -12,6 +17,7 @@ from pacenote.http.bodies import Upload
 from pacenote.http.request import Request
 from pacenote.http.response import Response, Timings
 from pacenote.http.route import Route
+from pacenote.tally import totals
 
 MAX_CONTENT = 1 << 30
 """The largest body that is kept in memory."""
@@ -20,6 +26,10 @@ FULL = object()
 """What a sink returns to be offered the same chunk again, once the transfer is resumed."""
 
 _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_IDLE_SECONDS = 0.9
+"""Servers keep an idle connection for at least about this long, and so close it no sooner."""
+_CROSSING_SECONDS = 0.5
+"""A close that crossed our request on the wire arrives within this. A later one is its answer."""
 _KEPT_BODY = 1 << 16  # an idle handle lets go of a request body larger than this
 _TIMES = (
     pycurl.NAMELOOKUP_TIME,
@@ -27,6 +37,16 @@ _TIMES = (
     pycurl.APPCONNECT_TIME,
     pycurl.STARTTRANSFER_TIME,
     pycurl.TOTAL_TIME,
+)
+_CANNOT_OPEN = frozenset(
+    (
+        pycurl.E_COULDNT_CONNECT,
+        pycurl.E_COULDNT_RESOLVE_HOST,
+        pycurl.E_COULDNT_RESOLVE_PROXY,
+        pycurl.E_OUT_OF_MEMORY,
+        pycurl.E_FAILED_INIT,
+        pycurl.E_SSL_CACERT_BADFILE,
+    )
 )
 _SUCCESS = re.compile(rb"\S+\s+2")
 _CREDENTIALS = re.compile(r"[^\s'\"]*@")
@@ -39,6 +59,9 @@ _ERRORS: dict[int, type[errors.HttpError]] = {
     pycurl.E_SSL_CIPHER: errors.TLSError,
     pycurl.E_SSL_CACERT_BADFILE: errors.TLSError,
 }
+
+_used_at: dict[int, float] = {}
+"""When each connection last finished a request, by its local port."""
 
 
 class Transfer:
@@ -57,6 +80,7 @@ class Transfer:
         self._sink: Callable[[bytes], Any] | None = None
         self._received = 0
         self._sends = 0
+        self._port = 0
         self._repeated = False
         self._progress: object = None
         self._quiet_since = 0.0
@@ -142,6 +166,7 @@ class Transfer:
         # up to five others, whatever the method, though the server may have acted on it.
         self._sends += 1
         if self._sends == 1:
+            self._port = at_port
             return pycurl.PREREQFUNC_OK
         self.failure = errors.ConnectionFailed(
             f"{self.request} failed: the server closed the connection without an answer. "
@@ -150,9 +175,14 @@ class Transfer:
         return pycurl.PREREQFUNC_ABORT
 
     def prepare_repeat(self) -> bool:
-        """Set a look-up that met a stale connection to run again, on a new one."""
+        """Set a look-up to run again on a new connection, if the server closed an idle one."""
         if self._sends < 2 or self.request.method not in _SAFE_METHODS or self._body is not None:
             return False
+        took = self.curl.getinfo(pycurl.TOTAL_TIME)
+        idle = time.monotonic() - took - _used_at.get(self._port, math.inf)
+        if idle < _IDLE_SECONDS or took > _CROSSING_SECONDS or self._repeated:
+            return False
+        totals["repeated_requests"] += 1
         self.curl.setopt(pycurl.FRESH_CONNECT, True)
         self._repeated = True
         self._sends = 0
@@ -236,6 +266,27 @@ class Transfer:
         """Note libcurl's error, unless it only echoes one from a callback."""
         if self.failure is None:
             self.failure = self._error(code, detail)
+            if code in _CANNOT_OPEN and (cause := self._exhaustion()):
+                self.failure = errors.ConnectionFailed(
+                    f"{self.request} failed on this machine: {cause.strerror}."
+                )
+                self.failure.__cause__ = cause
+
+    def _exhaustion(self) -> OSError | None:
+        """libcurl blames the server when this machine has no port or descriptor left."""
+        number = self.curl.getinfo(pycurl.OS_ERRNO)
+        if number in (errno.EMFILE, errno.ENFILE):
+            return OSError(number, os.strerror(number))
+        # libcurl does not always keep that number, and the one for ports has other causes too.
+        try:
+            with socket.socket() as trial:
+                if number == errno.EADDRNOTAVAIL:
+                    trial.bind(("127.0.0.1", 0))
+        except OSError as error:
+            if error.errno == errno.EADDRINUSE:
+                return OSError(number, "No local port is free")
+            return error
+        return None
 
     def _error(self, code: int, detail: str) -> errors.HttpError:
         if code == pycurl.E_FILESIZE_EXCEEDED:
@@ -270,6 +321,7 @@ class Transfer:
 
     def unload(self) -> None:
         """Forget the last exchange, so that nothing of it reaches the next."""
+        _used_at[self._port] = time.monotonic()
         self.lines.clear()
         self.chunks.clear()
         self.failure = self._sink = None

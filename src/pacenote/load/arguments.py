@@ -4,85 +4,73 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pacenote.load.isolation import SCALARS, Copier, Isolator, private
+from pacenote.load.isolation import SCALARS, Copier, Memo
 from pacenote.resources import DeferredResource
 from pacenote.scenario import Scenario
 
-Finisher = Callable[[Scenario], Any]
-
-# Arguments get passed on to libraries that know only plain dicts and lists, so they stay plain
-# up to a size where a whole copy would begin to cost more than the work that is measured.
-_EAGER_CONTAINERS = 200
+Finisher = Callable[[Any, Scenario], Any]
+"""Turns an iteration's copy of a value into the one that has no deferred value in it."""
 
 
 class Arguments:
     """``copied()`` before the clock starts, then ``finish()`` if there are ``deferred`` values."""
 
-    def __init__(self, values: Mapping[str, Any], isolator: Isolator) -> None:
-        self._isolator = isolator
+    def __init__(self, values: Mapping[str, Any], copier: Copier) -> None:
+        self._copier = copier
         self.shared = dict(values)
-        self.copiers, self.deferred = self._sort(self.shared)
-        self.constant = not (self.copiers or self.deferred)
+        self.deferred = self._finishers(self.shared)
+        self._mutable = [name for name, value in values.items() if copier.is_mutable(value)]
+        self.constant = not (self._mutable or self.deferred)
         """``shared`` can be passed as it is."""
 
     def copied(self) -> dict[str, Any]:
         own = self.shared.copy()
-        for name, copier in self.copiers:
-            own[name] = copier()
+        for name in self._mutable:
+            # YAML's aliases make two arguments one value, which the task's author never meant.
+            memo: Memo = {}
+            own[name] = self._copier.copy(own[name], memo)
         return own
 
     def finish(self, own: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
         for name, finisher in self.deferred:
-            own[name] = finisher(scenario)
+            own[name] = finisher(own[name], scenario)
         return own
 
-    def _sort(self, container: Any) -> tuple[list[tuple[Any, Copier]], list[tuple[Any, Finisher]]]:
-        """The keys whose values need copying, and those whose values need finishing."""
-        copiers, finishers = [], []
+    def _finishers(self, container: Any) -> list[tuple[Any, Finisher]]:
         items = container.items() if isinstance(container, dict) else enumerate(container)
-        for key, value in items:
-            if _holds_deferred(value, set()):
-                finishers.append((key, self._finisher(value)))
-            elif copier := self._isolator.share(value, _EAGER_CONTAINERS):
-                copiers.append((key, copier))
-        return copiers, finishers
+        return [(key, self._finisher(item)) for key, item in items if _holds_deferred(item, set())]
 
     def _finisher(self, value: Any) -> Finisher:
         if isinstance(value, DeferredResource):
-            return value.resolve if value.SHARED else self._isolated(value)
-        if isinstance(value, tuple):
-            as_list = self._finisher(list(value))
-            return lambda scenario: tuple(as_list(scenario))
-        copiers, finishers = self._sort(value)
+            self._copier.share(value)
+            resolve = value.resolve if value.SHARED else self._isolated(value)
+            return lambda _, scenario: resolve(scenario)
+        finishers, kind = self._finishers(value), type(value)
 
-        def finish(scenario: Scenario) -> Any:
-            own = value.copy()
-            for key, copier in copiers:
-                own[key] = copier()
+        def finish(copied: Any, scenario: Scenario) -> Any:
+            own = copied.copy() if kind is dict else list(copied)
             for key, finisher in finishers:
-                own[key] = finisher(scenario)
-            return own
+                own[key] = finisher(own[key], scenario)
+            return tuple(own) if kind is tuple else own
 
         return finish
 
-    def _isolated(self, deferred: DeferredResource) -> Finisher:
-        state = getattr(deferred, "__dict__", {})
-        for value in state.values():
-            self._isolator.share(value, _EAGER_CONTAINERS)
-        cls = type(deferred)
+    def _isolated(self, deferred: DeferredResource) -> Callable[[Scenario], Any]:
+        state, cls, copier = getattr(deferred, "__dict__", {}), type(deferred), self._copier
+        copier.is_mutable(state)
         # copy.copy() takes several times as long, and only slots need it.
         plain = not any(vars(parent).get("__slots__") for parent in cls.__mro__)
 
-        def finish(scenario: Scenario) -> Any:
+        def resolve(scenario: Scenario) -> Any:
             if plain:
                 own = object.__new__(cls)
                 own.__dict__.update(state)
             else:
                 own = copy.copy(deferred)
             value = own.resolve(scenario)
-            return value if type(value) in SCALARS else private(value)
+            return value if type(value) in SCALARS else copier.untimed_copy(value, {})
 
-        return finish
+        return resolve
 
 
 def _holds_deferred(value: Any, seen: set[int]) -> bool:

@@ -74,7 +74,10 @@ def concurrency_at(schedule: Schedule, seconds: float) -> int:
     level: float = schedule.concurrency
     for ramp in schedule.levels:
         if ramp.seconds is None or seconds < ramp.seconds:
-            level = ramp.start + (ramp.end - ramp.start) * seconds / (ramp.seconds or math.inf)
+            # Each whole level gets an equal share of the time, both ends included.
+            first, last = math.ceil(ramp.start), math.ceil(ramp.end)
+            steps = int((abs(last - first) + 1) * max(seconds, 0) / (ramp.seconds or math.inf))
+            level = first + steps if last >= first else first - steps
             break
         seconds -= ramp.seconds
         level = ramp.end

@@ -1,6 +1,7 @@
 """Lanes as tasks on an event loop, for ``async def run``."""
 
 import asyncio
+import contextvars
 import queue
 import threading
 import time
@@ -9,10 +10,13 @@ from typing import Any
 
 import uvloop
 
+from pacenote import clock
+from pacenote.load import tasks
 from pacenote.load.lanes import Body, Host, Lane
 
 _STALL_SECONDS = 0.25
 """A loop that takes longer to cancel a timed-out iteration is blocked by it."""
+_UNWIND_SECONDS = 1.0
 
 
 class _Loop:
@@ -20,9 +24,11 @@ class _Loop:
 
     def __init__(self) -> None:
         self.loop = uvloop.new_event_loop()
+        tasks.watch(self.loop)
+        self.context = contextvars.copy_context()
         self.cancelling_since: float | None = None
         self._alarms: queue.SimpleQueue[tuple[float, Callable[[], None]]] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._thread = threading.Thread(target=self._run, daemon=False)  # as for thread lanes
         self._thread.start()
         threading.Thread(target=self._ring_alarms, daemon=True).start()
 
@@ -60,7 +66,9 @@ class _TaskLane(Lane):
         self._woken = False
 
     def begin(self, body: Body) -> None:
-        self._task = self._loop.loop.create_task(body(self))
+        # In a context of its own, or it would inherit the open actions of whichever lane began it.
+        steps, context = tasks.Steps(body(self), self.branch), self._loop.context.copy()
+        self.branch.task = self._task = asyncio.Task(steps, loop=self._loop.loop, context=context)
 
     async def park(self) -> None:
         if not self._woken:
@@ -79,8 +87,12 @@ class _TaskLane(Lane):
         self._loop.call(self._wake_here)
 
     def interrupt(self) -> None:
-        self._loop.cancelling_since = self._loop.cancelling_since or time.perf_counter()
+        self._loop.cancelling_since = self._loop.cancelling_since or clock.now()
         self._loop.call(self._cancel_here)
+
+    async def wait_for(self, tasks: list[Any]) -> None:
+        if tasks := [task for task in tasks if task.get_loop() is self._loop.loop]:
+            await asyncio.wait(tasks, timeout=_UNWIND_SECONDS)
 
     def _wake_here(self) -> None:
         self._woken = True
@@ -104,7 +116,7 @@ class Tasks(Host):
 
     def stalled(self) -> bool:
         since = self._loop.cancelling_since
-        if since is None or time.perf_counter() - since < _STALL_SECONDS:
+        if since is None or clock.now() - since < _STALL_SECONDS:
             return False
         self._loop = _Loop()
         return True

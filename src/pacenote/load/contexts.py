@@ -1,13 +1,11 @@
 """Each iteration's own view of the workload's context, narrowed to one user."""
 
-import pickle
 import random
 from collections import defaultdict
-from collections.abc import Callable
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, ClassVar, SupportsIndex
 
-from pacenote.load.isolation import Isolator, LazyDict
+from pacenote.load.isolation import Copier, Memo
 
 _DRAWS = 4096
 """Random choices are drawn beforehand, and repeat after this many or one for each user."""
@@ -15,37 +13,74 @@ _DRAWS = 4096
 Identity = tuple[dict[str, Any], dict[str, Any]]
 
 
-class _NarrowedContext(LazyDict):
+class IterationContext(dict[Any, Any]):
+    """Swaps each mutable value for a plain copy of it, when the iteration first reaches for it."""
+
+    _copier: ClassVar[Copier]
+    _originals: ClassVar[set[int]]
+    # One for all keys, so that "project" and "tenant" stay one thing, as does a user in "users".
+    _memo: Memo | None = None
+
     def __getitem__(self, key: Any) -> Any:
-        if key not in ("project", "tenant"):
-            return LazyDict.__getitem__(self, key)
-        # They are two names for one thing, so a change through either shows in both.
-        other = "tenant" if key == "project" else "project"
-        same = dict.get(self, key) is dict.get(self, other)
-        own = LazyDict.__getitem__(self, key)
-        if same:
-            self[other] = own
-        return own
+        value = dict.__getitem__(self, key)
+        if id(value) in self._originals:
+            if self._memo is None:
+                self._memo = {}
+            value = self[key] = self._copier.untimed_copy(value, self._memo)
+        return value
+
+    def __iter__(self) -> Iterator[Any]:
+        # Defining this makes dict(), ** and copy() read through __getitem__.
+        return dict.__iter__(self)
+
+    def get(self, key: Any, default: Any = None) -> Any:
+        return self[key] if key in self else default  # noqa: SIM401 - this is get()
+
+    def setdefault(self, key: Any, default: Any = None) -> Any:
+        dict.setdefault(self, key, default)
+        return self[key]
+
+    def pop(self, key: Any, *default: Any) -> Any:
+        self.get(key)
+        return dict.pop(self, key, *default)
+
+    def popitem(self) -> tuple[Any, Any]:
+        self.get(next(reversed(self), None))
+        return dict.popitem(self)
+
+    def values(self) -> Any:
+        return dict.values(self._reach_all())
+
+    def items(self) -> Any:
+        return dict.items(self._reach_all())
+
+    def __reduce_ex__(self, protocol: SupportsIndex) -> Any:
+        return dict, (), None, None, iter(self.items())
+
+    def _reach_all(self) -> "IterationContext":
+        for key in list(self):
+            self[key]
+        return self
 
 
-def context_maker(context: dict[str, Any], isolator: Isolator) -> Callable[[int], dict[str, Any]]:
+def context_maker(context: dict[str, Any], copier: Copier) -> Callable[[int], dict[str, Any]]:
     """A function from an iteration's number to its context."""
-    for value in context.values():
-        isolator.share(value)
     shared = {**context, "iteration": 0}
     turns = _turns(context)
-    for user, project in {id(turn): turn for turn in turns}.values():
-        isolator.share(user)
-        isolator.share(project)
     count = len(turns)
+    values = [*context.values(), *(part for turn in turns for part in turn)]
+    originals = {id(value) for value in values if copier.is_mutable(value)}
+
+    class Context(IterationContext):
+        _copier, _originals = copier, originals
 
     def whole(number: int) -> dict[str, Any]:
-        own = LazyDict(shared)
+        own = Context(shared)
         own["iteration"] = number
         return own
 
     def narrowed(number: int) -> dict[str, Any]:
-        own = _NarrowedContext(shared)
+        own = Context(shared)
         own["iteration"] = number
         own["user"], project = turns[(number - 1) % count]
         own["project"] = own["tenant"] = project
@@ -65,9 +100,6 @@ def _turns(context: dict[str, Any]) -> list[Identity]:
     if context.get("user_choice_method") != "round_robin":
         # Dealt from reshuffled decks: as even as round robin, with no fixed pattern.
         generator = random.Random(context.get("seed", 0))
-        if len(users) >= _DRAWS:
-            generator.shuffle(identities)
-            return _side_by_side(identities)
         decks = min(-(-_DRAWS // len(users)), 256)
         return [each for _ in range(decks) for each in generator.sample(identities, len(users))]
     by_tenant: defaultdict[Any, list[Identity]] = defaultdict(list)
@@ -75,13 +107,3 @@ def _turns(context: dict[str, Any]) -> list[Identity]:
         by_tenant[identity[0]["tenant_id"]].append(identity)
     rounds = max(map(len, by_tenant.values()))
     return [group[turn % len(group)] for turn in range(rounds) for group in by_tenant.values()]
-
-
-def _side_by_side(identities: list[Identity]) -> list[Identity]:
-    """Copies that lie in memory in this order.
-
-    So many outgrow the processor's cache, and jumping among them doubled an iteration's cost.
-    """
-    with suppress(Exception):  # prepare_worker may have added a live object, such as a client
-        identities = pickle.loads(pickle.dumps(identities))
-    return identities

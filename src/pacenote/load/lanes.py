@@ -10,23 +10,26 @@ import time
 from collections.abc import Callable, Coroutine
 from typing import Any
 
+from pacenote import branches
 from pacenote.calling import interrupt
 from pacenote.errors import Interrupted
 from pacenote.scenario import Scenario
 
 Body = Callable[["Lane"], Coroutine[Any, Any, None]]
 
-_HEEDING_SECONDS = 0.5
-
 
 class Lane:
     """What the loop and its watchdog share about one lane. Any thread may call its methods."""
 
-    __slots__ = ("due", "error", "retired", "scenario", "start")
+    __slots__ = ("branch", "due", "error", "given_up", "retired", "scenario", "start")
 
     def __init__(self) -> None:
         self.retired = False
         """It starts no further iteration."""
+        self.given_up = False
+        """The watchdog has recorded its last iteration, whose code may still be running."""
+        self.branch = branches.Branch()
+        """That of the ``run`` of each of its iterations in turn."""
         self.start = self.due = 0.0
         self.scenario: Scenario | None = None
         self.error: tuple[str, str, str] | None = None
@@ -45,6 +48,9 @@ class Lane:
         """Try to end the iteration that it is in, which has been given up on."""
         raise NotImplementedError
 
+    async def wait_for(self, tasks: list[Any]) -> None:
+        """Let the cancelled tasks of its last iteration unwind, if they are on its event loop."""
+
 
 class Host:
     """Starts lanes. It lasts as long as the worker, so that pooled connections do too."""
@@ -62,13 +68,12 @@ class Host:
 
 
 class _ThreadLane(Lane):
-    __slots__ = ("_interrupted", "_signal", "_thread")
+    __slots__ = ("_signal", "_thread")
 
     def __init__(self, thread: threading.Thread) -> None:
         super().__init__()
         self._thread = thread
         self._signal: queue.SimpleQueue[None] = queue.SimpleQueue()
-        self._interrupted = False
 
     async def park(self) -> None:
         self._signal.get()
@@ -80,7 +85,6 @@ class _ThreadLane(Lane):
         self._signal.put(None)
 
     def interrupt(self) -> None:
-        self._interrupted = True
         interrupt(self._thread)
 
 
@@ -90,7 +94,6 @@ _Jobs = queue.SimpleQueue[tuple[Body, _ThreadLane] | None]
 class Threads(Host):
     def __init__(self) -> None:
         self._idle: list[tuple[threading.Thread, _Jobs]] = []
-        self._living: dict[threading.Thread, _Jobs] = {}
 
     def reserve(self, count: int) -> None:
         self._idle += [self._new_thread() for _ in range(count - len(self._idle))]
@@ -105,32 +108,21 @@ class Threads(Host):
         jobs.put((body, lane))
         return lane
 
-    def close(self, seconds: float) -> None:
-        """End the threads, and wait that long at most for those whose lanes were interrupted."""
-        deadline, living = time.monotonic() + seconds, self._living.copy()
-        for jobs in living.values():
-            jobs.put(None)
-        for thread in living:
-            thread.join(_HEEDING_SECONDS)
-            while thread.is_alive() and time.monotonic() < deadline:
-                interrupt(thread)  # one that lands in a callback from C is swallowed
-                thread.join(_HEEDING_SECONDS)
-
     def _new_thread(self) -> tuple[threading.Thread, _Jobs]:
         jobs = _Jobs()
-        thread = threading.Thread(target=self._serve, args=(jobs,), daemon=True)
-        thread.start()
-        self._living[thread] = jobs
+        # No daemon, or every thread that a scenario starts would be one too.
+        thread = threading.Thread(target=self._serve, args=(jobs,), daemon=False)
+        with branches.Outside():
+            thread.start()
         return thread, jobs
 
     def _serve(self, jobs: _Jobs) -> None:
         with contextlib.suppress(Interrupted):
             while job := jobs.get():
                 body, lane = job
+                branches.current.branch = lane.branch
                 with contextlib.suppress(StopIteration):
                     body(lane).send(None)
-                if lane._interrupted or lane.scenario is not None:
+                if lane.given_up:
                     break  # an interruption may still be on its way to this thread
                 self._idle.append((threading.current_thread(), jobs))
-        with contextlib.suppress(Interrupted):
-            self._living.pop(threading.current_thread(), None)

@@ -1,22 +1,28 @@
 """The one loop that runs and measures iterations, and the watchdog over their deadlines."""
 
+import asyncio
 import inspect
 import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from time import perf_counter
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
+from pacenote import branches, clock
 from pacenote.calling import finish
 from pacenote.errors import PluginError, describe
+from pacenote.load import unseen
 from pacenote.load.arguments import Arguments
 from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Isolator
+from pacenote.load.failures import Error, describe_error, is_generators_own
+from pacenote.load.isolation import Copier
 from pacenote.load.lanes import Host, Lane
-from pacenote.load.recorder import Details, Error, Recorder, describe_error
+from pacenote.load.recorder import Details, Recorder
+from pacenote.load.tasks import Steps
+from pacenote.records.rows import ABORTED
 from pacenote.scenario import Scenario
+from pacenote.tally import totals
 
 _HOG_SECONDS = 0.001
 """How long one async lane may keep the event loop, if its iterations never wait."""
@@ -28,19 +34,28 @@ Ticket = tuple[int, float]
 class Work:
     """What each iteration of a workload runs."""
 
-    def __init__(self, cls: type[Scenario], context: dict[str, Any], args: dict[str, Any]) -> None:
+    def __init__(
+        self,
+        cls: type[Scenario],
+        context: dict[str, Any],
+        args: dict[str, Any],
+        shared_keys: Iterable[str] = (),
+    ) -> None:
         self.cls = cls
         self.is_async = inspect.iscoroutinefunction(cls.run)
-        self._isolator = Isolator()
-        self.make_context = context_maker(context, self._isolator)
-        self.arguments = Arguments(args, self._isolator)
-
-    def close(self) -> None:
-        self._isolator.close()
+        copier = Copier()
+        for values, names in ((context, shared_keys), (args, cls.SHARED_ARGS)):
+            for name in names:
+                copier.share(values.get(name))
+        self.make_context = context_maker(context, copier)
+        self.arguments = Arguments(args, copier)
 
 
 class Pacer:
-    """Decides when a lane may start an iteration, and how many lanes there are."""
+    """Decides when a lane may start an iteration, and how many lanes there are.
+
+    Its moments are readings of ``clock.now()``.
+    """
 
     numbers: Iterator[int] = iter(())
     """Iterations that may start at once. Taking one is a single step, so needs no lock."""
@@ -57,6 +72,10 @@ class Pacer:
     def tend(self) -> bool:
         """Start or retire lanes as needed. Returns whether any iteration is yet to start."""
         raise NotImplementedError
+
+    def next_change(self) -> float:
+        """When ``tend`` must next be called, if it matters."""
+        return math.inf
 
     def lost(self, lane: Lane, error: Error | None) -> None:
         """The lane will never ask again. ``error`` is what its iteration was recorded with."""
@@ -75,6 +94,9 @@ class Loop:
         self.stopped = threading.Event()
         self.abandoned = 0
         """Iterations that were given up on, and whose code may still be running."""
+        self.own_errors = 0
+        """Iterations that failed for the generator's sake, and not the target's."""
+        self.own_error = ""
         self.fault: BaseException | None = None
         self._work = work
         self._host = host
@@ -107,34 +129,63 @@ class Loop:
         self._forked = True
         self._running.clear()
 
-    def enforce_deadlines(self) -> float:
+    def tend(self) -> float | None:
+        """The watchdog's round. Returns when the next is due, or None once the load has ended."""
+        self.changed.clear()
+        deadline = self._enforce_deadlines()
+        if not self.pacer.tend() and not self.lanes and not self._running:
+            return None
+        return min(deadline, self.pacer.next_change())
+
+    def longest_latency(self) -> float:
+        """The most that an iteration under way has taken so far, as it would be recorded."""
+        now, longest = clock.now(), 0.0
+        for lane in self._running.copy().values():  # the oldest come first
+            start, iteration = clock.running(lane.start), lane.branch.iteration
+            paused = sum(branches.left_out(iteration.changes, start, now)) if iteration else 0.0
+            longest = max(longest, now - (lane.due or start) - paused)
+            if not paused:
+                break
+        return longest
+
+    def cut_short(self) -> int:
+        """Record the iterations under way as aborted, and give up on them. Returns how many."""
+        now = clock.perf_counter()
+        error = ABORTED, "The iteration was still running when the load was stopped.", ""
+        running = self._running.copy().items()
+        return sum(self._give_up(number, lane, now, error) for number, lane in running)
+
+    def _enforce_deadlines(self) -> float:
         """Give up on iterations that are past their deadline. Returns the next deadline."""
-        now = perf_counter()
+        now = clock.now()
         earliest = now + self._timeout
         if earliest == math.inf:
             return earliest
         for number, lane in self._running.copy().items():
-            start, due, scenario = lane.start, lane.due, lane.scenario
-            deadline = start + self._timeout
+            deadline = clock.running(lane.start) + self._timeout
             if deadline > now:
                 earliest = min(earliest, deadline)
-            elif self._running.pop(number, None):
-                error = self._timed_out()
-                details = _details(scenario, error)
-                self.recorder.pending.extend((number, due, start, 0.0, deadline, details))
-                self._abandon(lane, error)
+            else:
+                self._give_up(number, lane, clock.raw(deadline), self._timed_out())
         if self._host.stalled():
             for lane in self.lanes - set(self._running.copy().values()):
                 self.retire(lane)
                 self._drop(lane, None)
         return earliest
 
-    def abandon_running(self) -> int:
-        """Give up on the iterations under way, without recording them. Returns how many."""
-        lanes = [lane for key in self._running.copy() if (lane := self._running.pop(key, None))]
-        for lane in lanes:
-            self._abandon(lane, None)
-        return len(lanes)
+    def _give_up(self, number: int, lane: Lane, end: float, error: Error) -> bool:
+        start, due, scenario, iteration = lane.start, lane.due, lane.scenario, lane.branch.iteration
+        if not self._running.pop(number, None):
+            return False
+        if iteration:
+            iteration.failed = True
+        details = _details(scenario, iteration, error)
+        self.recorder.pending.extend((number, due, start, 0.0, end, details))
+        self.abandoned += 1
+        lane.retired = lane.given_up = True
+        self._drop(lane, error)
+        lane.interrupt()
+        return True
 
     async def _lane(self, lane: Lane) -> None:
         try:
@@ -150,8 +201,8 @@ class Loop:
         # This runs up to a million times a second: names are local, and rare cases are elsewhere.
         work, pacer, running, timeout = self._work, self.pacer, self._running, self._timeout
         cls, is_async, make_context = work.cls, work.is_async, work.make_context
-        arguments, record, clock = work.arguments, self.recorder.pending.extend, perf_counter
-        constant, deferred = arguments.constant, arguments.deferred
+        arguments, record, read = work.arguments, self.recorder.pending.extend, clock.perf_counter
+        constant, deferred, branch = arguments.constant, arguments.deferred, lane.branch
         yielded = 0.0
         while not lane.retired:
             due = ready = 0.0
@@ -163,57 +214,67 @@ class Loop:
                 number, due = ticket
                 lane.due = due
             scenario = error = None
-            lane.start = start = clock()
+            lane.start = start = called = read()
             running[number] = self._latest = lane
             try:
-                lane.scenario = scenario = cls(make_context(number))
                 kwargs = arguments.shared if constant else arguments.copied()
-                lane.start = start = clock()
+                lane.scenario = scenario = cls(make_context(number))
+                lane.start = start = read()
                 if deferred:
                     arguments.finish(kwargs, scenario)
-                    ready = clock()
+                    ready = read()
                 if is_async:
-                    await scenario.run(**kwargs)
+                    if (returned := await scenario.run(**kwargs)) is not None:
+                        _refuse_lazy(returned)
                 elif (returned := scenario.run(**kwargs)) is not None:
-                    _run_if_lazy(returned)
-                end = clock()
+                    _refuse_lazy(_awaited(returned, branch))
+                end = read()
             except BaseException as raised:
-                end = clock()
-                if self._forked:
-                    _leave_child(raised)
-                lane.error = error = describe_error(raised)
+                end = read()
+                error = self._failed(lane, raised, resolving=bool(deferred and not ready))
+            if not constant:
+                totals["copying_seconds"] += start - called
+            if due:  # making its copies does not make an iteration late
+                due += clock.running(start) - clock.running(called)
+            details = None
+            if error or scenario is None or scenario._atomic_actions or scenario._output:
+                details = _details(scenario, None, error)
+            # A coroutine that any of these holds is reported as it is dropped.
+            lane.scenario = scenario = returned = kwargs = None  # type: ignore[assignment]
+            iteration = branch.iteration
+            if iteration or branch.actions:
+                if overlooked := unseen.conclude(branch, bool(error) or lane.given_up):
+                    error = error or self._failed(lane, overlooked)
+                actions, _, output, _ = details or _NO_DETAILS
+                details = actions, iteration.changes if iteration else None, output, error
             if not running.pop(number, None):
                 if self._forked:
                     _leave_child(None)
                 return
-            if end - start > timeout:
-                end, error = start + timeout, self._timed_out()
-            details = None
-            if (
-                error
-                or scenario is None
-                or scenario._atomic_actions
-                or scenario._idle_duration
-                or scenario._untimed
-                or scenario._output
-            ):
-                details = _details(scenario, error)
+            if end - start > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
+                actions, changes, output, _ = details or _NO_DETAILS
+                end, details = last, (actions, changes, output, self._timed_out())
             record((number, due, start, ready, end, details))
-            lane.scenario = None
-            if end >= pacer.until:
+            if iteration and iteration.branches:
+                await lane.wait_for([each.task for each in iteration.branches.copy() if each.task])
+            if end >= pacer.until and clock.running(end) >= pacer.until:
                 return
             if is_async and end - yielded > _HOG_SECONDS and self._latest is lane:
                 await lane.sleep(0)
-                yielded = clock()
+                yielded = read()
+
+    def _failed(self, lane: Lane, raised: BaseException, resolving: bool = False) -> Error:
+        if self._forked:
+            _leave_child(raised)
+        lane.error = error = describe_error(raised)
+        if not lane.given_up and (resolving or is_generators_own(raised)):
+            self.own_errors += 1
+            self.own_error = self.own_error or error[1]
+        unseen.release_frames(raised)
+        return error
 
     def _timed_out(self) -> Error:
         return "Timeout", f"The iteration did not finish within {self._timeout:g} s.", ""
-
-    def _abandon(self, lane: Lane, error: Error | None) -> None:
-        self.abandoned += 1
-        lane.retired = True
-        self._drop(lane, error)
-        lane.interrupt()
 
     def _drop(self, lane: Lane, error: Error | None) -> None:
         try:
@@ -225,11 +286,16 @@ class Loop:
             self.changed.set()
 
 
-def _details(scenario: Scenario | None, error: Error | None) -> Details:
+_NO_DETAILS: Details = [], None, None, None
+
+
+def _details(
+    scenario: Scenario | None, iteration: branches.Iteration | None, error: Error | None
+) -> Details:
+    changes = iteration.changes if iteration else None
     if scenario is None:
-        return [], 0.0, 0.0, None, error
-    actions = scenario._atomic_actions
-    return actions, scenario._idle_duration, scenario._untimed, scenario._output, error
+        return [], changes, None, error
+    return scenario._atomic_actions, changes, scenario._output, error
 
 
 def _leave_child(raised: BaseException | None) -> NoReturn:
@@ -243,11 +309,24 @@ def _leave_child(raised: BaseException | None) -> NoReturn:
         os._exit(code if isinstance(code, int) else int(code is not None))
 
 
-def _run_if_lazy(returned: Any) -> None:
+def _awaited(returned: Any, branch: branches.Branch) -> Any:
+    """A decorator may have made an ``async def run`` look like a plain one."""
+    if not inspect.iscoroutine(returned):
+        return finish(returned)
+    child = branch.start()
+
+    async def run() -> Any:
+        child.task = asyncio.current_task()
+        return await Steps(returned, child)
+
+    with branches.Pause():
+        return finish(run())
+
+
+def _refuse_lazy(returned: Any) -> None:
     """A ``run`` that only returns its work would otherwise pass without having done it."""
     if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-        raise PluginError("run() contains 'yield', so its body never ran.")
-    finish(returned)
+        raise PluginError("run() contains 'yield' or returns a generator, whose body never ran.")
 
 
 Claim = Callable[[int, int, Callable[[range | None], None]], None]

@@ -1,19 +1,23 @@
 """The ways of starting iterations: as others end, at a rate, or at a runner's own call."""
 
 import contextlib
+import itertools
+import math
 import queue
 import threading
 from collections import deque
 from collections.abc import Callable, Iterator
-from time import perf_counter
 from typing import Any
 
+from pacenote import clock
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted
 from pacenote.load.arrivals import Share, arrivals, concurrency_at
+from pacenote.load.failures import Error
 from pacenote.load.lanes import Lane
 from pacenote.load.loop import Claim, Loop, Pacer, Ticket
-from pacenote.load.recorder import Error
+from pacenote.load.recorder import Details
+from pacenote.records.rows import NOT_STARTED
 from pacenote.records.schedule import Schedule
 
 _CHUNK_SECONDS = 0.05
@@ -21,6 +25,10 @@ _CHUNK_SECONDS = 0.05
 _BACKLOG = 5_000
 """With this many iterations unsent, a lane stops to send them."""
 _NAP_SECONDS = 0.1
+_LEVEL_SECONDS = 0.01
+"""How often a changing concurrency is adjusted."""
+_LAST_CALL_SECONDS = 0.25
+"""An arrival may start after the end if it is no later than this, as the last ones often are."""
 LATE_SECONDS = 0.02
 """A later start than this is more than the jitter of a busy machine."""
 
@@ -46,8 +54,8 @@ class Closed(Pacer):
         if self.loop.recorder.waiting > _BACKLOG:
             self.loop.recorder.flush()
         # Numbers kept in reserve for slow iterations would leave another worker's lanes idle.
-        quick = perf_counter() - lane.start < _CHUNK_SECONDS
-        while not lane.retired and perf_counter() < self.until:
+        quick = clock.perf_counter() - lane.start < _CHUNK_SECONDS
+        while not lane.retired and clock.now() < self.until:
             with self._lock:
                 if number := next(self.numbers, 0):
                     return number, 0.0
@@ -62,7 +70,7 @@ class Closed(Pacer):
         return None
 
     def tend(self) -> bool:
-        now = perf_counter()
+        now = clock.now()
         left = not self._exhausted or self._chunks or self.numbers.__length_hint__()  # type: ignore[attr-defined]
         # Even a schedule of no length runs once in each lane.
         if self.loop.stopped.is_set() or not left or (self._begun and now >= self.until):
@@ -77,13 +85,18 @@ class Closed(Pacer):
                 self.loop.retire(lane)
         return True
 
+    def next_change(self) -> float:
+        now = clock.now()
+        end = self.until if self.until > now else math.inf
+        return min(end, now + _LEVEL_SECONDS) if self._schedule.levels else end
+
     def _wanted(self) -> int:
         """As many numbers as last for a chunk's time, at the speed that the last ones went."""
-        speed = self._size / max(perf_counter() - self._since, 1e-6)
+        speed = self._size / max(clock.now() - self._since, 1e-6)
         return min(int(speed * _CHUNK_SECONDS), 4 * self._size + 4)
 
     def _open(self, chunk: range, wanted: int) -> None:
-        self.numbers, self._size, self._since = iter(chunk), len(chunk), perf_counter()
+        self.numbers, self._size, self._since = iter(chunk), len(chunk), clock.now()
         if wanted > 4:  # fast enough for the wait for an answer to show, so ask ahead
             self._ask(1, wanted)
 
@@ -118,12 +131,12 @@ class Open(Pacer):
     ) -> None:
         super().__init__(loop)
         self._zero, self._first = zero, first
+        self._most = schedule.concurrency
         self._limit = share.of(schedule.concurrency)
         self._arrivals: Iterator[tuple[int, float]] = arrivals(schedule, share, seed)
         self._next = next(self._arrivals, None)
-        if schedule.probe and schedule.duration is not None:
-            # A probe that is this far behind has failed, and its backlog would only cost time.
-            self.until = zero + schedule.duration * 1.05 + 0.1
+        self._end = math.inf if schedule.duration is None else zero + schedule.duration
+        self._missed: Iterator[tuple[int, float]] | None = None
         self._lock = threading.RLock()
         self._parked: list[Lane] = []
         self._leader: Lane | None = None
@@ -134,11 +147,7 @@ class Open(Pacer):
         self.late_at_limit = 0
         """Iterations that started late for want of a free lane."""
         self.late_otherwise = 0
-
-    @property
-    def unfinished(self) -> bool:
-        """Whether arrivals are left that never started."""
-        return self._next is not None
+        self.not_started = 0
 
     async def wait(self, lane: Lane) -> Ticket | None:
         while True:
@@ -154,11 +163,12 @@ class Open(Pacer):
                 self._parked.append(lane)
             await lane.park()
         due = self._zero + seconds
-        while (late := perf_counter() - due) < 0 and not lane.retired:
+        while (late := clock.now() - due) < 0 and not lane.retired:
             self._at_limit = False
             await lane.sleep(min(-late, _NAP_SECONDS))
         with self._lock:
-            if lane.retired:
+            self._end_if_behind()
+            if lane.retired or self._next is None:
                 return None
             if late > LATE_SECONDS:
                 self.late_at_limit += self._at_limit
@@ -169,11 +179,48 @@ class Open(Pacer):
         return self._first + index, due
 
     def tend(self) -> bool:
-        if perf_counter() > self.until and self._next is not None:
-            self.loop.stop()
         with self._lock:
+            self._end_if_behind()
             self._call_successor()
-        return self._next is not None and not self.loop.stopped.is_set()
+            more = self._next is not None
+        self._record_missed()
+        return more and not self.loop.stopped.is_set()
+
+    def next_change(self) -> float:
+        upcoming = self._next
+        if upcoming is None or self.loop.stopped.is_set():
+            return math.inf
+        return max(self._end, self._zero + upcoming[1] + _LAST_CALL_SECONDS)
+
+    def _end_if_behind(self) -> None:
+        if self._next is not None and clock.now() >= self.next_change():
+            self._missed, self._next = itertools.chain([self._next], self._arrivals), None
+            self._call_successor()
+            self.loop.changed.set()
+
+    def _record_missed(self) -> None:
+        """As failed iterations that waited until the end."""
+        missed, self._missed = self._missed, None
+        if missed is None:
+            return
+        cause = f"the limit of {self._most:,} at once" if self._at_limit else "the load generator"
+        message = f"It was due, but {cause} held it back until the load had ended."
+        details: Details = [], None, None, (NOT_STARTED, message, "")
+        end, recorder = clock.raw(self._end), self.loop.recorder
+        for index, seconds in missed:
+            self.last_number = self._first + index
+            recorder.pending.extend(
+                (self.last_number, self._zero + seconds, end, 0.0, end, details)
+            )
+            self.not_started += 1
+            if recorder.waiting > _BACKLOG:
+                recorder.flush()
+                if self.loop.stopped.is_set():
+                    break
+        if self._at_limit:
+            self.late_at_limit += self.not_started
+        else:
+            self.late_otherwise += self.not_started
 
     def lost(self, lane: Lane, error: Error | None) -> None:
         with self._lock:
@@ -246,7 +293,7 @@ class Driven(Pacer):
         outcome.put(
             {
                 "timestamp": lane.start + EPOCH,
-                "duration": perf_counter() - lane.start,
+                "duration": clock.now() - clock.running(lane.start),
                 "idle_duration": 0.0,
                 "error": list(error or lane.error or ()),
                 "output": {"additive": [], "complete": []},

@@ -3,25 +3,23 @@
 import functools
 import struct
 import threading
-import traceback
 from collections.abc import Callable
 from typing import Any
 
 import msgspec
 
-from pacenote import masking
-from pacenote.atomic import EPOCH, Action
-from pacenote.errors import describe
+from pacenote import clock, masking
+from pacenote.atomic import EPOCH, Action, action_span
+from pacenote.branches import Changes, left_out
+from pacenote.load.failures import Error
 from pacenote.output import Output
 from pacenote.records.rows import TIME_FIELDS, Rows
 
 MESSAGE_LIMIT = 10_000
 _STRIDE = TIME_FIELDS + 1
 
-Error = tuple[str, str, str]
-"""The type, the message and the traceback."""
-Details = tuple[list[Action], float, float, Output | None, Error | None]
-"""The actions, idle time, untimed time, output and error of an iteration that has any."""
+Details = tuple[list[Action], Changes | None, Output | None, Error | None]
+"""The actions, pauses, output and error of an iteration that has any."""
 
 
 class Recorder:
@@ -31,7 +29,10 @@ class Recorder:
         self._lock = threading.Lock()
         self._flushed = 0
         self.pending: list[Any] = []
-        """A lane extends this in one step, with an iteration's times and its details or None."""
+        """A lane extends this in one step, with an iteration's times and its details or None.
+
+        When it was due is on ``clock.now()``, and the other times are on ``perf_counter``.
+        """
 
     @property
     def waiting(self) -> int:
@@ -53,6 +54,9 @@ class Recorder:
     def _rows(self, times: list[Any]) -> Rows:
         details: list[Details | None] = times[TIME_FIELDS::_STRIDE]
         del times[TIME_FIELDS::_STRIDE]
+        if clock.suspensions:
+            for field in range(2, TIME_FIELDS):
+                times[field::TIME_FIELDS] = map(clock.running, times[field::TIME_FIELDS])
         pauses: list[float] = []
         actions: dict[tuple[str, ...], list[float]] = {}
         errors, outputs = [], []
@@ -61,12 +65,14 @@ class Recorder:
         for row, detail in enumerate(details if any(details) else ()):
             if detail is None:
                 continue
-            roots, idle, untimed, output, error = detail
+            roots, changes, output, error = detail
+            start, ready, end = times[row * TIME_FIELDS + 2 : (row + 1) * TIME_FIELDS]
             if roots:
-                start, end = times[row * TIME_FIELDS + 2], times[row * TIME_FIELDS + 4]
-                _flatten(roots, (), actions, row, start + EPOCH, end + EPOCH)
-            if idle or untimed:
-                pauses += (row, idle, untimed)
+                _flatten(roots, (), actions, row, start, end)
+            if changes:
+                pauses += (row, *left_out(changes, start, end))
+                if ready:
+                    times[row * TIME_FIELDS + 3] -= sum(left_out(changes, start, ready))
             if output:
                 outputs.append((row, _encoded(output)))
             if error:
@@ -108,64 +114,24 @@ def _flatten(
 ) -> None:
     for action in siblings:
         path = (*parent, _masked_name(str(action["name"])))
-        started_at = action.get("started_at", end)
-        finished_at = action.get("finished_at", end + 1)
         failed = "failed" in action
-        if finished_at > end:  # it outlived its iteration
-            finished_at, failed = end, True
-        seconds = finished_at - started_at
-        if "untimed" in action:
-            seconds -= action["untimed"]
+        started_at, finished_at = action.get("started_at"), action.get("finished_at")
+        if (
+            started_at
+            and finished_at
+            and finished_at <= end + EPOCH
+            and not clock.suspensions
+            and "changes" not in action
+        ):
+            offset, seconds = started_at - (start + EPOCH), finished_at - started_at
+        else:
+            started_at, seconds = action_span(action, end)
+            offset = started_at - start
+            # One that outlived its iteration has failed.
+            failed |= not finished_at or clock.running(finished_at - EPOCH) > end + 1e-6
         calls = into.get(path)
         if calls is None:
             calls = into[path] = []
-        calls += (row, started_at - start, seconds if seconds > 0 else 0.0, failed)
-        if action["children"]:
+        calls += (row, offset, seconds, failed)
+        if action.get("children"):
             _flatten(action["children"], path, into, row, start, end)
-
-
-_tracebacks: dict[tuple[Any, ...], str] = {}
-
-
-def describe_error(error: BaseException) -> Error:
-    """The traceback leaves out the messages, so that it is formatted and stored only once."""
-    chain = [error]
-    while cause := _cause(chain[-1]):
-        if len(chain) == 5 or cause in chain:
-            break
-        chain.append(cause)
-    place = tuple([(type(each), *_frames(each)) for each in chain])
-    if place not in _tracebacks:
-        _tracebacks[place] = masking.mask(_format(chain))
-    try:
-        message = str(error)
-        if error.__cause__ is not None and str(error.__cause__) not in message:
-            message += f" (caused by {describe(error.__cause__)})"
-    except Exception:
-        message = "(its message cannot be printed)"
-    if isinstance(error, SystemExit):
-        message = f"The scenario called sys.exit({message})."
-    return type(error).__name__, message, _tracebacks[place]
-
-
-def _cause(error: BaseException) -> BaseException | None:
-    return error.__cause__ if error.__suppress_context__ else error.__context__
-
-
-def _frames(error: BaseException) -> list[tuple[str, int]]:
-    frames = []
-    entry = error.__traceback__
-    while entry is not None:
-        frames.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
-        entry = entry.tb_next
-    return frames
-
-
-def _format(chain: list[BaseException]) -> str:
-    header = "Traceback (most recent call last):\n"
-    text = ""
-    for cause in reversed(chain[1:]):
-        frames = "".join(traceback.format_tb(cause.__traceback__))
-        text += f"{header}{frames}{type(cause).__name__}\n\nThat led to this error:\n\n"
-    own = traceback.format_tb(chain[0].__traceback__)
-    return text + header + "".join(own[1:] or own)  # the first frame is the loop's

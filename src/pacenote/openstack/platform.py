@@ -43,6 +43,8 @@ API_CHOICE = {
 class ExistingCloud(platform.Platform):
     """An OpenStack cloud, with an admin account, plain users, or both."""
 
+    CREATES_NOTHING = True
+
     CONFIG_SCHEMA = {
         "type": "object",
         "properties": {

@@ -1,6 +1,7 @@
 """Sends one request to a cloud, follows its redirects, and explains a refusal."""
 
 import contextlib
+import html
 import re
 import time
 from collections.abc import Callable, Iterator
@@ -149,8 +150,6 @@ def _send_patiently(method: str, attempt: Callable[[], http.Response]) -> http.R
 
 
 def _explain(response: http.Response) -> str:
-    import html
-
     text = response.content[:20_000].decode(errors="replace")
     message = re.sub(r"</?[a-zA-Z][a-zA-Z0-9]*\s*/?>", " ", _message(text) or text)
     message = " ".join(html.unescape(message).split())[:1000] or response.reason

@@ -20,6 +20,8 @@ class Env(msgspec.Struct, frozen=True, kw_only=True):
     description: str = ""
     status: str = "READY"
     platforms: dict[str, EnvPlatform] = {}
+    uncreated: tuple[str, ...] = ()
+    """The platforms that are left out of an env that is only for checking a task."""
     extras: dict[str, Any] = {}
     config: dict[str, Any] = {}
     created_at: float = 0.0

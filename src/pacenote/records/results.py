@@ -90,6 +90,8 @@ class HookRun(Record, frozen=True, kw_only=True):
 class HookResult(Record, frozen=True, kw_only=True):
     hook: Hook
     runs: tuple[HookRun, ...] = ()
+    error: Failure | None = None
+    """What stopped its trigger."""
 
 
 class Stats(Record, frozen=True, kw_only=True):
@@ -161,7 +163,18 @@ class LoadStep(Record, frozen=True, kw_only=True):
     workers: int = 0
     started: int = 0
     finished: int = 0
+    """How many were recorded, those that were cut short or never started included."""
     failed: int = 0
+    not_started: int = 0
+    """Arrivals that could not start before its duration was over."""
+    cut_short: int = 0
+    """Iterations that were still running when it was stopped."""
+    generator_errors: int = 0
+    """Iterations that failed for want of an input, or of this machine's descriptors or ports."""
+    repeated_requests: int = 0
+    """HTTP look-ups that were sent again, because the server had closed an idle connection."""
+    suspended: float = 0.0
+    """Seconds for which Ctrl-Z stopped it. Its clock stood still meanwhile."""
     counted: bool = True
     """Whether its iterations are in the workload's statistics."""
     asked_rate: float | None = None
@@ -174,8 +187,9 @@ class LoadStep(Record, frozen=True, kw_only=True):
     bottleneck: str = ""
     """Says how the generator itself held the load back, if it did."""
     criteria: tuple[Criterion, ...] = ()
+    """Kept for a probe only."""
     summary: Summary | None = None
-    """This and ``criteria`` are kept for a probe only."""
+    """Kept for a probe and a warm-up only."""
 
     @property
     def passed(self) -> bool:
@@ -246,6 +260,10 @@ class TaskResult(Record, frozen=True, kw_only=True):
     updated_at: float = 0.0
     load_seconds: float = 0.0
     subtasks: tuple[SubtaskInfo, ...] = ()
+    error: Failure | None = None
+    """Why it was refused, or what went wrong outside its workloads."""
+    restart_of: str = ""
+    """For a restart that was refused, the id of the task that it was to run again."""
     imported_from: str = ""
     """The id that an imported task ran under. Its ledger stayed where it ran."""
     unreadable: str = ""

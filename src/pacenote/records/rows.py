@@ -2,6 +2,11 @@
 
 import msgspec
 
+ABORTED = "Aborted"
+"""The type of error of an iteration that was still running when its load was stopped."""
+NOT_STARTED = "NotStarted"
+"""That of an arrival which could not start before the end of its load. It has no duration."""
+
 TIME_FIELDS = 5
 """For each iteration: its number, and when it was due, started, had its arguments and ended."""
 PAUSE_FIELDS = 3

@@ -30,7 +30,7 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     timeout: float | None = None
     max_workers: int | None = None
     warmup: bool = False
-    """Stored and shown, but left out of statistics and time SLAs."""
+    """Stored and shown, but left out of statistics and SLAs."""
     probe: bool = False
     """Judged on its own. The workload's verdict is that of the last probe that held."""
     driven: bool = False

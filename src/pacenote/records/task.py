@@ -34,6 +34,8 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
     trigger: str
     trigger_config: Any
     description: str = ""
+    required: bool = True
+    """The workload fails if it fails, or never fires."""
 
     def as_config(self) -> dict[str, Any]:
         """What triggers and validators see."""

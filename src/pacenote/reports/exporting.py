@@ -1,13 +1,18 @@
 """Runs an exporter of either form, and delivers what it made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import msgspec
 
 from pacenote import masking
+from pacenote.calling import LENGTHY, call, iterate
 from pacenote.errors import PacenoteError, PluginError, PluginNotFound, describe
 from pacenote.exporter import Results, StreamingExporter, TaskExporter
 from pacenote.reports.files import Pieces, write_file
+
+_PIECES_SIZE = 1 << 18
+"""About this much of a stream is made in one call."""
 
 
 class Exported(msgspec.Struct, frozen=True):
@@ -36,26 +41,51 @@ def find_exporter(name: str) -> type[TaskExporter]:
 
 
 def export(cls: type[TaskExporter], runs: Sequence[Results], destination: str | None) -> Exported:
-    try:
-        if not issubclass(cls, StreamingExporter):
+    if not issubclass(cls, StreamingExporter):
+        with _explained(cls, destination):
             return _generate(cls, runs, destination)
-        pieces = cls([], destination).stream(runs)
-        if destination in (None, "-"):
-            return Exported(printed=pieces)
-        path = write_file(str(destination), pieces)
-        return Exported(files=(str(path),), url=path.as_uri())
+    pieces = _streamed(cls, runs, destination)
+    if destination in (None, "-"):
+        return Exported(printed=pieces)
+    path = write_file(str(destination), pieces)
+    return Exported(files=(str(path),), url=path.as_uri())
+
+
+@contextmanager
+def _explained(cls: type[TaskExporter], destination: str | None) -> Iterator[None]:
+    try:
+        yield
     except PacenoteError:
         raise
-    except Exception as error:
+    except (Exception, SystemExit) as error:
         masking.collect(destination)
         message = masking.mask(describe(error))
         raise PluginError(f"The exporter {cls.get_name()!r} failed: {message}") from error
 
 
+def _streamed(
+    cls: type[StreamingExporter], runs: Sequence[Results], to: str | None
+) -> Iterator[str | bytes]:
+    def some() -> list[str | bytes]:
+        taken, size = [], 0
+        for piece in pieces:
+            if not isinstance(piece, str | bytes):
+                raise TypeError(f"stream() gave a {type(piece).__name__}, and not text or bytes")
+            taken.append(piece)
+            if (size := size + len(piece) + 1) >= _PIECES_SIZE:
+                break
+        return taken
+
+    with _explained(cls, to):
+        pieces = call(lambda: iterate(cls([], to).stream(runs)))
+        while taken := call(some, deadline=LENGTHY):
+            yield from taken
+
+
 def _generate(cls: type[TaskExporter], runs: Sequence[Results], to: str | None) -> Exported:
     from pacenote.reports.rally_shapes import for_exporters
 
-    answer = cls([for_exporters(run) for run in runs], to).generate()
+    answer = call(call(cls, [for_exporters(run) for run in runs], to).generate, deadline=LENGTHY)
     try:
         made = msgspec.convert(answer or {}, _Generated)
     except msgspec.ValidationError as error:

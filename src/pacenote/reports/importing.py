@@ -216,6 +216,7 @@ def _written(given: rally.Workload) -> task.Workload:
                 trigger=trigger,
                 trigger_config=trigger_config,
                 description=each.config.description or "",
+                required=each.config.required,
             )
             for each in given.hooks
             for action, action_config in each.config.action.items()

@@ -24,8 +24,9 @@ def _suite(run: Results) -> ElementTree.Element:
     cases = [_case(result, task) for result in run.workloads]
     if not task.passed and all(result.passed for result in run.workloads):
         # Such as a crash after the last workload, which must not read as a pass.
+        reason = task.error.message if task.error else f"The task is {task.status}."
         cases.append(ElementTree.Element("testcase", classname="task", name="status", time="0.00"))
-        ElementTree.SubElement(cases[-1], "failure").text = f"The task is {task.status}."
+        ElementTree.SubElement(cases[-1], "failure").text = reason
     suite = ElementTree.Element(
         "testsuite",
         errors="0",

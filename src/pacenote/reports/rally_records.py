@@ -73,6 +73,7 @@ class HookConfig(Record, frozen=True, kw_only=True):
     action: Named
     trigger: Named
     description: str | None = None
+    required: bool = True
 
 
 class Hook(Record, frozen=True, kw_only=True):

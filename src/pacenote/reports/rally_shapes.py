@@ -23,7 +23,7 @@ DataOf = Callable[[WorkloadResult], Any]
 """Gives what stands in a shape for a workload's iterations."""
 
 # What format 1.2 has no place for.
-OWN_TASK_FIELDS = ("source", "platforms", "seed", "version", "created_at", "updated_at")
+OWN_TASK_FIELDS = ("error", "source", "platforms", "seed", "version", "created_at", "updated_at")
 OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
     *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),
@@ -179,6 +179,7 @@ def task_input(result: WorkloadResult) -> Shape:
                 "action": {hook.action: hook.action_config},
                 "trigger": {hook.trigger: hook.trigger_config},
                 "description": hook.description,
+                **({} if hook.required else {"required": False}),
             }
             for hook in written.hooks
         ],

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote.records.results import Failure
+from pacenote.records.rows import NOT_STARTED
 from pacenote.samples.packing import Packed, PackedAction, unpack_column, unpack_json
 
 Seconds = NDArray[np.float64]
@@ -107,6 +108,14 @@ class Batch:
     @cached_property
     def failed(self) -> NDArray[np.bool_]:
         return self._column("error", np.bool_)
+
+    @cached_property
+    def ran(self) -> NDArray[np.bool_]:
+        """False for an arrival that never started, whose duration of 0 is no measurement."""
+        ran: NDArray[np.bool_] = ~self.failed | (self.duration != 0)
+        if not ran.all():
+            ran |= np.array([True, *(each.type != NOT_STARTED for each in self.errors)])[self.error]
+        return ran
 
     @cached_property
     def errors(self) -> list[Failure]:

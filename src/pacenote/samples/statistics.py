@@ -43,7 +43,7 @@ def percentiles(values: NDArray[Any], percents: Sequence[float]) -> list[float]:
 def summarize(samples: Samples) -> Summary:
     if not len(samples):
         return Summary()
-    first, last = math.inf, -math.inf
+    first, last, failed = math.inf, -math.inf, 0
     stored: set[str] = set()
     calls: Counter[Path] = Counter()
     errors = ErrorGroups(samples)
@@ -52,6 +52,7 @@ def summarize(samples: Samples) -> Summary:
         stored.update(batch.packed.columns)
         calls.update({action.path: action.calls for action in batch.packed.actions})
         errors.add(batch)
+        failed += int(batch.failed.sum())
 
     sizes: dict[Series, int] = {"duration": len(samples)}
     sizes.update({name: len(samples) for name, needs in _OPTIONAL.items() if needs in stored})
@@ -61,10 +62,10 @@ def summarize(samples: Samples) -> Summary:
         stats.update(_stats(samples, group))
     return Summary(
         iterations=len(samples),
-        failed=stats["duration"].failed,
+        failed=failed,
         started_at=first,
         seconds=last - first,
-        duration=stats["duration"],
+        duration=stats.get("duration"),
         idle=stats.get("idle"),
         with_idle=stats.get("with_idle"),
         latency=stats.get("latency"),
@@ -101,6 +102,8 @@ def _stats(samples: Samples, sizes: dict[Series, int]) -> dict[Series, Stats]:
         for series in present:
             if isinstance(series, str):
                 values, failed = getattr(batch, series), batch.failed
+                if _OPTIONAL.get(series) != "lateness" and batch.has("error"):
+                    values, failed = values[batch.ran], failed[batch.ran]
             else:
                 calls = batch.action(series).per_iteration()
                 values, failed = calls.duration, calls.failed
@@ -110,6 +113,7 @@ def _stats(samples: Samples, sizes: dict[Series, int]) -> dict[Series, Stats]:
     return {
         series: stats_of(values[: counts[series]], failures[series])
         for series, values in gathered.items()
+        if counts[series]
     }
 
 

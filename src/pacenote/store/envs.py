@@ -66,8 +66,9 @@ class Envs:
     def set_default(self, what: Default, uuid: str) -> None:
         _write(self.home, self.home / f"current-{what}", uuid.encode())
 
-    def forget_default(self, what: Default, uuid: str) -> None:
-        if self._remembered(what) == uuid:
+    def forget_default(self, what: Default, uuid: str | None = None) -> None:
+        """Forget it if it is ``uuid``, or with None whichever it is."""
+        if uuid in (None, self._remembered(what)):
             (self.home / f"current-{what}").unlink(missing_ok=True)
 
     def _remembered(self, what: Default) -> str | None:

@@ -208,5 +208,6 @@ def _hook(entry: dict[str, Any], position: int, routes: dict[KeyPath, KeyPath]) 
         action_config=action_config,
         trigger=trigger,
         trigger_config=trigger_config,
+        required=entry.get("required", True),
         description=entry.get("description") or "",
     )

@@ -60,6 +60,7 @@ def structure_schema(
     }
     tags = {"type": ["array", "null"], "items": _TEXT | {"maxLength": 255}}
     heading = {"title": _TEXT | {"maxLength": 255}, "description": _REMARK, "tags": tags}
+    hook = {"description": _REMARK, "required": {"type": "boolean"}}
     subtask = heading | {"group": _TEXT}
     definitions |= {
         "v1": {
@@ -106,7 +107,7 @@ def structure_schema(
                     "name": _TEXT,
                     "args": {},
                     "trigger": _keys({"name": _TEXT, "args": {}}, "name", "args") | v1_trigger,
-                    "description": _REMARK,
+                    **hook,
                 },
                 "args",
                 "trigger",
@@ -116,7 +117,7 @@ def structure_schema(
                 {
                     "action": _one_of("actions"),
                     "trigger": _one_of("triggers"),
-                    "description": _REMARK,
+                    **hook,
                 },
                 "action",
                 "trigger",

@@ -7,6 +7,7 @@ import resource
 import signal
 import socket
 import sys
+import traceback
 from contextlib import suppress
 
 
@@ -17,6 +18,8 @@ def main() -> None:
     # When the coordinator dies its end of this pipe closes, and the kernel sends SIGIO to the
     # whole process group. That ends the load even if no Python code can get to run.
     fcntl.fcntl(lifeline, fcntl.F_SETOWN, -os.getpgrp())
+    if sys.platform == "linux":  # no other signal ends a worker that is suspended
+        fcntl.fcntl(lifeline, fcntl.F_SETSIG, signal.SIGKILL)
     fcntl.fcntl(lifeline, fcntl.F_SETFL, os.O_ASYNC)
     with suppress(ValueError, OSError):  # each iteration under way may hold a connection
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
@@ -26,8 +29,11 @@ def main() -> None:
     from pacenote.workers.process_worker import ProcessWorker
     from pacenote.workers.sockets import SocketChannel
 
-    ProcessWorker(SocketChannel(socket.socket(fileno=channel))).serve()
-    os.killpg(0, signal.SIGKILL)
+    try:
+        ProcessWorker(SocketChannel(socket.socket(fileno=channel))).serve()
+    except BaseException:
+        traceback.print_exc()
+    os.killpg(0, signal.SIGKILL)  # Python would wait for the lanes' threads
 
 
 if __name__ == "__main__":

@@ -30,6 +30,9 @@ class Process(Protocol):
     def fate(self) -> str | None:
         """How it ended, as in "was killed by SIGKILL"; None while it lives."""
 
+    def resume(self) -> None:
+        """Let it go on after ``Suspend``, even if it has yet to read that."""
+
     def kill(self) -> None:
         """End it and whatever it started, and return once it can do no more."""
 

@@ -5,6 +5,7 @@ import signal
 import socket
 import subprocess
 import sys
+import threading
 from contextlib import suppress
 from typing import Any
 
@@ -58,6 +59,14 @@ class LocalProcess(SocketChannel):
         if code >= 0:
             return f"exited with code {code}"
         return f"was killed by signal {-code} ({signal.strsignal(-code)})"
+
+    def resume(self) -> None:
+        def once_stopped() -> None:
+            with suppress(ChildProcessError, ProcessLookupError):
+                os.waitid(os.P_PID, self._process.pid, os.WSTOPPED | os.WEXITED | os.WNOWAIT)
+                os.killpg(self._process.pid, signal.SIGCONT)
+
+        threading.Thread(target=once_stopped, daemon=True).start()
 
     def kill(self) -> None:
         if not self._lifeline.closed:

@@ -40,6 +40,8 @@ class Job(Struct, frozen=True, kw_only=True):
     settings: dict[tuple[str, str], tuple[str, str]]
     secrets: Known
     log_level: int
+    shared_keys: tuple[str, ...] = ()
+    """Of the context's values that iterations get as they are."""
     payload: bytes
     """The pickled scenario class, context, arguments and runner, which need the above first."""
 
@@ -51,6 +53,8 @@ class Step(Struct, frozen=True, kw_only=True):
     seed: int
     prompt: bool
     """Whether a hook is waiting for iterations to start."""
+    watchful: bool = False
+    """Whether the coordinator wants to know how long the iterations under way have taken."""
 
 
 class Go(Struct, frozen=True):
@@ -73,6 +77,10 @@ class Stop(Struct, frozen=True):
     """Seconds for the iterations under way, after which they are cut short."""
 
 
+class Suspend(Struct, frozen=True):
+    """Stop the whole process group, until it is sent SIGCONT."""
+
+
 class Release(Struct, frozen=True):
     pass
 
@@ -92,17 +100,25 @@ class Claim(Struct, frozen=True):
 class Progress(Struct, frozen=True):
     started: int
     rows: Rows | None
+    longest: float = 0.0
+    """The greatest latency so far among the iterations under way, in a watchful step."""
 
 
 class Ended(Struct, frozen=True, kw_only=True):
     started: int
     cut_short: int
-    abandoned: int
+    spoiled: bool
+    """Code of an iteration may still be running, so the worker must be ended."""
     cpu_seconds: float
+    tally: dict[str, float]
+    own_errors: int
+    own_error: str
+    stray_errors: int
+    stray_error: str
     last_number: int = 0
     """The rest says how a schedule with a rate was kept."""
     last_start: float = 0.0
-    unfinished: bool = False
+    not_started: int = 0
     late_at_limit: int = 0
     late_otherwise: int = 0
 

@@ -1,8 +1,8 @@
 """The coordinator's workers, which are started early and reused from workload to workload."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from pacenote.workers.backend import Backend, Process
@@ -42,14 +42,10 @@ class Handle:
 
 
 class Pool:
-    def __init__(
-        self, backend: Backend, workers: int | None = None, *, may_inline: bool = False
-    ) -> None:
+    def __init__(self, backend: Backend, workers: int | None = None) -> None:
         self.backend = backend
         self.workers = workers
         """How many the user asked for, if any."""
-        self.may_inline = may_inline
-        """Whether a light load may run in this process instead."""
         self._lock = threading.Lock()
         self._idle: list[Handle] = []
         self._all: set[Handle] = set()
@@ -84,6 +80,20 @@ class Pool:
     def discard(self, handle: Handle) -> None:
         handle.kill()
         self._all.discard(handle)
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Within the block, every worker and all that it has started stand still."""
+        from pacenote.workers.messages import Suspend
+
+        handles = self._all.copy()
+        for handle in handles:
+            handle.send(Suspend())
+        try:
+            yield
+        finally:
+            for handle in handles:
+                handle.process.resume()
 
     def _start(self) -> Handle:
         handle = Handle(self.backend.start())

@@ -6,13 +6,15 @@ import logging
 import os
 import pickle
 import queue
+import signal
 import sys
 import threading
 from contextlib import suppress
 from typing import Any
 
-from pacenote import ledger, masking, settings
+from pacenote import clock, ledger, masking, settings
 from pacenote.errors import StoreError
+from pacenote.load import tasks, threads, unseen
 from pacenote.load.lanes import Host, Threads
 from pacenote.plugins import discovery
 from pacenote.printing import guard_streams
@@ -32,6 +34,8 @@ class ProcessWorker(Worker):
     def serve(self) -> None:
         """Work until the channel closes. The caller must then end the process."""
         guard_streams()
+        for module in (threads, tasks, unseen):
+            module.install()
         logging.getLogger().addHandler(self._log)
         os.register_at_fork(before=flush_output, after_in_child=self._disown)
         threading.Thread(target=self._work, daemon=True).start()
@@ -53,6 +57,8 @@ class ProcessWorker(Worker):
     def receive(self, message: Any) -> None:
         if isinstance(message, m.Written):
             self._writes.pop(message.key).put(message.error)
+        elif isinstance(message, m.Suspend):
+            clock.suspend(lambda: os.killpg(0, signal.SIGSTOP))
         else:
             super().receive(message)
 
@@ -73,7 +79,7 @@ class ProcessWorker(Worker):
         _adopt_surroundings(job)
         cls, context, args, driver = pickle.loads(job.payload)
         with ledger.opened(context["owner_id"], self):
-            self._run_steps(cls, context, args, driver)
+            self._run_steps(job, cls, context, args, driver)
 
     def _host(self, is_async: bool, lanes: int) -> Host:
         # Each collection walks the objects of every iteration under way, and frees few of them.

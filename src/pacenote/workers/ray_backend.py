@@ -266,6 +266,9 @@ class RayProcess(SocketChannel):
         self._fate = self._fate or self._ask("fate")
         return self._fate
 
+    def resume(self) -> None:
+        self._ask("resume")
+
     def kill(self) -> None:
         if not self._killed:
             self._killed = True

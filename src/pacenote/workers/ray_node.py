@@ -85,6 +85,9 @@ class Node:
     def fate(self, key: int) -> str | None:
         return self._workers[key].fate()
 
+    def resume(self, key: int) -> None:
+        self._workers[key].resume()
+
     def kill(self, key: int) -> None:
         self._workers[key].kill()
         self._writers.pop(key, None)

@@ -1,27 +1,29 @@
-"""A worker: takes jobs, runs their schedules, and reports as it goes."""
+"""Runs the steps of a worker's jobs, and reports as it goes."""
 
 import functools
 import gc
 import math
+import os
 import queue
 import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from time import perf_counter
 from typing import Any
 
-from pacenote.calling import failure_of, finish
+from pacenote import branches, clock, masking
+from pacenote.calling import LENGTHY, call, failure_of
+from pacenote.load import unseen
 from pacenote.load.arrivals import opening_count
 from pacenote.load.lanes import Host
 from pacenote.load.loop import Loop, Pacer, Work
 from pacenote.load.pacers import Closed, Driven, Open
 from pacenote.load.recorder import Recorder
+from pacenote.preloading import preload
 from pacenote.records.rows import Rows
+from pacenote.tally import totals
 from pacenote.workers import messages as m
 
-_LEVEL_SECONDS = 0.01
-"""How often a changing concurrency is adjusted."""
 _HEARTBEAT_SECONDS = 0.5
 """How often a worker with no news says so."""
 _PROMPT_REPORT_SECONDS = 0.01
@@ -29,6 +31,8 @@ _BUSY_REPORT_SECONDS = 0.05
 _QUIET_REPORT_SECONDS = 0.25
 _QUIET_ROWS = 20
 """With fewer to send than this, waking up costs more than the sending."""
+_THREADS_SECONDS = 1.0
+"""What threads that outlived their iterations get to finish in, or to fail in, after the load."""
 
 
 class Worker:
@@ -46,22 +50,16 @@ class Worker:
             case m.Grant(numbers):
                 self._grants.get()(numbers)
             case m.Stop(grace):
-                self._cut_at = perf_counter() + grace
+                self._cut_at = clock.now() + grace
                 if loop := self._loop:
                     loop.stop()
             case _:
                 self._orders.put(message)
 
-    def _next_order(self) -> Any:
-        """None means that there will be no more, whoever asks next."""
-        if (order := self._orders.get()) is None:
-            self._orders.put(None)
-        return order
-
     def _work(self) -> None:
         try:
-            while job := self._next_order():
-                self._run_job(job)
+            while True:
+                self._run_job(self._orders.get())
         except BaseException as error:
             with suppress(EOFError):
                 self._send(m.Failed(failure_of(error)))
@@ -72,14 +70,14 @@ class Worker:
     def _host(self, is_async: bool, lanes: int) -> Host:
         raise NotImplementedError
 
-    def _run_steps(self, cls: Any, context: Any, args: Any, driver: Any) -> None:
+    def _run_steps(self, job: m.Job, cls: Any, context: Any, args: Any, driver: Any) -> None:
         if hasattr(cls, "prepare_worker"):
-            finish(cls.prepare_worker(context))
-        work = Work(cls, context, args)
+            _prepare(cls, context)
+        preload()
+        work = Work(cls, context, args, job.shared_keys)
         gc.freeze()  # or each full collection would walk the whole context
-        while isinstance(step := self._next_order(), m.Step):
+        while isinstance(step := self._orders.get(), m.Step):
             self._run_step(work, step, functools.partial(_drive, driver, cls, context, args))
-        work.close()
         gc.unfreeze()
 
     def _run_step(self, work: Work, step: m.Step, drive: Callable[[Driven], None]) -> None:
@@ -89,18 +87,18 @@ class Worker:
         host.reserve(lanes)
         self._cut_at = math.inf
         self._send(m.Ready())
-        if (go := self._next_order()) is None:
-            return
-        zero = go.zero
-        cut_short = reported = 0
-        heartbeat_at = zero
+        zero = clock.running(self._orders.get().zero)
+        reported, heartbeat_at = 0, zero
+
+        def started() -> int:
+            return recorder.count + loop.running - int(getattr(pacer, "not_started", 0))
 
         def report(rows: Rows | None) -> None:
             nonlocal reported, heartbeat_at
-            started = recorder.count + loop.running + cut_short
-            if rows or started != reported or perf_counter() >= heartbeat_at:
-                reported, heartbeat_at = started, perf_counter() + _HEARTBEAT_SECONDS
-                self._send(m.Progress(started, rows))
+            if rows or started() != reported or clock.now() >= heartbeat_at:
+                reported, heartbeat_at = started(), clock.now() + _HEARTBEAT_SECONDS
+                longest = loop.longest_latency() if step.watchful else 0.0
+                self._send(m.Progress(reported, rows, longest))
 
         recorder = Recorder(zero, report)
         loop = Loop(work, host, recorder, schedule.timeout)
@@ -108,47 +106,51 @@ class Worker:
         self._loop = loop
         if self._cut_at < math.inf:
             loop.stop()
-        time.sleep(max(zero - perf_counter(), 0))
+        time.sleep(max(zero - clock.now(), 0))
         cpu = time.process_time()
-        report_at = zero + (0 if step.prompt else _BUSY_REPORT_SECONDS)
-        while True:
-            loop.changed.clear()
-            deadline = loop.enforce_deadlines()
-            if not pacer.tend() and not loop.lanes and not loop.running:
-                break
-            now = perf_counter()
-            if now >= self._cut_at:
-                cut_short = loop.abandon_running()
-                break
-            if now >= report_at:
-                # An abandoned iteration may stall its event loop, which only a look will show.
-                quiet = recorder.waiting < _QUIET_ROWS and not loop.abandoned
-                rest = _QUIET_REPORT_SECONDS if quiet else _BUSY_REPORT_SECONDS
-                report_at = now + (_PROMPT_REPORT_SECONDS if step.prompt else rest)
-                recorder.flush()
-            wake_at = min(
-                deadline,
-                report_at,
-                self._cut_at,
-                pacer.until if pacer.until > now else math.inf,
-                now + _LEVEL_SECONDS if schedule.levels else math.inf,
-            )
-            loop.changed.wait(max(wake_at - perf_counter(), 0))
+        totals.clear()
+        cut_short = self._watch(loop, step.prompt)
         self._loop = None
         recorder.flush()
-        flush_output()
+        cpu = time.process_time() - cpu
         if loop.fault:
             raise loop.fault
-        kept = ("last_number", "last_start", "unfinished", "late_at_limit", "late_otherwise")
+        if not loop.stopped.is_set():
+            _let_threads_finish()
+            unseen.look_for_unawaited()
+        flush_output()
+        stray_errors, stray_error = unseen.strays.take()
+        kept = ("last_number", "last_start", "not_started", "late_at_limit", "late_otherwise")
         self._send(
             m.Ended(
-                started=recorder.count + cut_short,
+                started=started(),
                 cut_short=cut_short,
-                abandoned=loop.abandoned,
-                cpu_seconds=time.process_time() - cpu,
+                spoiled=bool(loop.abandoned or branches.unfinished or _has_children()),
+                cpu_seconds=cpu,
+                tally={str(name): total for name, total in totals.copy().items()},
+                own_errors=loop.own_errors,
+                own_error=masking.mask(loop.own_error),
+                stray_errors=stray_errors,
+                stray_error=masking.mask(stray_error),
                 **{name: getattr(pacer, name) for name in kept if hasattr(pacer, name)},
             )
         )
+
+    def _watch(self, loop: Loop, prompt: bool) -> int:
+        """Tend the loop and report on it until it ends. Returns how many it had to cut short."""
+        report_at = clock.now() + (0 if prompt else _BUSY_REPORT_SECONDS)
+        while (tend_at := loop.tend()) is not None:
+            now = clock.now()
+            if now >= self._cut_at:
+                return loop.cut_short()
+            if now >= report_at:
+                # An abandoned iteration may stall its event loop, which only a look will show.
+                quiet = loop.recorder.waiting < _QUIET_ROWS and not loop.abandoned
+                rest = _QUIET_REPORT_SECONDS if quiet else _BUSY_REPORT_SECONDS
+                report_at = now + (_PROMPT_REPORT_SECONDS if prompt else rest)
+                loop.recorder.flush()
+            loop.changed.wait(max(min(tend_at, report_at, self._cut_at) - clock.now(), 0))
+        return 0
 
     def _pacer(
         self, loop: Loop, step: m.Step, zero: float, drive: Callable[[Driven], None]
@@ -168,10 +170,33 @@ class Worker:
         self._send(m.Claim(needed, wanted))
 
 
+def _prepare(cls: Any, context: Any) -> None:
+    """Threads that it starts may go on, but like an iteration's they end before the cleanup."""
+    root = branches.Branch()
+    call(root.run, cls.prepare_worker, context, deadline=LENGTHY)
+    root.its_iteration().over = True
+    for branch in root.its_iteration().branches.copy():
+        branch.background = True
+
+
 def _drive(driver: Any, cls: type, context: Any, args: Any, pacer: Driven) -> None:
     runner_cls, config = driver
     instance = runner_cls(context["task"], config)
     instance.drive(pacer.run_once, pacer.loop.stopped, cls, context, args)
+
+
+def _let_threads_finish() -> None:
+    deadline = clock.now() + _THREADS_SECONDS
+    while any(map(unseen.is_awaited, branches.unfinished.copy())) and clock.now() < deadline:
+        time.sleep(0.005)
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
 
 
 def flush_output() -> None:

@@ -16,7 +16,7 @@ from pacenote.records.results import (
     Summary,
     WorkloadResult,
 )
-from pacenote.reports import figures
+from pacenote.reports import figures, step_notes
 from pacenote.reports.html import outputs
 from pacenote.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote.reports.html.timeline import Timeline
@@ -71,7 +71,7 @@ class WorkloadView:
         if self.times and self.summary.iterations > 1:
             charts.append(_distribution(samples, self.times, self.measure))
         self.charts = [chart for chart in charts if chart]
-        # A failure in the warm-up can decide the verdict, so it is shown with the others.
+        # Failures in a warm-up or in a probe are in no figure, and would otherwise go unseen.
         self.errors = self.summary.errors
         self.uncounted_errors = len(everything) > len(samples) and any(
             step.failed and not step.counted for step in result.steps
@@ -86,6 +86,14 @@ class WorkloadView:
         groups = [self.outputs.additive, *(shown for _, shown in self.outputs.complete)]
         groups += [shown for _, runs in self.hooks for _, shown in runs]
         return any(each.html for group in groups for each in group)
+
+    @property
+    def warnings(self) -> list[str]:
+        steps = self.result.steps
+        texts = [text for step in steps if step.counted for _, text in step_notes.warnings(step)]
+        return [text.removesuffix(".") + "." for text in (*texts, step_notes.pause(steps)) if text]
+
+    reasons = staticmethod(step_notes.reasons)
 
     @property
     def load(self) -> str:

@@ -1,0 +1,156 @@
+"""Finds an iteration's work that never ran, was left running, or failed with nobody looking."""
+
+import asyncio
+import gc
+import inspect
+import threading
+import traceback
+import types
+import warnings
+from contextlib import suppress
+from typing import Any
+
+from pacenote import branches
+from pacenote.branches import Branch, Iteration
+from pacenote.errors import PacenoteError, describe
+
+_collector: int | None = None
+"""The thread that is collecting garbage, which may be that of any iteration."""
+
+
+class NeverAwaited(PacenoteError):
+    pass
+
+
+class LeftRunning(PacenoteError):
+    pass
+
+
+class Strays:
+    """Errors that came after their iteration was recorded as a success, or from an unknown one."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.first = ""
+
+    def add(self, error: BaseException) -> None:
+        self.count += 1
+        self.first = self.first or describe(error)
+
+    def take(self) -> tuple[int, str]:
+        found, (self.count, self.first) = (self.count, self.first), (0, "")
+        return found
+
+
+strays = Strays()
+
+
+def report(error: BaseException, iteration: Iteration | None = None) -> None:
+    """Fail an iteration, by default the current one, or else its workload."""
+    branch = branches.current.branch
+    if iteration is None and branch is not None and _collector != threading.get_ident():
+        iteration = branch.its_iteration()
+    if iteration is not None and not iteration.over:
+        iteration.error = iteration.error or error
+    elif iteration is None or not iteration.failed:
+        strays.add(error)
+
+
+def settle(future: Any, iteration: Iteration) -> None:
+    """Note a task or future that has ended. It fails the iteration if its error is never read."""
+    if iteration.over:
+        if is_unseen(future):
+            report(future.exception(), iteration)
+    elif is_unseen(future):
+        iteration.futures.append(future)
+
+
+def is_unseen(future: Any) -> bool:
+    """asyncio keeps this flag until a future's error is read. ``threads.py`` does so for others."""
+    return bool(getattr(future, "_log_traceback", False))
+
+
+def conclude(root: Branch, failed: bool) -> BaseException | None:
+    """End the root's iteration and cancel its tasks. Returns why it fails after all, if it does."""
+    iteration = root.its_iteration()
+    root.iteration, root.inherited, root.actions = None, (), []
+    errors = [iteration.error, *(each.exception() for each in iteration.futures if is_unseen(each))]
+    for branch in iteration.branches.copy():
+        if (task := branch.task) is None:
+            errors += map(_left_open, branch.actions[:1])
+        elif not task.cancelling():
+            errors.append(_left_running(task))
+            if root.task and task.get_loop() is root.task.get_loop():
+                task.cancel()
+            else:
+                with suppress(RuntimeError):  # its loop is closed
+                    task.get_loop().call_soon_threadsafe(task.cancel)
+    error = next((each for each in errors if each is not None), None)
+    iteration.failed, iteration.over = failed or error is not None, True
+    iteration.futures, iteration.error = [], None
+    return error
+
+
+def release_frames(error: BaseException | None) -> None:
+    """Let go of what a failed iteration had yet to await, while that is known to be its own."""
+    seen = set()
+    while error is not None and id(error) not in seen:
+        seen.add(id(error))
+        traceback.clear_frames(error.__traceback__)
+        error = error.__cause__ or error.__context__
+
+
+def look_for_unawaited() -> None:
+    """After the load: report the coroutines that are still held somewhere, and never ran."""
+    gc.collect()
+    objects = gc.get_objects()
+    # A task that waits for its turn on a blocked event loop has not been forgotten.
+    tasks = (each for each in objects if type(each) is asyncio.Task)
+    queued = {getattr(task.get_coro(), "cr_frame", None) for task in tasks}
+    for each in objects:
+        if type(each) is types.CoroutineType and each.cr_frame not in queued and _is_new(each):
+            strays.add(_never_awaited(each))
+            each.close()
+
+
+def is_awaited(branch: Branch) -> bool:
+    """Whether a load's success still depends on how the branch ends."""
+    return not (branch.background or branch.task or branch.its_iteration().failed)
+
+
+def install() -> None:
+    # Python calls this as it drops a coroutine that never ran. No warning filter can silence it.
+    vars(warnings)["_warn_unawaited_coroutine"] = lambda each: report(_never_awaited(each))
+    gc.callbacks.append(_note_collection)
+
+
+def _note_collection(phase: str, info: object) -> None:
+    global _collector
+    _collector = threading.get_ident() if phase == "start" else None
+
+
+def _is_new(coroutine: Any) -> bool:
+    return inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED
+
+
+def _never_awaited(coroutine: Any) -> NeverAwaited:
+    return NeverAwaited(
+        f"{coroutine.__qualname__}() was called but never awaited, so it did nothing.",
+        hint="Put 'await' before the call, in an 'async def run'.",
+    )
+
+
+def _left_running(task: Any) -> LeftRunning:
+    name = getattr(task.get_coro(), "__qualname__", "?")
+    return LeftRunning(
+        f"The task {name}() had not finished when run() returned, and was cancelled.",
+        hint="Await it, or cancel it if it need not finish.",
+    )
+
+
+def _left_open(timer: branches.Timed) -> LeftRunning:
+    name = timer.atomic_action["name"]
+    return LeftRunning(
+        f"The action {name!r} was still running on another thread when run() returned.",
+        hint="Wait for that thread in run().",
+    )
