@@ -152,7 +152,7 @@ def masked(value: Any, under: Any = None) -> Any:
         return {
             key: masking.MASK
             if item
-            and not isinstance(item, Mapping)
+            and key != "auth"  # it also says who logs in, and where
             and (masking.is_secret_key(key) or str(key).lower().endswith("key"))
             else masked(item, key)
             for key, item in value.items()
