@@ -4,9 +4,10 @@ import re
 import sys
 from collections.abc import Iterable
 from contextlib import suppress
+from time import perf_counter
 from typing import Any, TextIO
 
-from pacenote import masking
+from pacenote import branches, masking
 
 # Control characters other than tab and newline, and those that reorder the text around them.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
@@ -19,6 +20,14 @@ def printable(text: str) -> str:
     return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text.replace("\r\n", "\n"))
 
 
+def masked(text: str) -> str:
+    """``masking.mask``, whose time is not charged to the iteration that prints or logs."""
+    start = perf_counter()
+    text = masking.mask(text)
+    branches.leave_out(start)
+    return text
+
+
 class _Guarded:
     def __init__(self, stream: TextIO) -> None:
         self.unguarded = stream
@@ -28,7 +37,7 @@ class _Guarded:
 
     def write(self, text: str) -> int:
         with suppress(OSError):  # a reader that has left must not fail an iteration
-            self.unguarded.write(printable(masking.mask(text)))
+            self.unguarded.write(printable(masked(text)))
         return len(text)
 
     def writelines(self, lines: Iterable[str]) -> None:

@@ -148,7 +148,7 @@ def _prepared(
     copier = Copier()
     arguments = Arguments(sent, copier)
     instance = cls(context_maker(context, copier)(iteration))
-    yield instance, arguments.finish(arguments.copied(), instance)
+    yield instance, arguments.finish(arguments.copied(iteration), instance)
 
 
 def _as_sent(name: str, value: Any) -> Any:

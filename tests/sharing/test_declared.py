@@ -1,6 +1,7 @@
 """Secrets that a schema, a dataset or the HTTP client declares, and the run that they belong to."""
 
 import json
+import logging
 import os
 import sys
 import threading
@@ -230,6 +231,27 @@ def test_a_fresh_token_in_each_iteration_is_masked_and_not_kept_for_good(run_tas
     assert [token for token, _ in errors] == ["***"] * 10
     objects = [int(count) for _, count in errors]
     assert min(objects[-3:]) - objects[1] < 60_000  # 120,000 tokens came in between
+
+
+def slowly(secret):
+    time.sleep(0.5)
+    return [secret]
+
+
+@scenario.configure(name="Secrets.talk")
+class Talk(scenario.Scenario):
+    def run(self):
+        masking.note(slowly, "hush-printed-1")
+        print("said hush-printed-1")
+        masking.note(slowly, "hush-logged-1")
+        logging.getLogger(__name__).warning("said hush-logged-1")
+
+
+def test_masking_a_print_or_a_log_is_not_timed(run_task, capfd, caplog):
+    run = run_task({"scenario": {"Secrets.talk": {}}})
+    assert "said ***" in capfd.readouterr().out
+    assert "said ***" in caplog.messages
+    assert run.workloads[0].summary.duration.max < 0.5
 
 
 def test_a_later_run_knows_nothing_of_an_earlier_ones_secrets(run_task):

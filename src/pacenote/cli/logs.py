@@ -2,9 +2,9 @@
 
 import logging
 
-from pacenote import masking
 from pacenote.cli import terminal
 from pacenote.cli.terminal import Styled
+from pacenote.printing import masked
 
 _COLOURS = {"DEBUG": "dim", "INFO": "dim", "WARNING": "yellow"}
 
@@ -16,7 +16,7 @@ class _Handler(logging.Handler):
         except Exception:  # the standard complaint would print the arguments unmasked
             text = f"{record.msg} (its arguments do not fit it)"
         level = Styled(f"{record.levelname}: ", _COLOURS.get(record.levelname, "red"))
-        terminal.echo(level, masking.mask(text).rstrip().replace("\n", "\n  "), err=True)
+        terminal.echo(level, masked(text).rstrip().replace("\n", "\n  "), err=True)
 
 
 def configure(level: int) -> None:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
-from pacenote import branches, clock
+from pacenote import branches, clock, masking
 from pacenote.calling import finish
 from pacenote.errors import PluginError, describe
 from pacenote.load import unseen
@@ -217,7 +217,7 @@ class Loop:
             lane.start = start = called = read()
             running[number] = self._latest = lane
             try:
-                kwargs = arguments.shared if constant else arguments.copied()
+                kwargs = arguments.shared if constant else arguments.copied(number)
                 lane.scenario = scenario = cls(make_context(number))
                 lane.start = start = read()
                 if deferred:
@@ -269,7 +269,7 @@ class Loop:
         lane.error = error = describe_error(raised)
         if not lane.given_up and (resolving or is_generators_own(raised)):
             self.own_errors += 1
-            self.own_error = self.own_error or error[1]
+            self.own_error = self.own_error or masking.mask(error[1])  # while still known
         unseen.release_frames(raised)
         return error
 

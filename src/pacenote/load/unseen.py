@@ -10,7 +10,7 @@ import warnings
 from contextlib import suppress
 from typing import Any
 
-from pacenote import branches
+from pacenote import branches, masking
 from pacenote.branches import Branch, Iteration
 from pacenote.errors import PacenoteError, describe
 
@@ -35,7 +35,7 @@ class Strays:
 
     def add(self, error: BaseException) -> None:
         self.count += 1
-        self.first = self.first or describe(error)
+        self.first = self.first or masking.mask(describe(error))  # while its secrets are known
 
     def take(self) -> tuple[int, str]:
         found, (self.count, self.first) = (self.count, self.first), (0, "")

@@ -50,7 +50,10 @@ class Secrecy:
         """``value``, or one that leaves a note of what it gives to each iteration."""
         if not isinstance(value, DeferredResource) or isinstance(value, ByProject):
             return value
-        return _Noted(value, self) if self._schema or self._keyed else value
+        if not (self._schema or self._keyed):
+            return value
+        ahead = value.SHARED and hasattr(value, "of_iteration")
+        return NotedAhead(value, self) if ahead else _Noted(value, self)
 
     def secrets_in(self, value: Any) -> Iterator[str]:
         declared = list(schema.declared_leaves(value, self._schema)) if self._schema else []
@@ -70,9 +73,6 @@ class _Noted(DeferredResource):
         self._secrecy = secrecy
 
     def resolve(self, scenario: "Scenario") -> Any:
-        if hasattr(self._inner, "of_iteration"):
-            masking.note(self._secrets_of_iteration, scenario.context["iteration"])
-            return self._inner.resolve(scenario)
         value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
         if isinstance(value, dict | list):
             # A copy, because the scenario may take the password out of its row.
@@ -84,6 +84,28 @@ class _Noted(DeferredResource):
     def possible_values(self) -> Iterable[Any] | None:
         return self._inner.possible_values()
 
-    def _secrets_of_iteration(self, number: int) -> Iterator[str]:
+
+class NotedAhead(DeferredResource):
+    """For a shared value that its ``of_iteration(number)`` can give again, as a dataset's row.
+
+    Its note is left before the clock starts.
+    """
+
+    SHARED = True
+
+    def __init__(self, inner: Any, secrecy: Secrecy) -> None:
+        self.inner = inner
+        self._secrecy = secrecy
+
+    def note(self, number: int) -> None:
+        masking.note(self._secrets_of, number)
+
+    def resolve(self, scenario: "Scenario") -> Any:
+        return self.inner.resolve(scenario)
+
+    def possible_values(self) -> Any:
+        return self.inner.possible_values()
+
+    def _secrets_of(self, number: int) -> Iterator[str]:
         with suppress(ResourceError):  # the iteration got no value either
-            yield from self._secrecy.secrets_in(self._inner.of_iteration(number))  # type: ignore[attr-defined]
+            yield from self._secrecy.secrets_in(self.inner.of_iteration(number))

@@ -17,7 +17,7 @@ from pacenote.errors import StoreError
 from pacenote.load import tasks, threads, unseen
 from pacenote.load.lanes import Host, Threads
 from pacenote.plugins import discovery
-from pacenote.printing import guard_streams
+from pacenote.printing import guard_streams, masked
 from pacenote.records.ledger import Deleted, Entry
 from pacenote.workers import messages as m
 from pacenote.workers.worker import Worker, flush_output
@@ -118,7 +118,7 @@ class _ForwardedLog(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         try:
-            text = masking.mask(self.format(record))
+            text = masked(self.format(record))
             self._channel.send(m.Log(record.name, record.levelno, text))
         except EOFError:
             pass

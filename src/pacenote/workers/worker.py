@@ -11,7 +11,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from pacenote import branches, clock, masking
+from pacenote import branches, clock
 from pacenote.calling import LENGTHY, call, failure_of
 from pacenote.load import unseen
 from pacenote.load.arrivals import opening_count
@@ -129,9 +129,9 @@ class Worker:
                 cpu_seconds=cpu,
                 tally={str(name): total for name, total in totals.copy().items()},
                 own_errors=loop.own_errors,
-                own_error=masking.mask(loop.own_error),
+                own_error=loop.own_error,
                 stray_errors=stray_errors,
-                stray_error=masking.mask(stray_error),
+                stray_error=stray_error,
                 **{name: getattr(pacer, name) for name in kept if hasattr(pacer, name)},
             )
         )
