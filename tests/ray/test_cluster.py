@@ -326,6 +326,21 @@ def test_sigterm_stops_the_load_and_cleans_up(pacenote, cluster, cloud):
     assert (cloud.things, workers_alive(cloud), copies(cluster)) == (set(), [], [])
 
 
+def test_ctrl_z_stops_the_workers_on_every_node(pacenote, cluster, cloud):
+    process = under_way(pacenote, cluster, cloud)
+    workers = [psutil.Process(pid) for pid in workers_alive(cloud)]
+    process.send_signal(signal.SIGTSTP)
+    pacenote.wait_until(lambda: all(each.status() == psutil.STATUS_STOPPED for each in workers))
+    time.sleep(5)  # longer than a node's lease
+    before = len(cloud.log)
+    process.send_signal(signal.SIGCONT)
+    pacenote.wait_until(lambda: len({each["node"] for each in cloud.log[before:]}) == 2)
+    process.terminate()
+    assert "Ctrl-Z stopped the load" in process.communicate(timeout=60)[0]
+    assert pacenote.last_run().workloads[0].summary.latency.max < 5
+    assert cloud.things == set()
+
+
 def test_workers_stop_when_the_coordinator_is_killed(pacenote, cluster, cloud):
     process = under_way(pacenote, cluster, cloud)
     (bridge,) = psutil.Process(process.pid).children()

@@ -1,7 +1,9 @@
 """An iteration's error as it is recorded."""
 
 import errno
+import functools
 import os
+import time
 import traceback
 from typing import Any
 
@@ -38,7 +40,7 @@ def describe_error(error: BaseException) -> Error:
 
 def is_generators_own(error: BaseException) -> bool:
     """Whether the generator's machine has run out of something, which may have caused it."""
-    return _lacks_descriptors() or any(
+    return _lacks_descriptors(int(time.monotonic() * 1000)) or any(
         isinstance(each, MemoryError)
         or (isinstance(each, OSError) and each.errno in _EXHAUSTED)
         or (type(each) is RuntimeError and each.args == ("can't start new thread",))
@@ -46,8 +48,9 @@ def is_generators_own(error: BaseException) -> bool:
     )
 
 
-def _lacks_descriptors() -> bool:
-    """Many libraries fail for want of one without saying so."""
+@functools.lru_cache(1)
+def _lacks_descriptors(millisecond: int) -> bool:
+    """Many libraries fail for want of one without saying so. It looks once in a millisecond."""
     try:
         for descriptor in os.pipe():
             os.close(descriptor)

@@ -96,7 +96,8 @@ def release_frames(error: BaseException | None) -> None:
     seen = set()
     while error is not None and id(error) not in seen:
         seen.add(id(error))
-        traceback.clear_frames(error.__traceback__)
+        # The first frame is the one that caught it, which is often still running.
+        traceback.clear_frames(error.__traceback__ and error.__traceback__.tb_next)
         error = error.__cause__ or error.__context__
 
 
