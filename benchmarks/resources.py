@@ -10,7 +10,6 @@ import tempfile
 import threading
 import time
 from collections.abc import Callable
-from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
@@ -18,7 +17,7 @@ from typing import Any
 from pacenote import http, resources, scenario, testing, types
 from pacenote.load.arguments import Arguments
 from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Isolator
+from pacenote.load.isolation import Copier
 
 LATENCY = 0.020
 ITERATIONS = 50_000
@@ -79,18 +78,18 @@ def timed(clock: Callable[[], float], function: Callable[[], Any]) -> tuple[floa
 
 def microseconds_each(context: dict[str, Any], values: dict[str, Any]) -> float:
     """The CPU time to build one iteration's context, scenario and arguments: the best of five."""
-    with closing(Isolator()) as isolator:
-        arguments, context_for = Arguments(values, isolator), context_maker(context, isolator)
+    copier = Copier()
+    arguments, context_for = Arguments(values, copier), context_maker(context, copier)
 
-        def iterate() -> None:
-            for number in range(1, 19 * ITERATIONS, 19):  # strides through a large dataset
-                instance = Anything(context_for(number))
-                own = arguments.shared
-                if not arguments.constant:
-                    own = arguments.finish(arguments.copied(number), instance)
-                instance.run(**own)
+    def iterate() -> None:
+        for number in range(1, 19 * ITERATIONS, 19):  # strides through a large dataset
+            instance = Anything(context_for(number))
+            own = arguments.shared
+            if not arguments.constant:
+                own = arguments.finish(arguments.copied(number), instance)
+            instance.run(**own)
 
-        return min(timed(time.thread_time, iterate)[0] for _ in range(5)) / ITERATIONS * 1e6
+    return min(timed(time.thread_time, iterate)[0] for _ in range(5)) / ITERATIONS * 1e6
 
 
 def listings() -> None:
