@@ -100,8 +100,12 @@ def action_timer(name: str) -> Callable[[F], F]:
             with ActionTimer(self, name) as timer:
                 result = method(self, *args, **kwargs)
             # It may have returned its work rather than done it.
-            resume = _RESUMERS.get(type(result))
-            return result if resume is None else resume(result, _Stretches(timer))
+            if resume := _RESUMERS.get(type(result)):
+                return resume(result, _Stretches(timer))
+            if hasattr(type(result), "add_done_callback"):
+                del timer.atomic_action["finished_at"]
+                result.add_done_callback(functools.partial(_end_with_future, timer.atomic_action))
+            return result
 
         def timed_generator(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
             result = method(self, *args, **kwargs)
@@ -155,6 +159,12 @@ class _Stretches:
     def close(self) -> None:
         if self._timer in self._timer._open:
             self._timer._open.remove(self._timer)
+
+
+def _end_with_future(action: Action, future: Any) -> None:
+    action["finished_at"] = perf_counter() + EPOCH
+    if future.cancelled() or getattr(future, "_exception", None):  # exception() would mark it read
+        action["failed"] = True
 
 
 async def _resume_coroutine(coroutine: Awaitable[Any], stretches: _Stretches) -> Any:

@@ -8,7 +8,7 @@ import math
 import threading
 from collections.abc import Callable, Iterable
 from time import perf_counter
-from typing import Any, Protocol, TypeVar
+from typing import Any, Literal, Protocol, TypeVar
 
 from pacenote import clock
 
@@ -41,7 +41,7 @@ class Iteration:
 class Branch:
     """Only the code of the branch itself may call its methods, but for ``end``."""
 
-    __slots__ = ("actions", "background", "inherited", "iteration", "task")
+    __slots__ = ("actions", "inherited", "iteration", "role", "task", "works")
 
     def __init__(self) -> None:
         self.iteration: Iteration | None = None
@@ -51,8 +51,9 @@ class Branch:
         """Of the iteration, and of the actions that were open where it was started."""
         self.task: Any = None
         """The asyncio task that it is, if it is one."""
-        self.background = False
-        """It is a daemon thread, which is not expected to finish."""
+        self.works = True
+        self.role: Literal["thread", "job", None] = None
+        """Set if it is expected to finish, even if that is after its iteration has ended."""
 
     def its_iteration(self) -> Iteration:
         if self.iteration is None:
@@ -66,10 +67,11 @@ class Branch:
         own = [timer.atomic_action.setdefault("changes", []) for timer in self.actions]
         return *self.inherited, *own
 
-    def start(self) -> "Branch":
-        """A new branch, which is at work from now until its ``end``."""
+    def start(self, *, works: bool = True) -> "Branch":
+        """A new branch, which is at work from now until its ``end`` if it ``works``."""
         child = Branch()
-        child.iteration, child.inherited = self.its_iteration(), self.spans()
+        child.iteration, child.inherited = self.its_iteration(), self.spans() if works else ()
+        child.works = works
         child.iteration.branches.add(child)
         unfinished.add(child)
         note(child.inherited, 1)

@@ -13,7 +13,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from pacenote import clock, masking
+from pacenote import clock, masking, unawaited
 from pacenote.errors import Interrupted, PacenoteError, PluginError, describe
 from pacenote.records.results import Failure
 from pacenote.settings import Setting
@@ -38,6 +38,9 @@ _POLL_SECONDS = 0.2
 _UNWIND_SECONDS = 0.5
 
 _aborted: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar("abort", default=bool)
+_dropped: contextvars.ContextVar[list[Exception] | None] = contextvars.ContextVar(
+    "the first coroutine that the call dropped", default=None
+)
 _local = threading.local()
 _shared_loop: "tuple[asyncio.AbstractEventLoop, threading.Thread] | None" = None
 _starting_loop = threading.Lock()
@@ -81,7 +84,7 @@ def call(
     seconds = (deadline and deadline.get()) or math.inf
     thread: _PluginThread = getattr(_local, "thread", None) or _PluginThread()
     _local.thread = thread
-    result = thread.submit(lambda: finish(function(*args)))
+    result = thread.submit(lambda: _whole(function, *args))
     start, aborted_at = clock.now(), math.inf
     try:
         while not wait([result], _POLL_SECONDS).done:
@@ -121,6 +124,12 @@ def iterate(values: Iterable[Any] | AsyncIterable[Any] | Awaitable[Any]) -> Iter
         yield item
 
 
+def use_loop(loop: "asyncio.AbstractEventLoop", thread: threading.Thread) -> None:
+    """From now on, async calls run on this loop, which that thread runs."""
+    global _shared_loop
+    _shared_loop = loop, thread
+
+
 def interrupt(thread: threading.Thread) -> None:
     """Raise ``Interrupted`` in a thread, as soon as it next runs Python code."""
     ctypes.pythonapi.PyThreadState_SetAsyncExc(
@@ -137,6 +146,28 @@ def failure_of(error: BaseException) -> Failure:
     return Failure(
         type=type(error).__name__, message=masking.mask(message), traceback=masking.mask(text)
     )
+
+
+def _whole(function: Callable[..., Any], *args: Any) -> Any:
+    """A call that forgot to await a part of its work has failed."""
+    unawaited.listen(_note_dropped)
+    dropped: list[Exception] = []
+    _dropped.set(dropped)
+    try:
+        value = finish(function(*args))
+        if dropped:
+            raise dropped[0]
+        return value
+    finally:
+        dropped.append(PacenoteError())  # a full list takes no more from what the call started
+
+
+def _note_dropped(error: unawaited.NeverAwaited) -> bool:
+    dropped = _dropped.get()
+    if dropped is None or dropped or unawaited.is_collecting():
+        return False
+    dropped.append(error)
+    return True
 
 
 _Jobs = queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]

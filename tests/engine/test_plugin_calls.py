@@ -206,17 +206,21 @@ def test_a_schedule_is_checked_when_the_runner_gives_it(pacenote, given, said):
     assert said in done.stderr
 
 
-def test_a_setup_that_only_yields_is_refused(pacenote):
-    pacenote.plugin("""
+@pytest.mark.parametrize(
+    ("body", "said"), [("yield", "setup() contains 'yield'"), ("asyncio.sleep(0)", "never awaited")]
+)
+def test_a_call_that_does_not_do_its_work_fails(pacenote, body, said):
+    pacenote.plugin(f"""
+        import asyncio
         from pacenote import context
 
         @context.configure(name="fixture", order=1)
         class Fixture(context.Context):
             def setup(self):
-                yield
+                {body}
     """)
     done = pacenote.start({"scenario": {"Dummy.dummy": {}}, "contexts": {"fixture": None}}, code=2)
-    assert "setup() contains 'yield'" in done.stdout
+    assert said in done.stdout
 
 
 @pytest.mark.parametrize("required", [True, False])

@@ -7,6 +7,7 @@ import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
+from multiprocessing.pool import ThreadPool
 from time import perf_counter
 
 import pytest
@@ -234,11 +235,15 @@ class Pages(scenario.Scenario):
 
     @atomic.action_timer("pages")
     def handed_back(self):
-        async def fetch():
-            with atomic.ActionTimer(self, "fetch"):
-                await asyncio.sleep(0.03)
+        return self.fetch()
 
-        return fetch()
+    @atomic.action_timer("pages")
+    def gathered(self):
+        return asyncio.gather(self.fetch())
+
+    @atomic.action_timer("fetch")
+    async def fetch(self):
+        await asyncio.sleep(0.03)
 
     def use(self):
         with atomic.ActionTimer(self, "use"):
@@ -248,8 +253,8 @@ class Pages(scenario.Scenario):
 @scenario.configure(name="Time.pages")
 class ListPages(Pages):
     async def run(self, how: str, taken: int):
-        if how == "coroutine":
-            await self.handed_back()
+        if how in ("coroutine", "future"):
+            await (self.handed_back() if how == "coroutine" else self.gathered())
             self.use()
         elif how == "sync":
             for number in self.pages():
@@ -264,7 +269,8 @@ class ListPages(Pages):
 
 
 @pytest.mark.parametrize(
-    ("how", "taken"), [("sync", 3), ("sync", 2), ("async", 3), ("async", 2), ("coroutine", 1)]
+    ("how", "taken"),
+    [("sync", 3), ("sync", 2), ("async", 3), ("async", 2), ("coroutine", 1), ("future", 1)],
 )
 def test_what_a_timed_method_hands_back_is_timed_over_its_use(run_task, how, taken):
     args = {"how": how, "taken": taken}
@@ -327,6 +333,29 @@ def test_the_blocking_pause_is_refused_in_async_code(run_task):
 def test_a_blocked_event_loop_is_named(run_task, runner):
     run = run_task({"scenario": {"Time.block": {"how": "sleep"}}, "runner": runner}, workers=1)
     assert "blocks the event loop" in run.workloads[0].steps[0].bottleneck
+
+
+@scenario.configure(name="Time.threads")
+class ManyThreads(scenario.Scenario):
+    async def run(self):
+        together = threading.Barrier(100)
+        await asyncio.gather(*(asyncio.to_thread(together.wait, 30) for _ in range(100)))
+
+
+def test_calls_on_threads_do_not_queue_in_the_worker(run_task):
+    assert run_task({"scenario": {"Time.threads": {}}}).passed
+
+
+@scenario.configure(name="Time.client")
+class KeepsClient(scenario.Scenario):
+    def run(self):
+        with ThreadPool(1) as client:  # as many clients do, it keeps daemon threads
+            client.apply(abs, [1])
+            self.sleep_between(1)
+
+
+def test_the_idle_threads_of_a_library_do_not_make_a_pause_work(run_task):
+    assert run_task({"scenario": {"Time.client": {}}}).workloads[0].summary.idle.min >= 0.99
 
 
 def test_no_request_has_to_import_anything(pacenote):

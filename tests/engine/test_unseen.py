@@ -73,6 +73,9 @@ SYNC, ASYNC = "def run(self):; ", "async def run(self):; "
         (ASYNC + "asyncio.gather(asyncio.sleep(9)); await asyncio.sleep(0.01)", "LeftRunning"),
         (ASYNC + "await asyncio.wait([asyncio.create_task(boom_async())])", "KeyError"),
         (ASYNC + "await asyncio.wait([asyncio.get_running_loop().run_in_executor(None, boom)])", "KeyError"),
+        (ASYNC + "t = asyncio.create_task(boom_async()); await asyncio.sleep(0.01); t.cancel()", "KeyError"),
+        (ASYNC + "asyncio.gather(boom_async(), boom_async()); await asyncio.sleep(0.01)", "KeyError"),
+        (ASYNC + "asyncio.shield(boom_async()); await asyncio.sleep(0.01)", "KeyError"),
         (SYNC + "t = threading.Thread(target=boom); t.start(); t.join()", "KeyError"),
         (SYNC + "t = threading.Thread(target=boom_async); t.start(); t.join()", "NeverAwaited"),
         (SYNC + "begun = threading.Event(); def go():;     with atomic.ActionTimer(self, 'a'): begun.set() or time.sleep(9); threading.Thread(target=go).start(); begun.wait()", "LeftRunning"),
@@ -92,6 +95,7 @@ def test_it_fails_each_iteration(play, method, error):
     [
         (SYNC + "threading.Thread(target=boom, args=[0.3]).start()", "boom"),
         (SYNC + "POOL.submit(boom, 0.3)", "boom"),
+        (SYNC + "POOL.submit(time.sleep, 60)", "had not finished"),
         (ASYNC + "KEPT.append(boom_async())", "never awaited"),
         (ASYNC + "self.me, self.later = self, boom_async()", "never awaited"),
     ],
@@ -112,6 +116,8 @@ def test_what_shows_only_later_fails_the_workload(play, method, said):
         ASYNC + "boom_async().close()",
         ASYNC + "await asyncio.gather(asyncio.to_thread(boom), return_exceptions=True)",
         SYNC + "POOL.submit(boom).exception()",
+        SYNC + "try: list(POOL.map(boom, [0.05, 0, 0])); except KeyError: pass",
+        ASYNC + "asyncio.gather(asyncio.sleep(9)).cancel(); await asyncio.sleep(0.01)",
         SYNC + "threading.Thread(target=time.sleep, args=[60], daemon=True).start()",
         SYNC + "with futures.ProcessPoolExecutor(1) as pool: pool.submit(abs, 1).result()",
     ],
@@ -150,3 +156,14 @@ def test_the_tasks_of_an_iteration_end_with_it(play, pacenote, ending):
     runner = {"serial": {"times": 5, "timeout": 0.4}}
     play(method, 0, runner=runner, sla={"failure_rate": {"min": 20}})
     assert not (pacenote.folder / "late").exists()
+
+
+def test_what_prepare_worker_opens_serves_the_iterations(play):
+    method = (
+        "@classmethod\nasync def prepare_worker(cls, context):; cls.asked = asyncio.Queue(); "
+        "async def serve():;     while True: (await cls.asked.get()).set_result(1); "
+        "cls.server = asyncio.create_task(serve())\n"
+        + ASYNC
+        + "self.asked.put_nowait(answer := asyncio.Future()); await asyncio.wait_for(answer, 30)"
+    )
+    play(method, 0)

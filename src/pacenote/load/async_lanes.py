@@ -6,17 +6,19 @@ import queue
 import threading
 import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import uvloop
 
-from pacenote import clock
+from pacenote import calling, clock
 from pacenote.load import tasks
 from pacenote.load.lanes import Body, Host, Lane
 
 _STALL_SECONDS = 0.25
 """A loop that takes longer to cancel a timed-out iteration is blocked by it."""
 _UNWIND_SECONDS = 1.0
+_MOST_THREADS = 10_000
 
 
 class _Loop:
@@ -25,15 +27,17 @@ class _Loop:
     def __init__(self) -> None:
         self.loop = uvloop.new_event_loop()
         tasks.watch(self.loop)
+        # With the usual few threads, to_thread() would queue, and the target would get the blame.
+        self.loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         self.context = contextvars.copy_context()
         self.cancelling_since: float | None = None
         self._alarms: queue.SimpleQueue[tuple[float, Callable[[], None]]] = queue.SimpleQueue()
-        self._thread = threading.Thread(target=self._run, daemon=False)  # as for thread lanes
-        self._thread.start()
+        self.thread = threading.Thread(target=self._run, daemon=False)  # as for thread lanes
+        self.thread.start()
         threading.Thread(target=self._ring_alarms, daemon=True).start()
 
     def call(self, function: Callable[[], Any]) -> None:
-        if threading.get_ident() == self._thread.ident:
+        if threading.get_ident() == self.thread.ident:
             function()
         else:
             self.loop.call_soon_threadsafe(function)
@@ -107,6 +111,9 @@ class _TaskLane(Lane):
 class Tasks(Host):
     def __init__(self) -> None:
         self._loop = _Loop()
+
+    def share_loop(self) -> None:
+        calling.use_loop(self._loop.loop, self._loop.thread)
 
     def start(self, body: Body, register: Callable[[Lane], None]) -> Lane:
         lane = _TaskLane(self._loop)

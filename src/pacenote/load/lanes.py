@@ -55,6 +55,9 @@ class Lane:
 class Host:
     """Starts lanes. It lasts as long as the worker, so that pooled connections do too."""
 
+    def share_loop(self) -> None:
+        """Run async calls to plugins on its event loop, so that lanes can use what those open."""
+
     def reserve(self, count: int) -> None:
         """Do beforehand whatever is slow about starting that many lanes."""
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import sys
 from collections.abc import Callable, Coroutine, Iterable
 from time import perf_counter
 from typing import Any
@@ -64,6 +65,14 @@ class Steps(Coroutine[Any, Any, Any]):
         self._coroutine.close()
 
 
+class _Task(asyncio.Task[Any]):
+    def cancel(self, msg: Any = None) -> bool:
+        # asyncio takes the cancelling of a task that has failed for a reading of its error.
+        if self.done() and not isinstance(sys.exception(), Exception):
+            return False
+        return super().cancel(msg)
+
+
 def install() -> None:
     """Watch the event loops that plugins make too, as ``asyncio.run`` does."""
     initialize = asyncio.BaseEventLoop.__init__
@@ -73,6 +82,20 @@ def install() -> None:
         watch(loop)
 
     asyncio.BaseEventLoop.__init__ = initialize_watched  # type: ignore[method-assign,assignment]
+    for name in ("gather", "shield"):  # each reads its tasks' errors, and hands them to a future
+        setattr(asyncio, name, _settling(getattr(asyncio, name)))
+
+
+def _settling(make_future: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(make_future)
+    def make(*args: Any, **kwargs: Any) -> Any:
+        future = make_future(*args, **kwargs)
+        if current.branch is not None:
+            iteration = current.branch.its_iteration()
+            future.add_done_callback(lambda done: unseen.settle(done, iteration))
+        return future
+
+    return make
 
 
 def watch(loop: Any) -> None:
@@ -86,7 +109,7 @@ def _new_task(loop: Any, coroutine: Any, **options: Any) -> "asyncio.Task[Any]":
     if current.branch is None or not asyncio.iscoroutine(coroutine):
         return asyncio.Task(coroutine, loop=loop, **options)
     branch = current.branch.start()
-    task: Any = asyncio.Task(Steps(coroutine, branch), loop=loop, **options)
+    task: Any = _Task(Steps(coroutine, branch), loop=loop, **options)
     task._pacenote_branch, branch.task = branch, task
     task.add_done_callback(_settle)
     return branch.task  # type: ignore[no-any-return]
@@ -136,8 +159,8 @@ def _waits_for_branches(coroutine: Any, future: Any) -> bool:
     # asyncio's ways of waiting for several use a plain future, so only their frames tell.
     while (frame := getattr(coroutine, "cr_frame", None)) is not None:
         inner = coroutine.cr_await
-        module, name = frame.f_globals.get("__name__"), frame.f_code.co_name
-        if module == "asyncio.taskgroups" or (module, name) == ("asyncio.tasks", "_wait_for_one"):
+        module, name = frame.f_globals.get("__name__"), frame.f_code.co_qualname
+        if name == "TaskGroup.__aexit__" or name.endswith("._wait_for_one"):
             return True
         if module == "asyncio.tasks" and not hasattr(inner, "cr_frame"):
             variables = frame.f_locals

@@ -6,14 +6,19 @@ as before wherever no iteration is under way.
 
 import concurrent.futures
 import functools
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
+from types import FrameType
 from typing import Any
 
 from pacenote.branches import Branch, Outside, Pause, current
 from pacenote.load import unseen
+
+own_packages: set[str] = set()
+"""Those of the scenario, which are no libraries even if they are installed."""
 
 
 def install() -> None:
@@ -22,6 +27,7 @@ def install() -> None:
     for pool in (ThreadPoolExecutor, ProcessPoolExecutor):
         _wrap(pool, "submit", _submit)
         _wrap(pool, "shutdown", _shutdown)
+    _wrap(Future, "cancel", _cancel)
     _wrap(Future, "result", _read)
     _wrap(Future, "exception", _read)
     _wrap(concurrent.futures, "wait", _wait)
@@ -52,8 +58,10 @@ def _waiting_for(started: Iterable[Any]) -> AbstractContextManager[None]:
 def _start(start: Callable[..., None], thread: Any) -> None:
     if current.branch is None or thread.ident is not None:
         return start(thread)
-    branch, run = current.branch.start(), thread.run
-    branch.background = thread.daemon
+    # A library's daemon idles for as long as its client lives. Whoever waits for it is at work.
+    serves = thread.daemon and _is_library(sys._getframe(2))
+    branch, run = current.branch.start(works=not serves), thread.run
+    branch.role = None if thread.daemon else "thread"
 
     def watched() -> None:
         try:
@@ -72,8 +80,16 @@ def _start(start: Callable[..., None], thread: Any) -> None:
         raise
 
 
+def _is_library(frame: FrameType) -> bool:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return True
+    return package not in own_packages and "-packages" in frame.f_code.co_filename
+
+
 def _join(join: Callable[..., None], thread: Any, *args: Any, **kwargs: Any) -> None:
-    with _waiting_for([thread]):
+    works = is_own(thread) and thread._pacenote_branch.works
+    with Pause() if works else nullcontext():
         join(thread, *args, **kwargs)
 
 
@@ -82,6 +98,7 @@ def _submit(submit: Callable[..., Any], pool: Any, job: Any, /, *args: Any, **kw
         if parent is None:
             return submit(pool, job, *args, **kwargs)
         branch = parent.start()
+        branch.role = "job"
         if isinstance(pool, ThreadPoolExecutor):
             job = functools.partial(branch.run, job)
         try:
@@ -105,6 +122,13 @@ def _settle(future: Any) -> None:
 def _shutdown(shutdown: Callable[..., None], pool: Any, *args: Any, **kwargs: Any) -> None:
     with _waiting_for([pool]):
         shutdown(pool, *args, **kwargs)
+
+
+def _cancel(cancel: Callable[..., bool], future: Any) -> bool:
+    # As map() does with its other jobs, whose errors nobody can read once one has been raised.
+    if isinstance(sys.exception(), Exception):
+        future._log_traceback = False
+    return cancel(future)
 
 
 def _read(read: Callable[..., Any], future: Any, *args: Any, **kwargs: Any) -> Any:

@@ -3,23 +3,18 @@
 import asyncio
 import gc
 import inspect
-import threading
+import logging
+import time
 import traceback
 import types
-import warnings
 from contextlib import suppress
 from typing import Any
 
-from pacenote import branches, masking
+from pacenote import branches, clock, masking, unawaited
 from pacenote.branches import Branch, Iteration
 from pacenote.errors import PacenoteError, describe
 
-_collector: int | None = None
-"""The thread that is collecting garbage, which may be that of any iteration."""
-
-
-class NeverAwaited(PacenoteError):
-    pass
+LOG = logging.getLogger(__name__)
 
 
 class LeftRunning(PacenoteError):
@@ -48,7 +43,7 @@ strays = Strays()
 def report(error: BaseException, iteration: Iteration | None = None) -> None:
     """Fail an iteration, by default the current one, or else its workload."""
     branch = branches.current.branch
-    if iteration is None and branch is not None and _collector != threading.get_ident():
+    if iteration is None and branch is not None and not unawaited.is_collecting():
         iteration = branch.its_iteration()
     if iteration is not None and not iteration.over:
         iteration.error = iteration.error or error
@@ -67,7 +62,8 @@ def settle(future: Any, iteration: Iteration) -> None:
 
 def is_unseen(future: Any) -> bool:
     """asyncio keeps this flag until a future's error is read. ``threads.py`` does so for others."""
-    return bool(getattr(future, "_log_traceback", False))
+    unread = getattr(future, "_log_traceback", False)
+    return unread and not isinstance(future._exception, asyncio.CancelledError)
 
 
 def conclude(root: Branch, failed: bool) -> BaseException | None:
@@ -106,39 +102,50 @@ def look_for_unawaited() -> None:
     gc.collect()
     objects = gc.get_objects()
     # A task that waits for its turn on a blocked event loop has not been forgotten.
-    tasks = (each for each in objects if type(each) is asyncio.Task)
+    tasks = (each for each in objects if issubclass(type(each), asyncio.Task))
     queued = {getattr(task.get_coro(), "cr_frame", None) for task in tasks}
     for each in objects:
         if type(each) is types.CoroutineType and each.cr_frame not in queued and _is_new(each):
-            strays.add(_never_awaited(each))
+            strays.add(unawaited.NeverAwaited.of(each))
             each.close()
 
 
-def is_awaited(branch: Branch) -> bool:
-    """Whether a load's success still depends on how the branch ends."""
-    return not (branch.background or branch.task or branch.its_iteration().failed)
+def wait_for_threads(seconds: float) -> None:
+    """After the load: let threads and jobs that outlived their iterations finish, or fail."""
+    deadline = clock.now() + seconds
+    while (left := _awaited_branches()) and clock.now() < deadline:
+        time.sleep(0.005)
+    for branch in left:
+        if branch.role == "job":
+            strays.add(
+                LeftRunning(
+                    "A job that an iteration gave to an executor had not finished after the load.",
+                    hint="Wait for its result in run().",
+                )
+            )
+    if threads := sum(branch.role == "thread" for branch in left):
+        LOG.warning("The load is over, so %d threads that it started are ended.", threads)
+
+
+def _awaited_branches() -> list[Branch]:
+    return [
+        branch
+        for branch in branches.unfinished.copy()
+        if branch.role and not branch.its_iteration().failed
+    ]
 
 
 def install() -> None:
-    # Python calls this as it drops a coroutine that never ran. No warning filter can silence it.
-    vars(warnings)["_warn_unawaited_coroutine"] = lambda each: report(_never_awaited(each))
-    gc.callbacks.append(_note_collection)
+    unawaited.listen(_report_dropped)
 
 
-def _note_collection(phase: str, info: object) -> None:
-    global _collector
-    _collector = threading.get_ident() if phase == "start" else None
+def _report_dropped(error: unawaited.NeverAwaited) -> bool:
+    report(error)
+    return True
 
 
 def _is_new(coroutine: Any) -> bool:
     return inspect.getcoroutinestate(coroutine) == inspect.CORO_CREATED
-
-
-def _never_awaited(coroutine: Any) -> NeverAwaited:
-    return NeverAwaited(
-        f"{coroutine.__qualname__}() was called but never awaited, so it did nothing.",
-        hint="Put 'await' before the call, in an 'async def run'.",
-    )
 
 
 def _left_running(task: Any) -> LeftRunning:

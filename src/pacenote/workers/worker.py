@@ -2,6 +2,7 @@
 
 import functools
 import gc
+import inspect
 import math
 import os
 import queue
@@ -13,12 +14,13 @@ from typing import Any
 
 from pacenote import branches, clock
 from pacenote.calling import LENGTHY, call, failure_of
-from pacenote.load import unseen
+from pacenote.load import threads, unseen
 from pacenote.load.arrivals import opening_count
 from pacenote.load.lanes import Host
 from pacenote.load.loop import Loop, Pacer, Work
 from pacenote.load.pacers import Closed, Driven, Open
 from pacenote.load.recorder import Recorder
+from pacenote.load.tasks import Steps
 from pacenote.preloading import preload
 from pacenote.records.rows import Rows
 from pacenote.tally import totals
@@ -71,7 +73,9 @@ class Worker:
         raise NotImplementedError
 
     def _run_steps(self, job: m.Job, cls: Any, context: Any, args: Any, driver: Any) -> None:
+        threads.own_packages = {each.__module__.partition(".")[0] for each in cls.__mro__}
         if hasattr(cls, "prepare_worker"):
+            self._host(inspect.iscoroutinefunction(cls.run), 0).share_loop()
             _prepare(cls, context)
         preload()
         work = Work(cls, context, args, job.shared_keys)
@@ -116,7 +120,7 @@ class Worker:
         if loop.fault:
             raise loop.fault
         if not loop.stopped.is_set():
-            _let_threads_finish()
+            unseen.wait_for_threads(_THREADS_SECONDS)
             unseen.look_for_unawaited()
         flush_output()
         stray_errors, stray_error = unseen.strays.take()
@@ -171,24 +175,23 @@ class Worker:
 
 
 def _prepare(cls: Any, context: Any) -> None:
-    """Threads that it starts may go on, but like an iteration's they end before the cleanup."""
+    """What it starts may go on, but like an iteration's threads it ends before the cleanup."""
     root = branches.Branch()
-    call(root.run, cls.prepare_worker, context, deadline=LENGTHY)
+
+    def prepare() -> Any:
+        returned = root.run(cls.prepare_worker, context)
+        return Steps(returned, root) if inspect.iscoroutine(returned) else returned
+
+    call(prepare, deadline=LENGTHY)
     root.its_iteration().over = True
     for branch in root.its_iteration().branches.copy():
-        branch.background = True
+        branch.role = None
 
 
 def _drive(driver: Any, cls: type, context: Any, args: Any, pacer: Driven) -> None:
     runner_cls, config = driver
     instance = runner_cls(context["task"], config)
     instance.drive(pacer.run_once, pacer.loop.stopped, cls, context, args)
-
-
-def _let_threads_finish() -> None:
-    deadline = clock.now() + _THREADS_SECONDS
-    while any(map(unseen.is_awaited, branches.unfinished.copy())) and clock.now() < deadline:
-        time.sleep(0.005)
 
 
 def _has_children() -> bool:
