@@ -215,7 +215,7 @@ def test_any_one_answer_may_be_lost(title, proxy, pacenote, footprint, cloud, ad
         answer = forward()
         if request.startswith(("GET", "HEAD", "DELETE")) or request.endswith("/tokens"):
             return answer
-        form = re.sub(r"(?<=/)(AUTH_)?([\da-f-]{32,}|[sc]_rally_\w+)", "*", request)
+        form = re.sub(r"(?<=/)(AUTH_)?([\da-f-]{32,}|[sc]_rally_\w+|pacenote:.*)", "*", request)
         with lock:
             if this_run or form in lost:
                 return answer
