@@ -86,7 +86,8 @@ def test_errors(files):
     [
         (STEADY[:9], STEADY[9:18], "ok"),
         (STEADY[:9], STEADY[9:18] / 3, "ok"),
-        (STEADY[:9], [5, *STEADY[9:17]], "ok"),
+        (STEADY[:9], [5, *STEADY[9:17]], "inconclusive"),
+        (STEADY[:8], STEADY[9:17] * [40, 1, 1, 1, 40, 1, 1, 1], "inconclusive"),
         (STEADY[:9], 1.3 * STEADY[9:18], "inconclusive"),
         (STEADY[:9], 3 * STEADY, "inconclusive"),
         (STEADY[:9], STEADY[9:18] * [1, 1, 50, 1, 50, 1, 1, 50, 1], "inconclusive"),
@@ -168,6 +169,24 @@ def test_an_action_that_vanished_was_not_compared_unless_it_was_rare(files):
         "ok",
         ["Actions only in the base run: retry."],
     )
+
+
+def test_an_action_that_dwindled_was_not_compared(files):
+    base, new = (
+        files.run(with_actions(files, look=STEADY, pay=STEADY * (np.arange(200) % n == 0)))
+        for n in (1, 20)
+    )
+    assert compare(base, new).gaps == ["Shop.buy runs these actions far less often: pay."]
+
+
+@pytest.mark.parametrize(("every", "verdict"), [(25, "regression"), (67, "inconclusive")])
+def test_a_rare_action_that_now_always_fails(files, every, verdict):
+    pay = STEADY * (np.arange(200) % every == 0)
+    base, new = (with_actions(files, look=STEADY, pay=pay) for _ in range(2))
+    for iteration in new["data"]:
+        for action in iteration["atomic_actions"][1:]:
+            action["failed"] = True
+    assert compare(files.run(base), files.run(new)).verdict == verdict
 
 
 def test_the_samples_are_read_once_however_many_actions_there_are(files, monkeypatch):

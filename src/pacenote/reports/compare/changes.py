@@ -122,7 +122,7 @@ class Judged(msgspec.Struct, frozen=True):
         """Whether it is a regression, though there are too few samples to measure the noise."""
         base, new = self.base, self.new
         if name == "errors":
-            return not self.rare and estimates.share_change(base, new, self.risk).low > 0
+            return estimates.share_change(base, new, self.risk).low > 0
         # Under a duration, a run can be so slow that it has hardly any iterations.
         crowded_out = base.stats.count >= MIN_SAMPLES and new.seconds > 0.9 * base.seconds
         if name != "median" or not (
@@ -136,8 +136,9 @@ class Judged(msgspec.Struct, frozen=True):
         """Whether a worsening that could not be judged keeps the workload from holding."""
         base, new = self.base, self.new
         few = min(base.stats.count, new.stats.count) < MIN_SAMPLES
-        if self.rare:
-            return False
+        if self.rare:  # one that now mostly fails is no matter of chance
+            mostly = new.errors.whole - base.errors.whole > 0.5
+            return name == "errors" and mostly and new.stats.failed >= MIN_SAMPLES_TO_READ
         if name == "errors":
             least, most = _LARGE_IN_ERRORS
             rise = new.errors.calm - base.errors.whole
@@ -154,6 +155,9 @@ class Judged(msgspec.Struct, frozen=True):
         if name == "throughput":
             own += STALL / max(base.seconds, TINY)
         bar = math.log1p(max(self.threshold, large, own))
+        if few:  # among so few, nothing tells a hiccup from a change
+            before, after = (max(getattr(each, name).whole, TINY) for each in (base, new))
+            return abs(math.log(after / before)) > bar
         return estimates.calm_worsening(name, base, new) > bar
 
     def _held_when_calm(self, name: FigureName) -> bool:

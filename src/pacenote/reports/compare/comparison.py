@@ -171,6 +171,15 @@ class _Pair:
             gone = [p for p in base.actions if p not in new.actions and not self._rare(p)]
             if gone:
                 yield f"{new.name} no longer runs these actions: {_listed(gone)}."
+            if dwindled := [path for path in self._shared if self._dwindled(path)]:
+                yield f"{new.name} runs these actions far less often: {_listed(dwindled)}."
+
+    def _dwindled(self, path: Path) -> bool:
+        """Whether its share of the successful iterations halved, which chance does not explain."""
+        base, new = self._base, self._new
+        share = base.actions[path].count / base.summary.iterations
+        expected = share * (new.summary.iterations - new.summary.failed)
+        return new.actions[path].count < min(expected / 2, expected - 6 * expected**0.5)
 
     def _notes(self) -> Iterator[str]:
         base, new = self._base, self._new

@@ -22,7 +22,9 @@ def headline(comparison: Comparison) -> str:
     parts = []
     if comparison.failures:
         failed = [each.name for each in workloads if each.failures]
-        parts.append(f"The new run failed{f' in {_some(failed)}' if failed else ''}.")
+        status = comparison.new.status
+        found = "failed" if status == "finished" else f"is {status}, and failed"
+        parts.append(f"The new run {found}{f' in {_some(failed)}' if failed else ''}.")
     if regressed := [each for each in workloads if each.having("regression")]:
         parts.append(
             f"Regression in {len(regressed)} of {figures.counted(len(workloads), 'workload')}."
@@ -151,7 +153,7 @@ def _during(change: Change) -> str:
     if not change.during:
         return ""
     first, last = map(figures.seconds, change.during)
-    return f"from {first} until {last}"
+    return f"at {first}" if first == last else f"from {first} until {last}"
 
 
 def _shown(change: Change, value: float) -> str:
