@@ -2,6 +2,7 @@
 
 import ipaddress
 import math
+import time
 import uuid
 from pathlib import Path
 
@@ -52,6 +53,31 @@ def test_a_resource_whose_answer_had_no_id_is_found_by_name(missing):
         book.forget_id("noted", missing)
 
     assert sorted(entry.id for entry in swept(body)) == ["chosen", "found a", "found b"]
+
+
+def test_an_entry_that_is_confirmed_twice_keeps_both_ids():
+    def body(book):
+        entry = book.intend("noted", "a")
+        for id_ in ("first", "second", "second"):
+            book.confirm(entry, id_)
+
+    assert sorted(entry.id for entry in swept(body)) == ["first", "second"]
+
+
+@ledger.configure(name="landing")
+class Landing(Noted):
+    SETTLE_SECONDS = 1.5
+
+    def find(self, entry):
+        return ["early", "late"] if time.time() > entry.created_at + 1 else ["early"]
+
+
+def test_what_was_made_under_the_same_name_does_not_end_the_wait_for_a_create():
+    def body(book):
+        book.confirm(book.intend("landing", "same"), "early")
+        book.intend("landing", "same")
+
+    assert {entry.id for entry in swept(body)} == {"early", "late"}
 
 
 @pytest.mark.parametrize(

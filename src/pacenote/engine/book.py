@@ -3,6 +3,7 @@
 import itertools
 import threading
 import time
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
 from typing import Any
@@ -59,6 +60,9 @@ class Book:
             # The caller may be interrupted anywhere, and the sweep works from memory. So an entry
             # gets there before it is stored, and leaves it last.
             if earlier := self._open.get(entry.key):
+                if earlier.confirmed and earlier.id and entry.id not in ("", earlier.id):
+                    # A create that was repeated has made two, and the first must not be lost.
+                    self.write(replace(earlier, key=f"{earlier.key}/{earlier.id}"), durable=False)
                 self._unindex(earlier)
                 entry = replace(entry, id=entry.id or earlier.id)
             self._open[entry.key] = entry
@@ -161,12 +165,19 @@ class Book:
 
     def _sweep_kind(self, deleter: Deleter, entries: list[Entry]) -> None:
         stuck = [entry for entry in self._open.copy().values() if entry.key in self._reasons]
+        names = Counter(
+            each.name for each in self._open.copy().values() if each.kind == entries[0].kind
+        )
 
         def delete(entry: Entry) -> None:
             deleter.check_unblocked(entry, (each for each in stuck if each.key in self._open))
             if entry.key in self._open:
-                quiet_since = self._quiet_since[entry.key]
-                deleter.delete(entry, quiet_since, ended_well=entry.made_by in self._ended_well)
+                deleter.delete(
+                    entry,
+                    self._quiet_since[entry.key],
+                    ended_well=entry.made_by in self._ended_well,
+                    namesakes=names[entry.name] > 1,
+                )
                 self.erase(entry.kind, entry.key)
 
         map_parallel(

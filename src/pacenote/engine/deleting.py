@@ -56,16 +56,21 @@ class Deleter:
         if self._defines("waits_for"):
             self._call("waits_for", check)
 
-    def delete(self, entry: Entry, quiet_since: float, *, ended_well: bool) -> None:
+    def delete(
+        self, entry: Entry, quiet_since: float, *, ended_well: bool, namesakes: bool
+    ) -> None:
         """Return once the resource is gone, and no request can still create it.
 
         :param quiet_since: when the code that made the entry had stopped
         :param ended_well: none of that code failed or was cut short
+        :param namesakes: other entries have its name, so what is found first may be theirs
         """
         given_up_at = min(quiet_since, entry.created_at + _LONGEST_REQUEST)
         if entry.id and not entry.confirmed:
             self._let_create_land(entry, given_up_at, ended_well)
-        ids = [entry.id] if entry.id else self._watch(entry, self._settled(entry, given_up_at))
+        ids = [entry.id]
+        if not entry.id:
+            ids = self._watch(entry, self._settled(entry, given_up_at), to_the_end=namesakes)
         for id_ in ids:
             self._call("delete", self._plugin.delete, replace(entry, id=id_))
         if entry.confirmed is None and MASK in str(entry.data):
@@ -94,7 +99,7 @@ class Deleter:
             raise PluginError(f"The kind's settle time is {seconds}, which no cleanup can wait.")
         return given_up_at + seconds
 
-    def _watch(self, entry: Entry, settled: float) -> list[str]:
+    def _watch(self, entry: Entry, settled: float, *, to_the_end: bool = False) -> list[str]:
         """The ids that are found, as soon as there are any. "None" holds only once ``settled``."""
         if not self._defines("find"):
             raise PacenoteError("It never got an id, and its kind has no find() to look for it.")
@@ -102,7 +107,7 @@ class Deleter:
         while True:
             unsettled = settled - time.time()
             found: list[str] = self._call("find", self._find, entry)
-            if (entry.id in found if entry.id else found) or unsettled <= 0:
+            if unsettled <= 0 or (not to_the_end and (entry.id in found if entry.id else found)):
                 return found
             time.sleep(min(rest := rest * 2, unsettled))
 
