@@ -43,12 +43,12 @@ def made(cloud, admin_env):
     with catalogue(cloud, admin_env) as made:
         users = [each.env["openstack"]["users"][0] for each in (made.a, made.b)]
         made.env = {"openstack": {**made.a.env["openstack"], "users": users}}
-        env = build_env(made.env).as_context()
+        env = build_env(made.env, "", None).as_context()
         made.contexts = {
             "a": workload(env, [made.a]),
             "both": workload(env, [made.a, made.b]),
             "future": {
-                "env": build_env(admin_env).as_context(),
+                "env": build_env(admin_env, "", None).as_context(),
                 "config": {"users@openstack": {"tenants": 2}},
             },
         }
