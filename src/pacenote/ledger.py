@@ -190,9 +190,11 @@ class Ledger:
         """Record that the create request has answered, with the id and any more data.
 
         Without an id the entry keeps the one that it had, or else its kind must ``find`` it.
+        The id is kept even if it is a secret, since the resource exists by now.
         """
         with atomic.untimed(self._timed):
-            entry = replace(entry, id=_id(id) or entry.id, confirmed=True)
+            given = as_id(id, "The ledger entry's id")
+            entry = replace(entry, id=given or entry.id, confirmed=True)
             try:
                 entry = replace(entry, data={**entry.data, **_data(data)})
             finally:  # the resource exists, so its id is kept even if the data is refused
@@ -264,9 +266,9 @@ def _data(given: dict[str, Any]) -> dict[str, Any]:
 
 
 def _refuse_secret(key: str, value: Any) -> None:
-    if masking.holds_secret({key: value}):
+    if reason := masking.holds_secret({key: value}):
         raise PacenoteError(
-            f"The ledger entry's {key!r} holds a secret, and the ledger stores none.",
+            f"The ledger entry's {key!r} holds a secret: {reason}. The ledger stores none.",
             hint="Record whose it is or where it is kept, and let the resource kind take its "
             "credentials from self.env.",
         )

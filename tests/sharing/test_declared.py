@@ -12,7 +12,7 @@ from typing import Annotated, TypedDict
 
 import pytest
 
-from pacenote import api, context, http, masking, scenario
+from pacenote import api, context, http, ledger, masking, scenario
 from pacenote.errors import PacenoteError
 from pacenote.typeutils import Field
 
@@ -38,10 +38,13 @@ class Shop(BaseHTTPRequestHandler):
     def do_POST(self):
         self.rfile.read(int(self.headers["Content-Length"]))
         issued = {"refreshToken": "hushandissued", "token": {"id": "hush-issued-2", "by": "admin"}}
+        issued["errors"] = {"password": ["required", "This is too short."]}
         body = json.dumps({**issued, "scope": "catalogue-1"}).encode()
         self.send_response(200)
         self.send_header("Set-Cookie", "sid=hush-cookie-1; Path=/catalogue-1")
         self.send_header("Set-Cookie", "lang=en")
+        for cookie in ("region=eu-west-1", "user=customer42", "old_session=deleted"):
+            self.send_header("Set-Cookie", cookie)
         self.send_header("X-Subject-Token", "hush-subject-1")
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
@@ -199,6 +202,49 @@ class Request(scenario.Scenario):
 def test_the_client_declares_what_it_sent_and_was_issued(run_task, shop):
     run = run_task({"scenario": {"Secrets.request": {"url": shop}}})
     assert messages(run) == ["*** " * 11 + "ann admin en dark order-12345 catalogue-1"]
+
+
+ORDINARY = "required: This is too short. deleted in eu-west-1 for customer42"
+
+
+@scenario.configure(name="Secrets.upload")
+class Upload(scenario.Scenario):
+    def run(self, url: str):
+        sent = [f"hush-part-{number}" for number in range(2)]
+        http.post(url, data={"password": sent[0]}, files={"photo": b"x" * 100_000})
+        http.post(url, files={"pw": (None, sent[1])}, cookies={"old_session": "deleted"})
+        raise RuntimeError(" ".join([*sent, ORDINARY]))
+
+
+def test_a_multipart_form_has_secrets_and_a_servers_wording_has_none(run_task, shop):
+    run = run_task({"scenario": {"Secrets.upload": {"url": shop}}})
+    assert messages(run) == [f"*** *** {ORDINARY}"]
+
+
+CART, SESSION = "a8f3c9d2e1b74f60", "hush-session-1"
+DELETED = []
+
+
+@ledger.configure(name="secrets_cart")
+class Cart(ledger.ResourceKind):
+    def delete(self, entry):
+        DELETED.append((entry.id, entry.data))
+
+
+@scenario.configure(name="Secrets.cart")
+class FillCart(scenario.Scenario):
+    def run(self, url: str, page: str):
+        http.post(url, cookies={"cart_id": CART, "tenant": "customer42", "sid": SESSION})
+        entry = self.ledger.intend("secrets_cart", cart=CART, tenant="customer42", page=page)
+        self.ledger.confirm(entry, SESSION)
+        self.ledger.intend("secrets_cart", parent=SESSION)
+
+
+def test_the_ledger_refuses_no_guess_and_no_confirmed_id(run_task, shop):
+    page = "/cache?key=0b1c2d3e4f504a6b"
+    (said,) = messages(run_task({"scenario": {"Secrets.cart": {"url": shop, "page": page}}}))
+    assert "'parent' holds a secret: it repeats a value" in said
+    assert [(SESSION, {"cart": CART, "tenant": "customer42", "page": page})] == DELETED
 
 
 @context.configure(name="secrets_login", order=1)

@@ -2,6 +2,7 @@
 
 import html
 import json
+import shlex
 from urllib.parse import quote, quote_plus
 
 import pytest
@@ -30,13 +31,18 @@ def each_key(names):
     clientSecret secret_key_base SECRET_KEY aws_secret_access_key apiKey APIKey apikey X-API-KEY
     Ocp-Apim-Subscription-Key X-Auth-Key x-functions-key DD-APPLICATION-KEY client-key-data tls.key
     privateKey private_key_pem Authorization Proxy-Authorization application_credential_secret
+    pw adminPw bindpw rootpw requirepass keystorepass psk wpa_psk smtp_pass
     """
 )
 def test_any_value_under_these_keys_is_a_secret(key):
     assert masking.mask_data({key: "swordfish"}) == {key: "***"}
 
 
-@each_key("auth X-Auth Authentication credentials tokens Fastly-Key stripe_key password_admin")
+@each_key(
+    """auth X-Auth Authentication credentials tokens Fastly-Key stripe_key password_admin sessionid
+    sessionId PHPSESSID from_token to_token bus_pass
+    """
+)
 def test_under_these_keys_a_word_is_none(key):
     assert masking.mask_data({key: RANDOM}) == {key: "***"}
     assert masking.mask_data({key: "basic"}) == {key: "basic"}
@@ -61,7 +67,10 @@ def test_these_keys_make_no_secret(key):
         {"tokens": ["the", "of", "4096"]},
         {"use_token": "yes", "token": "none", "private_key": "~/.ssh/id_ed25519"},
         {"credentials": {"username": "ann", "region": "RegionOne"}},
-        {"cookies": {"lang": "en", "theme": "dark"}},
+        {"cookies": {"lang": "en", "theme": "dark", "region": "eu-west-1", "user": "customer42"}},
+        {"from_token": "ETH", "to_token": "USDC", "jwt": {"audience": "storefront", "iss": "shop"}},
+        {"run": ["login", "--password", "$PASSWORD", "--token", "--no-password", "shop"]},
+        {"run": ["docker", "run", "-u", "1000:1000", "-p", "80:80", "--max-tokens", 4096]},
         {"password": {"$resource": {"secret": {"env": "DB_PASSWORD_1"}}}},
         {"data": [["change_password", 1200]], "series": {"name": "set_password", "value": 1200}},
         {"url": "ssh://git@example.test/a?key=name", "image": "https://hub:5000/a@sha256:00"},
@@ -108,6 +117,14 @@ TEXTS = [
     "env:\n- name: DB_PASSWORD\n  value: {}\n",
     "sshpass -p {} ssh -p 22 host",
     "mysql -u root -h db -p{} shop",
+    "[db]\npassword = right pony {}\nuser = ann",
+    "db:\n  password: |\n    {}\n  user: ann",
+    "ALTER USER ann WITH PASSWORD '{}';",
+    "create user ann identified by '{}'",
+    "ann:{}@tcp(db:3306)/shop",
+    "http://shop.test/cart;jsessionid={}?page=2",
+    "define( 'DB_PASSWORD', '{}' );",
+    "port 6379\nrequirepass {}\n",
 ]
 
 
@@ -117,7 +134,8 @@ def test_a_text_gives_its_secret_away(text):
     for spelling in (whole, json.dumps(whole), repr(json.dumps(whole).encode())):
         assert RANDOM[:6] not in masking.mask(spelling)
     masking.collect({"note": whole})
-    assert masking.mask(f"refused {RANDOM} at once") == "refused *** at once"
+    secret = f"right pony {RANDOM}" if "pony" in text else RANDOM
+    assert masking.mask(f"refused {secret} at once") == "refused *** at once"
 
 
 @pytest.mark.parametrize(
@@ -127,16 +145,53 @@ def test_a_text_gives_its_secret_away(text):
         ("{user: ann, password: tulip}", "tulip"),
         ("curl -H 'X-Api-Key: tulip'", "tulip"),
         ("DB_PASSWORD=tu&lip;s\nDB_USER=ann", "tu&lip;s"),
+        ("password = right pony", "right pony"),
+        ("PGPASSWORD=tulip psql shop\n", "tulip"),
+        ("db:\n  password: >-\n    red\n    tulip\n  user: ann\n", "red\n    tulip"),
+        ("<wsse:Password>tulip</wsse:Password> and the rest", "tulip"),
+        ("ALTER USER ann PASSWORD 'tu''lip' VALID UNTIL 'May'", "tu''lip"),
     ],
 )
 def test_in_a_tasks_own_text_a_word_can_be_a_secret(text, secret):
     assert set(masking.secrets_in({"note": text})) == {secret}
 
 
-@pytest.mark.parametrize("password", ["a/b", "x@y/z", "p@ss", "a#b?c", "12ab/3"])
+@pytest.mark.parametrize(
+    "password", ["a/b", "x@y/z", "p@ss", "a#b?c", "12ab/3", "Xy@ss#1", "x@y?z"]
+)
 def test_a_password_in_a_url_needs_no_escapes(password):
     url = f"postgresql://ann:{password}@db.test:5432/shop"
     assert masking.mask(url) == "postgresql://***@db.test:5432/shop"
+
+
+@pytest.mark.parametrize(
+    ("command", "stored"),
+    [
+        (["mysql", "--password", "tulip", "shop"], ["mysql", "--password", "***", "shop"]),
+        (["curl", "-u", "ann:tulip", "shop"], ["curl", "-u", "***", "shop"]),
+        (["sudo", "mysql", "-ptulip"], ["sudo", "mysql", "***"]),
+        (["sshpass", "-p", "tulip", "ssh", "-p", 22], ["sshpass", "-p", "***", "ssh", "-p", 22]),
+    ],
+)
+def test_a_command_may_be_a_list(command, stored):
+    assert masking.mask_data({"run": command}) == {"run": stored}
+    for shown in (repr(command), json.dumps(command, separators=(",", ":"))):
+        assert "tulip" not in masking.mask(f"Command '{shown}' returned 1")
+    masking.collect({"run": command})
+    assert masking.mask("ann's tulip is refused by shop") == "ann's *** is refused by shop"
+
+
+def test_a_password_is_found_as_a_shell_quotes_it():
+    masking.register("Wint'er-24")
+    assert masking.mask(shlex.join(["login", "Wint'er-24"])) == "login '***'"
+    assert "er-24" not in masking.mask(repr(shlex.quote("Wint'er-24")))
+
+
+@pytest.mark.parametrize("prefix", ["ghp_", "github_pat_", "glpat-", "xoxb-", "sk_live_"])
+def test_a_vendors_token_is_known_by_its_prefix(prefix):
+    token = prefix + RANDOM * 2
+    assert masking.mask(f"got {token} back") == "got *** back"
+    assert masking.holds_secret({"name": token})
 
 
 def test_some_secrets_are_known_by_their_form():
@@ -163,6 +218,10 @@ def test_some_secrets_are_known_by_their_form():
         "arn:aws:secretsmanager:eu-west-1:1:secret:prod/db",
         "The secret 0b1c2d3e4f504a6b8c7d9e0f1a2b3c4d is gone",
         "tests pass: 120, fail: 0",
+        "</wsse:Password> and the rest",
+        "missing: ['password', 'email']",
+        "    cursor.execute(f\"ALTER USER ann PASSWORD '{password}'\")",
+        "no project sk-proj-with-a-long-plain-name",
     ],
 )
 def test_ordinary_text_is_left_alone(text):
@@ -208,6 +267,8 @@ HOSTILE = [
     *("<password ", "a", "a ", "-u ", "-u a", "cookie: a=", "cookie=", "eyJ", "eyJaaaaaaaaa."),
     *("PRIVATE KEY----- ", "\\", "%4", "&#", "--token ", "key", " ", "\n", "auth=a.", "token:a("),
     *("mysql ", "mysql -p ", "token value", "token\n", "token: a\n"),
+    *("password '", "password 'a''", "a:@tcp( ", "=a:", "ghp_", "', '-", "pw: |\n ", "pw = a\n"),
+    *("define('pw','", "'\"'\"'", "://a:a@#", "cookie: a=a-", "</a:password>"),
 ]
 
 
@@ -248,9 +309,25 @@ def test_data_that_holds_a_secret(data):
         {"secret": "0b1c2d3e-4f50-4a6b-8c7d-9e0f1a2b3c4d"},
         {"credential": "0b1c2d3e4f504a6b8c7d9e0f1a2b3c4d"},
         {"url": "ssh://git@example.test/"},
+        {"url": f"https://shop.test/cache?key={RANDOM}", "stripe_key": RANDOM},
+        {"cookies": {"cart_id": RANDOM}, "headers": {"X-Tenant-Key": "customer42"}},
         {"limits": {"key_pairs": 1000, "secrets": 2000}},
     ],
 )
 def test_data_that_holds_none(data):
     masking.register("admin")
     assert not masking.holds_secret(data)
+
+
+def test_a_guess_is_masked_but_not_refused_until_it_is_sure():
+    masking.collect({"url": f"/cache?key={RANDOM}"})
+    assert masking.mask(RANDOM) == "***"
+    assert not masking.holds_secret({"parent": RANDOM})
+    masking.register(RANDOM)
+    masking.collect({"stripe_key": RANDOM})
+    assert "credential" in masking.holds_secret({"parent": RANDOM})
+
+
+def test_a_refusal_says_why():
+    assert "'api_key'" in masking.holds_secret({"login": {"api_key": RANDOM}})
+    assert "label" in masking.holds_secret({"dsn": "host=db password=swordfish"})

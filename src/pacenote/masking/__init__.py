@@ -11,6 +11,8 @@ from typing import Any
 
 from pacenote.masking import data, keys, redactor
 from pacenote.masking.exits import MASK, holds_secret, mask, mask_data, mask_json, mask_name
+from pacenote.masking.index import Guess
+from pacenote.masking.keys import is_wording
 from pacenote.masking.redactor import Known, new_run, note, whole_process
 
 __all__ = [
@@ -23,6 +25,7 @@ __all__ = [
     "declare",
     "holds_secret",
     "is_secret_key",
+    "is_wording",
     "known",
     "mask",
     "mask_data",
@@ -49,7 +52,7 @@ def register(*secrets: str) -> None:
     """Mask these values wherever this run reports text, here or in a worker that it starts."""
     for each in redactor.current():
         for secret in secrets:
-            if each.lasting.secrets.get(secret, "") is None:
+            if each.lasting.secrets.get(secret, "") is None and secret not in each.lasting.guesses:
                 continue
             each.room -= 1
             if each.room < 0:
@@ -122,20 +125,22 @@ def is_secret_key(*path: Any) -> bool:
 def known() -> Known:
     """All that a worker must know. What contexts have noted so far stays for good, here too."""
     for each in redactor.current():
-        for secret in tuple(each.recent.index().secrets):
+        for secret in each.recent.index():
             each.lasting.add(secret)
     everyone = redactor.consulted()
+    secrets = [secret for each in everyone for secret in each.lasting]
     return Known(
-        tuple(secret for each in everyone for secret in tuple(each.lasting.secrets)),
+        tuple(secret for secret in secrets if not isinstance(secret, Guess)),
         tuple(pair for each in everyone for pair in tuple(each.declared)),
         tuple(pair for each in everyone for pair in tuple(each.ordinary)),
+        tuple(str(secret) for secret in secrets if isinstance(secret, Guess)),
     )
 
 
 def adopt(told: Known) -> None:
     """In a worker, before each of its loads."""
     own = redactor.PROCESS
-    for secret in told.secrets:
+    for secret in (*told.secrets, *map(Guess, told.guesses)):
         own.lasting.add(secret)
     own.declared.update(told.declared)
     own.ordinary.update(told.ordinary)
@@ -153,8 +158,11 @@ def tend() -> None:
 def _found(value: Any, place: data.Place, *, written: bool) -> Iterator[tuple[str, str]]:
     ordinary = redactor.current()[0].ordinary
     for leaf, at in data.leaves(value, place, written=written):
-        for secret in data.secrets_of(leaf, at, ordinary, written=written):
-            yield from ((form, at.key) for form in _forms(secret))
+        if found := list(data.secrets_of(leaf, at, ordinary, written=written)):
+            sure = set(data.secrets_of(leaf, at, ordinary, written=written, guesses=False))
+            for secret in found:
+                for form in _forms(secret):
+                    yield form if secret in sure else Guess(form), at.key
 
 
 def _declarable(value: Any, path: Path) -> Iterator[tuple[Any, data.Place]]:

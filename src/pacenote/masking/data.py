@@ -20,6 +20,9 @@ class Place(NamedTuple):
     secrecy: Secrecy = Secrecy.NONE
 
 
+_AFTER_OPTION = Place("password", Secrecy.PASSWORD)
+
+
 def place_at(path: Iterable[Any]) -> Place:
     place = Place()
     for step in path:
@@ -61,6 +64,8 @@ def entries(container: Any, place: Place, *, written: bool) -> Iterator[tuple[An
     elif place.key in _PAIRED and [type(item) for item in container[:3]] == [str, str]:
         yield 0, container[0], place
         yield 1, container[1], below(place, container[0], written=written)
+    elif not place.secrecy and _is_command(container):
+        yield from _arguments(container, place, written=written)
     else:
         for position, item in enumerate(container):
             yield position, item, _of_item(place, position)
@@ -79,6 +84,10 @@ def leaves(value: Any, place: Place, *, written: bool) -> Iterator[tuple[Any, Pl
             pending += [(item, at) for _, item, at in entries(value, place, written=written)]
             if place.key == "auth" and not isinstance(value, dict) and len(value) == 2:
                 yield text.as_basic(f"{value[0]}:{value[1]}"), Place("auth", Secrecy.PASSWORD)
+            elif not isinstance(value, dict) and _is_command(value):
+                line = " ".join(map(str, value))
+                for start, end in text.after_short_options(line):
+                    yield line[start:end], _AFTER_OPTION
 
 
 def is_secret(leaf: Any, place: Place) -> bool:
@@ -89,18 +98,40 @@ def is_secret(leaf: Any, place: Place) -> bool:
     return place.secrecy is Secrecy.PASSWORD and type(leaf) is int and leaf >= _SMALLEST_PIN
 
 
-def secrets_of(leaf: Any, place: Place, ordinary: Ordinary, *, written: bool) -> Iterator[str]:
+def secrets_of(
+    leaf: Any, place: Place, ordinary: Ordinary, *, written: bool, guesses: bool = True
+) -> Iterator[str]:
     """The value if it is a secret, and those within it."""
     if type(leaf) is bytes and place.secrecy:
         leaf = leaf.decode(errors="replace")
     if not isinstance(leaf, str | int) or (place.key, str(leaf)) in ordinary:
         return
     if isinstance(leaf, str) and place.key.lower().endswith("cookie") and "=" in leaf.rstrip("="):
-        yield from (leaf[start:end] for start, end in text.cookies_in(leaf)[0])
-    elif is_secret(leaf, place):
+        yield from (leaf[start:end] for start, end in text.cookies_in(leaf, guesses=guesses)[0])
+    elif is_secret(leaf, place) and (guesses or keys.is_sure(str(leaf), *place)):
         yield str(leaf)
     if isinstance(leaf, str) and not leaf.isalnum():
-        yield from text.secrets_in(leaf, ordinary, written=written)
+        yield from text.secrets_in(leaf, ordinary, written=written, guesses=guesses)
+
+
+def _is_command(items: Any) -> bool:
+    return any(type(item) is str and item[:1] == "-" for item in items) and all(
+        isinstance(item, str | int | float) for item in items
+    )
+
+
+def _arguments(command: Any, place: Place, *, written: bool) -> Iterator[tuple[int, Any, Place]]:
+    """An option is the key of the argument after it."""
+    words = list(map(str, command))
+    secret_ends = {end for _, end in text.after_short_options(" ".join(words))}
+    option, end = "", -1
+    for position, word in enumerate(words):
+        end += 1 + len(word)
+        at = _AFTER_OPTION if end in secret_ends and " " not in word else place
+        if keys.secrecy_of(option) and not (word.startswith("-") or text.stands_for_one(word)):
+            at = below(place, option, written=written)
+        yield position, command[position], at
+        option = word if word.startswith("--") and "=" not in word else ""
 
 
 def _of_item(place: Place, position: int) -> Place:

@@ -1,4 +1,4 @@
-"""Reads a text as it was before Python, JSON, a URL or HTML escaped it.
+"""Reads a text as it was before Python, JSON, a URL, HTML or a shell escaped it.
 
 Searching these readings is cheaper than keeping every spelling of every secret, and also finds a
 secret that was escaped twice.
@@ -45,10 +45,15 @@ _BACKSLASHES: _Escaping = (
     _from_backslashes,
 )
 _PERCENT = r"(?i:%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%[0-9a-f]{2})"
+# A command as a list, which Python's errors about a subprocess show.
+_ARGUMENTS: _Escaping = (re.compile(r"""["'], ?["']"""), lambda _: " ")
+_IN_SHELL: _Escaping = (re.compile(r"""'(?:"'"|\\')'"""), lambda _: "'")
 _OTHERS: tuple[tuple[str, _Escaping], ...] = (
     ("%", (re.compile(_PERCENT), _from_percents)),
     ("+", (re.compile(rf"{_PERCENT}|\+"), _from_percents)),
     ("&", (re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"), _from_entity)),
+    *((sign, _IN_SHELL) for sign in ("'\"'\"'", "'\\''")),
+    *((sign, _ARGUMENTS) for sign in (", '-", ', "-', ',"-')),
 )
 
 

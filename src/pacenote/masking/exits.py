@@ -13,7 +13,7 @@ MASK = "***"
 
 _SHORTEST_TELLING_NAME = 8
 _NAMES_REMEMBERED = 4096
-_PLAIN_NAME = re.compile(r"[\w .:/-]{,40}")
+_PLAIN_NAME = re.compile(rf"(?!{text.VENDOR_PREFIX})[\w .:/-]{{,40}}")
 """Such as "password: reset", in which nothing is a label."""
 
 
@@ -55,18 +55,18 @@ def mask_json(encoded: bytes) -> bytes:
     return encoded
 
 
-def holds_secret(value: Any) -> bool:
-    """Whether plain data holds a secret.
+def holds_secret(value: Any) -> str:
+    """Why plain data surely holds a secret, or "" if it may hold none.
 
     The name or the id of one is none, and nor is a name that happens to equal a weak password.
     """
     masker = _Masker()
-    return any(
-        masker.leaf(leaf, place, names=True)
-        != (_encodable(leaf) if isinstance(leaf, str) else leaf)
+    reasons = (
+        masker.why_secret(str(leaf), place, keyed=data.is_secret(leaf, place))
         for leaf, place in data.leaves(value, data.Place(), written=False)
         if isinstance(leaf, str | int)
     )
+    return next(filter(None, reasons), "")
 
 
 class _Masker:
@@ -105,6 +105,28 @@ class _Masker:
         if not isinstance(value, str):
             return value
         return self.name(value) if names or keys.is_name_key(place.key) else self.text(value)
+
+    def why_secret(self, value: str, place: data.Place, *, keyed: bool) -> str:
+        def known(reading: str) -> Iterator[Span]:
+            for index in self._indexes:
+                yield from index.spans_in(reading, words=False, guesses=False)
+
+        def labelled(reading: str) -> Iterator[Span]:
+            return text.spans_in(reading, self._ordinary, guesses=False)
+
+        if any((place.key, value) in each.declared for each in self._redactors):
+            return "a schema declares it to be one"
+        is_ordinary = (place.key, value) in self._ordinary
+        if keyed and not is_ordinary and keys.is_sure(value, *place):
+            return f"it stands under the key {self.name(place.key)!r}"
+        if len(value) < _SHORTEST_TELLING_NAME:
+            return ""
+        may_have_labels = not (is_ordinary or _PLAIN_NAME.fullmatch(value))
+        if may_have_labels and any(escapes.in_any_reading(value, labelled)):
+            return "its text has a password or a token, by its label or its form"
+        if any(escapes.in_any_reading(value, known)):
+            return "it repeats a value that this run was given, sent or issued as a credential"
+        return ""
 
     def data(self, value: Any, place: data.Place, *, names: bool) -> Any:
         if not isinstance(value, Mapping | list | tuple):

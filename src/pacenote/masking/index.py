@@ -17,16 +17,28 @@ _ENDS_WORD = re.compile(r"(?![-.]?\w)")
 _LABEL_BEFORE = re.compile(r"([\w-]+)\W{1,4}\Z")
 
 
+class Guess(str):
+    """A value that only may be a secret."""
+
+    __slots__ = ()
+
+
 class Index:
     """Any thread may add to it while others search."""
 
     def __init__(self) -> None:
         self.secrets: dict[str, str | None] = {}
         """Each with the key that it was found under, or None if there is more to say for it."""
+        self.guesses: set[str] = set()
+        """Those of them that were never more than a guess."""
         self._lengths: dict[str, set[int]] = {}
         self._short: set[str] = set()
 
     def add(self, secret: str, key: str | None = None) -> None:
+        if not isinstance(secret, Guess):
+            self.guesses.discard(secret)
+        elif (secret := str(secret)) not in self.secrets:
+            self.guesses.add(secret)
         if len(secret) < _START:
             self._short.add(secret)
         else:
@@ -40,9 +52,14 @@ class Index:
             self.secrets.pop(secret, None)
             self._short.discard(secret)
 
-    def spans_in(self, text: str, *, words: bool) -> Iterator[Span]:
+    def __iter__(self) -> Iterator[str]:
+        return (Guess(each) if each in self.guesses else each for each in tuple(self.secrets))
+
+    def spans_in(self, text: str, *, words: bool, guesses: bool = True) -> Iterator[Span]:
         """:param words: include those secrets that the text may hold by chance"""
         for start, secret in self._occurrences(text):
+            if not guesses and secret in self.guesses:
+                continue
             end = start + len(secret)
             if not keys.could_be_a_word(secret) or (words and _stands_out(text, start, end)):
                 yield start, end

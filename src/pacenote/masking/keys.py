@@ -11,32 +11,39 @@ class Secrecy(enum.IntEnum):
     NONE = 0
     GENERATED = 1
     """Only one that looks random, as under ``stripe_key``."""
-    UNLESS_WORD = 2
+    UNLESS_NAME = 2
+    """Any but a name like ``eu-west-1`` or ``customer42``, as in most cookies."""
+    UNLESS_WORD = 3
     """Any but a word or a figure, as under ``auth``, which may also be ``basic``."""
-    UNLESS_SHORT = 3
+    UNLESS_SHORT = 4
     """That, or a long word."""
-    TOKEN = 4
+    TOKEN = 5
     """Any that a task gives."""
-    PASSWORD = 5
+    PASSWORD = 6
     """Any, wherever it is found. People choose words and digits."""
+
+
+SURE = Secrecy.UNLESS_SHORT
+"""A key that says less gives a guess, which is enough to mask a value but not to refuse it."""
 
 
 def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-HINTS = ("pass", "pwd", "token", "secret", "auth", "cookie", "key", "cred", "jwt", "bearer")
+HINTS = tuple(sorted(_words("pass pw psk token secret auth cookie sess key cred jwt bearer")))
 """A key that has none of these, in lower case, says nothing of its value."""
 
 _WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _LONGEST_KEY = 100
 _LONG_WORD = 12
 _PASSWORD = re.compile(
-    r"(?:passw(?:or)?d|passphrase|passcode)s?$|^(?:admin|db|user|root)?p(?:ass|wd)$"
+    r"(?:passw(?:or)?d|passphrase|passcode)s?$"
+    r"|^(?:admin|db|user|root|bind|require|key|(?:key|trust)?store)?p(?:ass|wd?)$"
 )
 _TOKEN = re.compile(
     r"(?:token|secrets?|authorization|cookies?|jwt|(?:api|access|private|secret|app|auth)keys?)$"
-    r"|^bearer$"
+    r"|^(?:bearer|psk)$"
 )
 _DOUBTFUL = re.compile(r"(?:tokens|credentials?)$|^(?:auth|authentication|creds?)$")
 # "api_key" is a secret, "sort_key" is none, and "stripe_key" may be.
@@ -57,8 +64,13 @@ _OTHER_MEANINGS = {
     ),
     "pass": _words("first second last single multi one two render band high low"),
 }
+# Currencies and tickets, though "bus_pass" may also open a message bus.
+_OFTEN_WORDS = {
+    "token": _words("base buy from quote sell to"),
+    "pass": _words("annual boarding bus day monthly parking rail season ski transit travel"),
+}
 # As in "max_tokens" and "require_password".
-_ABOUT = _words("max min num use has is require requires enable allow show")
+_ABOUT = _words("max min num use has is require requires enable allow show no ask")
 # "password_new" holds the password, and "password_file" says something about it.
 _CARRIERS = _words(
     "again b base confirm confirmation content current data hash hex new old pem plain plaintext "
@@ -72,12 +84,16 @@ _DESCRIBING = _NAMES | _words(
     "algorithm at column count dir endpoint env expires expiry field file filename format "
     "header host in kind label length lifetime limit method methods mode order path plugin "
     "policy prefix regex region scheme scope size source store timeout ttl type uri url var "
-    "version"
+    "version alg aud audience iss issuer scopes stdin sub subject"
 )
 _KINDS_OF_RESOURCE = _words("secret secrets credential credentials")
-_SHORT_NAMES = _words("key code sid session sessionid session_id jsessionid")
+_SHORT_NAMES = _words("key code sid session")
 
 _COULD_BE_A_WORD = re.compile(r".{,7}|[A-Za-z_. -]{,23}|[\d.]{,15}", re.DOTALL)
+_NAME = re.compile(  # a short one, or a region
+    r"(?=.{,11}$|[a-z]{2}-.{,20}$)(?:(?:[A-Z]?[a-z]++|[A-Z]*+)\d*+[a-z]?+(?:[-_./]|$))++"
+)
+_WORDS = re.compile(r"[A-Z]?[a-z_]{1,11}|[A-Za-z']++(?:[,.:]? (?:[A-Za-z']++|\d++))++[.!]?")
 _ID = re.compile(r"(?:https?://[\w.:/-]*/)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}")
 _RUN = re.compile(r"[A-Za-z0-9]{12,}")
 _PATH = re.compile(r"(?:~|\.{,2})/[\w./@ -]*")
@@ -95,6 +111,10 @@ def secrecy_of(key: str) -> Secrecy:
         words.pop()
     if secrecy := _of_ending(words, is_header="-" in key):
         return secrecy
+    if words[-1].endswith(("sessionid", "sessid")):
+        return Secrecy.UNLESS_SHORT
+    if words[-2:] == ["session", "id"]:  # also that of a chat or a job
+        return Secrecy.GENERATED
     if words[-1] in _DESCRIBING:
         return Secrecy.NONE
     # "password_admin" is a password, and "password_strength" is not.
@@ -109,14 +129,14 @@ def secrecy_in_query(key: str) -> Secrecy:
     """Signed URLs, logins and Google's APIs have short names for their secrets."""
     last = "".join(_split(key)[-1:])
     if last in ("sig", "signature"):
-        return Secrecy.UNLESS_WORD
+        return Secrecy.UNLESS_SHORT
     return Secrecy.GENERATED if key.lower() in _SHORT_NAMES else secrecy_of(key)
 
 
 def secrecy_of_cookie(name: str) -> Secrecy:
     """A cookie may also hold no more than a language."""
     is_session = "sess" in name.lower() or _split(name)[-1:] == ["sid"]
-    return max(Secrecy.TOKEN if is_session else Secrecy.UNLESS_WORD, secrecy_of(name))
+    return max(Secrecy.TOKEN if is_session else Secrecy.UNLESS_NAME, secrecy_of(name))
 
 
 def doubted(secrecy: Secrecy, key: str) -> Secrecy:
@@ -134,6 +154,11 @@ def is_id(value: str, key: str) -> bool:
     return key.lower() in _KINDS_OF_RESOURCE and _ID.fullmatch(value) is not None
 
 
+def is_sure(value: str, key: str, secrecy: Secrecy) -> bool:
+    """Whether it is more than a guess that this value is a secret, if ``is_secret`` says so."""
+    return not is_id(value, key) and (secrecy >= SURE or key.lower() == "secret")
+
+
 def is_secret(value: str, secrecy: Secrecy) -> bool:
     """Whether ``value`` is a secret, under a key of that secrecy."""
     if not secrecy or not value.strip("* \t\r\n") or value.lower() in _SWITCHES:
@@ -144,6 +169,8 @@ def is_secret(value: str, secrecy: Secrecy) -> bool:
         return False  # it says where the secret is kept
     if secrecy is Secrecy.GENERATED:
         return looks_generated(value)
+    if secrecy is Secrecy.UNLESS_NAME and _NAME.fullmatch(value):
+        return False
     if secrecy is Secrecy.UNLESS_SHORT and len(value) >= _LONG_WORD and " " not in value:
         return True
     return secrecy is Secrecy.TOKEN or not could_be_a_word(value) or value.startswith("Bearer ")
@@ -152,6 +179,11 @@ def is_secret(value: str, secrecy: Secrecy) -> bool:
 def could_be_a_word(value: str) -> bool:
     """Or a name or a figure: something that a text may hold by chance."""
     return _COULD_BE_A_WORD.fullmatch(value) is not None
+
+
+def is_wording(value: str) -> bool:
+    """Such as ``required``, ``too_short`` or a sentence, which no server issues as a secret."""
+    return _WORDS.fullmatch(value) is not None
 
 
 def looks_generated(value: str) -> bool:
@@ -178,6 +210,10 @@ def _split(key: str) -> list[str]:
 def _of_ending(words: list[str], *, is_header: bool = False) -> Secrecy:
     before, last = ["", *words][-2:]
     if before in _OTHER_MEANINGS.get(last.removesuffix("s") if last != "pass" else last, ()):
+        return Secrecy.NONE
+    if before in _OFTEN_WORDS.get(last, ()):
+        return Secrecy.UNLESS_WORD
+    if last == "pw" and len(words) > 3:  # the chance end of a text in Base64
         return Secrecy.NONE
     if _PASSWORD.search(last) or (before, last) in (("pass", "word"), ("pass", "phrase")):
         return Secrecy.PASSWORD

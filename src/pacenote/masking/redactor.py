@@ -22,6 +22,7 @@ class Known(NamedTuple):
     secrets: tuple[str, ...]
     declared: tuple[tuple[str, str], ...]
     ordinary: tuple[tuple[str, str], ...]
+    guesses: tuple[str, ...]
 
 
 class Redactor:
