@@ -145,7 +145,7 @@ def test_a_text_gives_its_secret_away(text):
         ("{user: ann, password: tulip}", "tulip"),
         ("curl -H 'X-Api-Key: tulip'", "tulip"),
         ("DB_PASSWORD=tu&lip;s\nDB_USER=ann", "tu&lip;s"),
-        ("password = right pony", "right pony"),
+        ("password = right pony ; for now", "right pony"),
         ("PGPASSWORD=tulip psql shop\n", "tulip"),
         ("db:\n  password: >-\n    red\n    tulip\n  user: ann\n", "red\n    tulip"),
         ("<wsse:Password>tulip</wsse:Password> and the rest", "tulip"),

@@ -43,7 +43,7 @@ _OPENS_DEFINITION = re.compile(r"""define ?\( ?["']\Z""")
 # The files of Redis and OpenLDAP have no sign after a key.
 _DIRECTIVES = frozenset(("requirepass", "rootpw", "bindpw"))
 _ON_LINE = re.compile(r"(?![{\[|>])(?:[^\s\\]|\\(?![nr]))++(?=[ \t]*+(?:[\r\n#]|\Z))")
-_REST_OF_LINE = re.compile(r"(?![{\[|>#])\S++(?:[ \t]++(?!#)\S++)*+")
+_REST_OF_LINE = re.compile(r"(?![{\[|>#])\S++(?:[ \t]++(?![#;])\S++)*+")
 _NEXT_FIELD = re.compile(r"[;&][\w ]{1,40}+=")
 _COOKIE = re.compile(r"""[ ]?([\w.-]{1,100}+)=(?!=)"?([^\s;,"'\\]*+)"?;?""")
 _COOKIE_ATTRIBUTES = frozenset(("path", "domain", "expires", "max-age", "samesite", "priority"))
