@@ -190,11 +190,9 @@ class Ledger:
         """Record that the create request has answered, with the id and any more data.
 
         Without an id the entry keeps the one that it had, or else its kind must ``find`` it.
-        The id is kept even if it is a secret, since the resource exists by now.
         """
         with atomic.untimed(self._timed):
-            given = as_id(id, "The ledger entry's id")
-            entry = replace(entry, id=given or entry.id, confirmed=True)
+            entry = replace(entry, id=_id(id) or entry.id, confirmed=True)
             try:
                 entry = replace(entry, data={**entry.data, **_data(data)})
             finally:  # the resource exists, so its id is kept even if the data is refused

@@ -126,6 +126,13 @@ def test_a_secret_is_refused_before_the_create(fields):
     assert deleted == []
 
 
+def test_a_secret_is_refused_as_a_confirmed_id_and_the_resource_found_by_name():
+    masking.register("hush-ledger-7Qx6")
+    with pytest.raises(PacenoteError, match="holds a secret"):
+        swept(lambda book: book.confirm(book.intend("noted", "a"), "hush-ledger-7Qx6"))
+    assert [entry.id for entry in deleted] == ["found a"]
+
+
 def test_an_id_is_kept_though_the_data_beside_it_is_refused():
     with pytest.raises(PacenoteError, match="holds a secret"):
         swept(lambda book: book.confirm(book.intend("noted"), "7", password="hush-ledger-7Qx5"))

@@ -236,15 +236,15 @@ class FillCart(scenario.Scenario):
     def run(self, url: str, page: str):
         http.post(url, cookies={"cart_id": CART, "tenant": "customer42", "sid": SESSION})
         entry = self.ledger.intend("secrets_cart", cart=CART, tenant="customer42", page=page)
-        self.ledger.confirm(entry, SESSION)
+        self.ledger.confirm(entry, CART)
         self.ledger.intend("secrets_cart", parent=SESSION)
 
 
-def test_the_ledger_refuses_no_guess_and_no_confirmed_id(run_task, shop):
+def test_the_ledger_refuses_no_guess(run_task, shop):
     page = "/cache?key=0b1c2d3e4f504a6b"
     (said,) = messages(run_task({"scenario": {"Secrets.cart": {"url": shop, "page": page}}}))
     assert "'parent' holds a secret: it repeats a value" in said
-    assert [(SESSION, {"cart": CART, "tenant": "customer42", "page": page})] == DELETED
+    assert [(CART, {"cart": CART, "tenant": "customer42", "page": page})] == DELETED
 
 
 @context.configure(name="secrets_login", order=1)

@@ -131,8 +131,8 @@ class Crew:
             for handle in self._heard:
                 handle.send(m.Stop(GRACE_SECONDS))
 
-    def close(self) -> None:
-        """After this no iteration's code is running, so nothing more gets created."""
+    def close(self) -> bool:
+        """After this no iteration's code is running. Returns whether any had to be ended."""
         self._closing = True
         for handle in self._handles:
             if handle in self._spoiled or handle in self._heard:
@@ -140,6 +140,7 @@ class Crew:
             else:
                 handle.send(m.Release())
                 self._pool.give_back(handle)
+        return bool(self._spoiled or self._heard)
 
     def _listen(self, handle: Handle, message: Any) -> None:
         """Runs on the worker's own thread, so that its questions don't wait behind results."""

@@ -58,6 +58,7 @@ class WorkloadRun:
         self._book = Book(run.store.ledger, run.env.as_context(), run.control, self._phase)
         self._contexts: list[Context] = []
         self._load: Load | None = None
+        self._ended_a_worker = False
 
     def run(self) -> WorkloadResult:
         self._save(status="running", started_at=time.time())
@@ -149,7 +150,7 @@ class WorkloadRun:
             with run.control.waking(crew.wake):
                 self._load.run(crew, self._start_line)
         finally:
-            crew.close()
+            self._ended_a_worker = crew.close()
             if plan.hooks:
                 self._phase("waiting for hooks")
             self._update(error=crew.failure, hooks=hooks.results(run.control.aborted))
@@ -160,6 +161,7 @@ class WorkloadRun:
         self._book.close_to("")
         steps = self._load.steps if self._load else ()
         whole = all(step.started == step.finished and not step.failed for step in steps)
+        whole = whole and not self._ended_a_worker
         if whole and not self._result.error and not self._run.control.aborted():
             self._book.ended_well("")
         self._book.sweep("")
