@@ -125,6 +125,10 @@ def test_a_run_of_this_machine_is_spared_and_then_cleaned_up_by_its_ledger_too(p
     assert (
         "running on this machine" in pacenote("env", "sweep", "--older-than", "0s", "--yes").stdout
     )
+    other_job = {"PACENOTE_HOME": str(pacenote.folder / "other"), "TMPDIR": str(pacenote.folder)}
+    sweep = ("--plugin-paths", pacenote.home / "plugins", "env", "sweep", "--older-than", "0s")
+    said = pacenote(*sweep, "--yes", env=other_job).stdout
+    assert "running on this machine" in said
     assert shelf.names() == {"known", "unknown"}
 
     run.kill()

@@ -17,6 +17,7 @@ from pacenote.engine.book import Book
 from pacenote.engine.control import Control
 from pacenote.engine.envs import choose_env, platform_of
 from pacenote.engine.observer import Observer
+from pacenote.engine.presence import is_announced
 from pacenote.errors import PacenoteError, describe
 from pacenote.platform import Found, Platform
 from pacenote.records.env import Env
@@ -71,7 +72,8 @@ def sweep(
     def handle(uuid: str) -> SweptTask:
         entries = by_task[uuid]
         last = max(entry.created_at for entry in entries)
-        spared = "running" if store.is_live(uuid) else "recent" if last > newest else ""
+        running = store.is_live(uuid) or is_announced(uuid)
+        spared = "running" if running else "recent" if last > newest else ""
         leftovers = [Leftover(masked_entry(entry), "") for entry in entries]
         if delete and not spared:
             leftovers = _delete(store, env, platforms, entries, observer)

@@ -15,6 +15,7 @@ from pacenote.engine.observer import Observer
 from pacenote.engine.placement import workers_for
 from pacenote.engine.plan import Plan, new_uuid
 from pacenote.engine.preflight import CheckedTask
+from pacenote.engine.presence import announced
 from pacenote.engine.run import TaskRun
 from pacenote.engine.workload import WorkloadRun, unstarted
 from pacenote.errors import PacenoteError
@@ -59,7 +60,7 @@ def run_task(
     _mention_unfinished_cleanups(store)
     workloads = [unstarted(plan) for plan in checked.plans]
     results: list[WorkloadResult] = []
-    with store.running(task.uuid):
+    with store.running(task.uuid), announced(task.uuid):
         store.add_task(task, workloads)
         control.task, control.suspending = task.uuid, pool.suspended
         observer.task_started(task, workloads)
