@@ -86,6 +86,9 @@ def test_a_mistake_is_named(reached, keys, message):
     [
         ("clouds: {yours: {}}", "clouds.yaml has: yours."),
         ("clouds:\n\tmine: {}", "line 2, column 1"),
+        ("clouds:\n  mine: {auth: {password: *Tq81LmZp}}", "line 2, column 27"),
+        ("clouds:\n  mine: {auth: {password: !Tq81LmZp }}", "line 2, column 27"),
+        ("clouds:\n  mine: {auth: {password: !!int Tq81LmZp}}", "cannot be parsed"),
     ],
 )
 def test_a_cloud_that_is_not_found(pacenote, text, expected):
@@ -94,3 +97,9 @@ def test_a_cloud_that_is_not_found(pacenote, text, expected):
     output = " ".join(pacenote.start(NETWORKS, env=variables, code=1).output.split())
     assert "The cloud mine was not found." in output
     assert expected in output
+    assert "Tq81LmZp" not in output
+
+
+def test_logins_that_lack_their_package_are_not_complained_of(reached, fake, caplog):
+    reached({}, **fake.account("guest"))
+    assert not [record for record in caplog.records if record.levelname == "ERROR"]

@@ -41,6 +41,27 @@ class _Config(OpenStackConfig):
         return config
 
 
+def _without_excerpts(record: logging.LogRecord) -> bool:
+    """A parser quotes the word that it stumbled on, which may be a password."""
+    if isinstance(record.args, tuple):
+        record.args = tuple(
+            _where(each) if isinstance(each, yaml.YAMLError | ValueError) else each
+            for each in record.args
+        )
+    return True
+
+
+def _where(error: Exception) -> str:
+    mark = getattr(error, "problem_mark", None)
+    line, column = getattr(error, "lineno", 0), getattr(error, "colno", 0)
+    line, column = (mark.line + 1, mark.column + 1) if mark else (line, column)
+    place = f" at line {line}, column {column}" if line else ""
+    return f"it cannot be parsed{place}. Indent with spaces, and put passwords in quotes."
+
+
+logging.getLogger("openstack.config").addFilter(_without_excerpts)
+
+
 def read(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The cloud, as the keys of an env's spec, and the account."""
     region = _chosen({name: value for name, value in variables.items() if value})
@@ -89,7 +110,8 @@ def _chosen(variables: Mapping[str, str]) -> CloudRegion:
                 raise PacenoteError(f"The cloud {name} was not found.", hint=_clouds_in(files))
             return files.get_one(name, **_overrides(variables))
     except (*_MISTAKES, *_WRONG_SHAPE) as error:
-        hint = "Check the form of clouds.yaml." if isinstance(error, _WRONG_SHAPE) else ""
+        hint = "Check the form of clouds.yaml, and that the account's keys suit its auth_type."
+        hint = hint if isinstance(error, _WRONG_SHAPE) else ""
         reason = str(error).rstrip(".")
         raise PacenoteError(
             f"Cannot read the OpenStack credentials: {reason}.", hint=hint
@@ -113,7 +135,9 @@ def _overrides(variables: Mapping[str, str]) -> dict[str, Any]:
             given.setdefault(f"project_{suffix}", older)
     known = set(_GLOBAL_OPTIONS)
     if given.keys() - known - _SELECTORS:  # loading every plugin is slow
-        loaders: dict[str, Any] = loading.get_available_plugin_loaders()
+        # Each kind of login whose optional package is missing would be logged as an error.
+        with patch.object(logging.getLogger("stevedore.extension"), "disabled", new=True):
+            loaders: dict[str, Any] = loading.get_available_plugin_loaders()
         for loader in loaders.values():
             known.update(option.name.replace("-", "_") for option in loader.get_options())
     return {option: value for option, value in given.items() if option in known}
