@@ -43,6 +43,10 @@ def only_error(run):
     return group.messages[0][0]
 
 
+def test_no_network_needs_no_microversion_from_the_task(passing):
+    passing({"scenario": {"NovaServers.boot_and_delete_server": {**TINY, "nics": "none"}}})
+
+
 def test_the_first_sight_of_error_ends_the_wait_with_the_fault(nova, run_task, footprint):
     looks = []
 

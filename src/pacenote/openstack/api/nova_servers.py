@@ -123,10 +123,13 @@ class NovaServers(Api):
         on_volumes = any(key.startswith("block_device_mapping") for key in body)
         side_effects.expect(self, "neutron", *["cinder"] * on_volumes)
         several = body.get("max_count", 1) > 1
+        needed = "2.37" if isinstance(body.get("networks"), str) else ""
         server = self.create(
             Server,
             {**body, "name": name},
-            send=lambda named: self.send("POST", "/servers", {"server": named, **hints})["server"],
+            send=lambda named: self.send(
+                "POST", "/servers", {"server": named, **hints}, at_least=needed
+            )["server"],
             wait=False,
             several=several,
             facts={"several": several},
