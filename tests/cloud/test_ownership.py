@@ -1,5 +1,6 @@
 """Broad roles show users what is not theirs, and an override leads them to another's account."""
 
+import json
 from contextlib import ExitStack
 
 import pytest
@@ -105,3 +106,56 @@ def test_no_kind_of_anothers_is_deleted(override, crash, footprint, operator, ro
     else:
         (pacenote.folder / "end").touch()
         assert run.wait(100) == 0, run.stdout.read()
+
+
+GRAFTED = """
+    import json, pathlib, time
+    from pacenote.openstack.scenario import OpenStackScenario, configure
+
+    @configure("Test.grafted")
+    class Grafted(OpenStackScenario):
+        def run(self):
+            neutron = self.clients.neutron
+            network, router = neutron.create_network()["id"], neutron.create_router()["id"]
+            chosen = {"name": "chosen", "description": "chosen"}
+            neutron.create_subnet(network, chosen, router_id=router)
+            pathlib.Path("draft").write_text(json.dumps([network, router]))
+            pathlib.Path("draft").rename("ids")
+            time.sleep(100)
+"""
+
+
+def test_what_a_user_attached_to_the_runs_network_or_router_stays(operator, pacenote, footprint):
+    spec = operator.env["openstack"]
+    account = Cloud(auth={"auth_url": spec["auth_url"], **spec["users"][0]})
+
+    def create(noun, **fields):
+        return account.call("POST", "network", f"/{noun}s", {noun: fields})[noun]["id"]
+
+    use(pacenote, operator.env)
+    pacenote.plugin(GRAFTED)
+    task = pacenote.write("task.json", {"scenario": {"Test.grafted": {}}})
+    run = pacenote.spawn("task", "start", task)
+    pacenote.wait_until(lambda: (pacenote.folder / "ids").exists() or run.poll() is not None)
+    run.kill()
+    run.wait()
+    network, router = json.loads((pacenote.folder / "ids").read_text())
+    mine = create("network", name="mine")
+    create("subnet", network_id=mine, cidr="10.98.0.0/24", ip_version=4)
+    port = create("port", network_id=mine, name="gateway")
+    subnet = create("subnet", network_id=network, cidr="10.99.0.0/24", ip_version=4)
+    account.call("PUT", "network", f"/routers/{router}/add_router_interface", {"port_id": port})
+
+    config = pacenote.write("quick.conf", "[openstack]\ncleanup_conflict_timeout = 0.1\n")
+    said = pacenote("--config-file", config, "task", "cleanup", code=1).stdout
+    assert port in said
+    assert subnet in said
+    account.call("PUT", "network", f"/routers/{router}/remove_router_interface", {"port_id": port})
+    account.call("DELETE", "network", f"/subnets/{subnet}")
+    account.call("DELETE", "network", f"/networks/{mine}")
+    pacenote("task", "cleanup")
+
+
+def test_a_sweep_that_cannot_enter_the_overrides_account_says_so(operator, pacenote):
+    use(pacenote, operator.override)
+    assert "Cannot search swift" in pacenote("env", "sweep", code=1).stdout

@@ -1,6 +1,7 @@
 """A kind of resource: the facts that create, wait, delete and cleanup all work from."""
 
 import contextlib
+import logging
 import time
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from typing import Any, ClassVar, Literal
@@ -15,6 +16,9 @@ from pacenote.openstack.transport import CloudError
 from pacenote.openstack.waiting import pause, timeout
 from pacenote.settings import Setting
 
+LOG = logging.getLogger(__name__)
+
+_LONGEST_PAUSE = 5.0
 _READY_TIMEOUT = timeout("resource_creation_timeout", 600, "a resource without a limit of its own")
 DELETION_TIMEOUT = timeout("resource_deletion_timeout", 600, "such a resource to be deleted")
 _BUSY_TIMEOUT = timeout("cleanup_conflict_timeout", 30, "a resource in use to be freed for cleanup")
@@ -302,12 +306,16 @@ class Kind(CloudEntry):
                     continue
                 if error.status_code not in self.BUSY or time.monotonic() > deadline:
                     raise
-            except StillInUse:
+                reason = error.message
+            except StillInUse as error:
                 if time.monotonic() > deadline:
                     raise
+                reason = error.message
             if not seconds:
                 strays.clear_the_way(self, entry)
-            pause(seconds := min(seconds * 2 or 0.2, 5.0))
+            elif seconds < _LONGEST_PAUSE <= seconds * 2:
+                LOG.warning("The %s %s is still in use. %s", entry.kind, entry.id, reason)
+            pause(seconds := min(seconds * 2 or 0.2, _LONGEST_PAUSE))
 
     def _api(self, entry: ledger.Entry) -> Api:
         clients = self.custodian.creator(entry)

@@ -72,7 +72,9 @@ def _survey(clients: Clients, *, admin: bool) -> list[_Seen | PacenoteError]:
             return _list(kind, clients, admin) if admin or kind.SCOPE != "cloud" else []
         except PacenoteError as error:
             message = f"Cannot search {kind.service()} as {clients.credential!r}: {error}"
-            everyones = admin and (kind.SCOPE == "cloud" or kind.ADMIN_QUERY is not None)
+            everyones = admin and (
+                kind.SCOPE == "cloud" or kind.ADMIN_QUERY is not None or _is_common(kind, clients)
+            )
             # An account that may not list its own could not have created any either.
             status = error.status_code if isinstance(error, CloudError) else None
             if status == 404 or (status in (401, 403) and not everyones):
@@ -82,6 +84,16 @@ def _survey(clients: Clients, *, admin: bool) -> list[_Seen | PacenoteError]:
             return []
 
     return [*itertools.chain(*map_parallel(look, kinds, _AT_ONCE)), *failures.values()]
+
+
+def _is_common(kind: type[Kind], clients: Clients) -> bool:
+    """Whether an override leads all users to one account, which a run's roles may have opened."""
+    service = kind.service()
+    return (
+        not (kind.OWNER or kind.LISTS_OWN)
+        and bool(clients.credential.choice(service).endpoint)
+        and clients.session.project_id not in clients.endpoint(service)
+    )
 
 
 def _list(kind: type[Kind], clients: Clients, admin: bool) -> list[_Seen]:

@@ -30,7 +30,7 @@ _STALE_SECONDS = 1.0
 
 
 class StillInUse(ResourceFailed):
-    """A service accepted a deletion, and then gave it up."""
+    """Something depends on a resource, although its service would accept a deletion."""
 
 
 def given(**fields: Any) -> Record:
@@ -234,7 +234,7 @@ class Api(atomic.ActionTimerMixin):
             ledger.confirm(entry, "", answered=True)
         if wait and kind.READY:
             record = self.wait(kind, id, parents=parents)
-        if entry and not stamped:
+        if not stamped:
             self.stamp(kind, id)
         return record
 

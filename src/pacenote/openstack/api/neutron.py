@@ -6,7 +6,7 @@ from typing import Any
 
 from pacenote import atomic, ledger
 from pacenote.errors import PacenoteError
-from pacenote.openstack.api.base import Api, Parents, Record, given
+from pacenote.openstack.api.base import Api, Parents, Record, StillInUse, given
 from pacenote.openstack.kinds import Kind, ignoring
 from pacenote.openstack.transport import untimed
 
@@ -40,6 +40,24 @@ class _NeutronKind(Kind):
     def stamp_later(cls, api: Api, id: str, stamp: str) -> None:
         api.send("PUT", f"{cls.url(id)}/tags/{stamp}")
 
+    def in_existing_project(self, entry: ledger.Entry) -> bool:
+        """There, others may have added to it."""
+        return not self.custodian.made_project(entry.data["project"])
+
+    def spare_others(
+        self, api: Api, entry: ledger.Entry, noun: str, attached: Iterable[Record]
+    ) -> None:
+        """Refuse to take along what is not the run's."""
+        for record in attached:
+            stamp = self.stamp_of(api, record)
+            named = entry.workload and entry.workload[:8] in record["name"]  # as random names are
+            if not (named or (stamp and stamp.task == entry.task)):
+                raise StillInUse(
+                    f"The {noun} {record['name']!r} ({record['id']}) would go with it, and "
+                    "nothing shows that the run made that.",
+                    hint=f"Remove the {noun} from it, and run 'task cleanup'.",
+                )
+
 
 @ledger.configure(name="neutron.floating_ip", order=300, platform="openstack")
 class FloatingIp(_NeutronKind):
@@ -69,7 +87,12 @@ class Router(_NeutronKind):
     def release(self, api: Api, entry: ledger.Entry) -> None:
         query = {"device_id": entry.id, "device_owner": _ROUTER_INTERFACES}
         path = f"{Router.url(entry.id)}/remove_router_interface"
-        for port in api.list_all(Port, query, only=("id",)):
+        ports = api.list_all(Port, query)
+        if self.in_existing_project(entry):
+            # Neutron's own port for a subnet has no name. Detaching any port deletes it.
+            brought = (port for port in ports if port["name"] or port.get("description"))
+            self.spare_others(api, entry, "port", brought)
+        for port in ports:
             with ignoring(404):
                 with ignoring(409):
                     api.send("PUT", path, {"port_id": port["id"]})
@@ -106,6 +129,10 @@ class Network(_NeutronKind):
     """A network."""
 
     PATH, ONE, MANY = "/networks", "network", "networks"
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        if self.in_existing_project(entry):
+            self.spare_others(api, entry, "subnet", api.list_all(Subnet, {"network_id": entry.id}))
 
 
 @ledger.configure(name="neutron.security_group", order=370, platform="openstack")
