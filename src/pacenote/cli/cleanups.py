@@ -7,6 +7,7 @@ from pacenote.cli import options
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.terminal import Line, Styled, program
+from pacenote.records.ledger import Entry, Leftover
 from pacenote.records.results import TaskResult
 from pacenote.reports.figures import counted
 from pacenote.store import Store
@@ -53,17 +54,23 @@ def cleanup_lines(cleanups: list["Cleanup"], *, dry_run: bool = False) -> Iterat
         yield from entry_lines(each.leftovers)
 
 
-def cleanup_data(cleanups: list["Cleanup"]) -> list[dict[str, Any]]:
-    def brief(entry: Any) -> dict[str, str]:
+def deleted_and_left(deleted: Iterable[Entry], leftovers: Iterable[Leftover]) -> dict[str, Any]:
+    def brief(entry: Entry) -> dict[str, str]:
         return {"kind": entry.kind, "name": entry.name, "id": entry.id}
 
+    return {
+        "deleted": [brief(entry) for entry in deleted],
+        "left": [{**brief(left.entry), "reason": left.reason} for left in leftovers],
+    }
+
+
+def cleanup_data(cleanups: list["Cleanup"]) -> list[dict[str, Any]]:
     return [
         {
             "task": each.task.uuid,
             "running": each.live,
             "no_ledger": each.no_ledger,
-            "deleted": [brief(entry) for entry in each.deleted],
-            "left": [{**brief(left.entry), "reason": left.reason} for left in each.leftovers],
+            **deleted_and_left(each.deleted, each.leftovers),
         }
         for each in cleanups
     ]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from pacenote.cli.cleanups import deleted_and_left
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.tables import paragraph
 from pacenote.cli.terminal import Line, Styled
-from pacenote.records.ledger import Entry, Leftover
+from pacenote.records.ledger import Leftover
 from pacenote.reports.figures import counted, moment
 
 if TYPE_CHECKING:
@@ -56,16 +57,12 @@ def sweep_lines(sweep: "Sweep", *, deleting: bool, narrowed: bool) -> Iterator[L
 
 
 def sweep_data(sweep: "Sweep") -> dict[str, Any]:
-    def brief(entry: Entry) -> dict[str, str]:
-        return {"kind": entry.kind, "name": entry.name, "id": entry.id}
-
     tasks = [
         {
             "task": task.uuid,
             "last_created_at": moment(task.last_created_at, "T"),
             "spared": task.spared or None,
-            "deleted": [brief(entry) for entry in task.deleted],
-            "left": [{**brief(left.entry), "reason": left.reason} for left in task.leftovers],
+            **deleted_and_left(task.deleted, task.leftovers),
         }
         for task in sweep.tasks
     ]
