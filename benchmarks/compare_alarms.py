@@ -19,7 +19,7 @@ from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from pacenote import api
-from pacenote.reports.compare.comparison import compare
+from pacenote._core.reports.compare.comparison import compare
 
 SLOWDOWN = 1.25
 SERVICE_SECONDS = 0.02

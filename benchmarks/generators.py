@@ -16,8 +16,8 @@ import peers
 from meter import Unsound, Usage, measure
 
 import pacenote
-from pacenote.records.results import WorkloadResult
-from pacenote.store import Store
+from pacenote._core.records.results import WorkloadResult
+from pacenote._core.store import Store
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 SHARED_PLUGINS = SCRIPTS / "rally_plugins.py"

@@ -19,8 +19,8 @@ from pathlib import Path
 import psutil
 
 from pacenote import api, atomic, scenario
-from pacenote.records.rows import Rows
-from pacenote.workers.messages import Progress
+from pacenote._core.records.rows import Rows
+from pacenote._core.workers.messages import Progress
 
 Cluster = runpy.run_path(str(Path(__file__).parents[1] / "tests/ray/cluster.py"))["Cluster"]
 

@@ -14,10 +14,11 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
 
-from pacenote import http, resources, scenario, testing, types
-from pacenote.load.arguments import Arguments
-from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Copier
+from pacenote import http, scenario, testing, types
+from pacenote._core import resources
+from pacenote._core.load.arguments import Arguments
+from pacenote._core.load.context_views import context_maker
+from pacenote._core.load.isolation import Copier
 
 LATENCY = 0.020
 ITERATIONS = 50_000

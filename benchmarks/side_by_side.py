@@ -33,7 +33,7 @@ from generators import (
 from meter import Unsound, Usage
 from table import Row, against, figure, megabytes, unless_missing
 
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 BOTH_PLUGINS = f"{SHARED_PLUGINS},{OWN_PLUGINS}"
 RATE = 10_000

@@ -18,7 +18,7 @@ from generators import OWN_PLUGINS, Pacenote, for_seconds, get, task, times, wor
 from meter import Usage, measure
 from table import Bench, Row, figure, megabytes
 
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 HEADER = ("Work", "Usual size", "CPU seconds", "At ten times", "Growth", "Peak memory")
 MOST_GROWTH = 12

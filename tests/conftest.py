@@ -14,7 +14,7 @@ import pytest
 from hypothesis import settings
 
 from pacenote import api
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")

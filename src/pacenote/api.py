@@ -15,23 +15,23 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from pacenote import masking, settings
-from pacenote.engine.control import Control
-from pacenote.engine.observer import Observer
-from pacenote.engine.refusal import store_refusal
+from pacenote import settings
+from pacenote._core import discovery, masking
+from pacenote._core.engine.control import Control
+from pacenote._core.engine.observer import Observer
+from pacenote._core.engine.refusal import store_refusal
+from pacenote._core.records.task import Task
+from pacenote._core.store import Envs, Run, Store
 from pacenote.errors import Interrupted, NotFound, PacenoteError
-from pacenote.plugins import discovery
-from pacenote.records.task import Task
-from pacenote.store import Envs, Run, Store
 
 if TYPE_CHECKING:
     from datetime import timedelta
 
-    from pacenote.engine.preflight import CheckedTask
-    from pacenote.engine.recovery import Cleanup
-    from pacenote.engine.sweeping import Sweep
-    from pacenote.records.results import TaskResult
-    from pacenote.workers.backend import Backend
+    from pacenote._core.engine.preflight import CheckedTask
+    from pacenote._core.engine.recovery import Cleanup
+    from pacenote._core.engine.sweeping import Sweep
+    from pacenote._core.records.results import TaskResult
+    from pacenote._core.workers.backend import Backend
 
 __all__ = [
     "Control",
@@ -83,8 +83,8 @@ def _check(
     seed: int,
     undo: ExitStack | None,
 ) -> "CheckedTask":
-    from pacenote import taskfile
-    from pacenote.engine import preflight, selection
+    from pacenote._core import taskfile
+    from pacenote._core.engine import preflight, selection
 
     masking.collect_variables(os.environ)
     masking.collect(dict(args or {}))
@@ -128,8 +128,8 @@ def run_task(
     """
     if control is None:
         return _with_signals(run_task, locals())
-    from pacenote.calling import call, yielding_to
-    from pacenote.workers.pool import Pool
+    from pacenote._core.calling import call, yielding_to
+    from pacenote._core.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
     display, tags = observer or Observer(), tuple(tags)
@@ -149,7 +149,7 @@ def run_task(
             raise reason from reason.__cause__
         if ray is None:
             pool.prestart(1)  # it starts up while the rest of the engine is imported
-        from pacenote.engine import task as engine
+        from pacenote._core.engine import task as engine
 
         store = Store()
         uuid = engine.run_task(
@@ -192,7 +192,7 @@ def clean_up(
     observer: Observer | None = None,
 ) -> list["Cleanup"]:
     """Delete what one task, or every task that has ended, left in its ledger."""
-    from pacenote.engine import recovery
+    from pacenote._core.engine import recovery
 
     masking.collect_variables(os.environ)
     load_plugins()
@@ -218,7 +218,7 @@ def sweep(
     :param older_than: spare tasks that have made anything since; in seconds, or as in "6h"
     :param delete: needs ``task`` or ``older_than``, since other machines may have runs under way
     """
-    from pacenote.engine import sweeping
+    from pacenote._core.engine import sweeping
 
     masking.collect_variables(os.environ)
     load_plugins()
@@ -235,10 +235,10 @@ def sweep(
 
 def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend":
     if ray is not None:
-        from pacenote.workers.ray_backend import RayBackend
+        from pacenote._core.workers.ray_backend import RayBackend
 
         return RayBackend(ray, workers, control.aborted)
-    from pacenote.workers.local import LocalBackend
+    from pacenote._core.workers.local import LocalBackend
 
     return LocalBackend()
 

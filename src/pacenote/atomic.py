@@ -11,8 +11,8 @@ from contextvars import ContextVar
 from time import perf_counter
 from typing import Any, TypeVar, cast
 
-from pacenote import branches, clock
-from pacenote.branches import current
+from pacenote._core import branches, clock
+from pacenote._core.branches import current
 
 __all__ = ["ActionTimer", "ActionTimerMixin", "action_timer", "untimed"]
 

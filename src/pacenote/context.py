@@ -4,11 +4,13 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from pacenote import atomic, plugin
+from pacenote._core.calling import finish
+from pacenote._core.matching import Matcher
+from pacenote._core.naming import CONTEXT_FORMAT, RandomNames
+from pacenote._core.parallel import map_parallel
 from pacenote.ledger import Ledger
-from pacenote.naming import CONTEXT_FORMAT, RandomNames
-from pacenote.parallel import map_parallel
 
-__all__ = ["Context", "add_default_context", "configure", "map_parallel"]
+__all__ = ["Context", "add_default_context", "configure", "map_parallel", "will_provide"]
 
 C = TypeVar("C", bound="type[Context]")
 P = TypeVar("P", bound="type[plugin.Plugin]")
@@ -31,8 +33,7 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     DEFAULT_CONFIG: ClassVar[Any] = None
     """Fills in the top-level keys that the task leaves out."""
     PROVIDES: ClassVar[tuple[str, ...] | None] = None
-    """The resource types that find what this context creates. Unless it says, it might create
-    anything, so a preview leaves what is missing to be judged after the set-up."""
+    """The resource types that find what this context creates, for the default ``provides``."""
     PER_PROJECT: ClassVar[bool] = False
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""
@@ -69,6 +70,16 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     @property
     def ledger(self) -> Ledger:
         return Ledger(self.context, self, made_by=self.get_fullname())
+
+    def provides(self, resource_type: str, matcher: Matcher) -> bool | None:
+        """Whether ``setup`` will create, or make visible, what a spec of that type names.
+
+        A preview asks this before any context is set up. None means that it might, so what is
+        missing is judged only after the set-up.
+
+        :param matcher: ``matcher.accepts(name)`` says whether the spec means that name
+        """
+        return None if self.PROVIDES is None else resource_type in self.PROVIDES
 
     def setup(self) -> None:
         """Prepare for the load. It may be ``async def``."""
@@ -114,6 +125,22 @@ def _read_only(value: Any) -> Any:
     if isinstance(value, list):
         return tuple(map(_read_only, value))
     return value
+
+
+def will_provide(
+    context: dict[str, Any], name: str, resource_type: str, matcher: Matcher
+) -> bool | None:
+    """What the context called ``name`` answers to ``provides``, in the workload of ``context``."""
+    cls = Context.get(name, allow_hidden=True)
+    declarer: Any = cls.__mro__[min(cls._depth("provides"), cls._depth("PROVIDES"))]
+    answer: bool | None
+    if "provides" in vars(declarer) and declarer is not Context:
+        answer = finish(cls(context).provides(resource_type, matcher))
+    else:  # without an instance, since its __init__ might connect to something
+        answer = None if cls.PROVIDES is None else resource_type in cls.PROVIDES
+    # A parent's "no" is not true of a subclass with a set-up of its own.
+    inherited = getattr(declarer, "setup", Context.setup) not in (cls.setup, Context.setup)
+    return None if inherited and not answer else answer
 
 
 def configure(

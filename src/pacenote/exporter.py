@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 from pacenote import plugin
 
 if TYPE_CHECKING:
-    from pacenote.records.results import TaskResult, WorkloadResult
-    from pacenote.samples import Samples
+    from pacenote._core.records.results import TaskResult, WorkloadResult
+    from pacenote._core.samples import Samples
 
 __all__ = ["Results", "StreamingExporter", "TaskExporter", "configure"]
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from pacenote import plugin
-from pacenote.calling import call, yielding_to
-from pacenote.output import Output, add_charts
+from pacenote._core.calling import call, yielding_to
+from pacenote._core.output import Output, add_charts
 
 __all__ = ["HookAction", "HookTrigger", "configure"]
 

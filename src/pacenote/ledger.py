@@ -17,11 +17,12 @@ from typing import Any, ClassVar, Protocol, TypeVar
 
 from msgspec.structs import replace
 
-from pacenote import atomic, masking, plugin
+from pacenote import atomic, plugin
+from pacenote._core import masking
+from pacenote._core.naming import owner_id
+from pacenote._core.records.ledger import Deleted, Entry, as_id, as_text
+from pacenote._core.records.plain import plain
 from pacenote.errors import PacenoteError
-from pacenote.naming import owner_id
-from pacenote.records.ledger import Deleted, Entry, as_id, as_text
-from pacenote.records.plain import plain
 
 __all__ = ["Entry", "Ledger", "ResourceKind", "configure"]
 
@@ -32,7 +33,7 @@ K = TypeVar("K", bound="type[ResourceKind]")
 class ResourceKind(plugin.Plugin):
     """Knows how to find and delete one kind of thing, from a ledger entry and the env alone.
 
-    One instance serves a whole sweep, from several threads at once. Any method may be
+    One instance serves a whole cleanup, from several threads at once. Any method may be
     ``async def``. One that raises, or passes its deadline, leaves the entry in the ledger.
     """
 
@@ -47,9 +48,9 @@ class ResourceKind(plugin.Plugin):
     LENGTHY: ClassVar[bool] = False
     """Gives ``delete`` the deadline ``context_timeout``, in place of ``plugin_timeout``."""
 
-    def __init__(self, env: Mapping[str, Any], book: "Book") -> None:
+    def __init__(self, env: Mapping[str, Any], storage: "LedgerStorage") -> None:
         self.env = env
-        self.book = book
+        self.storage = storage
 
     @classmethod
     def get_order(cls) -> int:
@@ -88,7 +89,7 @@ class ResourceKind(plugin.Plugin):
 def configure(
     name: str, order: int = 0, platform: str = "default", hidden: bool = False
 ) -> Callable[[K], K]:
-    """Register a resource kind. Kinds are swept in ascending ``order``."""
+    """Register a resource kind. Kinds are deleted in ascending ``order``."""
 
     def decorate(cls: K) -> K:
         plugin.configure(name, platform, hidden)(cls)._meta_set("order", order)
@@ -97,7 +98,7 @@ def configure(
     return decorate
 
 
-class Pen(Protocol):
+class LedgerWriter(Protocol):
     """The part of a ledger's storage that a worker can reach."""
 
     def write(self, entry: Entry, *, durable: bool) -> None:
@@ -107,7 +108,7 @@ class Pen(Protocol):
         """Drop the entry with that key, or the one that is certainly a deleted resource's."""
 
 
-class Book(Pen, Protocol):
+class LedgerStorage(LedgerWriter, Protocol):
     """A ledger's storage, as the coordinator sees it."""
 
     def entries(self, kind: str) -> list[Entry]:
@@ -116,20 +117,20 @@ class Book(Pen, Protocol):
     def exclusive(self) -> AbstractContextManager[None]:
         """Keeps other runs out, while state that they share is read and then changed."""
 
-    def sweep(self, made_by: str) -> None: ...
+    def delete_resources(self, made_by: str) -> None: ...
 
 
-_pens: dict[str, Pen] = {}
+_writers: dict[str, LedgerWriter] = {}
 
 
 @contextmanager
-def opened(workload: str, pen: Pen) -> Iterator[None]:
+def opened(workload: str, writer: LedgerWriter) -> Iterator[None]:
     """Let this process write to the ledger of a workload."""
-    _pens[workload] = pen
+    _writers[workload] = writer
     try:
         yield
     finally:
-        del _pens[workload]
+        del _writers[workload]
 
 
 class Ledger:
@@ -172,7 +173,7 @@ class Ledger:
                 data=_data(data),
                 created_at=time.time(),
             )
-            self._pen().write(entry, durable=True)
+            self._writer().write(entry, durable=True)
         return entry
 
     async def intend_async(self, kind: str, name: Any = "", **more: Any) -> Entry:
@@ -196,13 +197,13 @@ class Ledger:
             try:
                 entry = replace(entry, data={**entry.data, **_data(data)})
             finally:  # the resource exists, so its id is kept even if the data is refused
-                self._pen().write(entry, durable=False)
+                self._writer().write(entry, durable=False)
         return entry
 
     def forget(self, entry: Entry) -> None:
         """Drop an entry whose resource is gone, or was certainly never created."""
         with atomic.untimed(self._timed):
-            self._pen().erase(entry.kind, entry.key)
+            self._writer().erase(entry.kind, entry.key)
 
     def forget_id(self, kind: str, id: Any, **data: Any) -> None:
         """Drop the entry of a resource that is gone, if it is certain which entry that is.
@@ -220,28 +221,28 @@ class Ledger:
                 made_by=self._made_by,
                 iteration=self._iteration(),
             )
-            self._pen().erase(kind, deleted)
+            self._writer().erase(kind, deleted)
 
     @property
-    def book(self) -> Book:
+    def storage(self) -> LedgerStorage:
         """The storage behind the ledger. Only contexts can reach it."""
-        pen: Any = self._pen()
-        if not hasattr(pen, "sweep"):
-            raise PacenoteError("Only a context can read or sweep the ledger.")
-        book: Book = pen
-        return book
+        writer: Any = self._writer()
+        if not hasattr(writer, "delete_resources"):
+            raise PacenoteError("Only a context can read the ledger, or delete what is in it.")
+        storage: LedgerStorage = writer
+        return storage
 
-    def sweep(self) -> None:
+    def delete_now(self) -> None:
         """Delete what this context has made now, rather than after its ``cleanup()``."""
-        self.book.sweep(self._made_by)
+        self.storage.delete_resources(self._made_by)
 
     def _iteration(self) -> int:
         number = self._context.get("iteration")
         return number if type(number) is int else 0
 
-    def _pen(self) -> Pen:
+    def _writer(self) -> LedgerWriter:
         try:
-            return _pens[owner_id(self._context)]
+            return _writers[owner_id(self._context)]
         except KeyError:
             raise PacenoteError("The ledger is open only while its workload runs.") from None
 

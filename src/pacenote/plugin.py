@@ -1,11 +1,11 @@
 """The base of every plugin, and the decorators that register one."""
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, Self, TypeVar, cast
 
+from pacenote._core import registry
 from pacenote.errors import PluginError
-from pacenote.plugins import registry
 
 __all__ = ["Plugin", "base", "configure", "default_meta", "deprecated", "not_provided"]
 
@@ -31,9 +31,19 @@ class Plugin:
         cls._default_meta = {}
 
     @classmethod
-    def get(cls, name: str, platform: str | None = None, allow_hidden: bool = False) -> type[Self]:
-        """The plugin of this kind called ``name`` or ``name@platform``."""
-        return cast("type[Self]", registry.find(cls, name, platform, allow_hidden).plugin)
+    def get(
+        cls,
+        name: str,
+        platform: str | None = None,
+        allow_hidden: bool = False,
+        *,
+        prefer: Iterable[str] = (),
+    ) -> type[Self]:
+        """The plugin of this kind called ``name`` or ``name@platform``.
+
+        :param prefer: where several platforms have the name, those to try before ``default``
+        """
+        return cast("type[Self]", registry.find(cls, name, platform, allow_hidden, prefer).plugin)
 
     @classmethod
     def get_all(
@@ -72,7 +82,7 @@ class Plugin:
     @classmethod
     def get_info(cls) -> dict[str, Any]:
         """The plugin's name, platform and module, and the parts of its documentation."""
-        from pacenote.schema import parse_docstring
+        from pacenote._core.schema import parse_docstring
 
         doc = parse_docstring(inspect.cleandoc(cls._get_doc() or ""))
         return {
@@ -89,6 +99,12 @@ class Plugin:
     @classmethod
     def _get_doc(cls) -> str | None:
         return cls.__doc__
+
+    @classmethod
+    def _depth(cls, attribute: str) -> int:
+        """How far up the class's ancestry an attribute is defined."""
+        owners = (depth for depth, parent in enumerate(cls.__mro__) if attribute in vars(parent))
+        return next(owners, len(cls.__mro__))
 
     @classmethod
     def _registered(cls) -> registry.Registration:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator, Mapping
 from typing import Any, ClassVar, TypeVar
 
 from pacenote import plugin
-from pacenote.calling import finish
-from pacenote.records.results import LoadStep
-from pacenote.records.schedule import Ramp, Schedule
+from pacenote._core.calling import finish
+from pacenote._core.records.results import LoadStep
+from pacenote._core.records.schedule import Ramp, Schedule
 
 __all__ = ["LoadStep", "Ramp", "ScenarioRunner", "Schedule", "configure"]
 

@@ -7,12 +7,13 @@ from collections.abc import Callable, Mapping
 from contextlib import nullcontext
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from pacenote import atomic, branches, clock, plugin
-from pacenote.assertions import Assertions
+from pacenote import atomic, plugin
+from pacenote._core import branches, clock
+from pacenote._core.assertions import Assertions
+from pacenote._core.naming import RandomNames
+from pacenote._core.output import Output, add_charts
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import Ledger
-from pacenote.naming import RandomNames
-from pacenote.output import Output, add_charts
 from pacenote.typeutils import ArgsOf, Field
 
 __all__ = ["ArgsOf", "Field", "Scenario", "configure"]

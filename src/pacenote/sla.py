@@ -3,14 +3,21 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
-from pacenote import calling, plugin
+from pacenote import plugin
+from pacenote._core import calling
 
 if TYPE_CHECKING:
-    from pacenote.samples import Batch, Samples
+    from pacenote._core.samples import Batch, Samples
 
-__all__ = ["SLA", "configure"]
+__all__ = ["SLA", "Figures", "configure"]
 
 S = TypeVar("S", bound="type[SLA]")
+
+
+class Figures(str):
+    """Details that hold only names and figures, in which a short password is not blanked out."""
+
+    __slots__ = ()
 
 
 @plugin.base()

@@ -18,21 +18,22 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Annotated, Any, TypeVar, overload
 
-from pacenote import ledger, resources
-from pacenote.calling import finish
-from pacenote.engine.book import Book
-from pacenote.engine.control import Control
-from pacenote.engine.plan import new_uuid
+from pacenote import ledger
+from pacenote._core import resources
+from pacenote._core.calling import finish
+from pacenote._core.engine.control import Control
+from pacenote._core.engine.open_ledger import OpenLedger
+from pacenote._core.engine.plan import new_uuid
+from pacenote._core.load.arguments import Arguments
+from pacenote._core.load.context_views import context_maker
+from pacenote._core.load.isolation import Copier
+from pacenote._core.records.env import Env
+from pacenote._core.records.results import Resolution, TaskResult
+from pacenote._core.store import Store
+from pacenote._core.workers.local import LocalBackend
 from pacenote.errors import InvalidInput, PacenoteError, Problem, describe
-from pacenote.load.arguments import Arguments
-from pacenote.load.contexts import context_maker
-from pacenote.load.isolation import Copier
-from pacenote.records.env import Env
-from pacenote.records.results import Resolution, TaskResult
 from pacenote.scenario import Scenario
-from pacenote.store import Store
 from pacenote.types import Convert, ResourceType
-from pacenote.workers.local import LocalBackend
 
 __all__ = ["preview", "projects", "resolve", "run_iteration"]
 
@@ -163,14 +164,16 @@ def _as_sent(name: str, value: Any) -> Any:
 def _ledger(context: dict[str, Any]) -> Iterator[None]:
     with tempfile.TemporaryDirectory() as home, Store(home) as store:
         store.add_task(TaskResult(uuid=context["task"]["uuid"]), [])
-        book = Book(store.ledger, context["env"], Control(), lambda text, done, total: None)
-        with ledger.opened(context["owner_id"], book):
+        open_ledger = OpenLedger(
+            store.ledger, context["env"], Control(), lambda text, done, total: None
+        )
+        with ledger.opened(context["owner_id"], open_ledger):
             try:
                 yield
-                book.ended_well("")
+                open_ledger.ended_well("")
             finally:
-                book.sweep()
-        for leftover in book.leftovers():
+                open_ledger.delete_resources()
+        for leftover in open_ledger.leftovers():
             entry = leftover.entry
             raise PacenoteError(
                 f"The {entry.kind} {entry.name or entry.id} was left behind. {leftover.reason}"

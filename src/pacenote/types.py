@@ -3,16 +3,21 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pacenote._core.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
+from pacenote._core.records.results import Match
+from pacenote._core.resources.base import Missing, ResourceType
+from pacenote._core.resources.deferred import ByProject, DeferredResource, for_project
+from pacenote._core.resources.lookup import Lookup, LookupSpec, Query, View
+from pacenote._core.resources.markers import Convert, ConvertConfig, convert
+from pacenote._core.resources.objects import (
+    _id_from_name,
+    _name_from_id,
+    obj_from_id,
+    obj_from_name,
+)
+from pacenote._core.resources.paths import LocalPath, find_file
+from pacenote._core.resources.resolver import Resolver
 from pacenote.plugin import configure
-from pacenote.records.results import Match
-from pacenote.resources.base import Missing, ResourceType
-from pacenote.resources.deferred import ByProject, DeferredResource, for_project
-from pacenote.resources.lookup import Lookup, LookupSpec, Query, View
-from pacenote.resources.markers import Convert, ConvertConfig, convert
-from pacenote.resources.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
-from pacenote.resources.objects import _id_from_name, _name_from_id, obj_from_id, obj_from_name
-from pacenote.resources.paths import LocalPath, find_file
-from pacenote.resources.resolver import Resolver
 from pacenote.scenario import Scenario
 
 __all__ = [

@@ -4,8 +4,8 @@ import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
-from pacenote import schema as _schema
-from pacenote.schema import ArgsOf, Field, UnsupportedType, hint_to_schema
+from pacenote._core import schema as _schema
+from pacenote._core.schema import ArgsOf, Field, UnsupportedType, hint_to_schema
 
 __all__ = ["ArgsOf", "Field", "UnsupportedType", "arguments_schema", "hint_to_schema"]
 

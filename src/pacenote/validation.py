@@ -11,7 +11,7 @@ __all__ = ["ValidationError", "Validator", "add", "add_default", "configure", "v
 P = TypeVar("P", bound="type[plugin.Plugin]")
 
 Phase = Literal["syntax", "env", "workload"]
-Use = tuple[str, tuple[Any, ...], dict[str, Any]]
+ValidatorCall = tuple[str, tuple[Any, ...], dict[str, Any]]
 """A validator's name, and the arguments that it is built with."""
 
 
@@ -87,5 +87,5 @@ def add_default(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:
     return decorate
 
 
-def validators_of(cls: type[plugin.Plugin]) -> list[Use]:
+def validators_of(cls: type[plugin.Plugin]) -> list[ValidatorCall]:
     return list(cls._meta_get("validators", []))

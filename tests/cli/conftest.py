@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated
 
 from pacenote import atomic, context, ledger, platform, scenario, types
-from pacenote.records.results import Match
+from pacenote._core.records.results import Match
 
 
 @ledger.configure(name="crate")

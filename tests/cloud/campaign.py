@@ -32,7 +32,7 @@ from footprint import Footprint
 from inventory import Cloud
 from tenancy import QUOTAS, broad_roles, existing_project, overridden
 
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 HERE = Path(__file__).parent
 PROGRAM = Path(sys.executable).with_name("pacenote")

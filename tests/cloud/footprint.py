@@ -4,7 +4,7 @@ import json
 import sqlite3
 from contextlib import closing
 
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 # The ledger forgets what is deleted, so a trigger keeps the ids of all that it ever held.
 _TRIGGERS = "CREATE TABLE IF NOT EXISTS seen (record);" + "".join(

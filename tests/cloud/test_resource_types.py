@@ -12,7 +12,7 @@ from footprint import Footprint
 from inventory import LISTINGS
 
 from pacenote import api, scenario, testing, types
-from pacenote.engine.envs import build_env
+from pacenote._core.engine.environment import build_env
 from pacenote.errors import InvalidInput
 from pacenote.openstack.arguments import Flavor, Image, VolumeType
 from pacenote.openstack.credentials import Accounts

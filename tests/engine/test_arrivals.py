@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacenote.load.arrivals import Share, arrivals, concurrency_at
+from pacenote._core.load.arrivals import Share, arrivals, concurrency_at
 from pacenote.runner import Ramp, Schedule
 
 levels = st.integers(0, 200).map(float)

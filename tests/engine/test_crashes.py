@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
+from pacenote._core.store import Store
 from pacenote.errors import NotFound
-from pacenote.store import Store
 
 PLUGINS = """
     import os, time

@@ -8,8 +8,8 @@ import threading
 import pytest
 
 from pacenote import scenario
+from pacenote._core.store import Store
 from pacenote.context import map_parallel
-from pacenote.store import Store
 
 CORES = len(os.sched_getaffinity(0))
 

@@ -106,12 +106,13 @@ def test_a_warmup_neither_fails_a_workload_nor_dilutes_its_failures(pacenote, fi
 def test_a_search_does_not_blame_the_target_for_what_the_generator_lacks(pacenote, lacking):
     pacenote.plugin("""
         import socket
-        from pacenote import http, scenario
+        from pacenote import scenario
+        from pacenote import http
 
         held = []
 
         @scenario.configure(name="Test.use")
-        class Use(scenario.Scenario):
+        class PluginUse(scenario.Scenario):
             def run(self, row=None):
                 if row is None and self.context["iteration"] > 15:
                     try:

@@ -10,16 +10,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacenote import clock, scenario
-from pacenote.engine.schedules import Schedules
-from pacenote.load.arrivals import Share, opening_count
-from pacenote.load.lanes import Host, Lane
-from pacenote.load.loop import Loop, Work
-from pacenote.load.pacers import Closed, Open
-from pacenote.load.recorder import Recorder
+from pacenote import scenario
+from pacenote._core import clock
+from pacenote._core.engine.scheduling import Schedules
+from pacenote._core.load.arrivals import Share, opening_count
+from pacenote._core.load.loop import Loop, Work
+from pacenote._core.load.pacers import Closed, Open
+from pacenote._core.load.recorder import Recorder
+from pacenote._core.load.slots import Host, Slot
+from pacenote._core.samples import Batch
+from pacenote._core.samples.packing import pack
 from pacenote.runner import ScenarioRunner
-from pacenote.samples import Batch
-from pacenote.samples.packing import pack
 
 ZERO = 1000.0
 TICK = 0.05
@@ -27,7 +28,7 @@ TICK = 0.05
 
 
 class World(Host):
-    """Runs lanes one event at a time, and moves the clock only between events."""
+    """Runs slots one event at a time, and moves the clock only between events."""
 
     def __init__(self):
         self.now, self.events, self.order = ZERO, [], itertools.count()
@@ -36,9 +37,9 @@ class World(Host):
         heapq.heappush(self.events, (moment, next(self.order), action))
 
     def start(self, body, register):
-        lane = VirtualLane(self, body)
-        register(lane)
-        return lane
+        slot = VirtualSlot(self, body)
+        register(slot)
+        return slot
 
     def run(self, loop):
         while (due := loop.tend()) is not None:
@@ -52,11 +53,11 @@ class World(Host):
 
 @types.coroutine
 def wait(seconds):
-    """With None, until the lane is woken."""
+    """With None, until the slot is woken."""
     yield seconds
 
 
-class VirtualLane(Lane):
+class VirtualSlot(Slot):
     def __init__(self, world, body):
         super().__init__()
         self.world, self.steps = world, body(self)

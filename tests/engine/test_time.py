@@ -361,7 +361,8 @@ def test_the_idle_threads_of_a_library_do_not_make_a_pause_work(run_task):
 def test_no_request_has_to_import_anything(pacenote):
     pacenote.plugin("""
         import contextlib, sys
-        from pacenote import http, scenario
+        from pacenote import scenario
+        from pacenote import http
 
         @scenario.configure(name="Test.imports")
         class Imports(scenario.Scenario):

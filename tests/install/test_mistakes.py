@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from pacenote._core import registry
 from pacenote.context import Context
 from pacenote.errors import PluginNotFound
-from pacenote.plugins import registry
 from pacenote.scenario import Scenario
 
 CATALOGUE = Path(__file__).parents[3] / "shared" / "rally" / "catalogue.tsv"

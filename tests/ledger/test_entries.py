@@ -12,11 +12,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import ledger, masking, scenario, testing
-from pacenote.engine.book import Book
-from pacenote.engine.control import Control
+from pacenote._core.engine.control import Control
+from pacenote._core.engine.open_ledger import OpenLedger
+from pacenote._core.records.results import TaskResult
+from pacenote._core.store import Store
 from pacenote.errors import PacenoteError
-from pacenote.records.results import TaskResult
-from pacenote.store import Store
 
 deleted = []
 
@@ -187,7 +187,7 @@ def test_whatever_exists_is_in_the_ledger_however_ids_repeat(tmp_path_factory, s
     existing, made = set(), set()
     with Store(tmp_path_factory.getbasetemp() / "repeats") as store:
         store.add_task(task := TaskResult(uuid=str(uuid.uuid4())), [])
-        with ledger.opened("w", Book(store.ledger, {}, Control(), print)):
+        with ledger.opened("w", OpenLedger(store.ledger, {}, Control(), print)):
             for action, iteration, parent, id_ in steps:
                 context = {"task": {"uuid": task.uuid}, "owner_id": "w", "iteration": iteration}
                 book = scenario.Scenario(context).ledger

@@ -6,7 +6,8 @@ import pytest
 
 PLUGINS = """
     import os
-    from pacenote import context, http, ledger, scenario
+    from pacenote import context, ledger, scenario
+    from pacenote import http
 
     URL = os.environ["THINGS"]
 

@@ -27,7 +27,7 @@ PLUGINS = """
 
     @ledger.configure(name="hanging", order=1)
     class Hanging(Files):
-        def __init__(self, env, book):
+        def __init__(self, env, storage):
             step("__init__")
 
         def place(self):

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from pacenote import schema
+from pacenote._core import schema
 from pacenote.cli.manual import input_of
 from pacenote.context import Context
 from pacenote.scenario import Scenario

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
+from pacenote._core.scanning import scan
 from pacenote.plugin import Plugin
-from pacenote.plugins.sources import scan
 
 
 def test_every_built_in_name_can_be_read_from_its_source():

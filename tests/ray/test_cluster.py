@@ -23,7 +23,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from pacenote.store import Store
+from pacenote._core.store import Store
 
 pytestmark = [
     pytest.mark.skipif(find_spec("ray") is None, reason="needs the ray extra"),
@@ -36,7 +36,8 @@ PLUGINS = """
     import hashlib, os, sys, time
     from pathlib import Path
     from typing import Annotated
-    from pacenote import atomic, http, ledger, platform, scenario, types
+    from pacenote import atomic, ledger, platform, scenario, types
+    from pacenote import http
 
     @ledger.configure(name="thing")
     class Things(ledger.ResourceKind):

@@ -4,11 +4,11 @@ import heapq
 
 import numpy as np
 
-from pacenote.records.results import SubtaskInfo, TaskResult, WorkloadResult
-from pacenote.records.rows import Rows
-from pacenote.records.task import Workload
-from pacenote.samples import Batch, Samples, summarize
-from pacenote.samples.packing import pack
+from pacenote._core.records.results import SubtaskInfo, TaskResult, WorkloadResult
+from pacenote._core.records.rows import Rows
+from pacenote._core.records.task import Workload
+from pacenote._core.samples import Batch, Samples, summarize
+from pacenote._core.samples.packing import pack
 
 
 class Simulated:

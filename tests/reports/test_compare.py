@@ -6,10 +6,10 @@ import re
 import numpy as np
 import pytest
 
-from pacenote.reports.compare import series, text
-from pacenote.reports.compare.comparison import compare
-from pacenote.reports.compare.estimates import student_t
-from pacenote.samples import Samples
+from pacenote._core.reports.compare import series, text
+from pacenote._core.reports.compare.comparison import compare
+from pacenote._core.reports.compare.estimates import student_t
+from pacenote._core.samples import Samples
 
 STEADY = np.random.default_rng(0).lognormal(-3, 0.05, 200)
 

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pacenote.reports.compare import text
-from pacenote.reports.compare.comparison import compare
+from pacenote._core.reports.compare import text
+from pacenote._core.reports.compare.comparison import compare
 from tests.reports import simulation as sim
 
 briefly = functools.partial(sim.at_a_rate, count=2000, seconds=4)

@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pacenote.reports import imported_samples
-from pacenote.samples import errors
+from pacenote._core.reports import imported_samples
+from pacenote._core.samples import errors
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "shop.py", line 3, in run\n'
 

@@ -13,9 +13,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from pacenote import exporter
+from pacenote._core.reports.exporting import export, find_exporter
+from pacenote._core.reports.importing import MAX_BYTES, read_runs
 from pacenote.errors import PacenoteError
-from pacenote.reports.exporting import export, find_exporter
-from pacenote.reports.importing import MAX_BYTES, read_runs
 
 HOOK = {"action": {"sys_call": "true"}, "trigger": {"event": {"unit": "iteration", "at": [1]}}}
 TASK = {
@@ -112,7 +112,7 @@ def test_our_json_imports_with_nothing_lost(pacenote):
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.integers(0, 50), max_size=40), st.integers(1, 7))
 def test_iterations_come_out_in_order_of_start(files, monkeypatch, starts, rows):
-    monkeypatch.setattr("pacenote.reports.imported_samples._BATCH_ROWS", rows)
+    monkeypatch.setattr("pacenote._core.reports.imported_samples._BATCH_ROWS", rows)
     workload = files.workload([1] * len(starts))
     for iteration, start in zip(workload["data"], starts, strict=True):
         iteration.update(timestamp=1e9 + start, atomic_actions=[])

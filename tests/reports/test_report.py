@@ -9,8 +9,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import numpy as np
 import pytest
 
-from pacenote.reports.html.report import report
-from pacenote.reports.html.trends import trends
+from pacenote._core.reports.html.task_page import report
+from pacenote._core.reports.html.trends import trends
 
 UNDRAWN = (
     "[...document.querySelectorAll('.chart')].filter(box => !box.querySelector('svg path')).length"

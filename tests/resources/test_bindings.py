@@ -12,7 +12,8 @@ import typing_extensions as extensions
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacenote import context, resources, scenario, schema, settings, testing, types
+from pacenote import context, scenario, settings, testing, types
+from pacenote._core import resources, schema
 from pacenote.errors import InvalidInput
 from pacenote.types import Convert
 from pacenote.typeutils import ArgsOf, Field

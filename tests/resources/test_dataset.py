@@ -12,7 +12,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pacenote import masking, resources, scenario, testing, types
+from pacenote import scenario, testing, types
+from pacenote._core import masking, resources
 from pacenote.errors import InvalidInput, ResourceError
 
 ROWS = [{"id": "007", "name": "Zoë, 😀"}, {"id": "1.50", "name": "no"}]

@@ -11,7 +11,8 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pacenote import context, masking, testing
+from pacenote import context, testing
+from pacenote._core import masking
 from pacenote.errors import InvalidInput
 
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any
 
 import pytest
 
-from pacenote import context, resources, scenario, testing, types
+from pacenote import context, scenario, testing, types
+from pacenote._core import resources
 from pacenote.errors import InvalidInput, PacenoteError
 from pacenote.types import Convert
 

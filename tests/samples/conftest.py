@@ -3,9 +3,9 @@ from array import array
 import msgspec
 import pytest
 
-from pacenote.records.rows import Rows
-from pacenote.samples import Batch, Samples
-from pacenote.samples.packing import Packed, pack
+from pacenote._core.records.rows import Rows
+from pacenote._core.samples import Batch, Samples
+from pacenote._core.samples.packing import Packed, pack
 
 ZERO = 5000.0
 """The start of the load on the worker's clock."""

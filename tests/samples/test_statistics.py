@@ -8,7 +8,7 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from pacenote.samples import percentiles, summarize
+from pacenote._core.samples import percentiles, summarize
 from pacenote.sla import SLA
 
 quick = settings(derandomize=True, deadline=None, max_examples=40, database=None)

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pacenote._core.schema import check, conform
 from pacenote.errors import PluginError
-from pacenote.schema import check, conform
 
 DRAFT_4 = "http://json-schema.org/draft-04/schema"
 DRAFT_7 = "http://json-schema.org/draft-07/schema"

@@ -23,8 +23,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pacenote import typeutils
-from pacenote.errors import PluginError
-from pacenote.schema import (
+from pacenote._core.schema import (
     ArgsOf,
     Field,
     UnsupportedType,
@@ -36,6 +35,7 @@ from pacenote.schema import (
     parse_docstring,
     schema_rows,
 )
+from pacenote.errors import PluginError
 
 T = TypeVar("T")
 

@@ -112,7 +112,7 @@ class Hook(hook.HookAction):
 
 
 @sla.configure(name="careless")
-class Judge(sla.SLA):
+class SlaChecker(sla.SLA):
     CONFIG_SCHEMA = ANYTHING
 
     def add_iteration(self, iteration):

@@ -12,7 +12,8 @@ from typing import Annotated, TypedDict
 
 import pytest
 
-from pacenote import api, context, http, ledger, masking, scenario
+from pacenote import api, context, http, ledger, scenario
+from pacenote._core import masking
 from pacenote.errors import PacenoteError
 from pacenote.typeutils import Field
 

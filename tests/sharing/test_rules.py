@@ -9,7 +9,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pacenote import masking
+from pacenote._core import masking
 
 RANDOM = "Zq81LmZp04xWv7"
 

@@ -4,8 +4,8 @@ import subprocess
 
 import pytest
 
+from pacenote._core.store import Store, disk
 from pacenote.errors import StoreError
-from pacenote.store import Store, disk
 
 PLUGINS = """
     import os

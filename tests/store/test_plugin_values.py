@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import context, scenario, testing, types
+from pacenote._core.records import results, task
+from pacenote._core.records.schedule import Ramp, Schedule
+from pacenote._core.store import Store
 from pacenote.errors import PacenoteError, StoreError
-from pacenote.records import results, task
-from pacenote.records.schedule import Ramp, Schedule
-from pacenote.store import Store
 
 
 def nested(depth):

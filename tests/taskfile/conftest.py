@@ -1,6 +1,6 @@
 import pytest
 
-from pacenote import taskfile
+from pacenote._core import taskfile
 
 
 @pytest.fixture

@@ -7,8 +7,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pacenote._core.taskfile import read_document, template_args
 from pacenote.errors import UnreadableFile
-from pacenote.taskfile import read_document, template_args
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +85,8 @@ def test_a_missing_file_suggests_its_neighbour(tmp_path):
 
 CAPPED = """
 import resource, sys
-from pacenote import errors, taskfile
+from pacenote import errors
+from pacenote._core import taskfile
 resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
 try:

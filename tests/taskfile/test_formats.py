@@ -9,10 +9,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pacenote import taskfile
+from pacenote._core import taskfile
+from pacenote._core.records.task import Hook, Workload
+from pacenote._core.schema import check
 from pacenote.errors import UnreadableFile
-from pacenote.records.task import Hook, Workload
-from pacenote.schema import check
 
 ROOT = Path(__file__).parents[2]
 SAMPLES = ROOT.parent / "shared/rally/tasks"

@@ -1,8 +1,8 @@
 import pytest
 
-from pacenote import taskfile
+from pacenote._core import taskfile
+from pacenote._core.taskfile import limits
 from pacenote.errors import UnreadableFile
-from pacenote.taskfile import limits
 
 
 def args_of(task):

@@ -4,7 +4,8 @@ import random
 import time
 from typing import Annotated, Any
 
-from pacenote import atomic, clock, context, scenario
+from pacenote import atomic, context, scenario
+from pacenote._core import clock
 from pacenote.errors import ContextError, PacenoteError
 from pacenote.typeutils import Field
 
@@ -189,6 +190,7 @@ def _chart(title: str, data: Any, **labels: str) -> dict[str, Any]:
 class DummyContext(context.Context):
     """Set up nothing, and fail if asked to."""
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {
         "type": "object",
         "properties": {

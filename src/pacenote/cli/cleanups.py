@@ -3,23 +3,23 @@
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
+from pacenote._core.records.ledger import Entry, Leftover
+from pacenote._core.records.results import TaskResult
+from pacenote._core.reports.figures import counted
+from pacenote._core.store import Store
 from pacenote.cli import options
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.terminal import Line, Styled, program
-from pacenote.records.ledger import Entry, Leftover
-from pacenote.records.results import TaskResult
-from pacenote.reports.figures import counted
-from pacenote.store import Store
 
 if TYPE_CHECKING:
-    from pacenote.engine.recovery import Cleanup
+    from pacenote._core.engine.recovery import Cleanup
 
 
 def clean_up(
     store: Store, tasks: Iterable[TaskResult], *, env: str | None = None, dry_run: bool = False
 ) -> list["Cleanup"]:
-    from pacenote.engine import recovery
+    from pacenote._core.engine import recovery
 
     options.load_plugins()
     done = []

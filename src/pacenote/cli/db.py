@@ -3,10 +3,10 @@
 import click
 
 from pacenote import settings
+from pacenote._core.store import Envs, Store
+from pacenote._core.store.database import FORMAT
 from pacenote.cli.parsing import Group
 from pacenote.cli.terminal import echo
-from pacenote.store import Envs, Store
-from pacenote.store.database import FORMAT
 
 group = Group("db", help="Look after the store. No set-up is needed before the first task.")
 COMMANDS = {"db": group}

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
+from pacenote._core.masking import MASK
+from pacenote._core.records.env import Env
+from pacenote._core.reports import figures
+from pacenote._core.store import Envs
 from pacenote.cli import environments, options
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program
-from pacenote.masking import MASK
-from pacenote.records.env import Env
-from pacenote.reports import figures
-from pacenote.store import Envs
 
 group = Group("deployment", help="The env commands, as older scripts spell them.")
 COMMANDS = {"deployment": group}

@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
+from pacenote._core.records.env import Env
+from pacenote._core.reports.figures import inline
+from pacenote._core.store import Envs
 from pacenote.cli import environments, options
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
-from pacenote.records.env import Env
-from pacenote.reports.figures import inline
-from pacenote.store import Envs
 
 group = Group("env", help="Keep the systems that tasks run against.")
 COMMANDS = {"env": group}
@@ -39,7 +39,7 @@ def create(
     as_json: bool,
 ) -> None:
     """Store a new env, and make it the current one."""
-    from pacenote.taskfile import template_args
+    from pacenote._core.taskfile import template_args
 
     fields = {"description": description, "extras": dict(template_args(extras))}
     env = environments.create(name, spec, from_sysenv, **fields)

@@ -7,17 +7,17 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import replace
 
-from pacenote import masking
+from pacenote._core import masking
+from pacenote._core.records.env import Env
+from pacenote._core.records.results import TaskResult
+from pacenote._core.reports import figures
+from pacenote._core.store import Envs, Store
 from pacenote.cli import options
 from pacenote.errors import PacenoteError, describe
-from pacenote.records.env import Env
-from pacenote.records.results import TaskResult
-from pacenote.reports import figures
-from pacenote.store import Envs, Store
 
 if TYPE_CHECKING:
-    from pacenote.engine.recovery import Cleanup
-    from pacenote.taskfile import Document
+    from pacenote._core.engine.recovery import Cleanup
+    from pacenote._core.taskfile import Document
 
 LOG = logging.getLogger(__name__)
 
@@ -41,7 +41,7 @@ def is_current(env: Env) -> bool:
 
 def create(name: str, file: str | None, from_environ: bool, **fields: Any) -> Env:
     """Store a new env, with those of ``fields`` that are not empty in place of its spec's."""
-    from pacenote.taskfile import read_document
+    from pacenote._core.taskfile import read_document
 
     if not name.strip():
         raise PacenoteError("An env's name cannot be empty.")
@@ -58,7 +58,7 @@ def create(name: str, file: str | None, from_environ: bool, **fields: Any) -> En
 
 
 def recreate(env: Env, file: str | None) -> Env:
-    from pacenote.taskfile import read_document
+    from pacenote._core.taskfile import read_document
 
     spec = read_document(file) if file is not None else env.as_context()["spec"]
     options.load_plugins()
@@ -83,8 +83,8 @@ def clean_up(env: Env) -> tuple[list["Cleanup"], dict[str, dict[str, Any]]]:
 
 def destroy(env: Env, *, cleanup: bool = True) -> None:
     """Undo the env's platforms, unless a task still needs them."""
+    from pacenote._core.engine.environment import destroy_env
     from pacenote.cli import cleanups, terminal
-    from pacenote.engine.envs import destroy_env
 
     if env.status == DESTROYED:
         return
@@ -107,13 +107,13 @@ def delete(env: Env) -> None:
 
 
 def health(env: Env) -> dict[str, dict[str, Any]]:
-    from pacenote.engine import envs
+    from pacenote._core.engine import environment
 
     if env.status == DESTROYED:
         raise PacenoteError(f"The env {env.name!r} has been destroyed.")
     options.load_plugins()
     masking.collect(env.as_context())
-    return {name: envs.health(env, name) for name in env.platforms}
+    return {name: environment.health(env, name) for name in env.platforms}
 
 
 def info(env: Env) -> dict[str, dict[str, Any]]:
@@ -164,7 +164,7 @@ def masked(value: Any, under: Any = None) -> Any:
 
 def _built(spec: "Document | dict[str, Any]", name: str, /, **fields: Any) -> Env:
     """Create and store an env. Its platforms are destroyed unless all of that succeeds."""
-    from pacenote.engine.envs import build_env
+    from pacenote._core.engine.environment import build_env
 
     with ExitStack() as undo:
         if isinstance(spec, dict):
@@ -178,8 +178,8 @@ def _built(spec: "Document | dict[str, Any]", name: str, /, **fields: Any) -> En
 
 
 def _spec_from_environ() -> dict[str, Any]:
-    from pacenote.calling import call
-    from pacenote.engine.envs import spec_from_environ
+    from pacenote._core.calling import call
+    from pacenote._core.engine.environment import spec_from_environ
     from pacenote.platform import Platform
 
     spec, reasons = spec_from_environ(Platform.get_all())
@@ -193,8 +193,8 @@ def _spec_from_environ() -> dict[str, Any]:
 
 
 def _ask(env: Env, platform: str, method: str) -> dict[str, Any]:
-    from pacenote.calling import LENGTHY, call
-    from pacenote.engine.envs import platform_of
+    from pacenote._core.calling import LENGTHY, call
+    from pacenote._core.engine.environment import platform_of
 
     masking.collect(env.as_context())
     try:

@@ -2,9 +2,9 @@
 
 import logging
 
+from pacenote._core.printing import masked
 from pacenote.cli import terminal
 from pacenote.cli.terminal import Styled
-from pacenote.printing import masked
 
 _COLOURS = {"DEBUG": "dim", "INFO": "dim", "WARNING": "yellow"}
 

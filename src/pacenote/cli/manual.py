@@ -8,13 +8,13 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pacenote import resources, schema, settings, validation
+from pacenote import settings, validation
+from pacenote._core import registry, resources, schema
+from pacenote._core.reports.figures import inline
+from pacenote._core.resources.input_schemas import options_schema
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.plugin import Plugin
-from pacenote.plugins import registry
-from pacenote.reports.figures import inline
-from pacenote.resources.schemas import options_schema
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 

@@ -26,7 +26,7 @@ def _complete_task(ctx: click.Context, param: click.Parameter, typed: str) -> li
 
 
 def _complete_env(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from pacenote.store import Envs
+    from pacenote._core.store import Envs
 
     return [env.name for env in Envs().all() if env.name.startswith(typed)]
 
@@ -122,7 +122,7 @@ def one_of(what: str, listed: str | None, flagged: str | None) -> str | None:
 
 
 def current_task() -> str:
-    from pacenote.store import Envs
+    from pacenote._core.store import Envs
 
     if uuid := Envs().default("task"):
         return uuid

@@ -4,11 +4,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from pacenote.cli.resolutions import resolution_lines
-from pacenote.cli.tables import columns, padded, paragraph, shortened
-from pacenote.cli.terminal import Line, Styled, one_line, program
-from pacenote.records.ledger import Leftover
-from pacenote.records.results import (
+from pacenote._core.records.ledger import Leftover
+from pacenote._core.records.results import (
     LIVE_STATUSES,
     Failure,
     LoadStep,
@@ -17,9 +14,12 @@ from pacenote.records.results import (
     TaskResult,
     WorkloadResult,
 )
-from pacenote.records.task import Workload
-from pacenote.reports import figures, step_notes
-from pacenote.reports.figures import counted, inline, seconds
+from pacenote._core.records.task import Workload
+from pacenote._core.reports import figures, step_notes
+from pacenote._core.reports.figures import counted, inline, seconds
+from pacenote.cli.resolutions import resolution_lines
+from pacenote.cli.tables import columns, padded, paragraph, shortened
+from pacenote.cli.terminal import Line, Styled, one_line, program
 
 _MOST_ERROR_KINDS = 8
 _MOST_MESSAGES = 3

@@ -6,15 +6,15 @@ from typing import TYPE_CHECKING
 
 import click
 
-from pacenote import masking, settings
+from pacenote import settings
+from pacenote._core import discovery, masking, registry
+from pacenote._core.reports.figures import inline
 from pacenote.cli import options
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import boxed, paragraph
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
-from pacenote.plugins import discovery, registry
-from pacenote.reports.figures import inline
 
 if TYPE_CHECKING:
     from pacenote.cli.manual import Page
@@ -137,7 +137,7 @@ def reference(built_in: bool) -> None:
         options.load_plugins()
     _declare_settings()
     found = [
-        cls for cls in Plugin.get_all() if not built_in or discovery.is_built_in(cls.__module__)
+        cls for cls in Plugin.get_all() if not built_in or discovery.is_replaceable(cls.__module__)
     ]
     show([line] for line in manual.markdown(found))
 

@@ -9,7 +9,8 @@ from typing import Any
 import click
 
 import pacenote
-from pacenote import masking, settings
+from pacenote import settings
+from pacenote._core import masking
 from pacenote.cli import logs, refusals, terminal
 from pacenote.cli.parsing import Group
 from pacenote.cli.tables import paragraph

@@ -8,11 +8,11 @@ import time
 from collections.abc import Callable
 from typing import Self
 
+from pacenote._core.engine.observer import LoadProgress, Observer
+from pacenote._core.reports import figures
 from pacenote.cli import terminal
 from pacenote.cli.tables import shortened, width_of
 from pacenote.cli.terminal import Line, Styled
-from pacenote.engine.observer import LoadProgress, Observer
-from pacenote.reports import figures
 
 LOG = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 
 from msgspec.structs import replace
 
+from pacenote._core.records.results import TaskResult
 from pacenote.errors import StoreError
-from pacenote.records.results import TaskResult
 
 
 class Attempt:
@@ -41,7 +41,7 @@ def store(error: BaseException) -> None:
 
 def note(task: TaskResult, *, use: bool) -> None:
     """The refusal has been stored as that task."""
-    from pacenote.store import Envs, Store
+    from pacenote._core.store import Envs, Store
 
     attempt.stored = True
     with suppress(StoreError):
@@ -54,7 +54,7 @@ def note(task: TaskResult, *, use: bool) -> None:
 
 def forget_current() -> None:
     """So that not even a run that is killed before it is stored leaves an earlier one current."""
-    from pacenote.store import Envs
+    from pacenote._core.store import Envs
 
     with suppress(OSError):
         Envs().forget_default("task")

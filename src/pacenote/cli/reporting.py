@@ -9,15 +9,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from pacenote._core.printing import printable, unguarded
 from pacenote.cli import options, tables
 from pacenote.cli.terminal import Line, Styled, echo, one_line, show
 from pacenote.errors import NotFound, PacenoteError
-from pacenote.printing import printable, unguarded
 
 if TYPE_CHECKING:
+    from pacenote._core.reports.compare.comparison import Comparison
+    from pacenote._core.reports.files import Pieces
     from pacenote.exporter import Results
-    from pacenote.reports.compare.comparison import Comparison
-    from pacenote.reports.files import Pieces
 
 _EXIT_CODES = {"ok": 0, "regression": 2, "failed": 2, "inconclusive": 3}
 _COLOURS = {
@@ -122,8 +122,8 @@ def trends(
 @click.option("--env", "--deployment", "env", metavar="NAME", help="File the tasks under this env.")
 def import_(listed: str | None, flagged: str | None, tags: Sequence[str], env: str | None) -> None:
     """Store the tasks of a JSON report that Rally or Pacenote wrote."""
-    from pacenote.reports.importing import read_runs
-    from pacenote.store import Envs, Store
+    from pacenote._core.reports.importing import read_runs
+    from pacenote._core.store import Envs, Store
 
     if not (name := options.one_of("file", listed, flagged)):
         raise click.UsageError("Name the file to import.")
@@ -177,8 +177,8 @@ def compare(
     Exits with 0 if every workload of BASE was compared and held, with 2 on a regression or a new
     failure, and otherwise with 3.
     """
-    from pacenote.reports.compare import comparison
-    from pacenote.reports.files import write_file
+    from pacenote._core.reports.compare import comparison
+    from pacenote._core.reports.files import write_file
 
     implied = _COMPARISON_ENDINGS.get(os.path.splitext(out or "")[1].lower(), "markdown")
     kind = _one_format({**formats, "json": as_json}, implied if out else "")
@@ -195,10 +195,10 @@ def compare(
 def _written(found: "Comparison", kind: str) -> "Pieces":
     import msgspec
 
-    from pacenote.reports.compare import text
+    from pacenote._core.reports.compare import text
 
     if kind == "html":
-        from pacenote.reports.html.comparison import comparison_page
+        from pacenote._core.reports.html.comparison import comparison_page
 
         return comparison_page(found)
     if kind == "json":
@@ -208,7 +208,7 @@ def _written(found: "Comparison", kind: str) -> "Pieces":
 
 def _comparison_lines(found: "Comparison") -> Iterator[Line]:
     """The verdict is last, where a log ends."""
-    from pacenote.reports.compare import text
+    from pacenote._core.reports.compare import text
 
     yield "Base: ", one_line(text.described(found.base))
     yield "New:  ", one_line(text.described(found.new))
@@ -253,8 +253,8 @@ def _one_format(flags: dict[str, bool], default: str) -> str:
 
 def _runs(names: Sequence[str], env: str | None, out: str | None) -> "list[Results]":
     """The runs that are named; else all that ran on ``env``; else the current one."""
-    from pacenote.reports.sources import find_runs
-    from pacenote.store import Store
+    from pacenote._core.reports.sources import find_runs
+    from pacenote._core.store import Store
 
     if env and not names:
         return _stored((), env)
@@ -266,8 +266,8 @@ def _runs(names: Sequence[str], env: str | None, out: str | None) -> "list[Resul
 
 
 def _stored(tags: Sequence[str], env: str | None) -> "list[Results]":
-    from pacenote.reports.sources import with_tags
-    from pacenote.store import Envs, Store
+    from pacenote._core.reports.sources import with_tags
+    from pacenote._core.store import Envs, Store
 
     if runs := with_tags(Store(), tags, Envs().get(env).uuid if env else None):
         return runs
@@ -276,7 +276,7 @@ def _stored(tags: Sequence[str], env: str | None) -> "list[Results]":
 
 
 def _export(kind: str, runs: "list[Results]", to: str | None, browse: bool = False) -> None:
-    from pacenote.reports import exporting
+    from pacenote._core.reports import exporting
 
     if browse and not to:
         raise click.UsageError("--open needs a file to open. Name one with --out.")
@@ -293,7 +293,7 @@ def _export(kind: str, runs: "list[Results]", to: str | None, browse: bool = Fal
 
 
 def _print(pieces: "Pieces") -> None:
-    from pacenote.reports.files import write_to
+    from pacenote._core.reports.files import write_to
 
     if sys.stdout.isatty():
         for piece in pieces:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from pacenote._core.records.results import Match, Resolution
+from pacenote._core.reports.figures import counted, inline
 from pacenote.cli.tables import paragraph, shortened, width_of
 from pacenote.cli.terminal import Line, Styled, one_line, size
-from pacenote.records.results import Match, Resolution
-from pacenote.reports.figures import counted, inline
 
 _MOST_MATCHES = 4
 _MOST_PROJECTS = 3

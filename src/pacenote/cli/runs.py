@@ -6,14 +6,14 @@ from typing import Any
 
 import click
 
+from pacenote._core.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
+from pacenote._core.reports import figures
+from pacenote._core.store import Envs, Run, Store
 from pacenote.cli import logs, options, outcome
 from pacenote.cli.options import Command, Several
 from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
-from pacenote.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
-from pacenote.reports import figures
-from pacenote.store import Envs, Run, Store
 
 # Scripts ask for Rally's other statuses too, which no task here ever has.
 _STATUSES = (
@@ -177,8 +177,8 @@ def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_j
     With no id, those of every task that has ended. Exits with 1 if anything is still left, or if
     a task that is named was imported without finishing its cleanup.
     """
+    from pacenote._core.engine import recovery
     from pacenote.cli import cleanups
-    from pacenote.engine import recovery
 
     if forget and (dry_run or not uuids):
         raise click.UsageError("--forget needs a task's id, and no --dry-run.")
@@ -274,7 +274,7 @@ def _filtered(
 
 
 def _show_iterations(run: Run, result: WorkloadResult) -> None:
-    from pacenote.reports import action_columns
+    from pacenote._core.reports import action_columns
 
     samples, ran = run.samples(result), result.summary.actions if result.summary else ()
     paths, others = action_columns.split((each for each in ran if len(each.path) == 1), most=50)

@@ -1,7 +1,6 @@
 """The ``task`` commands that check or run a task: start, validate, resolve, restart and schema."""
 
 import functools
-import gc
 import os
 import signal
 import sys
@@ -10,21 +9,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pacenote import api, masking
+from pacenote import api
+from pacenote._core import masking
+from pacenote._core.engine.control import Control
+from pacenote._core.records.results import TaskResult, WorkloadResult
+from pacenote._core.reports.figures import counted
+from pacenote._core.store import Envs
 from pacenote.cli import logs, options, outcome, refusals, terminal
 from pacenote.cli.options import Command, Function, Several
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
-from pacenote.engine.control import Control
 from pacenote.errors import PacenoteError, StoreError
-from pacenote.plugins import discovery
-from pacenote.records.results import TaskResult, WorkloadResult
-from pacenote.reports.figures import counted
-from pacenote.store import Envs
 
 if TYPE_CHECKING:
-    from pacenote.engine.preflight import CheckedTask
+    from pacenote._core.engine.preflight import CheckedTask
 
 _FILE = click.Path(readable=False, allow_dash=True)
 
@@ -65,7 +64,7 @@ def _task_file(function: Function) -> Function:
             refusals.forget_current()
         args = None
         if task_args or task_args_file:
-            from pacenote import taskfile
+            from pacenote._core import taskfile
 
             args = taskfile.template_args(task_args, task_args_file)
         options.load_plugins()
@@ -203,9 +202,6 @@ def _run(no_use: bool, **arguments: Any) -> None:
         raise
     show(outcome.task_lines(run.task, run.workloads))
     run.store.close()
-    # At exit Python walks every object, which matters only if a plugin left a file unflushed.
-    if not discovery.importers_installed():
-        gc.freeze()
     sys.exit(128 + control.signal if control.signal else 0 if run.passed else 2)
 
 

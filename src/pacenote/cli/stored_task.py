@@ -6,10 +6,10 @@ from typing import Any
 
 import msgspec
 
+from pacenote._core.masking import MASK
+from pacenote._core.records.task import Origin, Subtask, Task, Workload
+from pacenote._core.store import Run
 from pacenote.errors import KeyPath, PacenoteError, format_path, suggest
-from pacenote.masking import MASK
-from pacenote.records.task import Origin, Subtask, Task, Workload
-from pacenote.store import Run
 
 
 class _Stored(Origin):

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
+from pacenote._core.records.ledger import Leftover
+from pacenote._core.reports.figures import counted, moment
 from pacenote.cli.cleanups import deleted_and_left
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.tables import paragraph
 from pacenote.cli.terminal import Line, Styled
-from pacenote.records.ledger import Leftover
-from pacenote.reports.figures import counted, moment
 
 if TYPE_CHECKING:
-    from pacenote.engine.sweeping import Sweep
+    from pacenote._core.engine.sweeping import Sweep
 
 _SPARED = {"running": "it is running on this machine", "recent": "it is not old enough"}
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
+from pacenote._core.printing import printable
 from pacenote.cli import terminal
 from pacenote.cli.terminal import Line, Styled, one_line
-from pacenote.printing import printable
 
 
 def boxed(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -5,13 +5,13 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from pacenote import taskfile
+from pacenote._core import taskfile
+from pacenote._core.resources import ResourceType
 from pacenote.cli.manual import input_of
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.hook import HookAction, HookTrigger
 from pacenote.plugin import Plugin
-from pacenote.resources import ResourceType
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 from pacenote.sla import SLA

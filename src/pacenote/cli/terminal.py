@@ -10,7 +10,7 @@ from typing import Any, Self, TextIO
 
 import click
 
-from pacenote.printing import guard_streams, printable, unguarded
+from pacenote._core.printing import guard_streams, printable, unguarded
 
 Line = Sequence[str]
 """The parts of one line, each plain or ``Styled``."""

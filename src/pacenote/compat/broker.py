@@ -6,8 +6,8 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from pacenote._core.parallel import map_parallel
 from pacenote.errors import describe
-from pacenote.parallel import map_parallel
 
 __all__ = ["run"]
 

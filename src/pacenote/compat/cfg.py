@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any, ClassVar
 
 from pacenote import settings
+from pacenote._core import discovery
 from pacenote.errors import PacenoteError, suggest
-from pacenote.plugins import discovery
 
 __all__ = [
     "CONF",

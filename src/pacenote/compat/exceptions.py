@@ -1,6 +1,6 @@
 """Rally's exceptions, by their names and keywords, within our family."""
 
-from pacenote.assertions import ScenarioAssertionError
+from pacenote._core.assertions import ScenarioAssertionError
 from pacenote.errors import PluginNotFound, RallyException, ResourceError
 
 __all__ = [

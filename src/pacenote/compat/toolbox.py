@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
 
+from pacenote._core.naming import RandomNames as RandomNameGeneratorMixin
 from pacenote.builtin.dummy import pause
-from pacenote.naming import RandomNames as RandomNameGeneratorMixin
 
 __all__ = [
     "EnumMixin",

@@ -28,10 +28,6 @@ class OpenStackContext(context.Context):
             raise ContextError(f"The context {self.get_name()} needs an OpenStack admin account.")
         return self.clients_of(self.context["admin"])
 
-    def provides(self, resource_type: str, matcher: "Matcher") -> bool | None:
-        """For a preview: whether ``setup`` will create or reveal a match. None if it might."""
-        return False
-
     def may_name(self, matcher: "Matcher") -> bool | None:
         """:meth:`provides`, for resources that get random names."""
         return None if matcher.accepts(self.generate_random_name()) else False

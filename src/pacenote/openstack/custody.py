@@ -8,7 +8,7 @@ from typing import Any
 
 import msgspec
 
-from pacenote.ledger import Book, Entry
+from pacenote.ledger import Entry, LedgerStorage
 from pacenote.openstack import passwords, sessions
 from pacenote.openstack.clients import Clients
 from pacenote.openstack.credentials import Accounts, Credential, api_choices
@@ -21,10 +21,10 @@ _reviving: dict[str, threading.Lock] = {}
 
 
 class Custodian:
-    def __init__(self, env: Mapping[str, Any], book: Book) -> None:
+    def __init__(self, env: Mapping[str, Any], storage: LedgerStorage) -> None:
         self._accounts = Accounts.of(env)
         self._api_info = env["platforms"]["openstack"].get("api_info")
-        self._book = book
+        self._storage = storage
         self.place = self._accounts.all[0].place
         self.silent: set[str] = set()
         """The services that gave no answer to a search that cleanup can do without."""
@@ -82,7 +82,7 @@ class Custodian:
 
     def amend(self, project: Entry) -> None:
         """Replace the entry of a project that a run made."""
-        self._book.write(project, durable=False)
+        self._storage.write(project, durable=False)
         self._projects[project.id] = project
 
     def made_project(self, project: str) -> Entry | None:
@@ -172,6 +172,6 @@ class Custodian:
     def _by_id(self, kind: str) -> dict[str, Entry]:
         with self._reading:
             if kind not in self._entries:
-                entries = (each for each in self._book.entries(kind) if each.place == self.place)
+                entries = (each for each in self._storage.entries(kind) if each.place == self.place)
                 self._entries[kind] = {entry.id: entry for entry in entries if entry.id}
             return self._entries[kind]

@@ -34,16 +34,16 @@ class CloudEntry(ledger.ResourceKind):
 
     LENGTHY = True  # each of its waits has a setting of its own
 
-    def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
-        super().__init__(env, book)
-        self.custodian = Custodian(env, book)
+    def __init__(self, env: Mapping[str, Any], storage: ledger.LedgerStorage) -> None:
+        super().__init__(env, storage)
+        self.custodian = Custodian(env, storage)
 
     def place(self) -> str:
         return self.custodian.place
 
     def sibling(self, kind: "type[Kind]") -> "Kind":
         """An instance of another kind, which knows what this one has learnt of the users."""
-        other = kind(self.env, self.book)
+        other = kind(self.env, self.storage)
         other.custodian = self.custodian
         return other
 

@@ -34,15 +34,15 @@ class Hold(CloudEntry):
         if entry.data["temporary"]:
             quotas.reset(entry.data["project"])
             return
-        with self.book.exclusive():
+        with self.storage.exclusive():
             others = [
                 other.data
-                for other in self.book.entries(_KIND)
+                for other in self.storage.entries(_KIND)
                 if (other.id, other.place) == (entry.id, entry.place) and other.key != entry.key
             ]
             self._release(quotas, entry, others)
             # Under the lock, or two runs that end together would each leave it to the other.
-            self.book.erase(_KIND, entry.key)
+            self.storage.erase(_KIND, entry.key)
 
     def _release(self, quotas: Quotas, entry: ledger.Entry, others: list[dict[str, Any]]) -> None:
         mine, project = entry.data, entry.data["project"]
@@ -74,7 +74,7 @@ class Hold(CloudEntry):
         if keys(mine) - own.keys() and not keys(*others) - own.keys():
             # If the reset is the last thing that happens, every limit is this entry's to restore.
             widened = replace(entry, data={**mine, "limits": None, "own": own})
-            self.book.write(widened, durable=False)
+            self.storage.write(widened, durable=False)
             quotas.reset(project)
             quotas.impose(project, _differing(target, defaults))
             for user, limits in mine["users"].items():
@@ -117,9 +117,9 @@ def hold(owner: OpenStackContext, wanted: Mapping[str, Limits | None]) -> None:
         if limits:
             quotas.write(project, limits)
 
-    book = owner.ledger.book
-    with contextlib.nullcontext() if temporary else book.exclusive():
-        entries = () if temporary else book.entries(_KIND)
+    storage = owner.ledger.storage
+    with contextlib.nullcontext() if temporary else storage.exclusive():
+        entries = () if temporary else storage.entries(_KIND)
         held = {e.id: e.data for e in entries if e.place == place and not e.data["temporary"]}
         jobs = [(service, project) for project in projects for service in wanted]
         owner.for_each(take, jobs, label="quotas")

@@ -1,15 +1,13 @@
 """The bases of resource types that ask a cloud."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from pacenote import types, validation
-from pacenote.context import Context, map_parallel
+from pacenote.context import map_parallel
 from pacenote.errors import ResourceError
 from pacenote.openstack import sessions
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.clients import Clients
-from pacenote.openstack.context import OpenStackContext
 from pacenote.openstack.credentials import Accounts, context_config
 
 __all__ = ["OpenStackLookup", "OpenStackResourceType"]
@@ -72,9 +70,3 @@ class OpenStackLookup(OpenStackResourceType, types.Lookup):
             )
             views.setdefault(session.project_id, view)
         return list(views.values())
-
-    def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
-        cls = Context.get(context, allow_hidden=True)
-        if issubclass(cls, OpenStackContext) and cls.__module__.startswith("pacenote."):
-            return cls(self._context).provides(self.get_name(), matcher)
-        return super().provides(context, config, matcher)

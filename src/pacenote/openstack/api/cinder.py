@@ -96,8 +96,8 @@ class Snapshot(_Stored):
     PATH, ONE, MANY = "/snapshots", "snapshot", "snapshots"
     OWNER = "os-extended-snapshot-attributes:project_id"
 
-    def __init__(self, env: Mapping[str, Any], book: ledger.Book) -> None:
-        super().__init__(env, book)
+    def __init__(self, env: Mapping[str, Any], storage: ledger.LedgerStorage) -> None:
+        super().__init__(env, storage)
         self._offspring: dict[tuple[str, str], dict[str, list[ledger.Entry]]] = {}
         self._locks: dict[tuple[str, str], threading.Lock] = {}
 

@@ -17,6 +17,7 @@ class AllowSsh(OpenStackContext):
     It is each user's ``secgroup``, and the workload's servers join it. No other group is changed.
     """
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {"type": ["object", "null"], "additionalProperties": False}
 
     def setup(self) -> None:

@@ -37,6 +37,7 @@ class ApiVersionsExist(validation.Validator):
 class ApiVersions(OpenStackContext):
     """Choose microversions and catalog entries, as in ``{nova: {version: "2.60"}}``."""
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {
         "type": "object",
         "additionalProperties": {

@@ -59,6 +59,8 @@ class _ByName(OpenStackContext):
 class Cleanup(_ByName):
     """Delete the users' resources that bear the scenario's random names, in these services."""
 
+    PROVIDES = ()
+
     def setup(self) -> None:
         self.watch(self.context.get("users", ()), admin=False)
 
@@ -66,6 +68,8 @@ class Cleanup(_ByName):
 @configure("admin_cleanup", order=_LAST - 1, hidden=True, admin=True)
 class AdminCleanup(_ByName):
     """Delete the admin's resources that bear the scenario's random names, in these services."""
+
+    PROVIDES = ()
 
     def setup(self) -> None:
         self.watch([self.context["admin"]], admin=True)

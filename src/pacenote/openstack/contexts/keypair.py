@@ -11,6 +11,7 @@ from pacenote.openstack.context import OpenStackContext, configure
 class Keypair(OpenStackContext):
     """Give each user a ``keypair``, with its ``name``, ``id``, ``public`` and ``private`` key."""
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {"type": ["object", "null"], "additionalProperties": False}
 
     def setup(self) -> None:

@@ -132,6 +132,7 @@ class RouterConfig(TypedDict, total=False, closed=True):
 class Routers(OpenStackContext):
     """Create routers in each project. Their records are the project's ``routers``."""
 
+    PROVIDES = ()
     config: RouterConfig
     DEFAULT_CONFIG = {"routers_per_tenant": 1}
     PER_PROJECT = True
@@ -154,6 +155,7 @@ class ExistingNetwork(OpenStackContext):
     Their records are the project's ``networks`` and ``subnets``.
     """
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {"type": ["object", "null"], "additionalProperties": False}
 
     def setup(self) -> None:

@@ -94,6 +94,7 @@ class Quotas(OpenStackContext):
     A default becomes a default again. Of runs that overlap on a project, the last restores it.
     """
 
+    PROVIDES = ()
     config: QuotasConfig
     DEFAULT_CONFIG = {}
 
@@ -109,6 +110,7 @@ class RestoreQuotas(OpenStackContext):
     Each project's ``quota_usage`` has the amounts in use, below which no limit can be set.
     """
 
+    PROVIDES = ()
     CONFIG_SCHEMA = {"enum": ["nova", "cinder", "neutron"]}
 
     def setup(self) -> None:

@@ -36,16 +36,16 @@ class Grant(CloudEntry):
         if admin is None:
             raise PacenoteError("Revoking a role needs an admin account, and this env has none.")
         role, user, project = entry.id.split("/")
-        with self.book.exclusive():
+        with self.storage.exclusive():
             needed = any(
                 (other.id, other.place) == (entry.id, entry.place) and other.key != entry.key
-                for other in self.book.entries(_KIND)
+                for other in self.storage.entries(_KIND)
             )
             if not needed:
                 with ignoring(404):
                     admin.keystone.revoke_role(role, user, project)
             # Under the lock, or two runs that end together would each leave it to the other.
-            self.book.erase(_KIND, entry.key)
+            self.storage.erase(_KIND, entry.key)
         # Services cache a token's roles, so later workloads must not inherit this one's token.
         sessions.drop_user(entry.place, user)
 
@@ -101,7 +101,7 @@ class Roles(OpenStackContext):
             # These go with the users, who may need them until their project is empty.
             self._grant(grants)
         else:
-            with self.ledger.book.exclusive(), keystone.changing("roles"):
+            with self.ledger.storage.exclusive(), keystone.changing("roles"):
                 self._grant(self._record_lacking(grants))
         if users:
             self.log_in_again()
@@ -110,7 +110,7 @@ class Roles(OpenStackContext):
         """Enter in the ledger those that the users do not have in their own right."""
         keystone = self.admin_clients.keystone
         place = keystone.clients.credential.place
-        lent = {entry.id for entry in self.ledger.book.entries(_KIND) if entry.place == place}
+        lent = {entry.id for entry in self.ledger.storage.entries(_KIND) if entry.place == place}
         lacking = {ids for ids in grants if "/".join(ids) in lent or not keystone.is_granted(*ids)}
         for ids in lacking:
             name = self.context["roles"][ids[0]]

@@ -18,6 +18,7 @@ class StacksConfig(TypedDict, total=False, closed=True):
 class Stacks(OpenStackContext):
     """Create stacks in each project. Their ids are the project's ``stacks``."""
 
+    PROVIDES = ()
     config: StacksConfig
     DEFAULT_CONFIG = {"stacks_per_tenant": 2, "resources_per_stack": 10}
 

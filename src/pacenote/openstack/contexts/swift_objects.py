@@ -24,6 +24,7 @@ class SwiftObjects(OpenStackContext):
     Each of the project's ``containers`` has its name under ``container``, and its ``objects``.
     """
 
+    PROVIDES = ()
     config: SwiftObjectsConfig
     DEFAULT_CONFIG = {
         "containers_per_tenant": 1,

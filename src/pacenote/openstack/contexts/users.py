@@ -63,6 +63,7 @@ class Users(OpenStackContext):
     The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
     """
 
+    PROVIDES = ()
     config: UsersConfig
     DEFAULT_CONFIG = {"user_choice_method": "random"}
 

@@ -45,6 +45,7 @@ class ZoneCanBeSetInNetwork(validation.Validator):
 class Zones(OpenStackContext):
     """Create DNS zones in each project. Their records are the project's ``zones``."""
 
+    PROVIDES = ()
     config: ZonesConfig
     DEFAULT_CONFIG = {"zones_per_tenant": 1, "set_zone_in_network": False}
 

@@ -9,7 +9,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
 from pacenote import types
-from pacenote.context import Context
 from pacenote.errors import ResourceError
 from pacenote.openstack.api.base import Record
 from pacenote.openstack.api.glance import Image
@@ -118,11 +117,6 @@ class Ec2Image(types.Lookup):
 
     def views(self) -> Sequence[types.View]:
         return [types.View()]
-
-    def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
-        if Context.get(context, allow_hidden=True).__module__.startswith("pacenote."):
-            return False
-        return super().provides(context, config, matcher)
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
         parameters = _parameters(query.options)

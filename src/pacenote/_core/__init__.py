@@ -1,0 +1,1 @@
+"""The private part of Pacenote. Any name in here may change in any release."""

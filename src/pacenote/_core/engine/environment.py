@@ -1,0 +1,172 @@
+"""Makes envs from specs, finds the one that a task runs in, and checks its health."""
+
+import math
+import os
+import time
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack
+from typing import Any
+
+from msgspec.structs import replace
+
+from pacenote._core import masking, schema
+from pacenote._core.calling import LENGTHY, call
+from pacenote._core.engine.plan import new_uuid
+from pacenote._core.records.env import Env, EnvPlatform
+from pacenote._core.store import Envs
+from pacenote.errors import (
+    InvalidInput,
+    KeyPath,
+    PacenoteError,
+    PluginError,
+    PluginNotFound,
+    Problem,
+    describe,
+    format_path,
+)
+from pacenote.platform import Platform
+
+_SPEC_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "!version": {"enum": [1]},
+        "!description": {"type": "string"},
+        "!extras": {"type": "object"},
+        "!config": {"type": "object"},
+    },
+    "patternProperties": {"^[^!]": {}},
+    "additionalProperties": False,
+}
+
+
+def build_env(
+    spec: Any,
+    name: str,
+    undo: ExitStack | None,
+    *,
+    locate: Callable[[KeyPath], str] = format_path,
+    spelling: Callable[[KeyPath], str | None] = lambda path: None,
+) -> Env:
+    """Check a spec and create its platforms. An env without a name is for one run only.
+
+    :param undo: gets the destruction of each. With None, those that create anything are left out
+    """
+    masking.collect(spec)
+    problems = schema.check(spec, _SPEC_SCHEMA)
+    chosen: dict[str, tuple[type[Platform], Any]] = {}
+    for key in spec if isinstance(spec, Mapping) else ():
+        if key.startswith("!"):
+            continue
+        try:
+            cls = Platform.get(key if "@" in key else f"existing@{key}")
+        except PluginError as error:
+            problems.append(Problem(error.message, (key,), error.hint))
+            continue
+        if cls.get_platform() in chosen:
+            problems.append(Problem(f"The platform {cls.get_platform()!r} is given twice.", (key,)))
+        config, found = schema.conform(spec[key], cls.CONFIG_SCHEMA, _within(spelling, key))
+        problems += [problem.under(key) for problem in found]
+        chosen[cls.get_platform()] = cls, config
+    if problems:
+        raise InvalidInput(problem.at(locate(problem.path)) for problem in problems)
+
+    now = time.time()
+    env = Env(
+        uuid=new_uuid() if name else "",
+        name=name,
+        description=spec.get("!description", ""),
+        extras=spec.get("!extras", {}),
+        config=spec.get("!config", {}),
+        created_at=now,
+        updated_at=now,
+    )
+    for platform, (cls, config) in chosen.items():
+        masking.collect(config)
+        if undo is None and not cls.CREATES_NOTHING:
+            env = replace(env, uncreated=(*env.uncreated, platform))
+            continue
+        try:
+            data, plugin_data = call(call(cls, config).create, deadline=LENGTHY)
+        except Exception as error:
+            message = f"Cannot create the platform {cls.get_fullname()}: {describe(error)}"
+            raise PacenoteError(message) from error
+        created = EnvPlatform(
+            plugin=cls.get_fullname(), spec=config, data=data, plugin_data=plugin_data
+        )
+        env = replace(env, platforms={**env.platforms, platform: created})
+        if undo is not None:
+            undo.callback(_destroy, env, platform)
+    return env
+
+
+def destroy_env(env: Env) -> None:
+    with ExitStack() as undo:  # one that fails does not spare the others
+        for name in env.platforms:
+            undo.callback(_destroy, env, name)
+
+
+def _destroy(env: Env, name: str) -> None:
+    try:
+        call(lambda: platform_of(env, name).destroy(), deadline=LENGTHY, grace=math.inf)
+    except (Exception, SystemExit) as error:
+        plugin = env.platforms[name].plugin
+        raise PacenoteError(f"Cannot destroy the platform {plugin}: {describe(error)}") from error
+
+
+def platform_of(env: Env, name: str) -> Platform:
+    stored = env.platforms[name]
+    cls = Platform.get(stored.plugin)
+    return cls(stored.spec, env.uuid, stored.data, stored.plugin_data, env.status)
+
+
+def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, Any], dict[str, str]]:
+    """The spec that this process's environment variables give, and why others are left out."""
+    spec, reasons = {}, {}
+    for cls in platforms:
+        found = call(cls.create_spec_from_sys_environ, dict(os.environ))
+        if found.get("available"):
+            spec[cls.get_fullname()] = found["spec"]
+        else:
+            reasons[cls.get_fullname()] = found.get("message", "")
+    return spec, reasons
+
+
+def choose_env(
+    envs: Envs, given: str | Mapping[str, Any] | None, needed: Iterable[str], undo: ExitStack | None
+) -> Env:
+    """One made from a spec, or the named or current env, or else one from environment variables.
+
+    :param undo: as for ``build_env``
+    """
+    if isinstance(given, Mapping):
+        return build_env(given, "", undo)
+    if name := given or envs.default("env"):
+        env = envs.get(name)
+        masking.collect(env.as_context())
+        return env
+    return env_from_environ(needed, undo)
+
+
+def env_from_environ(needed: Iterable[str], undo: ExitStack | None) -> Env:
+    platforms = []
+    for platform in sorted(needed):
+        try:
+            platforms.append(Platform.get("existing", platform))
+        except PluginNotFound:
+            continue  # a plugin's platform may be no more than a namespace
+    spec, _ = spec_from_environ(platforms)
+    return build_env(spec, "", undo) if spec else Env()
+
+
+def health(env: Env, name: str) -> dict[str, Any]:
+    """``available`` and ``message``, whatever the platform's own check does."""
+    try:
+        found = dict(call(lambda: platform_of(env, name).check_health()))
+    except Exception as error:
+        found = {"available": False, "message": describe(error)}
+    message = found.get("message") or ("OK!" if found.get("available") else "")
+    return {"available": bool(found.get("available")), "message": masking.mask(message)}
+
+
+def _within(spelling: Callable[[KeyPath], str | None], key: str) -> Callable[[KeyPath], str | None]:
+    return lambda path: spelling((key, *path))

@@ -1,0 +1,28 @@
+"""Narrows a task to the workloads that the user asked for."""
+
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from pacenote._core.records.selection import Selection
+from pacenote._core.records.task import Task
+
+
+def select(task: Task, patterns: Iterable[str]) -> Task:
+    """Keep the workloads whose scenario, subtask title or subtask tag matches a pattern."""
+    selection = Selection(patterns)
+    if not selection.patterns:
+        return task
+    subtasks = []
+    for subtask in task.subtasks:
+        kept = [
+            (workload, origin)
+            for workload, origin in zip(subtask.workloads, subtask.origins, strict=True)
+            if selection.keeps(workload.scenario, subtask.title, subtask.tags)
+        ]
+        if kept:
+            workloads, origins = zip(*kept, strict=True)
+            subtasks.append(replace(subtask, workloads=workloads, origins=origins))
+    if not task.problems:
+        selection.refuse_unused()
+    return replace(task, subtasks=tuple(subtasks))

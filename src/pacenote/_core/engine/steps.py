@@ -1,0 +1,114 @@
+"""What can be said of a step once it has run: its rates, its limits and its losses."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from pacenote._core.engine.worker_group import WorkerGroup
+from pacenote._core.load.arrivals import span
+from pacenote._core.load.pacers import LATE_SECONDS
+from pacenote._core.records.results import Criterion, LoadStep
+from pacenote._core.workers.messages import Ended
+
+_BUSY = 0.9
+"""A worker that uses this much of a core has no more to give."""
+_LATE_SHARE = 0.05
+_NOTABLE_SHARE = 0.2
+"""Of a load's time, which blocking or copying must take to be what held it back."""
+_BLOCKING_SECONDS = 0.05
+"""No wait for a core makes steps take this long on average."""
+
+
+def concluded(
+    step: LoadStep, workers: WorkerGroup, zero: float, now: float, aborted: bool
+) -> LoadStep:
+    """:param zero: with ``now``, its start and its end on ``clock.now()``"""
+    seconds, ended = max(now - zero, 1e-9), workers.ended
+    not_started = sum(each.not_started for each in ended)
+    started = max(workers.started, step.finished - not_started)
+    lost = started + not_started - step.finished if aborted else 0  # with a worker that hung
+    step = replace(
+        step,
+        finished_at=step.started_at + seconds,
+        started=started,
+        not_started=not_started,
+        cut_short=sum(each.cut_short for each in ended) + lost,
+        generator_errors=sum(each.own_errors for each in ended),
+        repeated_requests=int(sum(each.tally.get("repeated_requests", 0) for each in ended)),
+        cpu=max((each.cpu_seconds for each in ended), default=0.0) / seconds,
+    )
+    step = replace(step, bottleneck=next(_bottlenecks(step, ended, seconds), ""))
+    asked_for = span(step.schedule) if step.schedule.rate else 0.0
+    if workers.stopped_at is not None:
+        asked_for = min(asked_for, workers.stopped_at - zero)
+    if asked_for <= 0:
+        return step
+    last_start = max((each.last_start for each in ended), default=0.0)
+    return replace(
+        step,
+        asked_rate=step.schedule.arrivals_by(asked_for) / asked_for,
+        achieved_rate=step.started / max(asked_for, last_start),
+        held_back=sum(each.late_at_limit for each in ended),
+    )
+
+
+def faults(step: LoadStep, ended: list[Ended]) -> Iterator[Criterion]:
+    """Failed criteria for iterations that went missing, and for errors that none was failed for."""
+    planned, due = step.schedule.planned, step.started + step.not_started
+    if step.finished != due or planned not in (None, due):
+        counts = f"{step.started} started and {step.finished - step.not_started} finished."
+        detail = counts if planned is None else f"{planned} were planned, {counts}"
+        yield _failed("iterations", f"Iterations went missing: {detail}")
+    elif not step.finished:
+        yield _failed("iterations", "No iteration ran.")
+    if strays := sum(each.stray_errors for each in ended):
+        first = next(each.stray_error for each in ended if each.stray_errors)
+        yield _failed(
+            "unseen_errors",
+            f"Work that iterations left behind them went wrong ({strays:,} in all). {first}",
+        )
+
+
+def _failed(name: str, detail: str) -> Criterion:
+    return Criterion(name=name, success=False, detail=detail)
+
+
+def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator[str]:
+    """How the generator held the load back, from the likeliest cause to the most general."""
+    if step.generator_errors:
+        first = next(each.own_error for each in ended if each.own_errors)
+        yield (
+            f"{step.generator_errors:,} failed as the generator ran out of inputs, descriptors, "
+            f"ports or memory: {first}"
+        )
+    schedule = step.schedule
+    late = sum(each.late_otherwise for each in ended)
+    behind = late > max(_LATE_SHARE * (step.started + step.not_started), 1)
+    for each in ended:
+        copying = each.tally.get("copying_seconds", 0.0)
+        blocked = each.tally.get("blocked_seconds", 0.0) - copying
+        count = each.tally.get("blocking_steps", 0)
+        if (
+            (behind or (not schedule.rate and schedule.concurrency > step.workers))
+            and blocked > _NOTABLE_SHARE * seconds
+            and (count >= each.started / 2 or blocked > _BLOCKING_SECONDS * count)
+        ):
+            yield (
+                f"The scenario blocks the event loop: for {min(blocked / seconds, 1):.0%} of the "
+                "load, it held up the other iterations and added to their times. "
+                "Await what takes time, or make it a plain 'def run'."
+            )
+        if (behind or not schedule.rate) and copying > max(2 * _NOTABLE_SHARE * seconds, 0.5):
+            yield (
+                "Much of the load's time went to copying the context and the arguments for each "
+                "iteration. SHARED_KEYS and SHARED_ARGS name those that need no copy."
+            )
+    advice = "Add cores or machines."
+    if behind:
+        yield (
+            f"The generator fell behind: {late} of {step.started + step.not_started} iterations "
+            f"were over {LATE_SECONDS * 1000:g} ms late, with room under the concurrency limit. "
+            f"{advice}"
+        )
+    if not schedule.rate and step.cpu >= _BUSY and seconds >= 1:
+        yield f"A worker used {step.cpu:.0%} of a core, so the generator set the pace. {advice}"

@@ -1,0 +1,156 @@
+"""Runs a checked task: its workloads in turn or side by side, and their record in the store."""
+
+import itertools
+import logging
+import time
+from collections.abc import Callable, Iterable
+
+from msgspec.structs import replace
+
+import pacenote
+from pacenote._core import discovery
+from pacenote._core.calling import failure_of
+from pacenote._core.engine.control import Control
+from pacenote._core.engine.load_phase import StartLine
+from pacenote._core.engine.observer import Observer
+from pacenote._core.engine.placement import workers_for
+from pacenote._core.engine.plan import Plan, new_uuid
+from pacenote._core.engine.preflight import CheckedTask
+from pacenote._core.engine.presence import announced
+from pacenote._core.engine.task_run import TaskRun
+from pacenote._core.engine.workload import WorkloadRun, unstarted
+from pacenote._core.parallel import map_parallel
+from pacenote._core.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult
+from pacenote._core.store import Store
+from pacenote._core.store.redaction import masked_task
+from pacenote._core.workers.pool import Pool
+from pacenote.errors import PacenoteError
+
+LOG = logging.getLogger(__name__)
+
+
+def run_task(
+    checked: CheckedTask,
+    store: Store,
+    pool: Pool,
+    control: Control,
+    observer: Observer,
+    *,
+    destroy_env: Callable[[], None],
+    seed: int,
+    tags: Iterable[str] = (),
+    abort_on_sla_failure: bool = False,
+) -> str:
+    """Returns the task's id once it has ended. Raises only if the store failed.
+
+    :param destroy_env: destroys the platforms that were created for this task alone
+    """
+    task = _new_record(checked, seed, tags)
+    run = TaskRun(
+        uuid=task.uuid,
+        folder=task.folder,
+        seed=seed,
+        env=checked.env,
+        store=store,
+        pool=pool,
+        control=control,
+        observer=observer,
+        abort_on_sla_failure=abort_on_sla_failure,
+    )
+    _mention_unfinished_cleanups(store)
+    workloads = [unstarted(plan) for plan in checked.plans]
+    results: list[WorkloadResult] = []
+    with store.running(task.uuid), announced(task.uuid):
+        store.add_task(task, workloads)
+        control.task, control.suspending = task.uuid, pool.suspended
+        observer.task_started(task, workloads)
+        with control.watching(store, observer.aborting):
+            for group in _groups(checked):
+                control.poll(store)
+                if control.aborted() or control.soft:
+                    break
+                results += _run_together(run, group)
+                if abort_on_sla_failure and not all(result.passed for result in results):
+                    control.soft = True
+        try:
+            destroy_env()
+        except PacenoteError as error:
+            task = replace(task, error=failure_of(error))
+        complete = len(results) == len(workloads)
+        status: Status = "finished" if complete and not control.aborted() else "aborted"
+        passed = status == "finished" and not task.error and all(each.passed for each in results)
+        with control.storing():
+            store.save_task(
+                replace(
+                    task,
+                    status=status,
+                    passed=passed,
+                    updated_at=time.time(),
+                    load_seconds=sum(each.summary.seconds for each in results if each.summary),
+                )
+            )
+    if control.store_error:
+        raise control.store_error
+    return task.uuid
+
+
+def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
+    """The workloads that run at the same time."""
+    for subtask, plans in itertools.groupby(checked.plans, key=lambda plan: plan.subtask):
+        if checked.task.subtasks[subtask].run_in_parallel:
+            yield list(plans)
+        else:
+            yield from ([plan] for plan in plans)
+
+
+def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
+    start_line = StartLine([plan.uuid for plan in plans])
+    run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
+    runs = [WorkloadRun(run, plan, start_line) for plan in plans]
+    if len(runs) == 1:
+        return [runs[0].run()]
+    return map_parallel(WorkloadRun.run, runs, len(runs))
+
+
+def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskResult:
+    task, now = checked.task, time.time()
+    record = TaskResult(
+        uuid=new_uuid(),
+        title=task.title,
+        description=task.description,
+        source=task.source,
+        folder=task.folder,
+        tags=tuple(dict.fromkeys([*task.tags, *tags])),
+        status="running",
+        env_uuid=checked.env.uuid,
+        env_name=checked.env.name,
+        platforms=tuple(checked.env.platforms),
+        seed=seed,
+        version=pacenote.__version__,
+        plugin_files=tuple(map(str, discovery.loose_files())),
+        created_at=now,
+        updated_at=now,
+        subtasks=tuple(
+            SubtaskInfo(
+                uuid=new_uuid(),
+                title=subtask.title,
+                description=subtask.description,
+                tags=subtask.tags,
+                group=subtask.group,
+                run_in_parallel=subtask.run_in_parallel,
+            )
+            for subtask in task.subtasks
+        ),
+    )
+    return masked_task(record, {plan.workload.scenario for plan in checked.plans})
+
+
+def _mention_unfinished_cleanups(store: Store) -> None:
+    for uuid, count in store.ledger.counts().items():
+        if not store.is_live(uuid):
+            LOG.warning(
+                "An earlier run, %s, did not finish its cleanup (%d left). "
+                "'task cleanup' deletes them.",
+                uuid,
+                count,
+            )

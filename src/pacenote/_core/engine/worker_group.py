@@ -1,0 +1,237 @@
+"""The workers of one workload: gives them schedules, and answers what they ask."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from pacenote._core import clock
+from pacenote._core.engine.open_ledger import OpenLedger
+from pacenote._core.engine.placement import workers_for
+from pacenote._core.load.arrivals import Share, opening_count
+from pacenote._core.records.results import Failure
+from pacenote._core.records.rows import Rows
+from pacenote._core.records.schedule import Schedule
+from pacenote._core.workers import messages as m
+from pacenote._core.workers.pool import Handle, Pool
+from pacenote.errors import Interrupted, PacenoteError, WorkerError
+from pacenote.scenario import Scenario
+
+GRACE_SECONDS = 1.0
+"""What iterations under way get to finish in, when the load is stopped."""
+_SILENCE_SECONDS = 3.0
+_POLL_SECONDS = 0.5
+_INBOX_SIZE = 256
+_LONE_CHUNK = 100
+"""The fewest numbers that a worker is given if no other could use them."""
+
+
+class WorkerGroup:
+    """Call ``prepare``, ``go``, then ``poll`` while ``busy``, for each schedule; then ``close``."""
+
+    def __init__(self, pool: Pool, job: m.Job, open_ledger: OpenLedger, seed: int) -> None:
+        self._pool, self._job, self._ledger, self._seed = pool, job, open_ledger, seed
+        self._handles: list[Handle] = []
+        self._spoiled: set[Handle] = set()
+        self._inbox: queue.SimpleQueue[tuple[Handle | None, Any]] = queue.SimpleQueue()
+        self._closing = False
+        self._lock = threading.Lock()
+        self._next_number = 1
+        self._end_number: int | None = None
+        self._schedule = Schedule()
+        self._heard: dict[Handle, float] = {}
+        self._started: dict[Handle, int] = {}
+        self.stopped_at: float | None = None
+        """When the workers were told to stop, on ``clock.now()``."""
+        self.longest = 0.0
+        """The greatest latency that an iteration has been seen to reach while under way."""
+        self.ended: list[m.Ended] = []
+        self.failure: Failure | None = None
+        """The first thing that went wrong with a worker."""
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._heard)
+
+    @property
+    def size(self) -> int:
+        return len(self._started)
+
+    @property
+    def started(self) -> int:
+        return sum(self._started.values())
+
+    def prepare(
+        self,
+        scenario: type[Scenario],
+        schedule: Schedule,
+        prompt: bool,
+        watchful: bool,
+        aborted: Callable[[], bool],
+    ) -> None:
+        """Return when every worker is ready to start.
+
+        :param prompt: each start of an iteration must be heard of at once
+        :param watchful: keep ``longest`` up to date
+        """
+        count = workers_for(scenario, schedule, self._pool)
+        new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
+        self._handles += new
+        self._schedule, self.ended, self.stopped_at = schedule, [], None
+        self._started = dict.fromkeys(self._handles[:count], 0)
+        self._heard = dict.fromkeys(self._started, clock.now())
+        first = self._next_number
+        for position, handle in enumerate(self._started):
+            if handle in new:
+                handle.send(self._job)
+            step = m.Step(
+                schedule=schedule,
+                share=Share(position, count),
+                first_number=first,
+                seed=self._seed + first,
+                prompt=prompt,
+                watchful=watchful,
+            )
+            handle.send(step)
+        self._end_number = None if schedule.times is None else first + schedule.times
+        if not schedule.rate and not schedule.driven:
+            self._next_number += opening_count(schedule)
+        ready = 0
+        while ready < count:
+            if aborted():
+                raise Interrupted
+            ready += isinstance(self._next_message(_POLL_SECONDS), m.Ready)
+            if self.failure:
+                raise WorkerError(self.failure.message)
+
+    def go(self, zero: float) -> None:
+        for handle in self._heard:
+            handle.send(m.Go(zero + handle.process.clock_offset()))
+            self._heard[handle] = clock.running(zero)
+
+    def wake(self) -> None:
+        """End the wait for news. A signal handler may call this."""
+        self._inbox.put((None, None))
+
+    def poll(self, seconds: float) -> Rows | None:
+        """Wait for news for about that long, and return any finished iterations."""
+        # A SimpleQueue whose timeout passes just as it begins to wait may wait without end.
+        message = self._next_message(max(seconds, 0.05))
+        if message is None:
+            self._give_up_on_the_silent()
+        if self.failure:
+            self.stop()
+        return message.rows if isinstance(message, m.Progress) else None
+
+    def stop(self) -> None:
+        if self.stopped_at is None:
+            self.stopped_at = clock.now()
+            for handle in self._heard:
+                handle.send(m.Stop(GRACE_SECONDS))
+
+    def close(self) -> bool:
+        """After this no iteration's code is running. Returns whether any had to be ended."""
+        self._closing = True
+        for handle in self._handles:
+            if handle in self._spoiled or handle in self._heard:
+                self._pool.discard(handle)
+            else:
+                handle.send(m.Release())
+                self._pool.give_back(handle)
+        return bool(self._spoiled or self._heard)
+
+    def _listen(self, handle: Handle, message: Any) -> None:
+        """Runs on the worker's own thread, so that its questions don't wait behind results."""
+        match message:
+            case m.Claim(needed, wanted):
+                handle.send(m.Grant(self._grant(needed, wanted)))
+            case m.Write(entry, durable):
+                refusal = ""
+                try:
+                    self._ledger.write(entry, durable=durable)
+                except (PacenoteError, Interrupted) as error:
+                    refusal = str(error) or "The load has ended."
+                if durable:
+                    handle.send(m.Written(entry.key, refusal))
+            case m.Erase(kind, which):
+                self._ledger.erase(kind, which)
+            case m.Log(logger, level, text):
+                logging.getLogger(logger).log(level, "%s", text)
+            case _:
+                # A full inbox holds the worker back, rather than letting memory grow.
+                while self._inbox.qsize() >= _INBOX_SIZE and not self._closing:
+                    time.sleep(0.01)
+                self._inbox.put((handle, message))
+
+    def _grant(self, needed: int, wanted: int) -> range | None:
+        with self._lock:
+            first = self._next_number
+            count = max(needed, wanted)
+            if self._end_number is not None:
+                # Chunks shrink towards the end, so that the workers finish together.
+                left = self._end_number - first
+                count = min(left, max(needed, min(wanted, left // (4 * self.size))))
+                if self.size == 1 and self._schedule.duration is None:
+                    count = min(left, max(needed, wanted, _LONE_CHUNK))
+            self._next_number += count
+        return range(first, first + count) if count else None
+
+    def _next_message(self, seconds: float) -> Any:
+        try:
+            handle, message = self._inbox.get(timeout=seconds)
+        except queue.Empty:
+            return None
+        if handle is None or handle not in self._heard:
+            return None
+        self._heard[handle] = clock.now()
+        match message:
+            case m.Progress():
+                self._started[handle] = max(self._started[handle], message.started)
+                self.longest = max(self.longest, message.longest)
+            case m.Ended():
+                self._started[handle] = message.started
+                self.ended.append(message)
+                with self._lock:
+                    self._next_number = max(self._next_number, message.last_number + 1)
+                del self._heard[handle]
+                if message.spoiled:
+                    self._spoiled.add(handle)
+            case m.Failed(failure):
+                self._lose(handle, f"failed: {failure.message}", failure.traceback)
+            case None:
+                self._lose(handle, _fate(handle))
+        return message
+
+    def _give_up_on_the_silent(self) -> None:
+        now = clock.now()
+        # A worker reports twice a second at least, unless a call keeps the interpreter to itself.
+        # Each busy thread can also delay its turn by one switch interval.
+        patience = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
+        for handle, heard in list(self._heard.items()):
+            timeout = self._schedule.timeout
+            if timeout and now - heard > timeout + patience:
+                self._lose(handle, f"was blocked past the timeout of {timeout:g} s, and was ended")
+            elif self.stopped_at and now - max(heard, self.stopped_at) > _SILENCE_SECONDS:
+                self._lose(handle, "did not stop, and was ended")
+            elif now - heard > _SILENCE_SECONDS and (fate := handle.process.fate()):
+                self._lose(handle, fate)  # a child of it is keeping its channel open
+
+    def _lose(self, handle: Handle, fate: str, traceback: str = "") -> None:
+        del self._heard[handle]
+        self._spoiled.add(handle)
+        handle.process.kill()
+        message = f"A worker ({handle.process.name}) {fate}"
+        self.failure = self.failure or Failure(
+            type="WorkerError", message=message.removesuffix(".") + ".", traceback=traceback
+        )
+
+
+def _fate(handle: Handle) -> str:
+    """Its channel closes a moment before its end can be seen."""
+    for _ in range(100):
+        if fate := handle.process.fate():
+            return fate
+        time.sleep(0.01)
+    return "closed its channel"

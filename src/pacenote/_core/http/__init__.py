@@ -1,0 +1,1 @@
+"""The HTTP client, whose public names are in ``pacenote.http``."""

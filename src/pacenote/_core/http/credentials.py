@@ -1,0 +1,119 @@
+"""Tells the run of the credentials that a request carried, or that its answer issued.
+
+Every request passes here, inside the measured time. So this only looks for a sign of them, and
+leaves a note; they are read if the iteration has something to report.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from itertools import filterfalse
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+
+from pacenote._core import masking
+from pacenote._core.http.request import PLAIN_HEADERS, Request
+from pacenote._core.http.urls import pairs
+
+_LARGEST_LOGIN = 16 * 1024
+"""No larger body is taken for a login or for its answer."""
+_LARGEST_LOOK_UP = 2 * 1024
+"""Most answers to a GET are documents, but a few services issue their tokens so."""
+_SEARCHED_CLOSELY = 512
+"""Each word that is looked for costs a pass over the text."""
+
+
+def note_request(request: Request) -> None:
+    if request.header_lines is not PLAIN_HEADERS:
+        masking.note(_in_header_lines, request.header_lines)
+    if "?" in request.url and _has_sign(request.url):
+        masking.note(_in_url, request.url)
+    if (body := request.body) and type(body) is bytes:
+        if len(body) <= _LARGEST_LOGIN:
+            _note_body(_in_body, body)
+        if "files" in request.options:
+            _note_parts(request.options.get("data"), request.options["files"])
+
+
+def note_answer(request: Request, head: bytes, content: bytes) -> None:
+    text = head.decode("latin-1").lower()
+    if "cookie" in text or "token" in text or "auth" in text or "key" in text:
+        masking.note(_in_head, head)
+    if request.body is not None:
+        if len(content) <= _LARGEST_LOGIN:
+            _note_body(_in_answer, content)
+    elif len(content) <= _LARGEST_LOOK_UP and content[:1] == b"{":
+        _note_body(_in_answer, content)
+
+
+def _note_parts(fields: Any, files: Any) -> None:
+    """The fields of a multipart form, however large the files beside them are."""
+    if not files:
+        return
+    parts = pairs(fields or ())
+    for name, file in files.items() if isinstance(files, Mapping) else files:
+        if not isinstance(file, list | tuple):
+            parts.append((name, file))
+        elif file[0] is None:
+            parts.append((name, file[1]))
+    for name, value in parts:
+        is_short = isinstance(value, str | bytes) and len(value) <= _LARGEST_LOGIN
+        if (is_short or type(value) is int) and _has_sign(name):
+            masking.note(_in_field, (name, value))
+
+
+def _note_body(read: Callable[[bytes], Iterator[str]], body: bytes) -> None:
+    if _has_sign(body[:_SEARCHED_CLOSELY].decode("latin-1")) or (
+        len(body) > _SEARCHED_CLOSELY and (b"oken" in body or b"assword" in body)
+    ):
+        masking.note(read, body)
+
+
+def _has_sign(text: str) -> bool:
+    text = text.lower()  # spelled out below, as that is the quickest
+    return (
+        "token" in text
+        or "key" in text
+        or "auth" in text
+        or "pass" in text
+        or "pw" in text
+        or "secret" in text
+        or "jwt" in text
+        or "sig" in text
+    )
+
+
+def _in_header_lines(lines: Iterable[bytes], *, written: bool = True) -> Iterator[str]:
+    for line in lines:
+        name, _, value = line.decode(errors="replace").partition(":")
+        found = masking.secrets_in(value.strip(), ["headers", name], written=written)
+        # A cookie that is sent is mostly one that a server set, be it to "deleted".
+        is_servers = not written or name.lower() == "cookie"
+        yield from filterfalse(masking.is_wording, found) if is_servers else found
+
+
+def _in_head(head: bytes) -> Iterator[str]:
+    return _in_header_lines(head.splitlines(), written=False)
+
+
+def _in_url(url: str) -> Iterator[str]:
+    return masking.secrets_in(url, written=False)
+
+
+def _in_field(field: tuple[str, Any]) -> Iterator[str]:
+    return masking.secrets_in(field[1], [field[0]], written=False)
+
+
+def _in_answer(body: bytes) -> Iterator[str]:
+    """Under ``password``, an answer may also say what was wrong with the one that it got."""
+    return filterfalse(masking.is_wording, _in_body(body))
+
+
+def _in_body(body: bytes) -> Iterator[str]:
+    value: object = body.decode(errors="replace")
+    with suppress(ValueError, RecursionError):
+        value = msgspec.json.decode(body)
+    if isinstance(value, str) and "=" in value and " " not in value:
+        value = {"data": parse_qsl(value)}
+    return masking.secrets_in(value, written=False)

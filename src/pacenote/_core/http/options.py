@@ -1,0 +1,73 @@
+"""The keywords of a request, which are also the defaults of a client."""
+
+import os
+from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol, TypedDict, cast
+
+from pacenote._core.http.errors import InvalidRequest
+from pacenote.errors import suggest
+
+DEFAULT_TIMEOUT = 60.0
+
+
+class Readable(Protocol):
+    def read(self, size: int, /) -> bytes | str: ...
+
+
+class Writable(Protocol):
+    def write(self, chunk: bytes, /) -> object: ...
+
+
+FilePath = str | os.PathLike[str]
+Fields = Mapping[str, Any] | Sequence[Sequence[Any]]
+Sink = Writable | Callable[[bytes], object]
+
+DISCARD: Sink = len
+"""A sink that drops what it is given."""
+
+
+class Options(TypedDict, total=False):
+    """Those that ``requests`` also has mean the same here."""
+
+    headers: Mapping[str, str | bytes | int | float | None] | None
+    params: Fields | str | bytes | None
+    data: Fields | str | bytes | Readable | Iterable[bytes] | AsyncIterable[bytes] | None
+    json: Any
+    files: Fields | None
+    auth: Sequence[str] | None
+    cookies: Mapping[str, str] | None
+    timeout: float | Sequence[float | None] | None
+    verify: bool | FilePath | None
+    cert: FilePath | Sequence[FilePath] | None
+    proxies: Mapping[str, str | None] | None
+    allow_redirects: bool
+    keep_alive: bool
+    """False opens a connection for this request alone."""
+    sink: Sink | None
+    """Where the body of a 2xx response goes, in place of ``Response.content``."""
+    timings: bool
+    """Fill ``Response.timings``."""
+
+
+_KNOWN = Options.__optional_keys__
+_MERGED_BY_KEY = frozenset({"headers", "params", "cookies", "proxies"})
+
+
+def check_names(options: Options) -> None:
+    if not _KNOWN.issuperset(options):
+        name = min(options.keys() - _KNOWN)
+        hint = suggest(name, _KNOWN) or f"The options are {', '.join(sorted(_KNOWN))}."
+        raise InvalidRequest(f"A request has no option {name!r}.", hint=hint)
+
+
+def merge(defaults: Options, options: Options) -> Options:
+    """A request's options over its client's. None means "not given", except as a timeout."""
+    merged: dict[str, Any] = dict(defaults)
+    for name, value in options.items():
+        if value is None and name != "timeout":
+            continue
+        default = merged.get(name)
+        if default and isinstance(default, Mapping) and name in _MERGED_BY_KEY:
+            value = {**default, **value} if isinstance(value, Mapping) else value
+        merged[name] = value
+    return cast("Options", merged)

@@ -1,0 +1,141 @@
+"""What a server answered. Headers are parsed only when someone reads them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any, Self, TypeVar, overload
+
+import msgspec
+
+from pacenote._core.http.errors import InvalidResponse, StatusError
+from pacenote._core.http.request import Request
+
+T = TypeVar("T")
+
+_CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
+_FOLD = re.compile(r"\r?\n[ \t]+")
+
+
+class Timings(msgspec.Struct, frozen=True):
+    """Seconds from the start of the last request of a redirect chain."""
+
+    dns: float
+    connect: float
+    """0 on a reused connection."""
+    tls: float
+    """0 on a reused connection, and without TLS."""
+    first_byte: float
+    total: float
+
+
+class Headers(Mapping[str, str]):
+    """Look-up ignores case. The values of a repeated header are joined with ", "."""
+
+    def __init__(self, lines: list[str]) -> None:
+        self._fields: dict[str, tuple[str, list[str]]] = {}
+        for line in lines:
+            name, colon, value = line.partition(":")
+            if colon:
+                self._fields.setdefault(name.lower(), (name, []))[1].append(value.strip(" \t\r"))
+
+    def __getitem__(self, name: str) -> str:
+        return ", ".join(self._fields[name.lower()][1])
+
+    def __iter__(self) -> Iterator[str]:
+        return (name for name, _ in self._fields.values())
+
+    def __len__(self) -> int:
+        return len(self._fields)
+
+    def __repr__(self) -> str:
+        return f"<Headers {', '.join(self)}>"
+
+    def get_all(self, name: str, default: list[str] | None = None) -> list[str]:
+        """Each value of a repeated header, such as Set-Cookie."""
+        field = self._fields.get(name.lower())
+        return list(field[1]) if field else default or []
+
+
+class Response:
+    status_code: int
+    content: bytes
+    """The body, decompressed. Empty if it went to a sink."""
+    streamed = 0
+    """How many bytes went to the sink."""
+    timings: Timings | None = None
+    """Filled if the request had ``timings=True``."""
+    history: tuple["Response", ...] = ()
+    """The redirects that led here."""
+    _headers: Headers | None = None
+
+    def __init__(self, request: Request, status_code: int, head: bytes, content: bytes) -> None:
+        self.request = request
+        self.status_code = status_code
+        self.content = content
+        self._head = head
+
+    def __repr__(self) -> str:
+        return f"<Response {self.status_code} to {self.request}>"
+
+    def __bool__(self) -> bool:
+        """As in ``requests``, so that a ported ``assert response`` still fails on an error."""
+        return self.ok
+
+    @property
+    def url(self) -> str:
+        """Where the answer came from, after redirects, without credentials."""
+        return self.request.url
+
+    @property
+    def ok(self) -> bool:
+        return self.status_code < 400
+
+    @property
+    def reason(self) -> str:
+        return "".join(self._head_lines()[0].split(maxsplit=2)[2:]).strip()
+
+    @property
+    def headers(self) -> Headers:
+        if self._headers is None:
+            self._headers = Headers(self._head_lines()[1:])
+        return self._headers
+
+    def _head_lines(self) -> list[str]:
+        # A proxy's answer to CONNECT and any 1xx responses come before the one that counts.
+        head = self._head[self._head.rfind(b"\nHTTP/") + 1 :].decode("latin-1")
+        return _FOLD.sub(" ", head).split("\n")
+
+    @property
+    def cookies(self) -> dict[str, str]:
+        """The cookies that this response sets."""
+        fields = (line.partition(";")[0] for line in self.headers.get_all("set-cookie"))
+        parts = (field.partition("=") for field in fields)
+        return {name.strip(): value.strip() for name, _, value in parts}
+
+    @property
+    def text(self) -> str:
+        """The body in the charset that the server names, or else UTF-8."""
+        charset = _CHARSET.search(self.headers.get("content-type", ""))
+        try:
+            return self.content.decode(charset[1] if charset else "utf-8", "replace")
+        except LookupError as error:
+            raise InvalidResponse(f"{self.request} answered in an {error}.") from error
+
+    @overload
+    def json(self) -> Any: ...
+    @overload
+    def json(self, type: type[T]) -> T: ...
+    def json(self, type: Any = Any) -> Any:
+        """The body as JSON. With a ``msgspec`` type, only that type's fields are decoded."""
+        try:
+            return msgspec.json.decode(self.content.removeprefix(b"\xef\xbb\xbf"), type=type)
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise InvalidResponse(
+                f"{self.request} answered {self.status_code} without the expected JSON: {error}."
+            ) from error
+
+    def raise_for_status(self) -> Self:
+        """Raise ``StatusError`` for a status of 400 or above."""
+        if self.status_code >= 400:
+            status = f"{self.status_code} {self.reason}".rstrip()
+            raise StatusError(f"{self.request} answered {status}.", self)
+        return self

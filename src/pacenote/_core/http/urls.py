@@ -1,0 +1,80 @@
+"""Check a URL, and bring it into the form that is sent."""
+
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+from urllib.parse import quote, unquote, urlencode, urlsplit
+
+from pacenote._core.http.errors import InvalidRequest, printable
+from pacenote._core.http.options import Fields
+
+_PARTS = re.compile(r"\s*(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
+_NEEDS_ESCAPE = re.compile(r"[^\w!$%&'()*+,/:;=?@\[\]~.-]+|%(?![0-9A-Fa-f]{2})", re.ASCII)
+_HOST = re.compile(r"[\w.-]+|\[[\w:.%]+\]", re.ASCII)
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+Credentials = tuple[str, str]
+
+
+@lru_cache(maxsize=1024)
+def parse(url: str) -> tuple[str, str, Credentials | None]:
+    """The URL to send, its origin (``scheme://host[:port]``), and the credentials that it held."""
+    parts = _PARTS.match(url)
+    if parts is None:
+        raise InvalidRequest(
+            f"{printable(url)!r} is not an HTTP URL.", hint="Begin it with http:// or https://."
+        )
+    try:
+        origin, credentials = _parse_authority(parts[1].rstrip())
+    except ValueError:
+        # The cause would repeat the text that it could not read, which may be a password.
+        raise InvalidRequest(f"{printable(url)!r} has no valid host and port.") from None
+    target = _NEEDS_ESCAPE.sub(lambda found: quote(found[0]), parts[2])
+    return origin + (target if target.startswith("/") else f"/{target}"), origin, credentials
+
+
+@lru_cache(maxsize=256)
+def _parse_authority(text: str) -> tuple[str, Credentials | None]:
+    parts = urlsplit(text)
+    host = parts.hostname or ""
+    if ":" in host:
+        host = f"[{host}]"
+    elif not host.isascii():
+        host = host.encode("idna").decode()
+    if not _HOST.fullmatch(host):
+        raise ValueError("not a host")
+    port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
+    credentials = None
+    if parts.username or parts.password:
+        credentials = unquote(parts.username or ""), unquote(parts.password or "")
+    return f"{parts.scheme}://{host}{port}", credentials
+
+
+def join(base_url: str, url: str) -> str:
+    """``url`` below ``base_url``, whose own path is kept. An absolute URL stands alone."""
+    if _PARTS.match(url):
+        return url
+    if not url or url.startswith("?"):
+        return base_url + url
+    return f"{base_url.rstrip('/')}/{url.lstrip('/')}"
+
+
+def pairs(fields: Fields) -> list[tuple[str, Any]]:
+    """A list repeats its name, and None leaves the name out."""
+    return [
+        (name, value)
+        for name, values in (fields.items() if isinstance(fields, Mapping) else fields)
+        for value in (values if isinstance(values, list | tuple) else (values,))
+        if value is not None
+    ]
+
+
+def with_query(url: str, params: Fields | str | bytes) -> str:
+    if isinstance(params, bytes):
+        params = params.decode()
+    query = params if isinstance(params, str) else urlencode(pairs(params), doseq=True)
+    if not query:
+        return url
+    url = url.partition("#")[0]
+    return f"{url}{'&' if '?' in url else '?'}{query}"

@@ -1,0 +1,89 @@
+"""An iteration's error as it is recorded."""
+
+import errno
+import functools
+import os
+import time
+import traceback
+from typing import Any
+
+from pacenote._core import masking
+from pacenote.errors import describe
+
+Error = tuple[str, str, str]
+"""The type, the message and the traceback."""
+
+_EXHAUSTED = frozenset(
+    (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM, errno.ENOSPC)
+)
+"""This machine has no more descriptors, ports, buffers, memory or disk."""
+
+_tracebacks: dict[tuple[Any, ...], str] = {}
+
+
+def describe_error(error: BaseException) -> Error:
+    """The traceback leaves out the messages, so that it is formatted and stored only once."""
+    chain = _chain(error)
+    place = tuple([(type(each), *_frames(each)) for each in chain])
+    if place not in _tracebacks:
+        _tracebacks[place] = masking.mask(_format(chain))
+    try:
+        message = str(error)
+        if error.__cause__ is not None and str(error.__cause__) not in message:
+            message += f" (caused by {describe(error.__cause__)})"
+    except Exception:
+        message = "(its message cannot be printed)"
+    if isinstance(error, SystemExit):
+        message = f"The scenario called sys.exit({message})."
+    return type(error).__name__, message, _tracebacks[place]
+
+
+def is_generators_own(error: BaseException) -> bool:
+    """Whether the generator's machine has run out of something, which may have caused it."""
+    return _lacks_descriptors(int(time.monotonic() * 1000)) or any(
+        isinstance(each, MemoryError)
+        or (isinstance(each, OSError) and each.errno in _EXHAUSTED)
+        or (type(each) is RuntimeError and each.args == ("can't start new thread",))
+        for each in _chain(error)
+    )
+
+
+@functools.lru_cache(1)
+def _lacks_descriptors(millisecond: int) -> bool:
+    """Many libraries fail for want of one without saying so. It looks once in a millisecond."""
+    try:
+        for descriptor in os.pipe():
+            os.close(descriptor)
+    except OSError:
+        return True
+    return False
+
+
+def _chain(error: BaseException) -> list[BaseException]:
+    chain = [error]
+    while (cause := _cause(chain[-1])) and len(chain) < 5 and cause not in chain:
+        chain.append(cause)
+    return chain
+
+
+def _cause(error: BaseException) -> BaseException | None:
+    return error.__cause__ if error.__suppress_context__ else error.__context__
+
+
+def _frames(error: BaseException) -> list[tuple[str, int]]:
+    frames = []
+    entry = error.__traceback__
+    while entry is not None:
+        frames.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
+        entry = entry.tb_next
+    return frames
+
+
+def _format(chain: list[BaseException]) -> str:
+    header = "Traceback (most recent call last):\n"
+    text = ""
+    for cause in reversed(chain[1:]):
+        frames = "".join(traceback.format_tb(cause.__traceback__))
+        text += f"{header}{frames}{type(cause).__name__}\n\nThat led to this error:\n\n"
+    own = traceback.format_tb(chain[0].__traceback__)
+    return text + header + "".join(own[1:] or own)  # the first frame is the loop's

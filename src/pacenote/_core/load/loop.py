@@ -1,0 +1,333 @@
+"""The one loop that runs and measures iterations, and the watchdog over their deadlines."""
+
+import asyncio
+import inspect
+import math
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NoReturn
+
+from pacenote._core import branches, clock, masking
+from pacenote._core.calling import finish
+from pacenote._core.counters import totals
+from pacenote._core.load import unseen
+from pacenote._core.load.arguments import Arguments
+from pacenote._core.load.async_tasks import Steps
+from pacenote._core.load.context_views import context_maker
+from pacenote._core.load.failures import Error, describe_error, is_generators_own
+from pacenote._core.load.isolation import Copier
+from pacenote._core.load.recorder import Details, Recorder
+from pacenote._core.load.slots import Host, Slot
+from pacenote._core.records.rows import ABORTED
+from pacenote.errors import PluginError, describe
+from pacenote.scenario import Scenario
+
+_HOG_SECONDS = 0.001
+"""How long one async slot may keep the event loop, if its iterations never wait."""
+
+Ticket = tuple[int, float]
+"""An iteration's number, and when it is due; 0 under closed load."""
+
+
+class Work:
+    """What each iteration of a workload runs."""
+
+    def __init__(
+        self,
+        cls: type[Scenario],
+        context: dict[str, Any],
+        args: dict[str, Any],
+        shared_keys: Iterable[str] = (),
+    ) -> None:
+        self.cls = cls
+        self.is_async = inspect.iscoroutinefunction(cls.run)
+        copier = Copier()
+        for values, names in ((context, shared_keys), (args, cls.SHARED_ARGS)):
+            for name in names:
+                copier.share(values.get(name))
+        self.make_context = context_maker(context, copier)
+        self.arguments = Arguments(args, copier)
+
+
+class Pacer:
+    """Decides when a slot may start an iteration, and how many slots there are.
+
+    Its moments are readings of ``clock.now()``.
+    """
+
+    numbers: Iterator[int] = iter(())
+    """Iterations that may start at once. Taking one is a single step, so needs no lock."""
+    until = math.inf
+    """A slot whose iteration ends later than this starts no other."""
+
+    def __init__(self, loop: "Loop") -> None:
+        self.loop = loop
+
+    async def wait(self, slot: Slot) -> Ticket | None:
+        """The slot's next iteration, once ``numbers`` is empty. None ends the slot."""
+        raise NotImplementedError
+
+    def tend(self) -> bool:
+        """Start or retire slots as needed. Returns whether any iteration is yet to start."""
+        raise NotImplementedError
+
+    def next_change(self) -> float:
+        """When ``tend`` must next be called, if it matters."""
+        return math.inf
+
+    def lost(self, slot: Slot, error: Error | None) -> None:
+        """The slot will never ask again. ``error`` is what its iteration was recorded with."""
+
+
+class Loop:
+    """Runs one schedule's iterations in one worker."""
+
+    pacer: Pacer
+
+    def __init__(self, work: Work, host: Host, recorder: Recorder, timeout: float | None) -> None:
+        self.recorder = recorder
+        self.slots: set[Slot] = set()
+        self.changed = threading.Event()
+        """Set when the last slot ends, or the loop is told to stop."""
+        self.stopped = threading.Event()
+        self.abandoned = 0
+        """Iterations that were given up on, and whose code may still be running."""
+        self.own_errors = 0
+        """Iterations that failed for the generator's sake, and not the target's."""
+        self.own_error = ""
+        self.fault: BaseException | None = None
+        self._work = work
+        self._host = host
+        self._timeout = timeout or math.inf
+        # Whoever pops an iteration from here, its slot or the watchdog, is the one to record it.
+        self._running: dict[int, Slot] = {}
+        self._latest: Slot | None = None
+        self._forked = False
+
+    @property
+    def running(self) -> int:
+        return len(self._running)
+
+    def add_slot(self) -> Slot:
+        return self._host.start(self._slot, self.slots.add)
+
+    def retire(self, slot: Slot) -> None:
+        slot.retired = True
+        slot.wake()
+
+    def stop(self) -> None:
+        """Start no more iterations."""
+        self.stopped.set()
+        for slot in self.slots.copy():
+            self.retire(slot)
+        self.changed.set()
+
+    def disown(self) -> None:
+        """In a child that a scenario forked: it ends with its iteration, and starts no other."""
+        self._forked = True
+        self._running.clear()
+
+    def tend(self) -> float | None:
+        """The watchdog's round. Returns when the next is due, or None once the load has ended."""
+        self.changed.clear()
+        deadline = self._enforce_deadlines()
+        if not self.pacer.tend() and not self.slots and not self._running:
+            return None
+        return min(deadline, self.pacer.next_change())
+
+    def longest_latency(self) -> float:
+        """The most that an iteration under way has taken so far, as it would be recorded."""
+        now, longest = clock.now(), 0.0
+        for slot in self._running.copy().values():  # the oldest come first
+            start, iteration = clock.running(slot.start), slot.branch.iteration
+            paused = sum(branches.left_out(iteration.changes, start, now)) if iteration else 0.0
+            longest = max(longest, now - (slot.due or start) - paused)
+            if not paused:
+                break
+        return longest
+
+    def cut_short(self) -> int:
+        """Record the iterations under way as aborted, and give up on them. Returns how many."""
+        now = clock.perf_counter()
+        error = ABORTED, "The iteration was still running when the load was stopped.", ""
+        running = self._running.copy().items()
+        return sum(self._give_up(number, slot, now, error) for number, slot in running)
+
+    def _enforce_deadlines(self) -> float:
+        """Give up on iterations that are past their deadline. Returns the next deadline."""
+        now = clock.now()
+        earliest = now + self._timeout
+        if earliest == math.inf:
+            return earliest
+        for number, slot in self._running.copy().items():
+            deadline = clock.running(slot.start) + self._timeout
+            if deadline > now:
+                earliest = min(earliest, deadline)
+            else:
+                self._give_up(number, slot, clock.raw(deadline), self._timed_out())
+        if self._host.stalled():
+            for slot in self.slots - set(self._running.copy().values()):
+                self.retire(slot)
+                self._drop(slot, None)
+        return earliest
+
+    def _give_up(self, number: int, slot: Slot, end: float, error: Error) -> bool:
+        start, due, scenario, iteration = slot.start, slot.due, slot.scenario, slot.branch.iteration
+        if not self._running.pop(number, None):
+            return False
+        if iteration:
+            iteration.failed = True
+        details = _details(scenario, iteration, error)
+        self.recorder.pending.extend((number, due, start, 0.0, end, details))
+        self.abandoned += 1
+        slot.retired = slot.given_up = True
+        self._drop(slot, error)
+        slot.interrupt()
+        return True
+
+    async def _slot(self, slot: Slot) -> None:
+        try:
+            slot.retired |= self.stopped.is_set()
+            await self._iterate(slot)
+        except Exception as error:
+            self.fault = error
+            self.stop()
+        finally:
+            self._drop(slot, None)
+
+    async def _iterate(self, slot: Slot) -> None:
+        # This runs up to a million times a second: names are local, and rare cases are elsewhere.
+        work, pacer, running, timeout = self._work, self.pacer, self._running, self._timeout
+        cls, is_async, make_context = work.cls, work.is_async, work.make_context
+        arguments, record, read = work.arguments, self.recorder.pending.extend, clock.perf_counter
+        constant, deferred, branch = arguments.constant, arguments.deferred, slot.branch
+        yielded = 0.0
+        while not slot.retired:
+            due = ready = 0.0
+            number = next(pacer.numbers, 0)
+            if not number:
+                ticket = await pacer.wait(slot)
+                if ticket is None:
+                    return
+                number, due = ticket
+                slot.due = due
+            scenario = error = None
+            slot.start = start = called = read()
+            running[number] = self._latest = slot
+            try:
+                kwargs = arguments.shared if constant else arguments.copied(number)
+                slot.scenario = scenario = cls(make_context(number))
+                slot.start = start = read()
+                if deferred:
+                    arguments.finish(kwargs, scenario)
+                    ready = read()
+                if is_async:
+                    if (returned := await scenario.run(**kwargs)) is not None:
+                        _refuse_lazy(returned)
+                elif (returned := scenario.run(**kwargs)) is not None:
+                    _refuse_lazy(_awaited(returned, branch))
+                end = read()
+            except BaseException as raised:
+                end = read()
+                error = self._failed(slot, raised, resolving=bool(deferred and not ready))
+            if not constant:
+                totals["copying_seconds"] += start - called
+            if due:  # making its copies does not make an iteration late
+                due += clock.running(start) - clock.running(called)
+            details = None
+            if error or scenario is None or scenario._atomic_actions or scenario._output:
+                details = _details(scenario, None, error)
+            # A coroutine that any of these holds is reported as it is dropped.
+            slot.scenario = scenario = returned = kwargs = None  # type: ignore[assignment]
+            iteration = branch.iteration
+            if iteration or branch.actions:
+                if overlooked := unseen.conclude(branch, bool(error) or slot.given_up):
+                    error = error or self._failed(slot, overlooked)
+                actions, _, output, _ = details or _NO_DETAILS
+                details = actions, iteration.changes if iteration else None, output, error
+            if not running.pop(number, None):
+                if self._forked:
+                    _leave_child(None)
+                return
+            if end - start > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
+                actions, changes, output, _ = details or _NO_DETAILS
+                end, details = last, (actions, changes, output, self._timed_out())
+            record((number, due, start, ready, end, details))
+            if iteration and iteration.branches:
+                await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
+            if end >= pacer.until and clock.running(end) >= pacer.until:
+                return
+            if is_async and end - yielded > _HOG_SECONDS and self._latest is slot:
+                await slot.sleep(0)
+                yielded = read()
+
+    def _failed(self, slot: Slot, raised: BaseException, resolving: bool = False) -> Error:
+        if self._forked:
+            _leave_child(raised)
+        slot.error = error = describe_error(raised)
+        if not slot.given_up and (resolving or is_generators_own(raised)):
+            self.own_errors += 1
+            self.own_error = self.own_error or masking.mask(error[1])  # while still known
+        unseen.release_frames(raised)
+        return error
+
+    def _timed_out(self) -> Error:
+        return "Timeout", f"The iteration did not finish within {self._timeout:g} s.", ""
+
+    def _drop(self, slot: Slot, error: Error | None) -> None:
+        try:
+            self.slots.remove(slot)
+        except KeyError:
+            return
+        self.pacer.lost(slot, error)
+        if not self.slots:
+            self.changed.set()
+
+
+_NO_DETAILS: Details = [], None, None, None
+
+
+def _details(
+    scenario: Scenario | None, iteration: branches.Iteration | None, error: Error | None
+) -> Details:
+    changes = iteration.changes if iteration else None
+    if scenario is None:
+        return [], changes, None, error
+    return scenario._atomic_actions, changes, scenario._output, error
+
+
+def _leave_child(raised: BaseException | None) -> NoReturn:
+    """End a forked child with the exit code that it would have in a script."""
+    code = raised.code if isinstance(raised, SystemExit) else raised
+    try:
+        if not isinstance(code, int | None):
+            print(describe(code) if isinstance(code, BaseException) else code, file=sys.stderr)
+        sys.stdout.flush()
+    finally:
+        os._exit(code if isinstance(code, int) else int(code is not None))
+
+
+def _awaited(returned: Any, branch: branches.Branch) -> Any:
+    """A decorator may have made an ``async def run`` look like a plain one."""
+    if not inspect.iscoroutine(returned):
+        return finish(returned)
+    child = branch.start()
+
+    async def run() -> Any:
+        child.task = asyncio.current_task()
+        return await Steps(returned, child)
+
+    with branches.Pause():
+        return finish(run())
+
+
+def _refuse_lazy(returned: Any) -> None:
+    """A ``run`` that only returns its work would otherwise pass without having done it."""
+    if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
+        raise PluginError("run() contains 'yield' or returns a generator, whose body never ran.")
+
+
+Claim = Callable[[int, int, Callable[[range | None], None]], None]
+"""Asks for iteration numbers: how many are needed, how many are wanted, and whom to tell."""

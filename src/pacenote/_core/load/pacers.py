@@ -1,0 +1,311 @@
+"""The ways of starting iterations: as others end, at a rate, or at a runner's own call."""
+
+import contextlib
+import itertools
+import math
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pacenote._core import clock
+from pacenote._core.load.arrivals import Share, arrivals, concurrency_at
+from pacenote._core.load.failures import Error
+from pacenote._core.load.loop import Claim, Loop, Pacer, Ticket
+from pacenote._core.load.recorder import Details
+from pacenote._core.load.slots import Slot
+from pacenote._core.records.rows import NOT_STARTED
+from pacenote._core.records.schedule import Schedule
+from pacenote.atomic import EPOCH
+from pacenote.errors import Interrupted
+
+_CHUNK_SECONDS = 0.05
+"""A worker claims about this much work at once, so none is left with a long tail."""
+_BACKLOG = 5_000
+"""With this many iterations unsent, a slot stops to send them."""
+_NAP_SECONDS = 0.1
+_LEVEL_SECONDS = 0.01
+"""How often a changing concurrency is adjusted."""
+_LAST_CALL_SECONDS = 0.25
+"""An arrival may start after the end if it is no later than this, as the last ones often are."""
+LATE_SECONDS = 0.02
+"""A later start than this is more than the jitter of a busy machine."""
+
+
+class Closed(Pacer):
+    """Each slot starts an iteration as soon as its last has ended."""
+
+    def __init__(
+        self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: range, claim: Claim
+    ) -> None:
+        super().__init__(loop)
+        self._schedule, self._share, self._zero, self._claim = schedule, share, zero, claim
+        if schedule.duration is not None:
+            self.until = zero + schedule.duration
+        self.numbers = iter(first)
+        self._lock = threading.Lock()
+        self._chunks: deque[range] = deque()
+        self._parked: list[Slot] = []
+        self._size, self._since = len(first), zero
+        self._begun = self._claiming = self._exhausted = False
+
+    async def wait(self, slot: Slot) -> Ticket | None:
+        if self.loop.recorder.waiting > _BACKLOG:
+            self.loop.recorder.flush()
+        # Numbers kept in reserve for slow iterations would leave another worker's slots idle.
+        quick = clock.perf_counter() - slot.start < _CHUNK_SECONDS
+        while not slot.retired and clock.now() < self.until:
+            with self._lock:
+                if number := next(self.numbers, 0):
+                    return number, 0.0
+                if self._chunks:
+                    self._open(self._chunks.popleft(), self._wanted() if quick else 0)
+                    continue
+                if self._exhausted:
+                    return None
+                self._parked.append(slot)
+                self._ask(len(self._parked), self._wanted() if quick else 0)
+            await slot.park()
+        return None
+
+    def tend(self) -> bool:
+        now = clock.now()
+        left = not self._exhausted or self._chunks or self.numbers.__length_hint__()  # type: ignore[attr-defined]
+        # Even a schedule of no length runs once in each slot.
+        if self.loop.stopped.is_set() or not left or (self._begun and now >= self.until):
+            return False
+        self._begun = True
+        wanted = self._share.of(concurrency_at(self._schedule, now - self._zero))
+        slots = self.loop.slots.copy()
+        for _ in range(wanted - len(slots)):
+            self.loop.add_slot()
+        if self._schedule.levels:
+            for slot in [slot for slot in slots if not slot.retired][wanted:]:
+                self.loop.retire(slot)
+        return True
+
+    def next_change(self) -> float:
+        now = clock.now()
+        end = self.until if self.until > now else math.inf
+        return min(end, now + _LEVEL_SECONDS) if self._schedule.levels else end
+
+    def _wanted(self) -> int:
+        """As many numbers as last for a chunk's time, at the speed that the last ones went."""
+        speed = self._size / max(clock.now() - self._since, 1e-6)
+        return min(int(speed * _CHUNK_SECONDS), 4 * self._size + 4)
+
+    def _open(self, chunk: range, wanted: int) -> None:
+        self.numbers, self._size, self._since = iter(chunk), len(chunk), clock.now()
+        if wanted > 4:  # fast enough for the wait for an answer to show, so ask ahead
+            self._ask(1, wanted)
+
+    def _ask(self, needed: int, wanted: int) -> None:
+        if not self._claiming and not self._exhausted:
+            self._claiming = True
+            self._claim(needed, wanted, self._granted)
+
+    def _granted(self, chunk: range | None) -> None:
+        with self._lock:
+            self._claiming = False
+            self._exhausted = chunk is None
+            if chunk:
+                self._chunks.append(chunk)
+            served = self._parked[: len(chunk) if chunk else None]
+            del self._parked[: len(served)]
+            if self._parked:
+                self._ask(len(self._parked), 0)
+        for slot in served:
+            slot.wake()
+
+
+class Open(Pacer):
+    """Iterations start when they are due, however many are under way, up to the limit.
+
+    One free slot leads: it sleeps until the next arrival, calls up a successor, and runs the
+    iteration itself. So no hand-over lies between the due time and the start.
+    """
+
+    def __init__(
+        self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: int, seed: int
+    ) -> None:
+        super().__init__(loop)
+        self._zero, self._first = zero, first
+        self._most = schedule.concurrency
+        self._limit = share.of(schedule.concurrency)
+        self._arrivals: Iterator[tuple[int, float]] = arrivals(schedule, share, seed)
+        self._next = next(self._arrivals, None)
+        self._end = math.inf if schedule.duration is None else zero + schedule.duration
+        self._missed: Iterator[tuple[int, float]] | None = None
+        self._lock = threading.RLock()
+        self._parked: list[Slot] = []
+        self._leader: Slot | None = None
+        self._successor: Slot | None = None
+        self._at_limit = False
+        self.last_start = 0.0
+        self.last_number = first - 1
+        self.late_at_limit = 0
+        """Iterations that started late for want of a free slot."""
+        self.late_otherwise = 0
+        self.not_started = 0
+
+    async def wait(self, slot: Slot) -> Ticket | None:
+        while True:
+            with self._lock:
+                if self._successor is slot:
+                    self._successor = None
+                if slot.retired or self._next is None:
+                    return None
+                if self._leader is None:
+                    self._leader = slot
+                    index, seconds = self._next
+                    break
+                self._parked.append(slot)
+            await slot.park()
+        due = self._zero + seconds
+        while (late := clock.now() - due) < 0 and not slot.retired:
+            self._at_limit = False
+            await slot.sleep(min(-late, _NAP_SECONDS))
+        with self._lock:
+            self._end_if_behind()
+            if slot.retired or self._next is None:
+                return None
+            if late > LATE_SECONDS:
+                self.late_at_limit += self._at_limit
+                self.late_otherwise += not self._at_limit
+            self.last_start, self.last_number = seconds + late, self._first + index
+            self._leader, self._next = None, next(self._arrivals, None)
+            self._call_successor()
+        return self._first + index, due
+
+    def tend(self) -> bool:
+        with self._lock:
+            self._end_if_behind()
+            self._call_successor()
+            more = self._next is not None
+        self._record_missed()
+        return more and not self.loop.stopped.is_set()
+
+    def next_change(self) -> float:
+        upcoming = self._next
+        if upcoming is None or self.loop.stopped.is_set():
+            return math.inf
+        return max(self._end, self._zero + upcoming[1] + _LAST_CALL_SECONDS)
+
+    def _end_if_behind(self) -> None:
+        if self._next is not None and clock.now() >= self.next_change():
+            self._missed, self._next = itertools.chain([self._next], self._arrivals), None
+            self._call_successor()
+            self.loop.changed.set()
+
+    def _record_missed(self) -> None:
+        """As failed iterations that waited until the end."""
+        missed, self._missed = self._missed, None
+        if missed is None:
+            return
+        cause = f"the limit of {self._most:,} at once" if self._at_limit else "the load generator"
+        message = f"It was due, but {cause} held it back until the load had ended."
+        details: Details = [], None, None, (NOT_STARTED, message, "")
+        end, recorder = clock.raw(self._end), self.loop.recorder
+        for index, seconds in missed:
+            self.last_number = self._first + index
+            recorder.pending.extend(
+                (self.last_number, self._zero + seconds, end, 0.0, end, details)
+            )
+            self.not_started += 1
+            if recorder.waiting > _BACKLOG:
+                recorder.flush()
+                if self.loop.stopped.is_set():
+                    break
+        if self._at_limit:
+            self.late_at_limit += self.not_started
+        else:
+            self.late_otherwise += self.not_started
+
+    def lost(self, slot: Slot, error: Error | None) -> None:
+        with self._lock:
+            if self._leader is slot:
+                self._leader = None
+            if self._successor is slot:
+                self._successor = None
+
+    def _call_successor(self) -> None:
+        if self._next is None:
+            while self._parked:
+                self._parked.pop().wake()
+            return
+        if self._leader or self._successor or self.loop.stopped.is_set():
+            return
+        while self._parked:
+            slot = self._parked.pop()
+            if not slot.retired:
+                self._successor = slot
+                slot.wake()
+                return
+        if len(self.loop.slots) >= self._limit:
+            self._at_limit = True
+        else:
+            # When the system gives no more threads, arrivals wait, and are seen to be late.
+            with contextlib.suppress(RuntimeError):
+                self._successor = self.loop.add_slot()
+
+
+_Outcome = queue.SimpleQueue[dict[str, Any]]
+
+
+class Driven(Pacer):
+    """For a Rally runner that defines ``_run_scenario``, and calls for each iteration itself."""
+
+    def __init__(self, loop: Loop, first: int, drive: Callable[["Driven"], None]) -> None:
+        super().__init__(loop)
+        self.last_number = first - 1
+        self._lock = threading.RLock()
+        self._calls: dict[Slot, tuple[int, _Outcome]] = {}
+        self._served: set[Slot] = set()
+        self._driver = threading.Thread(target=self._drive, args=(drive,), daemon=True)
+
+    def run_once(self) -> dict[str, Any]:
+        """Run and record one iteration, and return the outline of its result."""
+        outcome = _Outcome()
+        with self._lock:
+            if self.loop.stopped.is_set():
+                raise Interrupted
+            self.last_number += 1
+            self._calls[self.loop.add_slot()] = self.last_number, outcome
+        return outcome.get()
+
+    async def wait(self, slot: Slot) -> Ticket | None:
+        with self._lock:
+            if slot in self._served:
+                return None
+            self._served.add(slot)
+            return self._calls[slot][0], 0.0
+
+    def tend(self) -> bool:
+        if self._driver.ident is None:
+            self._driver.start()
+        return self._driver.is_alive() and not self.loop.stopped.is_set()
+
+    def lost(self, slot: Slot, error: Error | None) -> None:
+        with self._lock:
+            self._served.discard(slot)
+            _, outcome = self._calls.pop(slot)
+        outcome.put(
+            {
+                "timestamp": slot.start + EPOCH,
+                "duration": clock.now() - clock.running(slot.start),
+                "idle_duration": 0.0,
+                "error": list(error or slot.error or ()),
+                "output": {"additive": [], "complete": []},
+                "atomic_actions": [],
+            }
+        )
+
+    def _drive(self, drive: Callable[["Driven"], None]) -> None:
+        try:
+            drive(self)
+        except Interrupted:
+            pass
+        except BaseException as error:
+            self.loop.fault = error
+        self.loop.changed.set()

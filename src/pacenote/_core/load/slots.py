@@ -1,0 +1,131 @@
+"""Slots: the places where iterations run, one after another. This file has those on threads.
+
+The loop is written once, as a coroutine. On a thread its awaits simply block.
+"""
+
+import contextlib
+import queue
+import threading
+import time
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from pacenote._core import branches
+from pacenote._core.calling import interrupt
+from pacenote.errors import Interrupted
+from pacenote.scenario import Scenario
+
+Body = Callable[["Slot"], Coroutine[Any, Any, None]]
+
+
+class Slot:
+    """What the loop and its watchdog share about one slot. Any thread may call its methods."""
+
+    __slots__ = ("branch", "due", "error", "given_up", "retired", "scenario", "start")
+
+    def __init__(self) -> None:
+        self.retired = False
+        """It starts no further iteration."""
+        self.given_up = False
+        """The watchdog has recorded its last iteration, whose code may still be running."""
+        self.branch = branches.Branch()
+        """That of the ``run`` of each of its iterations in turn."""
+        self.start = self.due = 0.0
+        self.scenario: Scenario | None = None
+        self.error: tuple[str, str, str] | None = None
+
+    async def park(self) -> None:
+        """Wait for ``wake``, which may have come already."""
+        raise NotImplementedError
+
+    async def sleep(self, seconds: float) -> None:
+        raise NotImplementedError
+
+    def wake(self) -> None:
+        raise NotImplementedError
+
+    def interrupt(self) -> None:
+        """Try to end the iteration that it is in, which has been given up on."""
+        raise NotImplementedError
+
+    async def wait_for(self, tasks: list[Any]) -> None:
+        """Let the cancelled tasks of its last iteration unwind, if they are on its event loop."""
+
+
+class Host:
+    """Starts slots. It lasts as long as the worker, so that pooled connections do too."""
+
+    def share_loop(self) -> None:
+        """Run async calls to plugins on its event loop, so that slots can use what those open."""
+
+    def reserve(self, count: int) -> None:
+        """Do beforehand whatever is slow about starting that many slots."""
+
+    def start(self, body: Body, register: Callable[[Slot], None]) -> Slot:
+        """Run ``body`` in a new slot, which is passed to ``register`` first."""
+        raise NotImplementedError
+
+    def stalled(self) -> bool:
+        """Whether its slots are stuck behind an interrupted iteration. New ones won't be."""
+        return False
+
+
+class _ThreadSlot(Slot):
+    __slots__ = ("_signal", "_thread")
+
+    def __init__(self, thread: threading.Thread) -> None:
+        super().__init__()
+        self._thread = thread
+        self._signal: queue.SimpleQueue[None] = queue.SimpleQueue()
+
+    async def park(self) -> None:
+        self._signal.get()
+
+    async def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def wake(self) -> None:
+        self._signal.put(None)
+
+    def interrupt(self) -> None:
+        interrupt(self._thread)
+
+
+_Jobs = queue.SimpleQueue[tuple[Body, _ThreadSlot] | None]
+
+
+class Threads(Host):
+    def __init__(self) -> None:
+        self._idle: list[tuple[threading.Thread, _Jobs]] = []
+
+    def reserve(self, count: int) -> None:
+        self._idle += [self._new_thread() for _ in range(count - len(self._idle))]
+
+    def start(self, body: Body, register: Callable[[Slot], None]) -> Slot:
+        try:
+            thread, jobs = self._idle.pop()
+        except IndexError:
+            thread, jobs = self._new_thread()
+        slot = _ThreadSlot(thread)
+        register(slot)
+        jobs.put((body, slot))
+        return slot
+
+    def _new_thread(self) -> tuple[threading.Thread, _Jobs]:
+        jobs = _Jobs()
+        # No daemon, or every thread that a scenario starts would be one too.
+        thread = threading.Thread(target=self._serve, args=(jobs,), daemon=False)
+        with branches.Outside():
+            thread.start()
+        return thread, jobs
+
+    def _serve(self, jobs: _Jobs) -> None:
+        with contextlib.suppress(Interrupted):
+            while job := jobs.get():
+                body, slot = job
+                branches.current.branch = slot.branch
+                with contextlib.suppress(StopIteration):
+                    body(slot).send(None)
+                if slot.given_up:
+                    break  # an interruption may still be on its way to this thread
+                self._idle.append((threading.current_thread(), jobs))

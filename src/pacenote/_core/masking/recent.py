@@ -1,0 +1,112 @@
+"""The secrets that iterations handle: a row's password, or a token from a login.
+
+An iteration only leaves a note of where they are, which is read if there is ever text to mask.
+Notes are dropped once no iteration that left them can have anything more to say, so that memory
+does not grow with the length of a run.
+"""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Hashable, Iterable
+from typing import Any
+
+from pacenote._core.masking.index import Index
+
+Note = tuple[Callable[[Any], Iterable[str]], Hashable]
+"""A function, and the thing from which it reads secrets."""
+_Batch = dict[Note, None]
+
+HELD = 100
+"""A thread or an async task keeps at least so many of its latest notes, however slow it is."""
+KEPT = 2000
+"""So many more are kept for the whole process."""
+_KEPT_UNTENDED = 20_000
+
+
+class Recent:
+    def __init__(self) -> None:
+        self.tended = False
+        """A load says when notes may go. Otherwise they go by their number alone."""
+        self._held: dict[int, list[_Batch]] = {}
+        self._released: deque[_Batch] = deque()
+        self._droppable = 0
+        self._unread: _Batch = {}
+        self._index = Index()
+        self._count = 0
+        self._limit = 2 * KEPT
+
+    def index(self, *, read: bool = True) -> Index:
+        """:param read: False leaves out the notes that came since the last call"""
+        if not self._count:
+            return self._index
+        with _lock:
+            for note in list(self._unread) if read else ():
+                for secret in note[0](note[1]):
+                    self._index.add(secret)
+                self._unread.pop(note, None)
+            return self._index
+
+    def tend(self) -> None:
+        """What was released before the last call has had its results masked by now."""
+        if self._count > self._limit:
+            self._drop(self._droppable, KEPT)
+        self._droppable = len(self._released)
+
+    def _drop(self, batches: int, kept: int) -> None:
+        with _lock:
+            size = sum(map(len, list(self._released)))
+            for _ in range(min(batches, len(self._released))):
+                if (size := size - len(self._released[0])) < kept:
+                    break
+                self._released.popleft()
+            # A holder fills its batch before it adds to the unread, and releases a batch before
+            # it lets go of it. So in this order nothing is missed, with no lock on its side.
+            self._index = Index()
+            self._unread.clear()
+            living = [batch for held in list(self._held.values()) for batch in list(held)]
+            living += list(self._released)
+            for batch in living:
+                self._unread.update(batch)
+            self._count = sum(map(len, living))
+            self._limit = 2 * self._count + KEPT
+            self._droppable = 0
+
+
+class Holder:
+    """The notes of one thread or async task."""
+
+    __slots__ = ("_batches", "_recent")
+
+    def __init__(self, recent: Recent) -> None:
+        self._recent = recent
+        self._batches = recent._held[id(self)] = [{}]
+
+    def add(self, note: Note) -> None:
+        batch, recent = self._batches[-1], self._recent
+        if note in batch:
+            return
+        batch[note] = recent._unread[note] = None
+        recent._count += 1
+        if len(batch) >= HELD:
+            earlier = self._batches[:-1]
+            recent._released.extend(earlier)
+            self._batches[:] = batch, {}
+        if not recent.tended and recent._count > recent._limit + _KEPT_UNTENDED:
+            recent._drop(len(recent._released), _KEPT_UNTENDED)
+
+    def __del__(self) -> None:
+        self._recent._released.extend(self._batches)
+        del self._recent._held[id(self)]
+
+
+_lock = threading.RLock()
+
+
+def _unlock() -> None:
+    """A forked child lacks the thread that may have held the lock."""
+    global _lock
+    _lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_unlock)

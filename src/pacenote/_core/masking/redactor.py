@@ -1,0 +1,113 @@
+"""What one run knows of its secrets, and which run a thread works for."""
+
+import math
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from threading import Lock
+from typing import NamedTuple, TypeVar
+
+from pacenote._core.masking.index import Index
+from pacenote._core.masking.recent import Holder, Recent
+
+Source = TypeVar("Source", bound=Hashable)
+
+REGISTERED_IN_A_LOAD = 10_000
+"""So many values that iterations register stay for good. Further ones are kept as notes are."""
+
+
+class Known(NamedTuple):
+    """What a worker is told."""
+
+    secrets: tuple[str, ...]
+    declared: tuple[tuple[str, str], ...]
+    ordinary: tuple[tuple[str, str], ...]
+    guesses: tuple[str, ...]
+
+
+class Redactor:
+    def __init__(self) -> None:
+        self.lasting = Index()
+        self.recent = Recent()
+        self.declared: set[tuple[str, str]] = set()
+        """The keys and values that a schema has declared to be secrets."""
+        self.ordinary: set[tuple[str, str]] = set()
+        """And those that it has declared to be none."""
+        self.names: set[str] = set()
+        """Some names that were masked before, and so cannot hold a secret that is newer."""
+        self.room = math.inf
+        """How many more registered values may stay for good."""
+        self.ended = False
+
+
+Redactors = tuple[Redactor, ...]
+
+PROCESS = Redactor()
+"""For what is outside any run, and for a command or a worker, which serves only one."""
+_PROCESS_ALONE = (PROCESS,)
+
+_own: ContextVar[Redactors] = ContextVar("the run's redactor", default=())
+_holders: ContextVar[tuple[Redactors, list[Holder]]] = ContextVar("notes", default=((), []))
+_running: Redactors = ()
+_running_lock = Lock()
+
+
+def current() -> Redactors:
+    """Those that a new secret goes to.
+
+    A thread that a plugin started has no context, and may work for any run that is under way.
+    """
+    own = _own.get()
+    return own if own and not own[0].ended else _running or _PROCESS_ALONE
+
+
+def consulted() -> Redactors:
+    """Those whose secrets a text may hold. A thread may outlive its run, and still print."""
+    if (own := current()) is _PROCESS_ALONE and not _own.get():
+        return own
+    return tuple(dict.fromkeys((*own, *_own.get(), PROCESS)))
+
+
+def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
+    """Mask the secrets that ``read(source)`` gives, in what this iteration reports.
+
+    It is cheap, because ``read`` is called only once there is text to mask.
+    """
+    redactors, holders = _holders.get()
+    if redactors is not current():
+        redactors = current()
+        holders = [Holder(each.recent) for each in redactors]
+        _holders.set((redactors, holders))
+    for holder in holders:
+        holder.add((read, source))
+
+
+@contextmanager
+def new_run() -> Iterator[None]:
+    """Give the block a redactor of its own, unless it is part of a run that has one."""
+    global _running
+    if (own := _own.get()) and not own[0].ended:
+        yield
+        return
+    redactor = Redactor()
+    with _running_lock:
+        _running = (*_running, redactor)
+    own_token, holders_token = _own.set((redactor,)), _holders.set(((), []))
+    try:
+        yield
+    finally:
+        _own.reset(own_token)
+        _holders.reset(holders_token)
+        redactor.ended = True
+        with _running_lock:
+            _running = tuple(each for each in _running if each is not redactor)
+
+
+@contextmanager
+def whole_process() -> Iterator[None]:
+    """What the block registers, also through a run, stays a secret until the process ends."""
+    token = _own.set(_PROCESS_ALONE)
+    try:
+        yield
+    finally:
+        _own.reset(token)

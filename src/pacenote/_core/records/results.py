@@ -1,0 +1,270 @@
+"""What a run leaves in the store, apart from its samples.
+
+These records are the store's format. A new field needs a default, so that older runs still open.
+Times named ``*_at`` are seconds since the epoch; all others are seconds.
+"""
+
+from collections.abc import Iterable
+from typing import Any, Literal
+
+import msgspec
+
+from pacenote._core.records.ledger import Leftover
+from pacenote._core.records.schedule import Schedule
+from pacenote._core.records.task import Hook, Workload
+
+Status = Literal["init", "running", "finished", "crashed", "aborting", "soft_aborting", "aborted"]
+LIVE_STATUSES: tuple[Status, ...] = ("init", "running", "aborting", "soft_aborting")
+
+
+class Record(msgspec.Struct, frozen=True, kw_only=True):
+    pass
+
+
+class Criterion(Record, frozen=True, kw_only=True):
+    name: str
+    success: bool
+    detail: str
+
+
+class Failure(Record, frozen=True, kw_only=True):
+    type: str
+    message: str
+    traceback: str = ""
+
+
+class Match(Record, frozen=True, kw_only=True):
+    """One thing that a resource spec resolved to."""
+
+    id: str = ""
+    name: str = ""
+    checksum: str = ""
+    how: str = "exact"
+    """``exact``, or a few words on the inexact rule that matched."""
+    projects: tuple[str, ...] = ()
+    """The names of the projects that get this match. Empty if everyone does."""
+
+
+class Resolution(Record, frozen=True, kw_only=True):
+    """What became of one bound argument."""
+
+    argument: str
+    """Its path, such as ``nics[0].net-id``."""
+    context: str = ""
+    """The context whose config holds it, or "" for the scenario's arguments."""
+    type: str
+    spec: Any
+    matches: tuple[Match, ...] = ()
+    deferred: bool = False
+    note: str = ""
+    """Said in place of or beside the matches, such as "resolved at run time"."""
+    seconds: float = 0.0
+
+
+class Phase(Record, frozen=True, kw_only=True):
+    """The set-up or the cleanup of one context."""
+
+    started_at: float
+    finished_at: float
+    actions: list[dict[str, Any]] = []
+    error: Failure | None = None
+
+
+class ContextResult(Record, frozen=True, kw_only=True):
+    name: str
+    config: Any
+    setup: Phase
+    cleanup: Phase | None = None
+
+
+class HookRun(Record, frozen=True, kw_only=True):
+    status: str
+    started_at: float
+    finished_at: float
+    event_type: str
+    value: Any
+    error: Failure | None = None
+    output: dict[str, Any] | None = None
+
+
+class HookResult(Record, frozen=True, kw_only=True):
+    hook: Hook
+    runs: tuple[HookRun, ...] = ()
+    error: Failure | None = None
+    """What stopped its trigger."""
+
+
+class Stats(Record, frozen=True, kw_only=True):
+    """Exact figures over every iteration that has the value, failed ones included."""
+
+    count: int
+    failed: int
+    min: float
+    median: float
+    p90: float
+    p95: float
+    p99: float
+    max: float
+    mean: float
+
+
+class ActionStats(Record, frozen=True, kw_only=True):
+    path: tuple[str, ...]
+    """The action's name, after those of the actions around it."""
+    calls: int
+    """How often it ran in all. Within one iteration, its calls are summed."""
+    stats: Stats
+
+
+class ErrorGroup(Record, frozen=True, kw_only=True):
+    """The iterations that failed with one type of error at one place in the code."""
+
+    type: str
+    count: int
+    first_iteration: int
+    messages: tuple[tuple[str, int], ...]
+    """The commonest messages, with their counts."""
+    traceback: str
+
+
+class Summary(Record, frozen=True, kw_only=True):
+    iterations: int = 0
+    failed: int = 0
+    started_at: float = 0.0
+    seconds: float = 0.0
+    """From the first iteration's start to the last one's end."""
+    duration: Stats | None = None
+    """End minus start, less idle time and ledger writes."""
+    idle: Stats | None = None
+    with_idle: Stats | None = None
+    """Duration plus idle time. This and the rest are None where they would add nothing."""
+    latency: Stats | None = None
+    """Duration plus lateness."""
+    lateness: Stats | None = None
+    """From when an iteration was due to when it started."""
+    resolve: Stats | None = None
+    """The part of the duration that went to deferred values."""
+    actions: tuple[ActionStats, ...] = ()
+    """Each parent comes before its children."""
+    errors: tuple[ErrorGroup, ...] = ()
+
+    @property
+    def throughput(self) -> float:
+        """Successful iterations a second."""
+        return (self.iterations - self.failed) / self.seconds if self.seconds else 0.0
+
+
+class LoadStep(Record, frozen=True, kw_only=True):
+    """One schedule as it ran. Most workloads have one; a warm-up or a search adds more."""
+
+    schedule: Schedule
+    started_at: float
+    finished_at: float = 0.0
+    workers: int = 0
+    started: int = 0
+    finished: int = 0
+    """How many were recorded, those that were cut short or never started included."""
+    failed: int = 0
+    not_started: int = 0
+    """Arrivals that could not start before its duration was over."""
+    cut_short: int = 0
+    """Iterations that were still running when it was stopped."""
+    generator_errors: int = 0
+    """Iterations that failed for want of an input, or of this machine's descriptors or ports."""
+    repeated_requests: int = 0
+    """HTTP look-ups that were sent again, because the server had closed an idle connection."""
+    suspended: float = 0.0
+    """Seconds for which Ctrl-Z stopped it. Its clock stood still meanwhile."""
+    counted: bool = True
+    """Whether its iterations are in the workload's statistics."""
+    asked_rate: float | None = None
+    achieved_rate: float | None = None
+    """Iterations started a second, under a schedule with a rate."""
+    held_back: int = 0
+    """Iterations that started late because the limit on concurrency had been reached."""
+    cpu: float = 0.0
+    """The share of one core that the busiest worker used."""
+    bottleneck: str = ""
+    """Says how the generator itself held the load back, if it did."""
+    criteria: tuple[Criterion, ...] = ()
+    """Kept for a probe only."""
+    summary: Summary | None = None
+    """Kept for a probe and a warm-up only."""
+
+    @property
+    def passed(self) -> bool:
+        return all(criterion.success for criterion in self.criteria)
+
+
+def counted_steps(steps: Iterable[LoadStep]) -> set[int]:
+    """The positions of the steps whose iterations are in the workload's statistics."""
+    return {position for position, step in enumerate(steps) if step.counted}
+
+
+class WorkloadResult(Record, frozen=True, kw_only=True):
+    uuid: str
+    subtask: int
+    position: int
+    """Its place within the subtask, from 0."""
+    workload: Workload
+    """As written, but with secrets masked and the default SLA filled in."""
+    status: Status = "init"
+    """``init`` in a task that has ended means that the workload never started."""
+    started_at: float = 0.0
+    finished_at: float = 0.0
+    contexts: tuple[ContextResult, ...] = ()
+    resolutions: tuple[Resolution, ...] = ()
+    resolution_seconds: float = 0.0
+    steps: tuple[LoadStep, ...] = ()
+    conclusion: str = ""
+    """What the runner found out, such as the highest rate that held."""
+    hooks: tuple[HookResult, ...] = ()
+    cleanup_seconds: float = 0.0
+    leftovers: tuple[Leftover, ...] = ()
+    summary: Summary | None = None
+    criteria: tuple[Criterion, ...] = ()
+    error: Failure | None = None
+    """What stopped it before or during the load."""
+
+    @property
+    def passed(self) -> bool:
+        return self.status == "finished" and all(each.success for each in self.criteria)
+
+
+class SubtaskInfo(Record, frozen=True, kw_only=True):
+    uuid: str
+    title: str
+    description: str = ""
+    tags: tuple[str, ...] = ()
+    group: str = ""
+    run_in_parallel: bool = False
+
+
+class TaskResult(Record, frozen=True, kw_only=True):
+    uuid: str
+    title: str = ""
+    description: str = ""
+    source: str = ""
+    folder: str = ""
+    tags: tuple[str, ...] = ()
+    status: Status = "init"
+    passed: bool = False
+    env_uuid: str = ""
+    env_name: str = ""
+    platforms: tuple[str, ...] = ()
+    seed: int = 0
+    version: str = ""
+    plugin_files: tuple[str, ...] = ()
+    """The loose plugin files that were loaded, whose resource kinds a later cleanup may need."""
+    created_at: float = 0.0
+    updated_at: float = 0.0
+    load_seconds: float = 0.0
+    subtasks: tuple[SubtaskInfo, ...] = ()
+    error: Failure | None = None
+    """Why it was refused, or what went wrong outside its workloads."""
+    restart_of: str = ""
+    """For a restart that was refused, the id of the task that it was to run again."""
+    imported_from: str = ""
+    """The id that an imported task ran under. Its ledger stayed where it ran."""
+    unreadable: str = ""
+    """Why its stored record cannot be read, in which case only its id is known."""

@@ -1,0 +1,177 @@
+"""Every configured plugin class, and the rules that pick one for a name."""
+
+import functools
+import logging
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
+
+import msgspec
+
+from pacenote._core import discovery
+from pacenote.errors import PluginError, PluginNotFound, suggest
+
+LOG = logging.getLogger(__name__)
+
+
+class Registration(msgspec.Struct, frozen=True):
+    plugin: type
+    base: type
+    name: str
+    platform: str
+    hidden: bool
+    file: str
+
+    @property
+    def replaceable(self) -> bool:
+        return discovery.is_replaceable(self.plugin.__module__)
+
+    @property
+    def fullname(self) -> str:
+        return f"{self.name}@{self.platform}"
+
+
+class Gap(msgspec.Struct, frozen=True):
+    """Names that users may know from elsewhere, and that a package does not provide."""
+
+    base: type
+    patterns: tuple[str, ...]
+    reason: str
+
+
+_by_name: defaultdict[str, list[Registration]] = defaultdict(list)
+gaps: list[Gap] = []
+
+
+def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -> Registration:
+    file = getattr(sys.modules.get(plugin.__module__), "__file__", None) or plugin.__module__
+    new = Registration(plugin, base, name, platform, hidden, file)
+    for old in _working(name, base):
+        if (old.base, old.platform) != (base, platform) or old.replaceable != new.replaceable:
+            continue
+        if (old.file, old.plugin.__qualname__) != (file, plugin.__qualname__):
+            raise discovery.Clash(
+                f"Two plugins are named {new.fullname!r}: {old.plugin.__name__} in {old.file} "
+                f"and {plugin.__name__} in {file}.",
+                hint="Rename or remove one of them.",
+            )
+        unregister(old)  # the same definition, run again
+    _by_name[name].append(new)
+    return new
+
+
+def unregister(registration: Registration) -> None:
+    _by_name[registration.name].remove(registration)
+
+
+def find(
+    base: type, name: str, platform: str | None, allow_hidden: bool, prefer: Iterable[str]
+) -> Registration:
+    """The one plugin of that kind and name, as ``Plugin.get`` describes."""
+    bare, _, suffix = name.partition("@")
+    platform = suffix or platform
+    discovery.load_named(bare)
+    _refuse_if_broken(bare)
+    matches = _matching(base, bare, platform, allow_hidden)
+    if not matches:
+        discovery.load_everything()
+        matches = _matching(base, bare, platform, allow_hidden)
+    if not matches:
+        raise _not_found(base, name, allow_hidden)
+    candidates = _without_replaced(matches)
+    for preferred in (*prefer, "default"):
+        candidates = [found for found in candidates if found.platform == preferred] or candidates
+    if len(candidates) > 1:
+        names = ", ".join(sorted(found.fullname for found in candidates))
+        raise PluginError(f"The name {name!r} is ambiguous.", hint=f"Write one of: {names}.")
+    chosen = candidates[0]
+    if any(found.platform == chosen.platform and found is not chosen for found in matches):
+        _announce_replacement(chosen.name, kind_of(chosen.base), chosen.file)
+    return chosen
+
+
+def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Registration]:
+    discovery.load_everything()
+    return [
+        found
+        for name in sorted(_by_name)
+        for found in _without_replaced(_matching(base, name, platform, allow_hidden))
+    ]
+
+
+def gap_of(base: type, name: str) -> Gap | None:
+    """Why there is no such plugin, if a package says. Call it once all are loaded."""
+    bare = name.partition("@")[0]
+    for gap in gaps:
+        if issubclass(gap.base, base) and any(fnmatchcase(bare, each) for each in gap.patterns):
+            return gap
+    return None
+
+
+def plugin_modules() -> set[str]:
+    """The modules that the loaded plugins come from."""
+    return {found.plugin.__module__ for same_name in list(_by_name.values()) for found in same_name}
+
+
+def kind_of(base: type) -> str:
+    """What messages call the plugins of one base class."""
+    return str(getattr(base, "KIND", "plugin"))
+
+
+def _working(name: str, base: type) -> list[Registration]:
+    return [
+        found
+        for found in _by_name.get(name, ())
+        if issubclass(found.plugin, base) and not discovery.is_broken(found.plugin.__module__)
+    ]
+
+
+def _matching(
+    base: type, name: str, platform: str | None, allow_hidden: bool
+) -> list[Registration]:
+    return [
+        found
+        for found in _working(name, base)
+        if platform in (None, found.platform) and (allow_hidden or not found.hidden)
+    ]
+
+
+def _without_replaced(matches: list[Registration]) -> list[Registration]:
+    def place(found: Registration) -> tuple[type, str]:
+        return found.base, found.platform
+
+    # Of two in one place, exactly one is replaceable, or they would have clashed.
+    counts = Counter(map(place, matches))
+    return [found for found in matches if counts[place(found)] == 1 or not found.replaceable]
+
+
+@functools.cache
+def _announce_replacement(name: str, kind: str, file: str) -> None:
+    LOG.warning("The %s %r in %s replaces the built-in one.", kind, name, file)
+
+
+def _refuse_if_broken(name: str) -> None:
+    for entry in discovery.broken():
+        if entry.source.may_declare(name):
+            raise PluginError(
+                f"The plugin {name!r} is declared in {entry.source.path}, which failed to load: "
+                f"{entry.cause}"
+            )
+
+
+def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
+    known = find_all(base, None, allow_hidden)
+    if gap := gap_of(base, name):
+        return PluginNotFound(
+            f"The {kind_of(gap.base)} {name!r} is not provided. {gap.reason}",
+            hint="Leave it out, or load a plugin of that name with --plugin-paths.",
+        )
+    hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]
+    hints += [
+        f"{entry.source.path} failed to load: {entry.cause}"
+        for entry in discovery.broken()
+        if entry.source.computes_names
+    ]
+    hint = " ".join(filter(None, hints)) or "'plugin list' shows what is installed."
+    return PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)

@@ -1,0 +1,229 @@
+"""Compares two runs, workload by workload, and comes to a verdict."""
+
+from collections.abc import Iterable, Iterator
+from typing import Literal
+
+from pacenote._core.records.results import Record, Stats, Summary, TaskResult, WorkloadResult
+from pacenote._core.records.selection import Selection
+from pacenote._core.reports.compare import matching, profiles, series
+from pacenote._core.reports.compare.changes import TESTS, Change, Finding, Judged
+from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
+from pacenote._core.samples.batch import Path
+from pacenote._core.samples.table import ColumnName
+from pacenote.exporter import Results
+
+RISK = 0.05
+"""The chance that any interval of a comparison misses the truth."""
+
+Verdict = Literal["failed", "regression", "inconclusive", "ok"]
+_WORST_FIRST: tuple[Verdict, ...] = ("failed", "regression", "inconclusive", "ok")
+_LISTED = 10
+
+
+class WorkloadComparison(Record, frozen=True, kw_only=True):
+    name: str
+    number: int
+    """Its place in the new run, from 1."""
+    verdict: Verdict
+    measure: str
+    """``latency`` or ``duration``."""
+    iterations: tuple[int, int]
+    changes: list[Change]
+    failures: list[str]
+    """How it fails where the base did not."""
+    gaps: list[str]
+    """What could not be compared."""
+    notes: list[str]
+
+    def having(self, finding: Finding) -> list[Change]:
+        return [change for change in self.changes if change.finding == finding]
+
+
+class Comparison(Record, frozen=True, kw_only=True):
+    verdict: Verdict
+    threshold: float
+    base: TaskResult
+    new: TaskResult
+    failures: list[str]
+    """How the new run fails where the base did not, in all of its workloads."""
+    gaps: list[str]
+    """What of the base could not be compared, in all of its workloads."""
+    notes: list[str]
+    workloads: list[WorkloadComparison]
+    """Those that both runs have, the worst first."""
+
+
+def compare(
+    base: Results, new: Results, threshold: float = 0.1, only: Iterable[str] = ()
+) -> Comparison:
+    """The verdict is ``ok`` only if every workload of the base was compared, and held.
+
+    :param threshold: the smallest change that matters, as a fraction
+    :param only: patterns that narrow the workloads, as they narrow a task that is started
+    """
+    matches, missing, added = matching.pair_up(base, new, Selection(only))
+    pairs = [_Pair(_Side(base, matches[place]), _Side(new, place)) for place in sorted(matches)]
+    # Bonferroni's correction: the more figures, the likelier that one is off by chance. Actions
+    # share half of the risk, so that no number of them blunts the test of the whole iteration.
+    tested = (len(pairs), sum(pair.actions_tested() for pair in pairs))
+    risk, risk_in_actions = (RISK / 2 / TESTS / max(count, 1) for count in tested)
+    workloads = [pair.compared(threshold, risk, risk_in_actions) for pair in pairs]
+    workloads.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
+
+    failures = [line for each in workloads for line in each.failures]
+    failures += [line for place in added for line in _failures(None, _Side(new, place))]
+    if new.task.status != "finished":
+        failures.insert(0, f"The new run did not finish: its status is {new.task.status}.")
+    gaps = [
+        f"Only in the base run: workload {place + 1}, {_Side(base, place).name}."
+        for place in missing
+    ]
+    gaps += [line for each in workloads for line in each.gaps]
+    if not (pairs or missing):
+        gaps.append("The base run has no workload to compare with.")
+    return Comparison(
+        verdict=_verdict(failures, gaps, [each for w in workloads for each in w.changes]),
+        threshold=threshold,
+        base=base.task,
+        new=new.task,
+        failures=failures,
+        gaps=gaps,
+        notes=list(_notes(base, new, added)),
+        workloads=workloads,
+    )
+
+
+class _Side:
+    """One workload of one run."""
+
+    def __init__(self, run: Results, place: int) -> None:
+        self.run, self.number, self.result = run, place + 1, run.workloads[place]
+        self.name = matching.name_of(run.task, self.result)
+        self.summary = self.result.summary or Summary()
+        self.actions = {action.path: action.stats for action in self.summary.actions}
+
+    def profiles(self, measure: ColumnName, actions: list[Path]) -> Iterator[Profile]:
+        """Of the whole iteration, then of each action."""
+        summary = self.summary
+        stats: dict[Path, Stats] = {(): getattr(summary, measure)}
+        stats |= {path: self.actions[path] for path in actions}
+        counts = {path: s.count for path, s in stats.items() if s.count >= MIN_SAMPLES_TO_READ}
+        read = series.read(self.run.samples(self.result), measure, counts, summary.started_at)
+        paced = bool(summary.latency) or self.result.workload.runner == "rps"
+        for path, each in stats.items():
+            if path in counts:
+                yield profiles.from_series(next(read), summary.seconds, paced)
+            else:
+                yield profiles.from_stats(each, summary.seconds)
+
+
+class _Pair:
+    def __init__(self, base: _Side, new: _Side) -> None:
+        self._base, self._new = base, new
+        self._sides = {"base": base, "new": new}
+        # Rally never recorded lateness, and closed load has none.
+        self._measure: ColumnName = "duration"
+        if base.summary.latency and new.summary.latency:
+            self._measure = "latency"
+        self._shared = [path for path in new.actions if path in base.actions]
+        self._fewest = min(base.summary.iterations, new.summary.iterations)
+
+    def actions_tested(self) -> int:
+        return sum(not self._rare(path) for path in self._shared)
+
+    def compared(self, threshold: float, risk: float, risk_in_actions: float) -> WorkloadComparison:
+        base, new = self._base, self._new
+        changes: list[Change] = []
+        # The times of a base that never succeeded are those of failing.
+        if self._fewest and base.summary.failed < base.summary.iterations:
+            both = (side.profiles(self._measure, self._shared) for side in (base, new))
+            for path, before, after in zip([(), *self._shared], *both, strict=True):
+                own_risk, rare = (risk_in_actions, self._rare(path)) if path else (risk, False)
+                changes += Judged(path, before, after, threshold, own_risk, rare).changes()
+        failures, gaps = list(_failures(base, new)), list(self._gaps())
+        return WorkloadComparison(
+            name=new.name,
+            number=new.number,
+            verdict=_verdict(failures, gaps, changes),
+            measure=self._measure,
+            iterations=(base.summary.iterations, new.summary.iterations),
+            changes=changes,
+            failures=failures,
+            gaps=gaps,
+            notes=list(self._notes()),
+        )
+
+    def _rare(self, path: Path) -> bool:
+        """Whether chance alone could keep the action out of a run, going by the base."""
+        expected = self._base.actions[path].count * self._fewest / self._base.summary.iterations
+        return expected < min(MIN_SAMPLES, self._fewest)
+
+    def _gaps(self) -> Iterator[str]:
+        base, new = self._base, self._new
+        for word, side in self._sides.items():
+            if not side.summary.iterations:
+                yield f"{new.name} ran no iteration in the {word} run."
+            elif side.result.status != "finished":
+                yield f"{new.name} did not finish in the {word} run: it is {side.result.status}."
+            elif side.summary.failed == side.summary.iterations:
+                yield f"{new.name} had no successful iteration in the {word} run."
+        if self._fewest:
+            gone = [p for p in base.actions if p not in new.actions and not self._rare(p)]
+            if gone:
+                yield f"{new.name} no longer runs these actions: {_listed(gone)}."
+            if dwindled := [path for path in self._shared if self._dwindled(path)]:
+                yield f"{new.name} runs these actions far less often: {_listed(dwindled)}."
+
+    def _dwindled(self, path: Path) -> bool:
+        """Whether its share of the successful iterations halved, which chance does not explain."""
+        base, new = self._base, self._new
+        share = base.actions[path].count / base.summary.iterations
+        expected = share * (new.summary.iterations - new.summary.failed)
+        return new.actions[path].count < min(expected / 2, expected - 6 * expected**0.5)
+
+    def _notes(self) -> Iterator[str]:
+        base, new = self._base, self._new
+        yield from matching.differences(base.result, new.result)
+        shared = set(self._shared)
+        for word, side in self._sides.items():
+            if self._fewest and (alone := [path for path in side.actions if path not in shared]):
+                yield f"Actions only in the {word} run: {_listed(alone)}."
+            steps = side.result.steps
+            if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
+                yield f"In the {word} run: {limit}"
+        if both := _failing(base.result).keys() & _failing(new.result).keys():
+            yield f"Both runs fail {', '.join(sorted(both))}."
+
+
+def _verdict(failures: list[str], gaps: list[str], changes: list[Change]) -> Verdict:
+    if failures:
+        return "failed"
+    if any(change.finding == "regression" for change in changes):
+        return "regression"
+    return "inconclusive" if gaps or any(change.undecided for change in changes) else "ok"
+
+
+def _failing(result: WorkloadResult) -> dict[str, str]:
+    return {each.name: each.detail for each in result.criteria if not each.success}
+
+
+def _failures(base: _Side | None, new: _Side) -> Iterator[str]:
+    known = _failing(base.result) if base else {}
+    lost = bool(base and base.summary.iterations and not new.summary.iterations)
+    for criterion, detail in _failing(new.result).items():
+        if new.result.status != "init" and (lost or criterion not in known):
+            yield f"{new.name} newly fails {criterion}: {detail}"
+
+
+def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
+    if base.task.uuid == new.task.uuid:
+        yield "Both sides are the same run."
+    if base.task.status != "finished":
+        yield f"The base run did not finish: its status is {base.task.status}."
+    for place in added:
+        yield f"Only in the new run: workload {place + 1}, {_Side(new, place).name}."
+
+
+def _listed(paths: list[Path]) -> str:
+    more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
+    return ", ".join(" > ".join(path) for path in paths[:_LISTED]) + more

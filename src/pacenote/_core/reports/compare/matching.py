@@ -1,0 +1,152 @@
+"""Pairs the workloads of two runs, and finds what differed in their inputs."""
+
+import json
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from pacenote._core.records.results import Match, Resolution, TaskResult, WorkloadResult
+from pacenote._core.records.selection import Selection
+from pacenote.errors import KeyPath, format_path
+from pacenote.exporter import Results
+
+_ABSENT = object()
+_SHOWN = 120
+_MADE_BY_THE_RUN = re.compile(r"[sc][-_]rally[-_][0-9a-f]{8}[-_]")
+
+Rule = Callable[[str, WorkloadResult], Any]
+"""Takes a title and a workload, and gives what two workloads must share to be a pair."""
+
+
+def inputs(result: WorkloadResult) -> dict[str, Any]:
+    """All that the task says of the load. Its SLA and hooks only watch it."""
+    written = result.workload
+    return {
+        "args": written.args,
+        "runner": {written.runner: written.runner_config},
+        "contexts": {name.partition("@")[0]: each for name, each in written.contexts.items()},
+    }
+
+
+def identity(result: WorkloadResult) -> str:
+    return _key(result.workload.scenario, inputs(result))
+
+
+def name_of(task: TaskResult, result: WorkloadResult) -> str:
+    """The scenario, with the subtask's title if that adds anything."""
+    title, scenario = task.subtasks[result.subtask].title, result.workload.scenario
+    return scenario if title in ("", scenario) else f"{scenario} ({title})"
+
+
+def pair_up(
+    base: Results, new: Results, selection: Selection
+) -> tuple[dict[int, int], list[int], list[int]]:
+    """The selected workloads by position: new ones with their match, then each run's unmatched."""
+
+    def selected(run: Results) -> list[int]:
+        return [
+            place
+            for place, result in enumerate(run.workloads)
+            for subtask in [run.task.subtasks[result.subtask]]
+            if selection.keeps(result.workload.scenario, subtask.title, subtask.tags)
+        ]
+
+    pairs, in_base, in_new = _matches(base, new), set(selected(base)), set(selected(new))
+    selection.refuse_unused()
+    return (
+        {place: match for place, match in pairs.items() if place in in_new or match in in_base},
+        sorted(in_base - set(pairs.values())),
+        sorted(in_new - set(pairs)),
+    )
+
+
+def _matches(base: Results, new: Results) -> dict[int, int]:
+    """For each workload of ``new`` that has one, the position of its match in ``base``.
+
+    The closest rule goes first, so that adding or moving a workload disturbs no other. One
+    with another title and other arguments is another workload, and stands in for nothing.
+    """
+    rules: list[Rule] = [
+        lambda title, result: [title, inputs(result)],
+        lambda title, result: inputs(result),
+        lambda title, result: [title, result.workload.args],
+        lambda title, result: [title, inputs(result)["runner"]],
+        lambda title, result: title,
+        lambda title, result: result.workload.args,
+    ]
+
+    def keys(run: Results, taken: set[int], rule: Rule) -> Iterator[tuple[int, str]]:
+        for place, result in enumerate(run.workloads):
+            if place not in taken:
+                title = run.task.subtasks[result.subtask].title
+                yield place, _key(result.workload.scenario, rule(title, result))
+
+    pairs: dict[int, int] = {}
+    for rule in rules:
+        free: defaultdict[str, deque[int]] = defaultdict(deque)
+        for place, key in keys(base, set(pairs.values()), rule):
+            free[key].append(place)
+        for place, key in keys(new, set(pairs), rule):
+            if free[key]:
+                pairs[place] = free[key].popleft()
+    return pairs
+
+
+def differences(base: WorkloadResult, new: WorkloadResult) -> list[str]:
+    return [*_resources(base, new), *_changed(inputs(base), inputs(new), ())]
+
+
+def _changed(before: Any, after: Any, path: KeyPath) -> Iterator[str]:
+    if isinstance(before, dict) and isinstance(after, dict):
+        for key in {**before, **after}:
+            yield from _changed(before.get(key, _ABSENT), after.get(key, _ABSENT), (*path, key))
+    elif before != after:
+        yield f"The input {format_path(path)} was {_shown(before)} and is now {_shown(after)}."
+
+
+def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
+    earlier = {(each.context, each.argument): each for each in base.resolutions}
+    for after in new.resolutions:
+        before = earlier.get((after.context, after.argument))
+        if before is None or not (before.matches and after.matches):
+            continue
+        was, now = _lasting(before), _lasting(after)
+        if was.keys() != now.keys():
+            where = f" of the context {after.context}" if after.context else ""
+            yield (
+                f"The resource {after.argument}{where} was {_listed(was, now)} "
+                f"and is now {_listed(now, was)}."
+            )
+
+
+def _lasting(resolution: Resolution) -> dict[tuple[str, str], Match]:
+    """The matches, by what would stay the same if nothing had changed."""
+
+    def mark(match: Match) -> str:
+        if _MADE_BY_THE_RUN.search(match.name):
+            return ""
+        # A file is the same wherever it is checked out.
+        return match.id or ("" if match.checksum else match.name)
+
+    return {(mark(match), match.checksum): match for match in resolution.matches}
+
+
+def _described(match: Match) -> str:
+    facts = [match.id if match.id != match.name else "", match.checksum]
+    return f"{match.name} ({', '.join(filter(None, facts))})".removesuffix(" ()").strip()
+
+
+def _listed(these: dict[tuple[str, str], Match], others: dict[tuple[str, str], Match]) -> str:
+    matches = [match for key, match in these.items() if key not in others] or [*these.values()]
+    more = f" and {len(matches) - 2} more" if len(matches) > 2 else ""
+    return ", ".join(map(_described, matches[:2])) + more
+
+
+def _shown(value: Any) -> str:
+    text = "not set" if value is _ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _SHOWN else text[:_SHOWN] + "…"
+
+
+def _key(*parts: Any) -> str:
+    return json.dumps(parts, sort_keys=True)

@@ -1,0 +1,86 @@
+"""The built-in exporters. Each imports its writer on first use, so that listing them is quick."""
+
+from collections.abc import Iterator, Sequence
+
+from pacenote import exporter
+from pacenote.exporter import Results, StreamingExporter
+
+
+@exporter.configure(name="html")
+class Html(StreamingExporter):
+    """The report, as one HTML file that needs no network."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.html.task_page import report
+
+        return report(runs)
+
+
+@exporter.configure(name="html-static")
+class StaticHtml(Html):
+    """The same as html."""
+
+
+@exporter.configure(name="trends-html")
+class Trends(StreamingExporter):
+    """How each workload's figures moved from run to run, as one HTML file."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.html.trends import trends
+
+        return trends(runs)
+
+
+@exporter.configure(name="trends-html-static")
+class StaticTrends(Trends):
+    """The same as trends-html."""
+
+
+@exporter.configure(name="json")
+class Json(StreamingExporter):
+    """Rally's JSON report, format 1.2, which can be imported and compared."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
+        from pacenote._core.reports.json_export import json_report
+
+        return json_report(runs)
+
+
+@exporter.configure(name="old-json-results")
+class OldJson(StreamingExporter):
+    """A JSON list of workloads, as 'task results' prints it."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
+        from pacenote._core.reports.json_export import old_results
+
+        return old_results(runs)
+
+
+@exporter.configure(name="junit-xml")
+class JUnit(StreamingExporter):
+    """JUnit XML: a suite for each task and a test case for each workload."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.junit import junit
+
+        return junit(runs)
+
+
+@exporter.configure(name="csv")
+class Csv(StreamingExporter):
+    """A row for each iteration, with a column for each action."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.csv_export import iterations_csv
+
+        return iterations_csv(runs)
+
+
+@exporter.configure(name="openmetrics")
+class OpenMetrics(StreamingExporter):
+    """Each workload's verdict, counts and percentiles, as OpenMetrics text."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.openmetrics import openmetrics
+
+        return openmetrics(runs)

@@ -1,0 +1,334 @@
+"""What scenarios and hooks passed to ``add_output``, cut down to a size that a page can hold."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from tempfile import SpooledTemporaryFile
+from typing import IO, Any
+
+import msgspec
+import numpy as np
+
+from pacenote._core.reports import figures
+from pacenote._core.reports.html.charts import Axis, Chart, Floats, Series, ratio, values
+from pacenote._core.samples import Batch, Samples
+from pacenote._core.samples.statistics import stats_of
+
+_CHARTS = 40
+_SERIES = 50
+_POINTS = 250
+_ROWS = 500
+_DIGITS = 7
+"""A plugin's values may be counters, whose last digits are what moves."""
+_COMPLETE_ITERATIONS = 10
+_EMBEDDED_CHARACTERS = 5_000_000
+
+Number = float | None
+Pairs = list[tuple[Any, Number]]
+
+
+class Given(msgspec.Struct, frozen=True, gc=False):
+    title: str = ""
+    chart_plugin: str = ""
+    data: Any = None
+    description: str = ""
+    label: str = ""
+    axis_label: str = ""
+
+
+class Shown(msgspec.Struct, frozen=True):
+    """One output, in whichever of these forms suits it."""
+
+    title: str
+    caption: str = ""
+    chart: Chart | None = None
+    table: list[list[str]] = []
+    """The first row has the headings."""
+    shares: list[tuple[str, float, float]] = []
+    """A name, its value and its part of the whole."""
+    text: str = ""
+    html: str = ""
+    link: str = ""
+
+
+class Outputs(msgspec.Struct, frozen=True):
+    additive: list[Shown]
+    complete: list[tuple[str, list[Shown]]]
+    """Each with the name of its iteration."""
+    remark: str = ""
+
+
+class _Table(msgspec.Struct, frozen=True):
+    cols: list[Any]
+    rows: list[list[Any]]
+
+
+class _Additive:
+    """One additive chart, over all iterations."""
+
+    def __init__(self, given: Given, points: int, files: ExitStack) -> None:
+        self.given, self._points, self._files = given, points, files
+        self._pending: dict[str, list[tuple[int, float]]] = {}
+        self._reduced: dict[str, Floats] = {}
+        """For each series: the count, sum, least and most at each point."""
+        self._spooled: dict[str, IO[bytes]] = {}
+        self._remark = ""
+
+    def add(self, point: int, data: Any) -> None:
+        pending = self._pending
+        try:
+            for name, value in data.items() if isinstance(data, dict) else data:
+                name = str(name)
+                if name not in pending and len(pending) >= _SERIES:
+                    self._remark = f"Only the first {_SERIES} series are shown."
+                elif value is not None:
+                    pending.setdefault(name, []).append((point, float(value)))
+        except (TypeError, ValueError, OverflowError):
+            self._remark = "Data that was not a list of [name, number] is left out."
+
+    def reduce(self) -> None:
+        for name, pairs in self._pending.items():
+            table = np.fromiter(chain.from_iterable(pairs), np.float64).reshape(-1, 2)
+            pairs.clear()
+            table = table[np.isfinite(table[:, 1])]
+            if not len(table):
+                continue
+            points, numbers = table[:, 0].astype(np.intp), table[:, 1]
+            if name not in self._reduced:
+                self._reduced[name] = np.tile([[0], [0], [np.nan], [np.nan]], self._points)
+                self._spooled[name] = self._files.enter_context(SpooledTemporaryFile(2**18))  # noqa: SIM115
+            counts, sums, least, most = self._reduced[name]
+            counts += np.bincount(points, minlength=self._points)
+            sums += np.bincount(points, numbers, self._points)
+            np.fmin.at(least, points, numbers)
+            np.fmax.at(most, points, numbers)
+            if self.given.chart_plugin == "StatsTable":  # whose percentiles need every value
+                self._spooled[name].write(numbers.tobytes())
+
+    def shown(self, first: int, width: int) -> Shown:
+        """:param width: how many iterations, numbered from ``first``, each point stands for"""
+        given = self.given
+        caption = f"{given.description} {self._remark}".strip()
+        if given.chart_plugin == "StatsTable":
+            head = ["", "Min", "Median", "p90", "p95", "Max", "Mean", "Count"]
+            return Shown(given.title, caption, table=[head, *self._statistics()])
+        if given.chart_plugin == "Pie":
+            means = [(name, of[1].sum() / of[0].sum()) for name, of in self._reduced.items()]
+            return Shown(given.title, caption, shares=_shares(means))
+        stacked = given.chart_plugin == "StackedArea"
+        series = []
+        for place, (name, (counts, sums, least, most)) in enumerate(self._reduced.items()):
+            colour = f"c{place % 8}"
+            series.append(
+                Series(
+                    name,
+                    "area" if stacked else "line",
+                    values(ratio(sums, counts), _DIGITS),
+                    colour,
+                )
+            )
+            if width > 1:
+                series.append(
+                    Series(name, "band", values(most, _DIGITS), colour, values(least, _DIGITS))
+                )
+        if width > 1:
+            caption = f"{caption} Means of {width:,} iterations, with their range.".strip()
+        xs = values(first + np.arange(self._points) * width, 12)
+        x = Axis("count", given.axis_label or "Iteration")
+        return Shown(
+            given.title, chart=Chart(given.title, xs, series, x, Axis(label=given.label), caption)
+        )
+
+    def _statistics(self) -> Iterator[list[str]]:
+        for name, file in self._spooled.items():
+            numbers = np.empty(file.tell() // 8)
+            file.seek(0)
+            file.readinto(numbers)  # type: ignore[attr-defined]
+            of = stats_of(numbers, 0)
+            row = (of.min, of.median, of.p90, of.p95, of.max, of.mean, of.count)
+            yield [name, *map(figures.number, row)]
+
+
+def of_iterations(samples: Samples) -> Outputs:
+    extents = [(b.number.min(), b.number.max()) for b in samples.batches() if b.packed.outputs]
+    if not extents:
+        return Outputs([], [])
+    first, last = int(np.min(extents)), int(np.max(extents))
+    width = (last - first) // _POINTS + 1
+    charts: dict[tuple[str, str, int], _Additive] = {}
+    complete = _Complete()
+    too_many = False
+    with ExitStack() as files:
+        for batch in samples.batches():
+            points = ((batch.number - first) // width).tolist()
+            for row, output in batch.outputs.items():
+                seen: dict[tuple[str, str], int] = {}
+                for each in output["additive"]:
+                    name = (str(each.get("title")), str(each.get("chart_plugin")))
+                    seen[name] = seen.get(name, 0) + 1
+                    if (key := (*name, seen[name])) not in charts:
+                        if len(charts) >= _CHARTS:
+                            too_many = True
+                            continue
+                        charts[key] = _Additive(_given(each), (last - first) // width + 1, files)
+                    charts[key].add(points[row], each.get("data"))
+            for chart in charts.values():
+                chart.reduce()
+            complete.add(batch)
+        additive = [chart.shown(first, width) for chart in charts.values()]
+    kept = complete.shown()
+    remarks = [f"Only the first {_CHARTS} charts are shown."] * too_many
+    if complete.count > len(kept):
+        remarks.append(
+            f"{complete.count:,} iterations have output of their own. Here are the first and "
+            "the slowest; the JSON report has them all."
+        )
+    return Outputs(additive, kept, " ".join(remarks))
+
+
+def of_hook(output: dict[str, Any]) -> list[Shown]:
+    """A hook's additive output has one value for each name, so it is shown as it is."""
+    additive = [
+        msgspec.structs.replace(_given(each), chart_plugin="Pairs")
+        for each in output.get("additive", ())
+    ]
+    return list(map(_complete, [*additive, *map(_given, output.get("complete", ()))][:_CHARTS]))
+
+
+class _Complete:
+    """Keeps the complete output of the first few iterations and of the slowest."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: dict[int, list[Any]] = {}
+        self._slowest: tuple[float, int, list[Any]] = (-1.0, 0, [])
+
+    def add(self, batch: Batch) -> None:
+        if not (rows := [row for row, output in batch.outputs.items() if output["complete"]]):
+            return
+        self.count += len(rows)
+        for place in np.argsort(batch.number[rows])[:_COMPLETE_ITERATIONS]:
+            self._first[int(batch.number[rows[place]])] = batch.outputs[rows[place]]["complete"]
+        self._first = dict(sorted(self._first.items())[:_COMPLETE_ITERATIONS])
+        row = rows[int(batch.latency[rows].argmax())]
+        if batch.latency[row] > self._slowest[0]:
+            self._slowest = (
+                batch.latency[row],
+                int(batch.number[row]),
+                batch.outputs[row]["complete"],
+            )
+
+    def shown(self) -> list[tuple[str, list[Shown]]]:
+        if not self.count:
+            return []
+        _, slowest, output = self._slowest
+        return [
+            (
+                f"Iteration {number:,}" + ", the slowest" * (number == slowest and self.count > 1),
+                [_complete(_given(each)) for each in charts[:_CHARTS]],
+            )
+            for number, charts in {**self._first, slowest: output}.items()
+        ]
+
+
+def _given(chart: dict[str, Any]) -> Given:
+    texts = {key: str(chart.get(key) or "") for key in Given.__struct_fields__ if key != "data"}
+    return Given(data=chart.get("data"), **texts)
+
+
+def _complete(given: Given) -> Shown:
+    try:
+        return _drawn(given)
+    except msgspec.ValidationError as error:
+        caption = f"This cannot be shown as {given.chart_plugin}: {error}."
+        return Shown(given.title, caption, text=figures.inline(given.data))
+
+
+def _drawn(given: Given) -> Shown:
+    title, caption, data = given.title, given.description, given.data
+
+    def read(kind: Any) -> Any:
+        return msgspec.convert(data, kind, strict=False)
+
+    def cut(rows: list[Any], most: int) -> tuple[list[Any], str]:
+        more = f" Only the first {most:,} of {len(rows):,} are shown." * (len(rows) > most)
+        return rows[:most], (caption + more).strip()
+
+    match given.chart_plugin:
+        case "Lines" | "StackedArea":
+            lines, caption = cut(read(list[tuple[Any, Pairs]]), _SERIES)
+            return Shown(title, chart=_lines(given, lines, caption))
+        case "Pie":
+            pairs, caption = cut(read(Pairs), _SERIES)
+            return Shown(title, caption, shares=_shares(pairs))
+        case "Pairs":
+            rows, caption = cut(read(list[tuple[Any, Any]]), _ROWS)
+            return Shown(title, caption, table=[["", given.label or "Value"], *map(_cells, rows)])
+        case "Table":
+            table = read(_Table)
+            rows, caption = cut(table.rows, _ROWS)
+            return Shown(title, caption, table=[*map(_cells, [table.cols, *rows])])
+        case "TextArea":
+            lines, caption = cut([data] if isinstance(data, str) else read(list[Any]), 10 * _ROWS)
+            return Shown(title, caption, text="\n".join(map(str, lines)))
+        case "EmbeddedChart":
+            html = read(str | list[str])
+            html = html if isinstance(html, str) else "\n".join(html)
+            if len(html) > _EMBEDDED_CHARACTERS:
+                return Shown(title, "It is too large to embed; the JSON report has it.")
+            return Shown(title, caption, html=html)
+        case "EmbeddedExternalChart":
+            url = read(str)
+            linked = url.lower().startswith(("http://", "https://"))
+            return Shown(title, caption, link=url) if linked else Shown(title, caption, text=url)
+    raise msgspec.ValidationError("there is no such kind of chart")
+
+
+def _lines(given: Given, lines: list[tuple[Any, Pairs]], caption: str) -> Chart:
+    every_x = [x for _, pairs in lines for x, _ in pairs]
+    numeric = all(isinstance(x, int | float) and abs(x) < 1e300 for x in every_x)
+    key = float if numeric else figures.inline
+    keys: list[Any] = (
+        sorted(set(map(float, every_x))) if numeric else [*dict.fromkeys(map(key, every_x))]
+    )
+    places = {x: place for place, x in enumerate(keys)}
+    table = np.full((len(lines), len(keys)), np.nan)
+    for row, (_, pairs) in zip(table, lines, strict=True):
+        row[[places[key(x)] for x, _ in pairs]] = [np.nan if y is None else y for _, y in pairs]
+    kept = _peaks(table)
+    stacked = given.chart_plugin == "StackedArea"
+    return Chart(
+        given.title,
+        values([keys[place] for place in kept] if numeric else kept, 12),
+        [
+            Series(str(name), "area" if stacked else "line", values(row[kept], _DIGITS))
+            for (name, _), row in zip(lines, table, strict=True)
+        ],
+        Axis(label=given.axis_label),
+        Axis(label=given.label),
+        caption,
+        ticks=[] if numeric else [keys[place] for place in kept],
+    )
+
+
+def _peaks(table: Floats) -> list[int]:
+    """The columns to draw: in each stretch, those where a row is highest and lowest."""
+    rows, columns = table.shape
+    if columns <= 2 * _POINTS:
+        return list(range(columns))
+    kept = {0, columns - 1}
+    for stretch in np.array_split(np.arange(columns), max(_POINTS // rows, 20)):
+        part = table[:, stretch]
+        kept.update(stretch[np.nan_to_num(part, nan=-np.inf).argmax(axis=1)].tolist())
+        kept.update(stretch[np.nan_to_num(part, nan=np.inf).argmin(axis=1)].tolist())
+    return sorted(kept)
+
+
+def _shares(pairs: Pairs) -> list[tuple[str, float, float]]:
+    known = [(str(name), value) for name, value in pairs if value is not None]
+    whole = sum(max(value, 0) for _, value in known) or 1
+    return [(name, value, max(value, 0) / whole) for name, value in known]
+
+
+def _cells(row: Sequence[Any]) -> list[str]:
+    return [cell if isinstance(cell, str) else figures.inline(cell) for cell in row]

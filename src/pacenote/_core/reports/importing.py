@@ -1,0 +1,312 @@
+"""Reads exported JSON, Rally's or ours, as runs: to report on, to compare or to store."""
+
+import json
+import re
+import uuid
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any, TypeVar
+
+import msgspec
+from msgspec.structs import replace
+
+from pacenote._core import masking
+from pacenote._core.records import results, task
+from pacenote._core.records.results import Criterion, LoadStep, Status, TaskResult, WorkloadResult
+from pacenote._core.records.schedule import Schedule
+from pacenote._core.reports import rally_records as rally
+from pacenote._core.reports.imported_samples import ImportedSamples, failure
+from pacenote._core.reports.rally_shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
+from pacenote._core.samples import Samples, summarize
+from pacenote._core.store import Store
+from pacenote._core.store.redaction import masked_entry, masked_task, masked_workload
+from pacenote.errors import PacenoteError
+
+MAX_BYTES = 2 * 2**30
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+_HINT = "It should be what 'task report --json' or 'task results' wrote."
+# Any other status is that of a task that never ended, and in a file it never will.
+_ENDED: dict[str, Status] = {"finished": "finished", "sla_failed": "finished", "aborted": "aborted"}
+
+R = TypeVar("R", bound=msgspec.Struct)
+
+
+class FileRun:
+    """A run that was read from a file. Its secrets are masked."""
+
+    def __init__(self, given: rally.Task, info: rally.Info) -> None:
+        self._own_fields = info.pacenote
+        self._samples: dict[str, ImportedSamples] = {}
+        self.workloads = [
+            self._workload(each, number, position)
+            for number, subtask in enumerate(given.subtasks)
+            for position, each in enumerate(subtask.workloads)
+        ]
+        self.task = self._own(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
+
+    def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
+        return self._samples[workload.uuid].samples()
+
+    def save(self, store: Store, **changes: Any) -> str:
+        """Store it, with those fields of its task changed. It keeps its id unless that is taken."""
+        taken = store.status(self.task.uuid) is not None
+        id_ = _uuid("" if taken else self.task.uuid)
+        record = replace(self.task, uuid=id_, imported_from=self.task.uuid, **changes)
+        stored = [replace(each, uuid=_uuid()) for each in self.workloads]
+        # If this process is killed, what it has stored reads as crashed.
+        store.add_task(replace(record, status="running", passed=False), stored)
+        try:
+            for read, written in zip(self.workloads, stored, strict=True):
+                samples = self._samples[read.uuid]
+                for place, batch in enumerate(samples.batches):
+                    store.add_batch(written.uuid, batch, {} if place else samples.tracebacks)
+            store.save_task(record)
+        except BaseException:
+            store.delete(record.uuid)
+            raise
+        return record.uuid
+
+    def _workload(self, given: rally.Workload, subtask: int, position: int) -> WorkloadResult:
+        written = _written(given)
+        result = WorkloadResult(
+            uuid=_uuid("" if given.uuid in self._samples else given.uuid),
+            subtask=subtask,
+            position=position,
+            workload=written,
+            contexts=tuple(map(_context, given.contexts_results)),
+            hooks=tuple(
+                results.HookResult(hook=hook, runs=tuple(map(_hook_run, each.results)))
+                for hook, each in zip(written.hooks, given.hooks, strict=True)
+            ),
+        )
+        try:
+            own = self._own(result, given.uuid, OWN_WORKLOAD_FIELDS)
+            if (given.total_iteration_count or 0) > len(given.data):
+                raise msgspec.ValidationError(
+                    f"it has {len(given.data)} of its {given.total_iteration_count} iterations"
+                )
+            step = next((n for n, step in enumerate(own.steps) if step.counted), len(own.steps))
+            self._samples[result.uuid] = ImportedSamples(given.data, step)
+        except msgspec.ValidationError as error:
+            raise msgspec.ValidationError(f"in {written.scenario}, {error}") from None
+
+        summary = summarize(self.samples(result))
+        criteria = _criteria(given)
+        if given.uuid not in self._own_fields:
+            started_at = _epoch(given.created_at) or summary.started_at
+            aborted = any(each.name.startswith("aborted_") for each in criteria)
+            own = replace(
+                own,
+                status="aborted" if aborted else "finished",
+                started_at=started_at,
+                finished_at=started_at + (given.full_duration or summary.seconds),
+            )
+        elif own.status != "init":
+            own = replace(own, status=_ENDED.get(own.status, "crashed"))
+        if given.data and step == len(own.steps):
+            only = LoadStep(
+                schedule=Schedule(),
+                started_at=summary.started_at,
+                finished_at=summary.started_at + summary.seconds,
+                started=summary.iterations,
+                finished=summary.iterations,
+                failed=summary.failed,
+            )
+            own = replace(own, steps=(*own.steps, only))
+        return _masked(replace(own, summary=summary, criteria=criteria))
+
+    def _own(self, record: R, id_: str, names: tuple[str, ...]) -> R:
+        """The record, with the fields that only our own exports have."""
+        given = self._own_fields.get(id_, {})
+        fields = {name: given[name] for name in names if name in given}
+        return msgspec.convert({**msgspec.structs.asdict(record), **fields}, type(record))
+
+
+def read_runs(name: str) -> list[FileRun]:
+    path = Path(name).expanduser()
+    try:
+        if not path.is_file():
+            raise PacenoteError(f"There is no file {name}.", hint=_HINT)
+        if path.stat().st_size > MAX_BYTES:
+            raise PacenoteError(f"{name} is over the limit of {MAX_BYTES // 2**30} GiB.")
+        report = _report(path.read_bytes())
+        tasks = report.tasks
+        for workload in (w for each in tasks for sub in each.subtasks for w in sub.workloads):
+            configs = [each.plugin_cfg for each in workload.contexts_results]
+            hooks = [
+                part
+                for each in workload.hooks
+                for part in (each.config.action, each.config.trigger)
+            ]
+            # These are keyed by plugins' names, and a plugin may be called "get_token".
+            named = [workload.scenario, workload.runner, workload.contexts, workload.sla, *hooks]
+            masking.collect([configs, [list(each.values()) for each in named]])
+        runs = [FileRun(each, report.info) for each in tasks]
+    except OSError as error:
+        raise PacenoteError(f"Cannot read {name}: {error.strerror}.") from error
+    except RecursionError:
+        raise PacenoteError(f"{name} is nested too deeply.", hint=_HINT) from None
+    except msgspec.ValidationError as error:
+        raise PacenoteError(f"{name} does not hold results: {error}.", hint=_HINT) from None
+    except ValueError as error:
+        raise PacenoteError(f"{name} is not JSON: {error}.", hint=_HINT) from None
+    if not runs:
+        raise PacenoteError(f"{name} holds no task.", hint=_HINT)
+    return runs
+
+
+def _report(data: bytes) -> rally.Report:
+    try:
+        msgspec.json.decode(data, type=msgspec.Raw)
+    except msgspec.DecodeError:
+        # Rally can write a bare Infinity. The slower parser reads that, and locates any mistake.
+        data = json.dumps(json.loads(data, parse_constant=lambda name: None)).encode()
+    found: Any = msgspec.json.decode(data, type=rally.Report | list[rally.OldWorkload])
+    if isinstance(found, rally.Report):
+        return found
+    subtasks = [each.as_subtask() for each in found]
+    return rally.Report(tasks=[rally.Task(subtasks=subtasks, status="finished")] * bool(subtasks))
+
+
+def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
+    status = _ENDED.get(given.status, "crashed")
+    starts = [each.started_at for each in workloads if each.started_at]
+    ends = [each.finished_at for each in workloads]
+    record = TaskResult(
+        uuid=_uuid(given.uuid),
+        title=given.title or "",
+        description=given.description or "",
+        tags=given.tags,
+        status=status,
+        passed=status == "finished"
+        and given.pass_sla is not False
+        and all(each.passed for each in workloads),
+        env_uuid=given.env_uuid or "",
+        env_name=given.env_name or "",
+        created_at=_epoch(given.created_at) or min(starts, default=0.0),
+        updated_at=_epoch(given.updated_at) or max(ends, default=0.0),
+        load_seconds=sum(each.summary.seconds for each in workloads if each.summary),
+        subtasks=tuple(
+            results.SubtaskInfo(
+                uuid=_uuid(each.uuid),
+                title=each.title or "",
+                description=each.description or "",
+            )
+            for each in given.subtasks
+        ),
+    )
+    return masked_task(record, {each.workload.scenario for each in workloads})
+
+
+def _written(given: rally.Workload) -> task.Workload:
+    ((scenario, args),) = given.scenario.items()
+    ((runner, config),) = given.runner.items()
+    written = task.Workload(
+        scenario=scenario,
+        args=args or {},
+        description=given.description or "",
+        runner=runner,
+        runner_config=config or {},
+        contexts=given.contexts,
+        sla=given.sla,
+        hooks=tuple(
+            task.Hook(
+                action=action,
+                action_config=action_config,
+                trigger=trigger,
+                trigger_config=trigger_config,
+                description=each.config.description or "",
+                required=each.config.required,
+            )
+            for each in given.hooks
+            for action, action_config in each.config.action.items()
+            for trigger, trigger_config in each.config.trigger.items()
+        ),
+    )
+    return masked_workload(written)
+
+
+def _criteria(given: rally.Workload) -> tuple[Criterion, ...]:
+    criteria = [
+        Criterion(name=each.criterion, success=each.success, detail=each.detail)
+        for each in given.sla_results.get("sla", ())
+    ]
+    if all(each.success for each in criteria):
+        if not given.data:  # which Rally counts as a pass
+            criteria.append(Criterion(name="iterations", success=False, detail="No iteration ran."))
+        elif given.pass_sla is False:
+            detail = "The file says that it did not pass."
+            criteria.append(Criterion(name="pass_sla", success=False, detail=detail))
+    return tuple(criteria)
+
+
+def _context(given: rally.Context) -> results.ContextResult:
+    def phase(each: rally.Phase) -> results.Phase:
+        return results.Phase(
+            started_at=each.started_at or 0.0,
+            finished_at=each.finished_at or each.started_at or 0.0,
+            actions=masking.mask_data(msgspec.to_builtins(each.atomic_actions or [])),
+            error=failure(each.error) if each.error else None,
+        )
+
+    return results.ContextResult(
+        name=given.plugin_name,
+        config=masking.mask_data(given.plugin_cfg),
+        setup=phase(given.setup),
+        cleanup=phase(given.cleanup) if given.cleanup.started_at else None,
+    )
+
+
+def _hook_run(given: rally.HookRun) -> results.HookRun:
+    error = given.error
+    return results.HookRun(
+        status=given.status,
+        started_at=given.started_at,
+        finished_at=given.finished_at,
+        event_type=str(given.triggered_by.get("event_type", "")),
+        value=given.triggered_by.get("value"),
+        error=failure([error.get(key) for key in ("etype", "msg", "details")]) if error else None,
+        output=masking.mask_data(msgspec.to_builtins(given.output)),
+    )
+
+
+def _masked(result: WorkloadResult) -> WorkloadResult:
+    """With the rest of its free text masked. Names, ids and figures stay as they are."""
+    mask, mask_data = masking.mask, masking.mask_data
+
+    def criteria(given: tuple[Criterion, ...]) -> tuple[Criterion, ...]:
+        return tuple(replace(each, detail=mask(each.detail)) for each in given)
+
+    return replace(
+        result,
+        criteria=criteria(result.criteria),
+        conclusion=mask(result.conclusion),
+        error=result.error and failure(msgspec.structs.astuple(result.error)),
+        resolutions=tuple(
+            replace(each, spec=mask_data(each.spec), note=mask(each.note))
+            for each in result.resolutions
+        ),
+        steps=tuple(
+            replace(
+                step,
+                criteria=criteria(step.criteria),
+                summary=step.summary and replace(step.summary, errors=()),
+            )
+            for step in result.steps
+        ),
+        leftovers=tuple(
+            replace(
+                each, entry=masked_entry(replace(each.entry, data={})), reason=mask(each.reason)
+            )
+            for each in result.leftovers
+        ),
+    )
+
+
+def _uuid(given: str = "") -> str:
+    """The given id if it is well formed, since ids become file names; else a new one."""
+    return given if _UUID.fullmatch(given) else str(uuid.uuid4())
+
+
+def _epoch(moment: datetime | None) -> float:
+    return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment else 0.0

@@ -1,0 +1,78 @@
+"""JUnit XML, which CI servers show as test results."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from xml.etree import ElementTree
+
+from pacenote._core.records.results import TaskResult, WorkloadResult
+from pacenote._core.reports.figures import writable
+from pacenote._core.reports.rally_shapes import full_duration, timestamp
+from pacenote.exporter import Results
+
+
+def junit(runs: Sequence[Results]) -> Iterator[str]:
+    root = ElementTree.Element("testsuites")
+    root.extend([_suite(run) for run in runs])
+    _tell_apart(root)
+    _tell_apart(root.iter("testcase"))
+    ElementTree.indent(root)
+    yield writable(ElementTree.tostring(root, encoding="unicode")) + "\n"
+
+
+def _suite(run: Results) -> ElementTree.Element:
+    task = run.task
+    cases = [_case(result, task) for result in run.workloads]
+    if not task.passed and all(result.passed for result in run.workloads):
+        # Such as a crash after the last workload, which must not read as a pass.
+        reason = task.error.message if task.error else f"The task is {task.status}."
+        cases.append(ElementTree.Element("testcase", classname="task", name="status", time="0.00"))
+        ElementTree.SubElement(cases[-1], "failure").text = reason
+    suite = ElementTree.Element(
+        "testsuite",
+        errors="0",
+        failures=str(sum(case.find("failure") is not None for case in cases)),
+        id=task.uuid,
+        name=task.title or task.uuid,
+        skipped="0",
+        tests=str(len(cases)),
+        time=f"{task.updated_at - task.created_at:.2f}",
+        timestamp=timestamp(task.created_at),
+    )
+    suite.extend(cases)
+    return suite
+
+
+def _case(result: WorkloadResult, task: TaskResult) -> ElementTree.Element:
+    group, _, name = result.workload.scenario.partition(".")
+    name, title = name or group, task.subtasks[result.subtask].title
+    case = ElementTree.Element(
+        "testcase",
+        classname=group,
+        id=result.uuid,
+        name=name if title in ("", result.workload.scenario) else f"{name} ({title})",
+        time=f"{full_duration(result):.2f}",
+        timestamp=timestamp(result.started_at or task.created_at),
+    )
+    if not result.passed:
+        details = [each.detail for each in result.criteria if not each.success]
+        details = details or [f"The workload is {result.status}."]
+        ElementTree.SubElement(case, "failure", message=details[0]).text = "\n".join(details)
+    return case
+
+
+def _tell_apart(elements: Iterable[ElementTree.Element]) -> None:
+    """Number the repeats of a name as it will be read, since CI servers keep only one of them."""
+    taken: set[str] = set()
+    repeats: Counter[str] = Counter()
+    for element in elements:
+        prefix = _as_read(element.get("classname", "")) + "_"  # as GitLab joins the two
+        name = written = _as_read(element.get("name", ""))
+        while prefix + name in taken:
+            repeats[prefix + written] += 1
+            name = f"{written} #{repeats[prefix + written] + 1}"
+        taken.add(prefix + name)
+        element.set("name", name)
+
+
+def _as_read(text: str) -> str:
+    return " ".join(writable(text).split())

@@ -1,0 +1,193 @@
+"""What is read of Rally's two JSON shapes. Keys that are not listed here are ignored."""
+
+from datetime import datetime
+from typing import Annotated, Any
+
+import msgspec
+
+from pacenote._core.records.results import Record
+
+Seconds = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
+"""Rally reads the wall clock, so a span can be negative."""
+Moment = Annotated[float, msgspec.Meta(ge=0, le=1e11)]
+Named = Annotated[dict[str, Any], msgspec.Meta(min_length=1, max_length=1)]
+"""A plugin's name and its config."""
+NamedConfig = Annotated[dict[str, dict[str, Any] | None], msgspec.Meta(min_length=1, max_length=1)]
+
+
+class Action(msgspec.Struct, frozen=True, gc=False):
+    name: str
+    started_at: Moment
+    finished_at: Moment | None = None
+    failed: bool = False
+    children: list["Action"] = []
+
+
+class Output(msgspec.Struct, frozen=True, gc=False):
+    additive: list[dict[str, Any]] = []
+    complete: list[dict[str, Any]] = []
+
+
+class Iteration(msgspec.Struct, frozen=True, gc=False):
+    timestamp: Moment
+    duration: Seconds
+    error: list[str | None] | None
+    idle_duration: Seconds = 0.0
+    latency: Seconds = 0.0
+    iteration: Annotated[int, msgspec.Meta(ge=0, le=2**50)] = 0
+    output: Output | None = None
+    atomic_actions: list[Action] | dict[str, Seconds | None] = []
+    """The old shape has only the seconds of each."""
+
+
+class Criterion(Record, frozen=True, kw_only=True):
+    criterion: str
+    success: bool
+    detail: str = ""
+
+
+class Phase(Record, frozen=True, kw_only=True):
+    started_at: Moment | None = None
+    finished_at: Moment | None = None
+    atomic_actions: list[Action] | None = None
+    error: list[str | None] | None = None
+
+
+class Context(Record, frozen=True, kw_only=True):
+    plugin_name: str
+    plugin_cfg: Any = None
+    setup: Phase = Phase()
+    cleanup: Phase = Phase()
+
+
+class HookRun(Record, frozen=True, kw_only=True):
+    status: str
+    started_at: Moment
+    finished_at: Moment
+    triggered_by: dict[str, Any] = {}
+    error: dict[str, str | None] | None = None
+    output: Output | None = None
+
+
+class HookConfig(Record, frozen=True, kw_only=True):
+    action: Named
+    trigger: Named
+    description: str | None = None
+    required: bool = True
+
+
+class Hook(Record, frozen=True, kw_only=True):
+    config: HookConfig
+    results: list[HookRun] = []
+
+
+class Workload(Record, frozen=True, kw_only=True):
+    scenario: NamedConfig
+    runner: NamedConfig
+    data: list[msgspec.Raw]
+    """Decoded a batch at a time."""
+    uuid: str = ""
+    description: str | None = None
+    contexts: dict[str, Any] = {}
+    contexts_results: list[Context] = []
+    hooks: list[Hook] = []
+    sla: dict[str, Any] = {}
+    sla_results: dict[str, list[Criterion]]
+    pass_sla: bool | None = None
+    total_iteration_count: int | None = None
+    full_duration: Seconds | None = None
+    created_at: datetime | None = None
+
+
+class Subtask(Record, frozen=True, kw_only=True):
+    workloads: list[Workload]
+    uuid: str = ""
+    title: str | None = None
+    description: str | None = None
+
+
+class Task(Record, frozen=True, kw_only=True):
+    subtasks: list[Subtask]
+    status: str
+    uuid: str = ""
+    title: str | None = None
+    description: str | None = None
+    tags: tuple[str, ...] = ()
+    env_uuid: str | None = None
+    env_name: str | None = None
+    pass_sla: bool | None = None
+    created_at: datetime | None = None
+    updated_at: datetime | None = None
+
+
+class Info(Record, frozen=True, kw_only=True):
+    pacenote: dict[str, dict[str, Any]] = {}
+    """More fields of tasks and workloads, by id, which only our own exports have."""
+
+
+class Report(Record, frozen=True, kw_only=True):
+    tasks: list[Task]
+    info: Info = Info()
+
+
+class OldTrigger(Record, frozen=True, kw_only=True):
+    name: str
+    args: Any = None
+
+
+class OldHookConfig(OldTrigger, frozen=True, kw_only=True):
+    trigger: OldTrigger
+    description: str | None = None
+
+
+class OldHook(Record, frozen=True, kw_only=True):
+    config: OldHookConfig
+    results: list[HookRun] = []
+
+
+class OldInput(Record, frozen=True, kw_only=True):
+    args: dict[str, Any] | None = None
+    runner: dict[str, Any] = {}
+    context: dict[str, Any] = {}
+    sla: dict[str, Any] = {}
+
+
+class OldKey(Record, frozen=True, kw_only=True):
+    name: str
+    kw: OldInput
+    description: str | None = None
+
+
+class OldWorkload(Record, frozen=True, kw_only=True):
+    key: OldKey
+    result: list[msgspec.Raw]
+    sla: list[Criterion]
+    hooks: list[OldHook] = []
+    full_duration: Seconds | None = None
+
+    def as_subtask(self) -> Subtask:
+        written = self.key.kw
+        runner = dict(written.runner)
+        hooks = [
+            Hook(
+                config=HookConfig(
+                    action={each.config.name: each.config.args},
+                    trigger={each.config.trigger.name: each.config.trigger.args},
+                    description=each.config.description,
+                ),
+                results=each.results,
+            )
+            for each in self.hooks
+        ]
+        workload = Workload(
+            scenario={self.key.name: written.args},
+            runner={str(runner.pop("type", "serial")): runner},
+            data=self.result,
+            description=self.key.description,
+            contexts=written.context,
+            hooks=hooks,
+            sla=written.sla,
+            sla_results={"sla": self.sla},
+            full_duration=self.full_duration,
+        )
+        return Subtask(workloads=[workload], title=self.key.name)

@@ -1,0 +1,301 @@
+"""Results as the dicts that Rally's scripts and exporters read."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import msgspec
+
+from pacenote._core.records.results import (
+    Failure,
+    HookResult,
+    HookRun,
+    Phase,
+    Stats,
+    Summary,
+    WorkloadResult,
+)
+from pacenote.exporter import Results
+
+Shape = dict[str, Any]
+DataOf = Callable[[WorkloadResult], Any]
+"""Gives what stands in a shape for a workload's iterations."""
+
+# What format 1.2 has no place for.
+OWN_TASK_FIELDS = ("error", "source", "platforms", "seed", "version", "created_at", "updated_at")
+OWN_WORKLOAD_FIELDS = (
+    *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
+    *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),
+)
+TIME_FORMAT = "%Y-%m-%dT%H:%M:%S"
+OLD_TIME_FORMAT = "%Y-%d-%mT%H:%M:%S"
+
+
+def timestamp(moment: float, layout: str = TIME_FORMAT) -> str:
+    return time.strftime(layout, time.gmtime(moment))
+
+
+def full_duration(result: WorkloadResult) -> float:
+    """From the first context to the end of the cleanup, or to the last sample of a crash."""
+    summary = result.summary or Summary()
+    end = result.finished_at or summary.started_at + summary.seconds
+    return max(end - result.started_at, 0.0)
+
+
+def task_shape(run: Results, data_of: DataOf) -> Shape:
+    task = run.task
+    members: list[list[WorkloadResult]] = [[] for _ in task.subtasks]
+    for result in run.workloads:
+        members[result.subtask].append(result)
+    return {
+        "uuid": task.uuid,
+        "title": task.title,
+        "description": task.description,
+        "status": task.status,
+        "tags": list(task.tags),
+        "env_uuid": task.env_uuid,
+        "env_name": task.env_name,
+        **_times(task.created_at, task.updated_at),
+        "pass_sla": task.passed,
+        "subtasks": [
+            {
+                "uuid": subtask.uuid,
+                "title": subtask.title,
+                "description": subtask.description,
+                "status": next((r.status for r in results if r.status != "finished"), "finished"),
+                **_times(
+                    min((r.started_at for r in results if r.started_at), default=task.created_at),
+                    max((r.finished_at for r in results), default=0),
+                ),
+                "sla": {},
+                "workloads": [_workload(run, result, data_of) for result in results],
+            }
+            for subtask, results in zip(task.subtasks, members, strict=True)
+        ],
+    }
+
+
+def own_fields(run: Results) -> Iterator[tuple[str, Shape]]:
+    """The id of the task and of each workload, with the fields that its shape leaves out."""
+    yield run.task.uuid, {name: getattr(run.task, name) for name in OWN_TASK_FIELDS}
+    for result in run.workloads:
+        yield result.uuid, {name: getattr(result, name) for name in OWN_WORKLOAD_FIELDS}
+
+
+def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
+    """One entry of ``task results``."""
+    written = result.workload
+    hooks = [
+        {
+            "name": each.action,
+            "args": each.action_config,
+            "description": each.description,
+            "trigger": {"name": each.trigger, "args": each.trigger_config},
+        }
+        for each in written.hooks
+    ]
+    return {
+        "key": {
+            "name": written.scenario,
+            "description": written.description,
+            "pos": result.position,
+            "kw": {
+                "args": written.args,
+                "runner": {**written.runner_config, "type": written.runner},
+                "context": written.contexts,
+                "sla": written.sla,
+                "hooks": hooks,
+            },
+        },
+        "result": data,
+        "sla": _criteria(result),
+        "hooks": [
+            {**shape, "config": config} for shape, config in zip(_hooks(result), hooks, strict=True)
+        ],
+        "load_duration": (result.summary or Summary()).seconds,
+        "full_duration": full_duration(result),
+        "created_at": timestamp(result.started_at or run.task.created_at, OLD_TIME_FORMAT),
+    }
+
+
+def old_iteration(iteration: Shape) -> Shape:
+    seen: dict[str, int] = {}
+    seconds = {}
+    for action in iteration["atomic_actions"]:
+        name = action["name"]
+        count = seen[name] = seen.get(name, 0) + 1
+        key = name if count == 1 else f"{name} ({count})"
+        seconds[key] = action["finished_at"] - action["started_at"]
+    # Readers of this shape check it against a schema that allows no other keys.
+    del iteration["iteration"], iteration["latency"]
+    iteration["atomic_actions"] = seconds
+    return iteration
+
+
+def for_exporters(run: Results) -> Shape:
+    """What ``TaskExporter.tasks_results`` holds for one task."""
+
+    def iterations(result: WorkloadResult) -> list[Shape]:
+        return sorted(run.samples(result).iterations(), key=lambda each: each["timestamp"])
+
+    task = task_shape(run, iterations)
+    task.update(
+        id=1,
+        task_duration=run.task.load_seconds,
+        validation_result={},
+        deployment_name=task["env_name"],
+        deployment_uuid=task["env_uuid"],
+    )
+    for number, subtask in enumerate(task["subtasks"], 1):
+        workloads = subtask["workloads"]
+        subtask.update(
+            id=number,
+            task_uuid=task["uuid"],
+            duration=sum(each["load_duration"] for each in workloads),
+            pass_sla=all(each["pass_sla"] for each in workloads),
+        )
+        for place, each in enumerate(workloads, 1):
+            each.update(id=place, task_uuid=task["uuid"], subtask_uuid=subtask["uuid"])
+            each["name"], each["args"] = each.pop("scenario").popitem()
+            each["runner_type"], each["runner"] = each["runner"].popitem()
+            for hook in each["hooks"]:
+                for key in ("action", "trigger"):
+                    hook["config"][key] = list(hook["config"][key].popitem())
+    return task
+
+
+def task_input(result: WorkloadResult) -> Shape:
+    """The workload as a task file of format 2 states it."""
+    written = result.workload
+    return {
+        "description": written.description,
+        "scenario": {written.scenario: written.args},
+        "runner": {written.runner: written.runner_config},
+        "contexts": written.contexts,
+        "sla": written.sla,
+        "hooks": [
+            {
+                "action": {hook.action: hook.action_config},
+                "trigger": {hook.trigger: hook.trigger_config},
+                "description": hook.description,
+                **({} if hook.required else {"required": False}),
+            }
+            for hook in written.hooks
+        ],
+    }
+
+
+def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:
+    summary = result.summary or Summary()
+    return {
+        "uuid": result.uuid,
+        "position": result.position,
+        **task_input(result),
+        "hooks": list(_hooks(result)),
+        "contexts_results": [
+            {
+                "plugin_name": each.name,
+                "plugin_cfg": each.config,
+                "setup": _phase(each.setup),
+                "cleanup": _phase(each.cleanup),
+            }
+            for each in result.contexts
+        ],
+        "sla_results": {"sla": _criteria(result)},
+        "pass_sla": result.passed,
+        "min_duration": summary.duration and summary.duration.min,
+        "max_duration": summary.duration and summary.duration.max,
+        "start_time": summary.started_at or None,
+        "load_duration": summary.seconds,
+        "full_duration": full_duration(result),
+        "total_iteration_count": summary.iterations,
+        "failed_iteration_count": summary.failed,
+        **_times(result.started_at or run.task.created_at, result.finished_at),
+        "statistics": {"durations": _statistics(summary)},
+        "data": data_of(result),
+    }
+
+
+def _times(created_at: float, updated_at: float) -> Shape:
+    return {"created_at": timestamp(created_at), "updated_at": timestamp(updated_at or created_at)}
+
+
+def _criteria(result: WorkloadResult) -> list[Shape]:
+    return [
+        {"criterion": each.name, "success": each.success, "detail": each.detail}
+        for each in result.criteria
+    ]
+
+
+def _phase(phase: Phase | None) -> Shape:
+    if phase is None:
+        return {"started_at": None, "finished_at": None, "atomic_actions": [], "error": None}
+    return {
+        "started_at": phase.started_at,
+        "finished_at": phase.finished_at,
+        "atomic_actions": phase.actions,
+        "error": phase.error and list(msgspec.structs.astuple(phase.error)),
+    }
+
+
+def _hooks(result: WorkloadResult) -> Iterator[Shape]:
+    """One for each hook that was written, whether or not the load came to it."""
+    ran = result.hooks or [HookResult(hook=hook) for hook in result.workload.hooks]
+    for config, each in zip(task_input(result)["hooks"], ran, strict=True):
+        yield {
+            "config": config,
+            "results": [_hook_run(run) for run in each.runs],
+            "summary": dict(Counter(run.status for run in each.runs)),
+        }
+
+
+def _hook_run(run: HookRun) -> Shape:
+    shape: Shape = {
+        "status": run.status,
+        "started_at": run.started_at,
+        "finished_at": run.finished_at,
+        "triggered_by": {"event_type": run.event_type, "value": run.value},
+    }
+    if isinstance(error := run.error, Failure):
+        shape["error"] = {"etype": error.type, "msg": error.message, "details": error.traceback}
+    if run.output:
+        shape["output"] = run.output
+    return shape
+
+
+def _statistics(summary: Summary) -> Shape:
+    total = _row("total", summary.with_idle or summary.duration)
+    idle = summary.idle
+    if summary.duration and not idle:
+        times = dict.fromkeys(("min", "median", "p90", "p95", "p99", "max", "mean"), 0.0)
+        idle = msgspec.structs.replace(summary.duration, **times)
+    if summary.duration:
+        total["children"] = [_row("duration", summary.duration), _row("idle_duration", idle)]
+    rows: dict[tuple[str, ...], Shape] = {(): {"children": []}}
+    for action in summary.actions:
+        row = _row(action.path[-1], action.stats, round(action.calls / action.stats.count))
+        rows[action.path] = row
+        rows[action.path[:-1]]["children"].append(row)
+    return {"total": total, "atomics": rows[()]["children"]}
+
+
+def _row(name: str, stats: Stats | None, calls: int = 1) -> Shape:
+    keys = {"min": "min", "median": "median", "90%ile": "p90", "95%ile": "p95", "max": "max"}
+    keys["avg"] = "mean"
+    return {
+        "name": name,
+        "display_name": name if calls == 1 else f"{name} (x{calls})",
+        "count_per_iteration": calls,
+        "data": {
+            "iteration_count": stats.count if stats else 0,
+            **{key: round(getattr(stats, own), 3) if stats else "n/a" for key, own in keys.items()},
+            "success": _success(stats) if stats else "n/a",
+        },
+        "children": [],
+    }
+
+
+def _success(stats: Stats) -> str:
+    # Scripts test for "100.0%", which one failure in a million must not round to.
+    return f"{min(100 - 100 * stats.failed / stats.count, 99.9) if stats.failed else 100:.1f}%"

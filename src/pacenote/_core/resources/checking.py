@@ -1,0 +1,84 @@
+"""Checks what a task wrote for a scenario or a context, without any I/O."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from pacenote._core import schema
+from pacenote._core.resources import bindings
+from pacenote._core.resources.base import ResourceType
+from pacenote._core.resources.bindings import Binding, Spelling
+from pacenote._core.resources.input_schemas import input_schema, options_schema, spec_schema
+from pacenote.errors import KeyPath, PacenoteError, PluginError, Problem, describe
+from pacenote.plugin import Plugin
+
+
+class Checked(msgspec.Struct, frozen=True):
+    value: Any
+    """What was written, with text given back to the scalars that YAML took for other types."""
+    problems: list[Problem]
+    types: list[type[ResourceType]]
+    """The resource types that the value uses."""
+
+
+def check(cls: type[Plugin], written: Any, spelling: Spelling = lambda path: None) -> Checked:
+    """Every mistake in a scenario's arguments, or in a context's config."""
+    try:
+        value, problems = bindings.conform_around_references(written, input_schema(cls), spelling)
+    except PluginError as error:
+        return Checked(written, [Problem(error.message, hint=error.hint)], [])
+    found, malformed = bindings.find(cls, value)
+    problems += malformed
+    used = list(bindings.flatten(found))
+    for binding in reversed(used):
+        if binding.from_task:
+            value, more = _conform_spec(binding, value, spelling)
+            problems += more
+    faulty = {problem.path[:end] for problem in problems for end in range(len(problem.path) + 1)}
+    for binding in used:
+        try:
+            problems += _option_problems(binding)
+            if not binding.inner and binding.spec_path not in faulty:
+                binding.type.check_spec(bindings.value_at(value, binding.spec_path))
+        except Exception as error:
+            problems.append(problem_of(error, binding))
+    return Checked(value, problems, list(dict.fromkeys(binding.type for binding in used)))
+
+
+def problem_of(error: BaseException, binding: Binding) -> Problem:
+    """What a resource type raised, as a problem with its spec."""
+    if isinstance(error, PacenoteError):
+        message = getattr(error, "message", "") or str(error)
+        return Problem(message, binding.spec_path, getattr(error, "hint", ""))
+    import inspect
+    import traceback
+
+    file = getattr(inspect.getmodule(binding.type), "__file__", None)
+    lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
+    return Problem(
+        f"The resource type {binding.type.get_name()!r} raised {describe(error)}",
+        binding.spec_path,
+        f"That was at {file}:{lines[-1]}." if lines else "",
+    )
+
+
+def _conform_spec(binding: Binding, value: Any, spelling: Spelling) -> tuple[Any, list[Problem]]:
+    # The spec is checked under its type's name, so that no message quotes a secret's.
+    above: KeyPath = binding.spec_path[:-1]
+    name = binding.spec_path[-1]
+    body = bindings.value_at(value, above)
+    conformed, problems = bindings.conform_around_references(
+        body,
+        {"properties": {name: spec_schema(binding.type)}},
+        lambda path: spelling((*above, *path)),
+    )
+    if conformed is not body:
+        value = schema.replaced(value, {above: conformed})
+    return value, [problem.under(*above) for problem in problems]
+
+
+def _option_problems(binding: Binding) -> Iterator[Problem]:
+    for problem in schema.check(binding.config, options_schema(binding.type)):
+        message = f"in the options of Convert({binding.config['type']!r}), {problem.message}"
+        yield Problem(message, binding.path, problem.hint)

@@ -1,0 +1,207 @@
+"""Calls the resource types of one workload, and keeps what each argument became."""
+
+import copy
+import functools
+import logging
+import time
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from pacenote._core import calling, masking, schema
+from pacenote._core.matching import Matcher
+from pacenote._core.records.results import Match, Resolution
+from pacenote._core.resources import bindings
+from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, Missing, ResourceType
+from pacenote._core.resources.bindings import Binding
+from pacenote._core.resources.checking import Checked, problem_of
+from pacenote._core.resources.deferred import DeferredResource
+from pacenote._core.resources.fitting import fitted
+from pacenote._core.resources.forms import Form, form_of, has_preview
+from pacenote._core.resources.hints import output_type_of
+from pacenote._core.resources.input_schemas import input_schema
+from pacenote._core.resources.secrecy import Secrecy
+from pacenote.context import Context
+from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
+from pacenote.plugin import Plugin
+from pacenote.settings import Setting
+
+if TYPE_CHECKING:
+    from pacenote.scenario import Scenario
+
+LOG = logging.getLogger(__name__)
+
+DEADLINE = Setting(
+    "DEFAULT",
+    "resource_timeout",
+    300.0,
+    "Seconds that a resource type may take over one argument.",
+)
+
+_UNKNOWN = object()
+"""The value of a binding that failed, or that a preview cannot tell."""
+
+
+class Resolver:
+    """Holds one instance of each resource type, and its cache, for one workload."""
+
+    def __init__(self, context: dict[str, Any], scenario_cls: "type[Scenario] | None") -> None:
+        self.context = context
+        self._scenario_cls = scenario_cls
+        self._cache: dict[str, Any] = {}
+        self._forms: dict[type[ResourceType], Form] = {}
+
+    def preview(self, cls: type[Plugin], value: Any) -> tuple[list[Resolution], list[Problem]]:
+        """What ``resolve`` would find, as far as that can be told before any context is set up."""
+        attempt = _Attempt(self, cls, value, previewing=True)
+        attempt.run()
+        return attempt.resolutions, attempt.problems
+
+    def local_problems(self, cls: type[Plugin], checked: Checked) -> list[Problem]:
+        """For a workload that is refused anyway: what else is wrong, such as a missing file."""
+        attempt = _Attempt(self, cls, checked.value, previewing=True)
+        attempt.problems.clear()  # the check has reported these
+        attempt.bindings = [
+            binding
+            for binding in attempt.bindings
+            if all(each.type.LOCAL for each in bindings.flatten([binding]))
+            and all(each.path[: len(binding.path)] != binding.path for each in checked.problems)
+        ]
+        attempt.run()
+        return attempt.problems
+
+    def resolve(self, cls: type[Plugin], value: Any) -> tuple[Any, list[Resolution]]:
+        """A scenario's arguments or a context's config, with each spec replaced by its value."""
+        attempt = _Attempt(self, cls, value, previewing=False)
+        values = attempt.run()
+        if attempt.problems:
+            raise InvalidInput(attempt.problems)
+        return schema.replaced(value, values) if values else value, attempt.resolutions
+
+    def form(self, cls: type[ResourceType]) -> Form:
+        if cls not in self._forms:
+            self._forms[cls] = form_of(cls)(cls, self.context, self._cache, self._scenario_cls)
+        return self._forms[cls]
+
+
+class _Attempt:
+    """One pass over the bindings of one value, which goes on after a failure."""
+
+    def __init__(
+        self, resolver: Resolver, cls: type[Plugin], written: Any, *, previewing: bool
+    ) -> None:
+        self._resolver = resolver
+        self._cls = cls
+        self._written = written
+        self._previewing = previewing
+        self.bindings, self.problems = bindings.find(cls, written)
+        self.resolutions: list[Resolution] = []
+        self._unannounced: dict[type[ResourceType], list[Any]] = {}
+
+    def run(self) -> dict[KeyPath, Any]:
+        for binding in bindings.flatten(self.bindings):
+            specs = self._unannounced.setdefault(binding.type, [])
+            if not binding.inner:
+                specs.append(copy.deepcopy(binding.spec))
+        return {binding.path: self._value(binding) for binding in self.bindings}
+
+    def _value(self, binding: Binding, *, in_spec: bool = False) -> Any:
+        known_problems = len(self.problems)
+        depth = len(binding.spec_path)
+        inner = {each.path[depth:]: self._value(each, in_spec=True) for each in binding.inner}
+        if len(self.problems) > known_problems:
+            return _UNKNOWN
+        start = time.perf_counter()
+        if self._previewing and (
+            not has_preview(binding.type) or any(each is _UNKNOWN for each in inner.values())
+        ):
+            self._record(binding, start, note=AT_RUN_TIME)
+            return _UNKNOWN
+        try:
+            spec = schema.replaced(binding.spec, inner) if inner else binding.spec
+            value, matches, note = self._call(binding, spec)
+            if value is None:
+                value = _UNKNOWN if self._previewing else spec
+            if in_spec and isinstance(value, DeferredResource):
+                raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
+            secrecy = Secrecy(binding, schema.declared_at(self._schema, binding.path), value)
+            secrecy.register(value)
+            if binding.from_task and value is not _UNKNOWN:
+                value = fitted(value, binding, None if in_spec else self._cls, self._written)
+            value = secrecy.watched(value)
+        except (Exception, SystemExit) as error:
+            self._failed(binding, error)
+            return _UNKNOWN
+        self._record(binding, start, matches, note, isinstance(value, DeferredResource))
+        return value
+
+    @functools.cached_property
+    def _schema(self) -> schema.Schema:
+        return input_schema(self._cls)
+
+    def _call(self, binding: Binding, spec: Any) -> tuple[Any, tuple[Match, ...], str]:
+        arguments = copy.deepcopy(spec), dict(binding.config), output_type_of(binding.hint)
+
+        def call() -> Any:
+            form = self._resolver.form(binding.type)
+            instance: Any = form.instance
+            instance._matches, instance._note = (), ""
+            if binding.type in self._unannounced:
+                calling.finish(instance.expect(self._unannounced.pop(binding.type)))
+            if not self._previewing:
+                return form.pre_process(*arguments)
+            names = ("resource_spec", "config", "output_type")
+            try:
+                return calling.finish(instance.preview(**dict(zip(names, arguments, strict=True))))
+            except Missing as error:
+                named = spec if isinstance(spec, str) and spec else {"regex": "^"}
+                provider, might_be_provided = instance._provider(Matcher(named))
+                if not (provider or might_be_provided):
+                    raise
+                note = TO_BE_CREATED.format(provider) if provider else NOT_YET.format(error)
+                return instance.report(note=note)
+
+        try:
+            value = calling.call(call, deadline=DEADLINE)
+        except calling.DeadlinePassed as error:
+            raise ResourceError(
+                f"The resource type {binding.type.get_name()!r} did not finish "
+                f"within {DEADLINE.get():g} s.",
+                hint=error.hint,
+            ) from error
+        instance = self._resolver.form(binding.type).instance
+        return value, instance._matches, instance._note
+
+    def _failed(self, binding: Binding, error: BaseException) -> None:
+        LOG.debug("The resource type failed here:", exc_info=error)
+        problem = problem_of(error, binding)
+        self.problems.append(
+            Problem(masking.mask(problem.message), problem.path, masking.mask(problem.hint))
+        )
+
+    def _record(
+        self,
+        binding: Binding,
+        start: float,
+        matches: tuple[Match, ...] = (),
+        note: str = "",
+        deferred: bool = False,
+    ) -> None:
+        self.resolutions.append(
+            Resolution(
+                argument=format_path(binding.path),
+                context=self._cls.get_name() if issubclass(self._cls, Context) else "",
+                type=binding.type.get_name(),
+                spec=masking.mask_data(binding.spec),
+                matches=tuple(map(_masked, matches)),
+                deferred=deferred,
+                note=masking.mask(note),
+                seconds=time.perf_counter() - start,
+            )
+        )
+
+
+def _masked(match: Match) -> Match:
+    return msgspec.structs.replace(
+        match, id=masking.mask_name(str(match.id)), name=masking.mask_name(match.name or "")
+    )

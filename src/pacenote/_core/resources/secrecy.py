@@ -1,0 +1,111 @@
+"""Makes known the secrets among the values that resource types give."""
+
+import copy
+import functools
+import operator
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from pacenote._core import masking, schema
+from pacenote._core.resources.bindings import Binding
+from pacenote._core.resources.deferred import ByProject, DeferredResource
+from pacenote._core.resources.input_schemas import resolved_schema
+from pacenote.errors import KeyPath, ResourceError
+
+if TYPE_CHECKING:
+    from pacenote.scenario import Scenario
+
+
+class Secrecy:
+    """Which parts of one binding's value are secrets."""
+
+    def __init__(self, binding: Binding, declared: bool | None, value: Any) -> None:
+        """:param declared: what the plugin's schema says of the place, or of one around it"""
+        wanted = resolved_schema(binding.hint)
+        if declared is not None:
+            wanted = {"x-secret": declared, **wanted}
+        self._schema = wanted if schema.declares_secrets(wanted) else {}
+        # What a look-up finds for an argument called "secret" is only its id.
+        is_deferred = isinstance(value, DeferredResource)
+        is_own = binding.type.LOCAL or (binding.from_task and not is_deferred)
+        self._path = binding.path
+        self._keyed: list[KeyPath] = []
+        if is_own and masking.is_secret_key(*binding.path):
+            self._keyed.append(binding.path)
+        if is_deferred and value.masked_as is not None:
+            self._keyed.append(value.masked_as)
+
+    def register(self, value: Any) -> None:
+        """Before any message can repeat the value."""
+        if isinstance(value, ByProject):
+            for each in value.possible_values():
+                self.register(each)
+        elif not isinstance(value, DeferredResource):
+            schema.declare_secrets(value, self._schema, self._path)
+            for path in self._keyed:
+                masking.collect(value, path)
+
+    def watched(self, value: Any) -> Any:
+        """``value``, or one that leaves a note of what it gives to each iteration."""
+        if not isinstance(value, DeferredResource) or isinstance(value, ByProject):
+            return value
+        if not (self._schema or self._keyed):
+            return value
+        ahead = value.SHARED and hasattr(value, "of_iteration")
+        return NotedAhead(value, self) if ahead else _Noted(value, self)
+
+    def secrets_in(self, value: Any) -> Iterator[str]:
+        declared = list(schema.declared_leaves(value, self._schema)) if self._schema else []
+        yield from masking.all_of([leaf for _, leaf, secret in declared if secret])
+        if declared:
+            value = schema.replaced(value, {path: None for path, _, _ in declared})
+        for path in self._keyed:
+            yield from masking.secrets_in(value, path)
+
+
+class _Noted(DeferredResource):
+    """A million passwords, all known at once, would delay each worker and slow each message."""
+
+    def __init__(self, inner: DeferredResource, secrecy: Secrecy) -> None:
+        self.SHARED = inner.SHARED  # type: ignore[misc]
+        self._inner = inner
+        self._secrecy = secrecy
+
+    def resolve(self, scenario: "Scenario") -> Any:
+        value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
+        if isinstance(value, dict | list):
+            # A copy, because the scenario may take the password out of its row.
+            masking.note(operator.call, functools.partial(self._secrecy.secrets_in, value.copy()))
+        elif isinstance(value, str | bytes | int):
+            masking.note(self._secrecy.secrets_in, value)
+        return value
+
+    def possible_values(self) -> Iterable[Any] | None:
+        return self._inner.possible_values()
+
+
+class NotedAhead(DeferredResource):
+    """For a shared value that its ``of_iteration(number)`` can give again, as a dataset's row.
+
+    Its note is left before the clock starts.
+    """
+
+    SHARED = True
+
+    def __init__(self, inner: Any, secrecy: Secrecy) -> None:
+        self.inner = inner
+        self._secrecy = secrecy
+
+    def note(self, number: int) -> None:
+        masking.note(self._secrets_of, number)
+
+    def resolve(self, scenario: "Scenario") -> Any:
+        return self.inner.resolve(scenario)
+
+    def possible_values(self) -> Any:
+        return self.inner.possible_values()
+
+    def _secrets_of(self, number: int) -> Iterator[str]:
+        with suppress(ResourceError):  # the iteration got no value either
+            yield from self._secrecy.secrets_in(self.inner.of_iteration(number))

@@ -1,0 +1,19 @@
+"""Recorded iterations as NumPy columns, and exact statistics over them."""
+
+import importlib
+import os
+
+# Once loaded, OpenBLAS's threads spin on every core for a while, just as the load begins. The
+# variable is read only then, so it is not left for workers and hooks to inherit.
+if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
+    os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
+    try:
+        importlib.import_module("numpy")
+    finally:
+        del os.environ["OPENBLAS_THREAD_TIMEOUT"]
+
+from pacenote._core.samples.batch import ActionCalls, Batch
+from pacenote._core.samples.statistics import percentiles, summarize
+from pacenote._core.samples.table import Samples
+
+__all__ = ["ActionCalls", "Batch", "Samples", "percentiles", "summarize"]

@@ -1,0 +1,56 @@
+"""Records as they may be stored and shown: without secrets, and with their names intact."""
+
+from msgspec.structs import replace
+
+from pacenote._core.masking import mask, mask_data, mask_name
+from pacenote._core.records.ledger import Entry
+from pacenote._core.records.results import TaskResult
+from pacenote._core.records.task import Hook, Workload
+
+
+def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
+    """:param scenarios: the names of its scenarios, which serve as titles where none is given"""
+    return replace(
+        task,
+        title=mask(task.title),
+        description=mask(task.description),
+        source=mask_name(task.source),
+        tags=tuple(map(mask_name, task.tags)),
+        subtasks=tuple(
+            replace(
+                each,
+                title=each.title if each.title in scenarios else mask(each.title),
+                description=mask(each.description),
+                tags=tuple(map(mask_name, each.tags)),
+                group=mask_name(each.group),
+            )
+            for each in task.subtasks
+        ),
+    )
+
+
+def masked_workload(workload: Workload) -> Workload:
+    return replace(
+        workload,
+        args=mask_data(workload.args),
+        description=mask(workload.description),
+        runner_config=mask_data(workload.runner_config),
+        contexts={name: mask_data(config) for name, config in workload.contexts.items()},
+        sla={name: mask_data(config) for name, config in workload.sla.items()},
+        hooks=tuple(map(masked_hook, workload.hooks)),
+    )
+
+
+def masked_hook(hook: Hook) -> Hook:
+    return replace(
+        hook,
+        action_config=mask_data(hook.action_config),
+        trigger_config=mask_data(hook.trigger_config),
+        description=mask(hook.description),
+    )
+
+
+def masked_entry(entry: Entry) -> Entry:
+    """For showing. The ledger itself must keep the name and the id."""
+    data = mask_data(entry.data, names=True)
+    return replace(entry, name=mask_name(entry.name), id=mask_name(entry.id), data=data)

@@ -1,0 +1,147 @@
+"""What the coordinator and a worker say to each other.
+
+A workload is one ``Job``, then for each schedule a ``Step`` and a ``Go``, then ``Release``.
+"""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, Protocol
+
+from msgspec import Struct
+
+from pacenote._core.load.arrivals import Share
+from pacenote._core.masking import Known
+from pacenote._core.records.ledger import Deleted, Entry
+from pacenote._core.records.results import Failure
+from pacenote._core.records.rows import Rows
+from pacenote._core.records.schedule import Schedule
+
+
+class Channel(Protocol):
+    """Carries messages in order. Both methods raise ``EOFError`` once the other side is gone."""
+
+    def send(self, message: Any) -> None:
+        """Any thread may call this."""
+
+    def receive(self) -> Any: ...
+
+
+# To a worker.
+
+
+class Job(Struct, frozen=True, kw_only=True):
+    sys_path: list[str]
+    copied_roots: tuple[str, ...] = ()
+    """Folders of modules from another machine, which must hide none of this one's."""
+    plugin_files: dict[Path, str]
+    importers: tuple[Callable[[], None], ...]
+    """They make other frameworks' import paths work."""
+    folder: str
+    environ: dict[str, str] | None
+    settings: dict[tuple[str, str], tuple[str, str]]
+    secrets: Known
+    log_level: int
+    shared_keys: tuple[str, ...] = ()
+    """Of the context's values that iterations get as they are."""
+    payload: bytes
+    """The pickled scenario class, context, arguments and runner, which need the above first."""
+
+
+class Step(Struct, frozen=True, kw_only=True):
+    schedule: Schedule
+    share: Share
+    first_number: int
+    seed: int
+    prompt: bool
+    """Whether a hook is waiting for iterations to start."""
+    watchful: bool = False
+    """Whether the coordinator wants to know how long the iterations under way have taken."""
+
+
+class Go(Struct, frozen=True):
+    zero: float
+    """When to start, on the worker's ``perf_counter``."""
+
+
+class Grant(Struct, frozen=True):
+    numbers: range | None
+    """None once there are no more."""
+
+
+class Written(Struct, frozen=True):
+    key: str
+    error: str
+
+
+class Stop(Struct, frozen=True):
+    grace: float
+    """Seconds for the iterations under way, after which they are cut short."""
+
+
+class Suspend(Struct, frozen=True):
+    """Stop the whole process group, until it is sent SIGCONT."""
+
+
+class Release(Struct, frozen=True):
+    pass
+
+
+# From a worker.
+
+
+class Ready(Struct, frozen=True):
+    """Answers ``Step``."""
+
+
+class Claim(Struct, frozen=True):
+    needed: int
+    wanted: int
+
+
+class Progress(Struct, frozen=True):
+    started: int
+    rows: Rows | None
+    longest: float = 0.0
+    """The greatest latency so far among the iterations under way, in a watchful step."""
+
+
+class Ended(Struct, frozen=True, kw_only=True):
+    started: int
+    cut_short: int
+    spoiled: bool
+    """Code of an iteration may still be running, so the worker must be ended."""
+    cpu_seconds: float
+    tally: dict[str, float]
+    own_errors: int
+    own_error: str
+    stray_errors: int
+    stray_error: str
+    last_number: int = 0
+    """The rest says how a schedule with a rate was kept."""
+    last_start: float = 0.0
+    not_started: int = 0
+    late_at_limit: int = 0
+    late_otherwise: int = 0
+
+
+class Failed(Struct, frozen=True):
+    """The worker cannot go on with this job."""
+
+    failure: Failure
+
+
+class Write(Struct, frozen=True):
+    entry: Entry
+    durable: bool
+    """If so, it is answered with ``Written``."""
+
+
+class Erase(Struct, frozen=True):
+    kind: str
+    which: str | Deleted
+
+
+class Log(Struct, frozen=True):
+    logger: str
+    level: int
+    text: str

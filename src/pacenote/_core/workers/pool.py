@@ -1,0 +1,101 @@
+"""The coordinator's workers, which are started early and reused from workload to workload."""
+
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import Any, Self
+
+from pacenote._core.workers.backend import Backend, Process
+
+Listener = Callable[["Handle", Any], None]
+"""Takes a worker's message, or None once there will be no more."""
+
+
+class Handle:
+    """One worker, with a thread that passes what it says to the current listener."""
+
+    def __init__(self, process: Process) -> None:
+        self.process = process
+        self.listener: Listener | None = None
+        self._reader = threading.Thread(target=self._read, daemon=True)
+        self._reader.start()
+
+    def send(self, message: Any) -> None:
+        with suppress(EOFError):  # the reader reports the loss
+            self.process.send(message)
+
+    def kill(self) -> None:
+        self.process.kill()
+        self._reader.join(1)  # its last words may be ledger entries
+
+    def _read(self) -> None:
+        try:
+            with suppress(EOFError):
+                while True:
+                    self._tell(self.process.receive())
+        finally:
+            self._tell(None)
+
+    def _tell(self, message: Any) -> None:
+        if listener := self.listener:
+            listener(self, message)
+
+
+class Pool:
+    def __init__(self, backend: Backend, workers: int | None = None) -> None:
+        self.backend = backend
+        self.workers = workers
+        """How many the user asked for, if any."""
+        self._lock = threading.Lock()
+        self._idle: list[Handle] = []
+        self._all: set[Handle] = set()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        for handle in self._all.copy():
+            self.discard(handle)
+        self.backend.close()
+
+    def prestart(self, count: int) -> None:
+        """Let that many start up while the coordinator does other things."""
+        with self._lock:
+            while len(self._idle) < count:
+                self._idle.append(self._start())
+
+    def take(self, listener: Listener) -> Handle:
+        with self._lock:
+            while self._idle and self._idle[0].process.fate():
+                self.discard(self._idle.pop(0))
+            handle = self._idle.pop(0) if self._idle else self._start()
+        handle.listener = listener
+        return handle
+
+    def give_back(self, handle: Handle) -> None:
+        handle.listener = None
+        with self._lock:
+            self._idle.append(handle)
+
+    def discard(self, handle: Handle) -> None:
+        handle.kill()
+        self._all.discard(handle)
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Within the block, every worker and all that it has started stand still."""
+        from pacenote._core.workers.messages import Suspend
+
+        handles = self._all.copy()
+        for handle in handles:
+            handle.send(Suspend())
+        try:
+            yield
+        finally:
+            for handle in handles:
+                handle.process.resume()
+
+    def _start(self) -> Handle:
+        handle = Handle(self.backend.start())
+        self._all.add(handle)
+        return handle

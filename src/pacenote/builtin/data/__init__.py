@@ -1,0 +1,1 @@
+"""Resource types that read files, datasets and secrets."""

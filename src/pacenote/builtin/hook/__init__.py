@@ -1,0 +1,1 @@
+"""What can be done beside a load, and when."""

@@ -1,0 +1,117 @@
+"""The search for the highest rate at which a workload keeps its SLA."""
+
+from collections.abc import Generator
+
+from pacenote import runner
+from pacenote.builtin.config_schemas import mapping, positive
+from pacenote.builtin.runner.shapes import RATE_KEYS, schedule_of
+from pacenote.errors import PacenoteError
+from pacenote.runner import LoadStep, Ramp, Schedule
+
+_SECONDS = 10
+_PRECISION = 5
+# A workload that fails at any rate must not be probed for ever.
+_LOWEST_SHARE_OF_START = 1 / 8
+_SAME_SPEED = 1.25
+"""A target whose times grow by less than this factor has not slowed down."""
+
+
+@runner.configure(name="find_limit")
+class FindLimit(runner.ScenarioRunner):
+    """Raise the rate until the SLA breaks, then narrow down on the highest rate that holds.
+
+    Each rate is a probe, judged on its own. The verdict is that of the highest probe that held.
+    """
+
+    CONFIG_SCHEMA = mapping(
+        "max_rps",
+        max_rps=positive("The upper bound: no probe has a higher rate."),
+        start=positive("The first rate. By default, a sixteenth of max_rps."),
+        step=positive("How much the rate rises after a probe that held. By default it doubles."),
+        duration=positive("Seconds that each probe lasts.", default=_SECONDS),
+        precision=positive(
+            "Stop when the rate that broke is within this percentage of the rate that held.",
+            default=_PRECISION,
+            minimum=0.1,
+        ),
+        **RATE_KEYS,
+    )
+
+    def schedule(self) -> Schedule:
+        bound = self.config["max_rps"]
+        start = self.config.get("start", bound / 16)
+        if start > bound:
+            raise PacenoteError(
+                f"The search starts at {start:g}, above its max_rps of {bound:g}.",
+                hint="Lower start, or raise max_rps.",
+            )
+        return self._probe(start)
+
+    def schedules(self) -> Generator[Schedule, LoadStep, str]:
+        bound = self.config["max_rps"]
+        precision = self.config.get("precision", _PRECISION) / 100
+        start = rate = self.schedule().rate[0].start
+        held, broke, reason = 0.0, 0.0, ""
+        probes: dict[float, LoadStep] = {}
+        while True:
+            outcome = probes[rate] = yield self._probe(rate)
+            if outcome.passed:
+                held = rate
+            elif _generator_gave_out(outcome):
+                found = f"The limit is at least {_shown(held)}" if held else "No limit was found"
+                return (
+                    f"{found}: the load generator gave out first, at {_shown(rate)}. "
+                    f"{outcome.bottleneck}"
+                )
+            else:
+                broke = rate
+                reason = ", ".join(each.name for each in outcome.criteria if not each.success)
+
+            if not broke:
+                if held >= bound:
+                    return f"The limit is at least {_shown(held)}: the SLA held up to max_rps."
+                rate = min(held + self.config.get("step", held), bound)
+            elif not held and broke <= start * _LOWEST_SHARE_OF_START:
+                return f"No rate held: even {_shown(broke)} broke {reason}."
+            elif broke - held <= held * precision:
+                if _only_held_back(probes[broke], probes[min(probes)]):
+                    return (
+                        f"The limit is at least {_shown(held)}: at {_shown(broke)} the target was "
+                        "no slower, but max_concurrency held the load back."
+                    )
+                return (
+                    f"The highest rate that held is {_shown(held)}; {_shown(broke)} broke {reason}."
+                )
+            else:
+                rate = (held + broke) / 2
+
+    def _probe(self, rate: float) -> Schedule:
+        return schedule_of(
+            self.config,
+            duration=self.config.get("duration", _SECONDS),
+            rate=(Ramp(None, rate, rate),),
+            probe=True,
+        )
+
+
+def _generator_gave_out(probe: LoadStep) -> bool:
+    """Whether the generator, and not the target, may be why the probe failed."""
+    summary = probe.summary
+    if probe.generator_errors:
+        return True
+    if not (probe.bottleneck and summary and summary.lateness and summary.latency):
+        return bool(probe.bottleneck)
+    # Some late starts on a busy machine don't excuse a target that took many times as long.
+    return probe.cpu >= 0.9 or summary.lateness.p95 > summary.latency.p95 / 5
+
+
+def _only_held_back(broken: LoadStep, gentlest: LoadStep) -> bool:
+    """Whether arrivals queued in the generator, for a target that was as quick as ever."""
+    after, before = (step.summary and step.summary.duration for step in (broken, gentlest))
+    if not (broken.held_back and broken.failed == broken.not_started and after and before):
+        return False
+    return after.p95 <= _SAME_SPEED * before.p95
+
+
+def _shown(rate: float) -> str:
+    return f"{rate:.0f}/s" if rate >= 1000 else f"{rate:.4g}/s"

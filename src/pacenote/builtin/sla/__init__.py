@@ -1,0 +1,1 @@
+"""The criteria that a workload can be held to."""

@@ -1,0 +1,162 @@
+"""The criteria that can name an action, at any depth."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING, Any
+
+from pacenote import sla
+from pacenote.builtin.config_schemas import non_negative, positive
+from pacenote.builtin.sla.iterations import NO_SUCCESS, against
+from pacenote.errors import suggest
+
+if TYPE_CHECKING:
+    from pacenote.samples import Batch, Samples
+
+
+class _NamesActions(sla.SLA):
+    def __init__(self, criterion_value: Any) -> None:
+        super().__init__(criterion_value)
+        self._seen: set[str] = set()
+
+    def add_batch(self, batch: "Batch") -> None:
+        self._seen.update(path[-1] for path in batch.action_paths)
+
+    def _without_data(self, action: str) -> str:
+        if action in self._seen:
+            return f"{action!r} never ran in a successful iteration"
+        return f"No action named {action!r} ran ({_nearest(action, self._seen)})"
+
+
+def _nearest(action: str, seen: Collection[str]) -> str:
+    if not seen:
+        return "the scenario timed none"
+    return suggest(action, seen) or "there are " + ", ".join(map(repr, sorted(seen)[:10]))
+
+
+@sla.configure(name="max_avg_duration_per_atomic")
+class MaxAveragePerAction(_NamesActions):
+    """Limit the mean time of one call of an action, over successful iterations."""
+
+    CONFIG_SCHEMA = {
+        "type": "object",
+        "description": "The names of actions, each with its limit.",
+        "additionalProperties": non_negative("The most seconds that a call may take on average."),
+        "minProperties": 1,
+    }
+
+    def __init__(self, criterion_value: Mapping[str, float]) -> None:
+        super().__init__(criterion_value)
+        self._calls: Counter[str] = Counter()
+        self._seconds: defaultdict[str, float] = defaultdict(float)
+
+    def _mean(self, action: str) -> float:
+        return self._seconds[action] / max(self._calls[action], 1)
+
+    def add_batch(self, batch: "Batch") -> None:
+        super().add_batch(batch)
+        for action in self.criterion_value:
+            calls = batch.named(action)
+            seconds = calls.duration[~batch.failed[calls.row]]
+            self._calls[action] += len(seconds)
+            self._seconds[action] += float(seconds.sum())
+        self.success = all(self._mean(name) <= most for name, most in self.criterion_value.items())
+
+    def finish(self, samples: "Samples") -> None:
+        self.success = self.success and all(self._calls[name] for name in self.criterion_value)
+
+    def details(self) -> str:
+        return sla.Figures(
+            "; ".join(
+                f"{action!r} took on average {against(self._mean(action), limit, ' s')}"
+                if self._calls[action]
+                else self._without_data(action)
+                for action, limit in self.criterion_value.items()
+            )
+        )
+
+
+# Listed apart from the pattern, so that a message about a wrong key has examples to show.
+_USUAL = {f"p{n}": positive(f"The most seconds at the {n}th percentile.") for n in (50, 95, 99.9)}
+_LIMITS = {
+    "type": "object",
+    "properties": _USUAL,
+    "patternProperties": {
+        r"^[pP]?(100|[0-9]{1,2}(\.[0-9]+)?)$": positive("The most seconds at any other percentile.")
+    },
+    "additionalProperties": False,
+    "minProperties": 1,
+}
+
+
+@sla.configure(name="max_percentiles")
+class MaxPercentiles(_NamesActions):
+    """Limit percentiles of the iterations' latency, or of the time that they spend in an action.
+
+    Each is taken over the successful iterations and over all of them, and the greater is judged.
+    So neither quick errors nor timeouts can improve it.
+    """
+
+    CONFIG_SCHEMA = {
+        **_LIMITS,
+        "description": "Limits for whole iterations, such as {p95: 0.5, p99.9: 2}.",
+        "properties": {
+            **_USUAL,
+            "actions": {
+                "type": "object",
+                "description": "The names of actions, each with limits of the same form.",
+                "additionalProperties": _LIMITS,
+                "minProperties": 1,
+            },
+        },
+    }
+
+    _findings: tuple[str, ...] = ()
+
+    def finish(self, samples: "Samples") -> None:
+        total = dict(self.criterion_value)
+        actions = total.pop("actions", {})
+        verdicts: list[tuple[bool, str]] = []
+        for action, limits in {**({None: total} if total else {}), **actions}.items():
+            percents = [float(str(key).lstrip("pP")) for key in limits]
+            found = _percentiles(samples, action, percents)
+            if not found:
+                verdicts.append((False, self._without_data(action) if action else NO_SUCCESS))
+            subject = "" if action is None else f" of {action!r}"
+            verdicts += [
+                (seconds <= limit, f"p{percent:g}{subject} is {against(seconds, limit, ' s')}")
+                for percent, limit, seconds in zip(percents, limits.values(), found, strict=False)
+            ]
+        self.success = all(held for held, _ in verdicts)
+        self._findings = tuple(text for _, text in sorted(verdicts, key=lambda each: each[0]))
+
+    def details(self) -> str:
+        return sla.Figures(
+            "; ".join(self._findings) or "Percentiles are judged when the load has ended"
+        )
+
+
+def _percentiles(samples: "Samples", action: str | None, percents: list[float]) -> list[float]:
+    """Nothing if there was no success."""
+    import numpy as np
+
+    from pacenote.samples import percentiles
+
+    # One array serves both: successes fill it from the front, failures from the back.
+    seconds = np.empty(len(samples), np.float32)
+    front, back = 0, len(seconds)
+    for batch in samples.batches():
+        if action is None:
+            values, failed = batch.latency, batch.failed
+        else:
+            calls = batch.named(action).per_iteration()
+            values, failed = calls.duration, calls.failed | batch.failed[calls.row]
+        good, bad = values[~failed], values[failed]
+        seconds[front : front + len(good)], seconds[back - len(bad) : back] = good, bad
+        front, back = front + len(good), back - len(bad)
+    if not front:
+        return []
+    of_successes = percentiles(seconds[:front], percents)
+    if not (failures := len(seconds) - back):
+        return of_successes
+    seconds[front : front + failures] = seconds[back:]
+    return list(map(max, of_successes, percentiles(seconds[: front + failures], percents)))

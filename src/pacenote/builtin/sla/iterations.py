@@ -1,0 +1,209 @@
+"""The criteria on whole iterations. Each keeps a few running figures, however long the load."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from pacenote import sla
+from pacenote.builtin.config_schemas import integer, mapping, non_negative, positive
+
+if TYPE_CHECKING:
+    from pacenote.samples import Batch, Samples
+
+NO_SUCCESS = "No iteration succeeded, so there is nothing to judge"
+
+
+def against(value: float, limit: float, unit: str, *, least: bool = False) -> str:
+    """A figure beside its limit, with enough digits to tell the two apart."""
+    digits = next((n for n in range(3, 17) if f"{value:.{n}g}" != f"{limit:.{n}g}"), 12)
+    shown = float(f"{value:.{max(digits, len(f'{value:.0f}'))}g}")
+    return f"{shown:.15g}{unit}, {'at least' if least else 'at most'} {limit:.15g}{unit} allowed"
+
+
+@sla.configure(name="failure_rate")
+class FailureRate(sla.SLA):
+    """Limit the share of iterations that fail."""
+
+    CONFIG_SCHEMA = {
+        **mapping(
+            min=non_negative("The least percentage that must fail.", maximum=100, default=0),
+            max=non_negative("The greatest percentage that may fail.", maximum=100, default=100),
+        ),
+        "minProperties": 1,
+    }
+    JUDGES_TIME = False
+
+    _count = _failed = 0
+
+    @property
+    def _percent(self) -> float:
+        return 100 * self._failed / max(self._count, 1)
+
+    @property
+    def _too_few(self) -> bool:
+        return bool(self._percent < self.criterion_value.get("min", 0))
+
+    def add_batch(self, batch: "Batch") -> None:
+        self._count += len(batch)
+        self._failed += int(batch.failed.sum())
+        self.success = self._percent <= self.criterion_value.get("max", 100)
+
+    def finish(self, samples: "Samples") -> None:
+        self.success = self.success and self._count > 0 and not self._too_few
+
+    def details(self) -> str:
+        least = self._too_few or "max" not in self.criterion_value
+        limit = self.criterion_value["min" if least else "max"]
+        share = against(self._percent, limit, "%", least=least)
+        return sla.Figures(f"{self._failed} of {self._count} iterations failed: {share}")
+
+
+@sla.configure(name="max_seconds_per_iteration")
+class MaxSeconds(sla.SLA):
+    """Limit the latency of every iteration, failed ones included."""
+
+    CONFIG_SCHEMA = positive("The most seconds that an iteration may take.")
+
+    _slowest = 0.0
+
+    def add_batch(self, batch: "Batch") -> None:
+        self.add_running(float(batch.latency.max(initial=0)))
+
+    def add_running(self, latency: float) -> None:
+        self._slowest = max(self._slowest, latency)
+        self.success = self._slowest <= self.criterion_value
+
+    def details(self) -> str:
+        return sla.Figures(
+            f"The slowest iteration took {against(self._slowest, self.criterion_value, ' s')}"
+        )
+
+
+class _OfSuccesses(sla.SLA):
+    """Judges the latencies of successful iterations, and fails if there are none."""
+
+    _count = 0
+
+    def _add(self, latencies: Any) -> bool:
+        """Take in some latencies, which ``_count`` already includes, and give the verdict."""
+        raise NotImplementedError
+
+    def _measured(self) -> str:
+        raise NotImplementedError
+
+    def add_batch(self, batch: "Batch") -> None:
+        latencies = batch.latency[~batch.failed]
+        if len(latencies):
+            self._count += len(latencies)
+            self.success = bool(self._add(latencies))
+
+    def finish(self, samples: "Samples") -> None:
+        self.success = self.success and self._count > 0
+
+    def details(self) -> str:
+        return sla.Figures(self._measured() if self._count else NO_SUCCESS)
+
+
+@sla.configure(name="max_avg_duration")
+class MaxAverage(_OfSuccesses):
+    """Limit the mean latency of successful iterations."""
+
+    CONFIG_SCHEMA = positive("The most seconds that an iteration may take on average.")
+
+    _sum = 0.0
+
+    def _add(self, latencies: Any) -> bool:
+        self._sum += float(latencies.sum())
+        return bool(self._sum / self._count <= self.criterion_value)
+
+    def _measured(self) -> str:
+        mean = against(self._sum / self._count, self.criterion_value, " s")
+        return f"The average iteration took {mean}"
+
+
+@sla.configure(name="performance_degradation")
+class Degradation(_OfSuccesses):
+    """Limit how much slower the slowest successful iteration is than the fastest."""
+
+    CONFIG_SCHEMA = mapping(
+        "max_degradation",
+        max_degradation=non_negative("The greatest difference, as a percentage of the fastest."),
+    )
+
+    _fastest, _slowest = math.inf, 0.0
+
+    @property
+    def _percent(self) -> float:
+        # No clock tells a time of zero from one of a nanosecond.
+        return 100 * (self._slowest - self._fastest) / max(self._fastest, 1e-9)
+
+    def _add(self, latencies: Any) -> bool:
+        self._fastest = float(latencies.min(initial=self._fastest))
+        self._slowest = float(latencies.max(initial=self._slowest))
+        return bool(self._percent <= self.criterion_value["max_degradation"])
+
+    def _measured(self) -> str:
+        percent = against(self._percent, self.criterion_value["max_degradation"], "%")
+        return f"The slowest iteration was slower than the fastest by {percent}"
+
+
+@sla.configure(name="outliers")
+class Outliers(_OfSuccesses):
+    """Limit how many successful iterations are far slower than those that ended before them."""
+
+    CONFIG_SCHEMA = mapping(
+        max=integer("How many outliers there may be.", minimum=0, default=0),
+        min_iterations=integer("The first iteration that can be an outlier.", minimum=3, default=3),
+        sigmas=positive("Standard deviations above the mean that make an outlier.", default=3),
+    )
+
+    _outliers = 0
+    # The sums are of distances from the first latency, which keeps the variance accurate.
+    _origin = _sum = _squares = 0.0
+
+    def _add(self, latencies: Any) -> bool:
+        import numpy as np
+
+        earlier = np.arange(self._count - len(latencies), self._count)
+        if not earlier[0]:
+            self._origin = float(latencies[0])
+        values = latencies - self._origin
+        sums = np.cumsum(np.append(self._sum, values))
+        squares = np.cumsum(np.append(self._squares, values**2))
+        self._sum, self._squares = float(sums[-1]), float(squares[-1])
+
+        means = sums[:-1] / np.maximum(earlier, 1)
+        variances = np.maximum(squares[:-1] - means * sums[:-1], 0) / np.maximum(earlier - 1, 1)
+        thresholds = means + self.criterion_value.get("sigmas", 3) * np.sqrt(variances)
+        judged = earlier + 1 >= self.criterion_value.get("min_iterations", 3)
+        self._outliers += int(np.count_nonzero(judged & (values > thresholds)))
+        return bool(self._outliers <= self.criterion_value.get("max", 0))
+
+    def _measured(self) -> str:
+        count = against(self._outliers, self.criterion_value.get("max", 0), "")
+        return f"Outliers among {self._count} iterations: {count}"
+
+
+@sla.configure(name="min_throughput")
+class MinThroughput(sla.SLA):
+    """Require a rate of successful iterations, from the first start to the last end."""
+
+    CONFIG_SCHEMA = positive("The least successful iterations a second.")
+
+    _successes = 0
+    _first, _last = math.inf, -math.inf
+
+    @property
+    def _rate(self) -> float:
+        return self._successes / max(self._last - self._first, 1e-6)
+
+    def add_batch(self, batch: "Batch") -> None:
+        self._successes += len(batch) - int(batch.failed.sum())
+        self._first = float(batch.start.min(initial=self._first))
+        self._last = float(batch.end.max(initial=self._last))
+
+    def finish(self, samples: "Samples") -> None:
+        self.success = self._rate >= self.criterion_value
+
+    def details(self) -> str:
+        rate = against(self._rate, self.criterion_value, "/s", least=True)
+        return sla.Figures(f"Successful iterations came at {rate}")

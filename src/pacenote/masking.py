@@ -1,0 +1,5 @@
+"""Tell Pacenote of a secret, so that it stays out of all that the run prints or stores."""
+
+from pacenote._core.masking import collect, is_secret_key, may_hold_secrets, on_failure, register
+
+__all__ = ["collect", "is_secret_key", "may_hold_secrets", "on_failure", "register"]

@@ -1,1 +1,0 @@
-"""The registry of plugins, and the discovery that fills it."""

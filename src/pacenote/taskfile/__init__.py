@@ -1,8 +1,0 @@
-"""From a task file's text to a typed task: read, render, parse, check the structure."""
-
-from pacenote.taskfile.arguments import template_args
-from pacenote.taskfile.document import Document, read_document
-from pacenote.taskfile.loading import from_mapping, load
-from pacenote.taskfile.structure import structure_schema
-
-__all__ = ["Document", "from_mapping", "load", "read_document", "structure_schema", "template_args"]
