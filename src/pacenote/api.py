@@ -28,8 +28,7 @@ if TYPE_CHECKING:
     from datetime import timedelta
 
     from pacenote._core.engine.preflight import CheckedTask
-    from pacenote._core.engine.recovery import Cleanup
-    from pacenote._core.engine.sweeping import Sweep
+    from pacenote._core.records.cleanup import Sweep, TaskCleanup
     from pacenote._core.records.results import TaskResult
     from pacenote._core.workers.backend import Backend
 
@@ -190,7 +189,7 @@ def clean_up(
     env: EnvSource = None,
     dry_run: bool = False,
     observer: Observer | None = None,
-) -> list["Cleanup"]:
+) -> list["TaskCleanup"]:
     """Delete what one task, or every task that has ended, left in its ledger."""
     from pacenote._core.engine import recovery
 

@@ -5,8 +5,9 @@ from typing import Any, ClassVar, NoReturn, TypeVar
 
 from pacenote import atomic, plugin
 from pacenote._core.calling import finish
+from pacenote._core.core_settings import CONTEXT_NAME_FORMAT
 from pacenote._core.matching import Matcher
-from pacenote._core.naming import CONTEXT_FORMAT, RandomNames
+from pacenote._core.naming import RandomNames
 from pacenote._core.parallel import map_parallel
 from pacenote.ledger import Ledger
 
@@ -43,7 +44,7 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     are, and not as copies."""
 
     config: Any
-    _name_format = CONTEXT_FORMAT
+    _name_format = CONTEXT_NAME_FORMAT
     # The engine points this at the progress display.
     _progress: Callable[[str, int, int], None] | None = None
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from pacenote.errors import PacenoteError
 
-__all__ = ["Setting", "home"]
+__all__ = ["Setting", "declared", "home", "load", "use", "values"]
 
 T = TypeVar("T", str, int, float, bool)
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from pacenote.compat import exceptions, imports, logging, toolbox, waiting
+from pacenote.compat import common_utils, exceptions, imports, logging, waiting
 from pacenote.errors import Interrupted, PacenoteError
 
 imports.install()
@@ -110,10 +110,10 @@ def test_waiting():
 def test_retry_and_tenants():
     divisors = iter([0, 0, 0, 4])
     with pytest.raises(ZeroDivisionError):
-        toolbox.retry(2, lambda: 1 / next(divisors))
-    assert toolbox.retry(2, lambda: 1 / next(divisors)) == 0.25
+        common_utils.retry(2, lambda: 1 / next(divisors))
+    assert common_utils.retry(2, lambda: 1 / next(divisors)) == 0.25
     users = [{"tenant_id": tenant, "n": n} for n, tenant in enumerate("aab")]
-    assert list(toolbox.iterate_per_tenants(users)) == [(users[0], "a"), (users[2], "b")]
+    assert list(common_utils.iterate_per_tenants(users)) == [(users[0], "a"), (users[2], "b")]
 
 
 def test_logging():

@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from pacenote._core import schema
-from pacenote.cli.manual import input_of
+from pacenote._core.reports.plugin_manual import input_of
 from pacenote.context import Context
 from pacenote.scenario import Scenario
 

@@ -13,7 +13,7 @@ from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
-from pacenote._core import clock, masking, unawaited
+from pacenote._core import clock, core_settings, masking, unawaited
 from pacenote._core.records.results import Failure
 from pacenote.errors import Interrupted, PacenoteError, PluginError, describe
 from pacenote.settings import Setting
@@ -21,18 +21,7 @@ from pacenote.settings import Setting
 if TYPE_CHECKING:
     import asyncio
 
-QUICK = Setting(
-    "DEFAULT",
-    "plugin_timeout",
-    600.0,
-    "Seconds that one call to a plugin may take, where no other setting bounds it.",
-)
-LENGTHY = Setting(
-    "DEFAULT",
-    "context_timeout",
-    4 * 3600.0,
-    "Seconds that setting up or cleaning up a context or a platform may take, or an export.",
-)
+QUICK, LENGTHY = core_settings.PLUGIN_TIMEOUT, core_settings.CONTEXT_TIMEOUT
 
 _POLL_SECONDS = 0.2
 _UNWIND_SECONDS = 0.5

@@ -7,21 +7,12 @@ import string
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
+from pacenote._core.core_settings import SCENARIO_NAME_FORMAT
 from pacenote.errors import PluginError
 from pacenote.settings import Setting
 
 _FORMAT = re.compile(r"(.*?)(?<!X)(X{3,})([^X]+?)(X{3,})([^X]*)")
-_HELP = "Names made by {}. The first run of X is the workload's id; the second is random."
 
-SCENARIO_FORMAT = Setting(
-    "DEFAULT",
-    "scenario_resource_name_format",
-    "s_rally_XXXXXXXX_XXXXXXXX",
-    _HELP.format("scenarios"),
-)
-CONTEXT_FORMAT = Setting(
-    "DEFAULT", "context_resource_name_format", "c_rally_XXXXXXXX_XXXXXXXX", _HELP.format("contexts")
-)
 
 # A plugin that seeds the shared generator must not make names collide.
 _random = random.Random()
@@ -49,7 +40,7 @@ class RandomNames:
     """Overrides the configured format, for a service that restricts its names."""
     RESOURCE_NAME_ALLOWED_CHARACTERS: ClassVar[str] = string.ascii_letters + string.digits
 
-    _name_format: ClassVar[Setting[str]] = SCENARIO_FORMAT
+    _name_format: ClassVar[Setting[str]] = SCENARIO_NAME_FORMAT
     context: dict[str, Any]
 
     def get_owner_id(self) -> str:

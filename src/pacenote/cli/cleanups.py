@@ -13,12 +13,12 @@ from pacenote.cli.progress import Activity, Progress
 from pacenote.cli.terminal import Line, Styled, program
 
 if TYPE_CHECKING:
-    from pacenote._core.engine.recovery import Cleanup
+    from pacenote._core.records.cleanup import TaskCleanup
 
 
 def clean_up(
     store: Store, tasks: Iterable[TaskResult], *, env: str | None = None, dry_run: bool = False
-) -> list["Cleanup"]:
+) -> list["TaskCleanup"]:
     from pacenote._core.engine import recovery
 
     options.load_plugins()
@@ -30,7 +30,7 @@ def clean_up(
     return done
 
 
-def cleanup_lines(cleanups: list["Cleanup"], *, dry_run: bool = False) -> Iterator[Line]:
+def cleanup_lines(cleanups: list["TaskCleanup"], *, dry_run: bool = False) -> Iterator[Line]:
     cleanups = [
         each for each in cleanups if each.live or each.no_ledger or each.deleted or each.leftovers
     ]
@@ -64,7 +64,7 @@ def deleted_and_left(deleted: Iterable[Entry], leftovers: Iterable[Leftover]) ->
     }
 
 
-def cleanup_data(cleanups: list["Cleanup"]) -> list[dict[str, Any]]:
+def cleanup_data(cleanups: list["TaskCleanup"]) -> list[dict[str, Any]]:
     return [
         {
             "task": each.task.uuid,

@@ -11,8 +11,8 @@ from pacenote._core.records.env import Env
 from pacenote._core.reports import figures
 from pacenote._core.store import Envs
 from pacenote.cli import environments, options
+from pacenote.cli.layout import boxed
 from pacenote.cli.parsing import Group
-from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program
 
 group = Group("deployment", help="The env commands, as older scripts spell them.")

@@ -10,8 +10,8 @@ from pacenote._core.records.env import Env
 from pacenote._core.reports.figures import inline
 from pacenote._core.store import Envs
 from pacenote.cli import environments, options
+from pacenote.cli.layout import boxed
 from pacenote.cli.parsing import Group
-from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 

@@ -16,7 +16,7 @@ from pacenote.cli import options
 from pacenote.errors import PacenoteError, describe
 
 if TYPE_CHECKING:
-    from pacenote._core.engine.recovery import Cleanup
+    from pacenote._core.records.cleanup import TaskCleanup
     from pacenote._core.taskfile import Document
 
 LOG = logging.getLogger(__name__)
@@ -67,7 +67,7 @@ def recreate(env: Env, file: str | None) -> Env:
     return _built(spec, env.name, uuid=env.uuid, created_at=env.created_at, **kept)
 
 
-def clean_up(env: Env) -> tuple[list["Cleanup"], dict[str, dict[str, Any]]]:
+def clean_up(env: Env) -> tuple[list["TaskCleanup"], dict[str, dict[str, Any]]]:
     """Finish the cleanup of the env's tasks. Also returns what its platforms say of their own."""
     from pacenote.cli import cleanups
 

@@ -17,8 +17,8 @@ from pacenote._core.records.results import (
 from pacenote._core.records.task import Workload
 from pacenote._core.reports import figures, step_notes
 from pacenote._core.reports.figures import counted, inline, seconds
+from pacenote.cli.layout import columns, padded, paragraph, shortened
 from pacenote.cli.resolutions import resolution_lines
-from pacenote.cli.tables import columns, padded, paragraph, shortened
 from pacenote.cli.terminal import Line, Styled, one_line, program
 
 _MOST_ERROR_KINDS = 8

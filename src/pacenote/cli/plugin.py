@@ -10,14 +10,14 @@ from pacenote import settings
 from pacenote._core import discovery, masking, registry
 from pacenote._core.reports.figures import inline
 from pacenote.cli import options
+from pacenote.cli.layout import boxed, paragraph
 from pacenote.cli.parsing import Group
-from pacenote.cli.tables import boxed, paragraph
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
 
 if TYPE_CHECKING:
-    from pacenote.cli.manual import Page
+    from pacenote._core.reports.plugin_manual import Page
 
 group = Group("plugin", help="Look up scenarios, resource types and other plugins.")
 COMMANDS = {"plugin": group}
@@ -71,7 +71,7 @@ def show_(
     listed: str | None, flagged: str | None, platform: str | None, base: str | None, as_json: bool
 ) -> None:
     """Show a plugin's documentation and what it takes."""
-    from pacenote.cli import manual
+    from pacenote._core.reports import plugin_manual
 
     written = options.one_of("plugin", listed, flagged)
     if not written:
@@ -88,7 +88,7 @@ def show_(
         if not as_json:
             boxed(_HEADER, map(_row, near))
         raise _SeveralMatches(f"{len(near)} plugins match {written!r}.", hint="Name one of them.")
-    pages = [manual.page_of(cls) for cls in found or near]
+    pages = [plugin_manual.page_of(cls) for cls in found or near]
     if as_json:
         echo_json(pages)
     else:
@@ -102,7 +102,7 @@ def show_(
 def settings_(name: str, as_json: bool) -> None:
     """List the settings, or those whose names contain NAME, with their values."""
     options.load_plugins()
-    _declare_settings()
+    discovery.load_everything()
     found = [
         {
             "section": setting.section,
@@ -131,15 +131,15 @@ def settings_(name: str, as_json: bool) -> None:
 @click.option("--built-in", is_flag=True, help="Leave out your own plugins and other packages'.")
 def reference(built_in: bool) -> None:
     """Print the documentation of every plugin and setting, as Markdown."""
-    from pacenote.cli import manual
+    from pacenote._core.reports import plugin_manual
 
     if not built_in:
         options.load_plugins()
-    _declare_settings()
+    discovery.load_everything()
     found = [
         cls for cls in Plugin.get_all() if not built_in or discovery.is_replaceable(cls.__module__)
     ]
-    show([line] for line in manual.markdown(found))
+    show([line] for line in plugin_manual.markdown(found))
 
 
 def _search(name: str, platform: str | None, base: str | None) -> list[type[Plugin]]:
@@ -156,20 +156,8 @@ def _row(cls: type[Plugin]) -> tuple[str, str, str, str]:
     return cls._base.__name__, cls.get_name(), cls.get_platform(), cls.get_info()["title"]
 
 
-def _declare_settings() -> None:
-    """Import each of our modules that declares a setting. Not all of them hold a plugin."""
-    from importlib import import_module
-    from pathlib import Path
-
-    discovery.load_everything()
-    package = Path(settings.__file__).parent
-    for file in sorted(package.rglob("*.py")):
-        if re.search(rb"(?m)^\w+ = (settings\.)?Setting\(", file.read_bytes()):
-            import_module(".".join(file.relative_to(package.parent).with_suffix("").parts))
-
-
 def _page_lines(page: "Page") -> Iterator[Line]:
-    from pacenote.cli.manual import presence
+    from pacenote._core.reports.plugin_manual import presence
 
     about = f"  {page.kind} of the platform {page.platform}, in {page.module}"
     yield Styled(one_line(page.name), "bold"), Styled(one_line(about), "dim")

@@ -12,8 +12,8 @@ import pacenote
 from pacenote import settings
 from pacenote._core import masking
 from pacenote.cli import logs, refusals, terminal
+from pacenote.cli.layout import paragraph
 from pacenote.cli.parsing import Group
-from pacenote.cli.tables import paragraph
 from pacenote.cli.terminal import Styled, echo
 from pacenote.errors import InvalidInput, PacenoteError, describe, format_path
 

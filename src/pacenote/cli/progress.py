@@ -11,7 +11,7 @@ from typing import Self
 from pacenote._core.engine.observer import LoadProgress, Observer
 from pacenote._core.reports import figures
 from pacenote.cli import terminal
-from pacenote.cli.tables import shortened, width_of
+from pacenote.cli.layout import shortened, width_of
 from pacenote.cli.terminal import Line, Styled
 
 LOG = logging.getLogger(__name__)

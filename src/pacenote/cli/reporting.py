@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import click
 
 from pacenote._core.printing import printable, unguarded
-from pacenote.cli import options, tables
+from pacenote.cli import layout, options
 from pacenote.cli.terminal import Line, Styled, echo, one_line, show
 from pacenote.errors import NotFound, PacenoteError
 
@@ -221,17 +221,17 @@ def _comparison_lines(found: "Comparison") -> Iterator[Line]:
             for *cells, last in text.rows(workload)
         ]
         head = [Styled(name, "dim") for name in text.HEADINGS]
-        yield from tables.columns([head, *rows] if rows else [], indent=2, right=range(2, 6))
+        yield from layout.columns([head, *rows] if rows else [], indent=2, right=range(2, 6))
         for note in workload.notes:
-            yield from tables.paragraph(["  ", Styled("Note: ", "yellow")], note)
+            yield from layout.paragraph(["  ", Styled("Note: ", "yellow")], note)
     yield ()
     for note in found.notes:
-        yield from tables.paragraph([Styled("Note: ", "yellow")], note)
+        yield from layout.paragraph([Styled("Note: ", "yellow")], note)
     for doubt in text.doubts(found):
-        yield from tables.paragraph([Styled("Not compared: ", "yellow")], doubt)
+        yield from layout.paragraph([Styled("Not compared: ", "yellow")], doubt)
     for failure in found.failures:
-        yield from tables.paragraph([Styled("Failed: ", "red")], failure)
-    yield from tables.paragraph([], text.headline(found), f"bold {_COLOURS[found.verdict]}")
+        yield from layout.paragraph([Styled("Failed: ", "red")], failure)
+    yield from layout.paragraph([], text.headline(found), f"bold {_COLOURS[found.verdict]}")
 
 
 def _one_run(name: str, out: str | None) -> "Results":

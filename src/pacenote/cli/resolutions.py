@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from pacenote._core.records.results import Match, Resolution
 from pacenote._core.reports.figures import counted, inline
-from pacenote.cli.tables import paragraph, shortened, width_of
+from pacenote.cli.layout import paragraph, shortened, width_of
 from pacenote.cli.terminal import Line, Styled, one_line, size
 
 _MOST_MATCHES = 4

@@ -10,8 +10,8 @@ from pacenote._core.records.results import LIVE_STATUSES, TaskResult, WorkloadRe
 from pacenote._core.reports import figures
 from pacenote._core.store import Envs, Run, Store
 from pacenote.cli import logs, options, outcome
+from pacenote.cli.layout import boxed
 from pacenote.cli.options import Command, Several
-from pacenote.cli.tables import boxed
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 

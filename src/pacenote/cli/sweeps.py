@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 from pacenote._core.records.ledger import Leftover
 from pacenote._core.reports.figures import counted, moment
 from pacenote.cli.cleanups import deleted_and_left
+from pacenote.cli.layout import paragraph
 from pacenote.cli.outcome import entry_lines
 from pacenote.cli.progress import Activity, Progress
-from pacenote.cli.tables import paragraph
 from pacenote.cli.terminal import Line, Styled
 
 if TYPE_CHECKING:
-    from pacenote._core.engine.sweeping import Sweep
+    from pacenote._core.records.cleanup import Sweep
 
 _SPARED = {"running": "it is running on this machine", "recent": "it is not old enough"}
 

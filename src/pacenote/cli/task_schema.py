@@ -6,8 +6,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote._core import taskfile
+from pacenote._core.reports.plugin_manual import input_of
 from pacenote._core.resources import ResourceType
-from pacenote.cli.manual import input_of
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.hook import HookAction, HookTrigger

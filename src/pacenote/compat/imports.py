@@ -14,7 +14,7 @@ MODULES = {
     "rally.common.cfg": "pacenote.compat.cfg",
     "rally.common.logging": "pacenote.compat.logging",
     "rally.common.plugin.plugin": "pacenote.plugin",
-    "rally.common.utils": "pacenote.compat.toolbox",
+    "rally.common.utils": "pacenote.compat.common_utils",
     "rally.common.validation": "pacenote.validation",
     "rally.consts": "pacenote.compat.consts",
     "rally.env.platform": "pacenote.platform",

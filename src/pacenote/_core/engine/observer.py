@@ -2,6 +2,7 @@
 
 import msgspec
 
+from pacenote._core.records.cleanup import TaskCleanup
 from pacenote._core.records.results import TaskResult, WorkloadResult
 from pacenote._core.records.schedule import Schedule
 
@@ -34,3 +35,6 @@ class Observer:
     def workload_finished(self, workload: WorkloadResult) -> None: ...
 
     def aborting(self, reason: str) -> None: ...
+
+    def cleanup_finished(self, cleanup: TaskCleanup) -> None:
+        """A later cleanup has done what it could for one task."""

@@ -6,31 +6,20 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from pacenote._core import discovery, masking
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.environment import choose_env, env_from_environ
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.open_ledger import OpenLedger
+from pacenote._core.records.cleanup import TaskCleanup
 from pacenote._core.records.env import Env
 from pacenote._core.records.ledger import Entry, Leftover
 from pacenote._core.records.results import TaskResult
 from pacenote._core.store import Envs, Run, Store
 from pacenote._core.store.redaction import masked_entry
-from pacenote._core.store.runs import Unreadable
+from pacenote._core.store.results import Unreadable
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import ResourceKind
-
-
-class Cleanup(msgspec.Struct, frozen=True, kw_only=True):
-    task: TaskResult
-    live: bool = False
-    """The task is still running, so it was left alone."""
-    deleted: tuple[Entry, ...] = ()
-    leftovers: tuple[Leftover, ...] = ()
-    no_ledger: bool = False
-    """The task was imported and did not finish its cleanup, so what it left is unknown here."""
 
 
 def unfinished(store: Store) -> list[TaskResult]:
@@ -46,15 +35,15 @@ def clean_up(
     env: Env | str | Mapping[str, Any] | None = None,
     dry_run: bool = False,
     observer: Observer | None = None,
-) -> Cleanup:
+) -> TaskCleanup:
     """Delete what the task left. ``env`` defaults to the one that it ran in."""
     if store.is_live(task.uuid):
-        return Cleanup(task=task, live=True)
+        return TaskCleanup(task=task, live=True)
     if _lost_ledger(store, task):
-        return Cleanup(task=task, no_ledger=True)
+        return TaskCleanup(task=task, no_ledger=True)
     entries = store.ledger.of_task(task.uuid)
     if dry_run or not entries:
-        return _untouched(task, entries, "")
+        return _all_left(task, entries, "")
     with ExitStack() as undo:
         try:
             platforms = _platforms(task, entries)
@@ -71,13 +60,13 @@ def clean_up(
             else:
                 chosen = env_from_environ(platforms, undo)
         except PacenoteError as error:
-            return _untouched(task, entries, masking.mask(str(error)))
-        return _sweep(store, task, entries, chosen, observer)
+            return _all_left(task, entries, masking.mask(str(error)))
+        return _delete_entries(store, task, entries, chosen, observer)
 
 
-def _sweep(
+def _delete_entries(
     store: Store, task: TaskResult, entries: list[Entry], env: Env, observer: Observer | None
-) -> Cleanup:
+) -> TaskCleanup:
     display = observer or Observer()
     open_ledger = OpenLedger(
         store.ledger,
@@ -94,7 +83,7 @@ def _sweep(
     leftovers = [*open_ledger.leftovers(), *open_ledger.unerased()]
     left = {leftover.entry.key for leftover in leftovers}
     deleted = tuple(masked_entry(entry) for entry in entries if entry.key not in left)
-    return Cleanup(task=task, deleted=deleted, leftovers=tuple(leftovers))
+    return TaskCleanup(task=task, deleted=deleted, leftovers=tuple(leftovers))
 
 
 def _lost_ledger(store: Store, task: TaskResult) -> bool:
@@ -106,9 +95,9 @@ def _lost_ledger(store: Store, task: TaskResult) -> bool:
         return True
 
 
-def _untouched(task: TaskResult, entries: list[Entry], reason: str) -> Cleanup:
+def _all_left(task: TaskResult, entries: list[Entry], reason: str) -> TaskCleanup:
     leftovers = tuple(Leftover(masked_entry(entry), reason) for entry in entries)
-    return Cleanup(task=task, leftovers=leftovers)
+    return TaskCleanup(task=task, leftovers=leftovers)
 
 
 def _platforms(task: TaskResult, entries: list[Entry]) -> set[str]:
@@ -121,5 +110,5 @@ def _platforms(task: TaskResult, entries: list[Entry]) -> set[str]:
                 platforms.add(ResourceKind.get(name, allow_hidden=True).get_platform())
                 break
             except PluginError:
-                continue  # the sweep reports it against each entry
+                continue  # the cleanup reports it against each entry
     return platforms | set(task.platforms)

@@ -18,6 +18,7 @@ from pacenote._core.engine.environment import choose_env, platform_of
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.presence import is_announced
+from pacenote._core.records.cleanup import Sweep, SweptTask
 from pacenote._core.records.env import Env
 from pacenote._core.records.ledger import Entry, Leftover
 from pacenote._core.store import Envs, Store
@@ -29,22 +30,6 @@ from pacenote.platform import Found, Platform
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
 _AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([smhd]) *")
 _TASK = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,28}")
-
-
-class SweptTask(msgspec.Struct, frozen=True, kw_only=True):
-    uuid: str
-    last_created_at: float
-    """When it made the newest of the resources that were found."""
-    spared: str = ""
-    """Why it was left alone: it is "running" on this machine, or too "recent"."""
-    deleted: tuple[Entry, ...] = ()
-    leftovers: tuple[Leftover, ...] = ()
-
-
-class Sweep(msgspec.Struct, frozen=True, kw_only=True):
-    tasks: tuple[SweptTask, ...]
-    unsearched: tuple[str, ...]
-    """Why a part of a platform could not be searched, so that more may be left."""
 
 
 def sweep(
@@ -171,15 +156,15 @@ def _delete(
             reason = "It waits for what the task's ledger has left."
             return [*cleanup.leftovers, *(Leftover(masked_entry(each), reason) for each in others)]
     progress = functools.partial(observer.phase, uuid)
-    open_ledger = OpenLedger(_Recollected(entries), env.as_context(), Control(), progress, entries)
+    open_ledger = OpenLedger(_MemoryLedger(entries), env.as_context(), Control(), progress, entries)
     # The order in which things were made is lost, so one may have waited for a later one.
     open_ledger.delete_resources()
     open_ledger.delete_resources()
     return open_ledger.leftovers()
 
 
-class _Recollected(StoredLedger):
-    """A ledger in memory. What it loses in a crash, the next sweep finds again."""
+class _MemoryLedger(StoredLedger):
+    """It need not outlast a crash, since the next sweep finds the same resources again."""
 
     def __init__(self, entries: Iterable[Entry]) -> None:
         self._open = {entry.key: entry for entry in entries}

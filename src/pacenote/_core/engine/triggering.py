@@ -9,20 +9,14 @@ from typing import Any
 
 from pacenote._core import clock, masking
 from pacenote._core.calling import call, failure_of, finish
+from pacenote._core.core_settings import HOOK_TIMEOUT
 from pacenote._core.engine.plan import Plan
 from pacenote._core.records.results import Criterion, Failure, HookResult, HookRun
 from pacenote._core.store.redaction import masked_hook
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted, PluginError
 from pacenote.hook import HookAction, HookTrigger
-from pacenote.settings import Setting
 
-PATIENCE = Setting(
-    "DEFAULT",
-    "hook_timeout",
-    600.0,
-    "Seconds that hook actions may go on for after the load, before they are ended.",
-)
 _CANCEL_SECONDS = 3.0
 
 
@@ -42,7 +36,7 @@ class Hooks:
                 )
             self._listening[event].append(trigger)
         self._errors: dict[HookTrigger, Failure] = {}
-        self._patience = PATIENCE.get()
+        self._patience = HOOK_TIMEOUT.get()
         self._iterations = 0
         self._clock: threading.Thread | None = None
         self._over = threading.Event()
@@ -77,7 +71,7 @@ class Hooks:
             if clock.now() > deadline:
                 return "Timeout", (
                     f"It was still running {self._patience:g} s after the load. "
-                    f"The setting {PATIENCE.name} gives it longer."
+                    f"The setting {HOOK_TIMEOUT.name} gives it longer."
                 )
             return None
 

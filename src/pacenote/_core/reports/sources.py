@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pacenote._core.records.results import TaskResult
 from pacenote._core.store import Run, Store
-from pacenote._core.store.runs import Unreadable
+from pacenote._core.store.results import Unreadable
 from pacenote.errors import NotFound, suggest
 from pacenote.exporter import Results
 

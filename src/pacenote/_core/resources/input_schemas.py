@@ -7,25 +7,18 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote._core import schema
+from pacenote._core.core_settings import STRICT_ANNOTATIONS
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.forms import form_of
 from pacenote._core.resources.hints import bare_members, config_hint, marker_of, run_of
 from pacenote._core.resources.markers import Convert, converts_of
 from pacenote.context import Context
 from pacenote.errors import PluginError
-from pacenote.settings import Setting
-
-STRICT = Setting(
-    "DEFAULT",
-    "strict_type_annotations",
-    False,
-    "Refuse a scenario that has an annotation against which no value can be checked.",
-)
 
 
 def input_schema(cls: Any) -> dict[str, Any]:
     """The schema of a scenario's arguments, or of a context's config."""
-    return copy.deepcopy(_input_schema(cls, STRICT.get()))
+    return copy.deepcopy(_input_schema(cls, STRICT_ANNOTATIONS.get()))
 
 
 def spec_schema(type_cls: type[ResourceType]) -> dict[str, Any]:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import msgspec
 
 from pacenote._core import calling, masking, schema
+from pacenote._core.core_settings import RESOURCE_TIMEOUT
 from pacenote._core.matching import Matcher
 from pacenote._core.records.results import Match, Resolution
 from pacenote._core.resources import bindings
@@ -24,19 +25,12 @@ from pacenote._core.resources.secrecy import Secrecy
 from pacenote.context import Context
 from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
-from pacenote.settings import Setting
 
 if TYPE_CHECKING:
     from pacenote.scenario import Scenario
 
 LOG = logging.getLogger(__name__)
 
-DEADLINE = Setting(
-    "DEFAULT",
-    "resource_timeout",
-    300.0,
-    "Seconds that a resource type may take over one argument.",
-)
 
 _UNKNOWN = object()
 """The value of a binding that failed, or that a preview cannot tell."""
@@ -162,11 +156,11 @@ class _Attempt:
                 return instance.report(note=note)
 
         try:
-            value = calling.call(call, deadline=DEADLINE)
+            value = calling.call(call, deadline=RESOURCE_TIMEOUT)
         except calling.DeadlinePassed as error:
             raise ResourceError(
                 f"The resource type {binding.type.get_name()!r} did not finish "
-                f"within {DEADLINE.get():g} s.",
+                f"within {RESOURCE_TIMEOUT.get():g} s.",
                 hint=error.hint,
             ) from error
         instance = self._resolver.form(binding.type).instance

@@ -20,6 +20,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import pacenote
+from pacenote._core.core_settings import RAY_LEASE, RAY_WAIT
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.backend import Backend
 from pacenote._core.workers.local import LocalProcess
@@ -27,14 +28,6 @@ from pacenote._core.workers.ray_files import Shipment, mirrored
 from pacenote._core.workers.ray_streams import OUTPUT_KEYS
 from pacenote._core.workers.sockets import SocketChannel
 from pacenote.errors import Interrupted, WorkerError
-from pacenote.settings import Setting
-
-WAIT = Setting(
-    "ray", "wait_seconds", 45.0, "How long to wait for the cluster to answer, and for free CPUs."
-)
-LEASE = Setting(
-    "ray", "lease_seconds", 3.0, "After this long without contact, a node stops and counts as lost."
-)
 
 _STUCK_SECONDS = 20
 _DRIVER_VARIABLES = {
@@ -98,7 +91,7 @@ class RayBackend(Backend):
         )
 
     def connect(self) -> None:
-        lease = max(LEASE.get(), 1.0)
+        lease = max(RAY_LEASE.get(), 1.0)
         cpus = self._join()
         count = self._workers or max(cpus, 1)
         if count > cpus:
@@ -169,7 +162,7 @@ class RayBackend(Backend):
         cancelled: Callable[[], bool] | None = None,
     ) -> Any:
         """Call a method of the bridge. Unless it can be ``cancelled``, it must be quick."""
-        deadline = time.monotonic() + LEASE.get() + _STUCK_SECONDS
+        deadline = time.monotonic() + RAY_LEASE.get() + _STUCK_SECONDS
         ours, theirs = socket.socketpair()
         with ours:
             try:
@@ -198,7 +191,7 @@ class RayBackend(Backend):
         if self._address != "auto":
             host, _, port = self._address.rpartition(":")
             try:  # Ray itself would keep trying for minutes
-                socket.create_connection((host.strip("[]"), int(port)), WAIT.get()).close()
+                socket.create_connection((host.strip("[]"), int(port)), RAY_WAIT.get()).close()
             except (OSError, OverflowError, UnicodeError) as error:
                 raise WorkerError(
                     f"{cannot}: {getattr(error, 'strerror', None) or error}.",
@@ -212,11 +205,11 @@ class RayBackend(Backend):
     def _wait_for(
         self, method: str, *args: Any, late: str, hint: str = "", descriptors: Sequence[int] = ()
     ) -> Any:
-        deadline = time.monotonic() + WAIT.get()
+        deadline = time.monotonic() + RAY_WAIT.get()
 
         def cancelled() -> bool:
             if time.monotonic() > deadline:
-                raise WorkerError(f"{late} within {WAIT.get():g} s.", hint=hint)
+                raise WorkerError(f"{late} within {RAY_WAIT.get():g} s.", hint=hint)
             return self._aborted()
 
         return self.ask(method, *args, descriptors=descriptors, cancelled=cancelled)
