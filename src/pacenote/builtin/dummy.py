@@ -1,11 +1,9 @@
 """Scenarios and a context that touch nothing, for trying out tasks, SLAs and reports."""
 
 import random
-import time
 from typing import Annotated, Any
 
-from pacenote import atomic, context, scenario
-from pacenote._core import clock
+from pacenote import atomic, context, scenario, waiting
 from pacenote.errors import ContextError, PacenoteError
 from pacenote.typeutils import Field
 
@@ -18,13 +16,6 @@ class DummyScenarioException(PacenoteError):
     """The failure that a task asked for."""
 
 
-def pause(seconds: float, slice_seconds: float = 0.1) -> None:
-    """Sleep in slices, between which a timeout can end the iteration."""
-    end = clock.now() + seconds
-    while (left := end - clock.now()) > 0:
-        time.sleep(min(left, slice_seconds))
-
-
 @scenario.configure(name="Dummy.dummy")
 class Dummy(scenario.Scenario):
     def run(self, sleep: Seconds = 0, **kwargs: Any) -> None:
@@ -34,7 +25,7 @@ class Dummy(scenario.Scenario):
         :param kwargs: ignored
         """
         with atomic.ActionTimer(self, "foo"), atomic.ActionTimer(self, "bar"):
-            pause(sleep)
+            waiting.sleep(sleep)
 
 
 @scenario.configure(name="Dummy.failure")
@@ -49,7 +40,7 @@ class Failure(scenario.Scenario):
         :param to_iteration: the last iteration that may fail
         :param each: fail those whose number is a multiple of this; 0 fails none
         """
-        pause(sleep)
+        waiting.sleep(sleep)
         number = self.context["iteration"]
         if each and number % each == 0 and from_iteration <= number <= to_iteration:
             raise DummyScenarioException("Expected failure")
@@ -69,7 +60,7 @@ class AlwaysFails(scenario.Scenario):
         :param sleep: seconds before the failure
         :param message: the error's text
         """
-        pause(sleep)
+        waiting.sleep(sleep)
         raise DummyScenarioException(message or "M" * size_of_message)
 
 
@@ -115,7 +106,7 @@ class RandomActions(scenario.Scenario):
         """
         for number in range(actions_num):
             with atomic.ActionTimer(self, f"action_{number}"):
-                pause(random.uniform(sleep_min, sleep_max))
+                waiting.sleep(random.uniform(sleep_min, sleep_max))
 
 
 @scenario.configure(name="Dummy.dummy_timed_atomic_actions")
@@ -128,7 +119,7 @@ class TimedActions(scenario.Scenario):
         """
         for number in range(number_of_actions):
             with atomic.ActionTimer(self, f"action_{number}"):
-                pause(number * sleep_factor)
+                waiting.sleep(number * sleep_factor)
 
 
 @scenario.configure(name="Dummy.dummy_output")

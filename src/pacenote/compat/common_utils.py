@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from pacenote._core.naming import RandomNames as RandomNameGeneratorMixin
-from pacenote.builtin.dummy import pause
+from pacenote.waiting import sleep
 
 __all__ = [
     "EnumMixin",
@@ -77,7 +77,7 @@ class EnumMixin:
 def interruptable_sleep(sleep_time: float, atomic_delay: float = 0.1) -> None:
     if sleep_time < 0 or atomic_delay <= 0:
         raise ValueError(f"Cannot sleep for {sleep_time} s in slices of {atomic_delay} s.")
-    pause(sleep_time, atomic_delay)
+    sleep(sleep_time)
 
 
 def retry(times: int, func: Callable[..., T], *args: Any, **kwargs: Any) -> T:

@@ -1,12 +1,11 @@
 """What plugins use of ``rally.task.utils``: polling an object of some client library."""
 
 import functools
-import time
 import traceback
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
-from pacenote.builtin.dummy import pause
+from pacenote import waiting
 from pacenote.compat import exceptions
 
 __all__ = [
@@ -168,16 +167,14 @@ def _poll(
     goal: str,
     status_attr: str = "status",
 ) -> Any:
-    deadline = time.monotonic() + timeout
-    while not is_ready(resource := update(resource) if update else resource):
-        if time.monotonic() >= deadline:
-            raise exceptions.TimeoutException(
-                timeout=timeout,
-                desired_status=goal,
-                resource_type=type(resource).__name__,
-                resource_name=_field(resource, "name") or "without a name",
-                resource_id=_field(resource, "id") or "no id",
-                resource_status=get_status(resource, status_attr),
-            )
-        pause(min(interval, deadline - time.monotonic()))
-    return resource
+    for _ in waiting.polls(timeout, interval=interval):
+        if is_ready(resource := update(resource) if update else resource):
+            return resource
+    raise exceptions.TimeoutException(
+        timeout=timeout,
+        desired_status=goal,
+        resource_type=type(resource).__name__,
+        resource_name=_field(resource, "name") or "without a name",
+        resource_id=_field(resource, "id") or "no id",
+        resource_status=get_status(resource, status_attr),
+    )
