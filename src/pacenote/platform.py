@@ -1,18 +1,15 @@
 """Platforms: the systems that an environment leads to."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, ClassVar, TypeVar
-from urllib.parse import urlsplit
 
 import msgspec
 
 from pacenote import plugin
 
-__all__ = ["Found", "Platform", "configure", "tls_choices"]
+__all__ = ["Found", "Platform", "configure"]
 
 P = TypeVar("P", bound="type[Platform]")
-
-_UNSET = (None, (None, None))
 
 
 class Found(msgspec.Struct, frozen=True, kw_only=True):
@@ -85,36 +82,17 @@ class Platform(plugin.Plugin):
         """``available``, with the ``spec`` if so and a ``message`` if not."""
         return {"available": False, "message": "It cannot be configured by environment variables."}
 
+    @classmethod
+    def tls_options(cls, platform_data: Any, url: str) -> Iterable[Mapping[str, Any]]:
+        """The ``verify`` and ``cert`` with which to reach a URL that a task names.
+
+        Each mapping is tried in turn, until one passes the handshake. An empty one stands for the
+        machine's own authorities, which are otherwise tried last. The URL may be anyone's, so
+        give a client certificate or ``verify=False`` only for the platform's own hosts.
+        """
+        return ()
+
 
 def configure(name: str, platform: str) -> Callable[[P], P]:
     """Register a platform plugin. A spec's bare ``platform`` key means ``existing@platform``."""
     return plugin.configure(name, platform)
-
-
-def tls_choices(data: Any, url: str) -> list[Any]:
-    """The TLS options to try in turn for a URL that may be public, or a platform's own.
-
-    An account's ``https_cacert`` is trusted beside the machine's authorities. Its
-    ``https_insecure`` and its client certificate apply only to the host of its ``auth_url``.
-
-    :param data: an account, or anything that holds some, such as an env's ``platforms``
-    """
-    choices: list[dict[str, Any]] = [{}]
-    for account in _accounts(data):
-        trust: dict[str, Any] = {"verify": account.get("https_cacert") or None}
-        if urlsplit(account["auth_url"]).hostname == urlsplit(url).hostname:
-            trust["cert"] = (account.get("https_cert"), account.get("https_key"))
-            trust |= {"verify": False} if account.get("https_insecure") else {}
-            trust = {key: value for key, value in trust.items() if value not in _UNSET}
-            choices = [trust, *(each for each in choices if each != trust)]
-        elif trust["verify"] and trust not in choices:
-            choices.append(trust)
-    return choices
-
-
-def _accounts(data: Any) -> Iterator[Mapping[str, Any]]:
-    if isinstance(data, Mapping) and isinstance(data.get("auth_url"), str):
-        yield data
-    elif isinstance(data, Mapping | list | tuple):
-        for each in data.values() if isinstance(data, Mapping) else data:
-            yield from _accounts(each)

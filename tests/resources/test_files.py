@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from pacenote import context, testing
+from pacenote import context, platform, testing
 from pacenote._core import masking
 from pacenote.errors import InvalidInput
 
@@ -119,7 +119,7 @@ def serving(tls=None):
             server.socket = tls.wrap_socket(server.socket, server_side=True)
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         try:
-            yield f"http{'s' * bool(tls)}://127.0.0.1:{server.server_port}"
+            yield f"{'https' if tls else 'http'}://127.0.0.1:{server.server_port}"
         finally:
             server.released.set()
             server.shutdown()
@@ -136,13 +136,26 @@ def test_a_url_must_answer():
 
 
 @pytest.mark.skipif(not shutil.which("openssl"), reason="needs openssl")
-def test_an_untrusted_certificate_is_refused():
+def test_a_certificate_is_refused_unless_a_platform_of_the_env_trusts_it():
+    @platform.configure(name="existing", platform="trusting")
+    class Site(platform.Platform):
+        @classmethod
+        def tls_options(cls, platform_data, url):
+            return [{"verify": platform_data["authority"]}]
+
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout k -out c"
     subprocess.run(command.split(), check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("c", "k")
-    with serving(tls) as base, pytest.raises(InvalidInput, match="certificate"):
-        testing.resolve("path_or_url", f"{base}/ok")
+    env = {
+        "spec": {"existing@absent": {}, "existing@trusting": {}},
+        "platforms": {"absent": {}, "trusting": {"authority": os.path.abspath("c")}},
+    }
+    with serving(tls) as base:
+        with pytest.raises(InvalidInput, match="certificate"):
+            testing.resolve("path_or_url", f"{base}/ok")
+        assert testing.resolve("path_or_url", f"{base}/ok", context={"env": env}) == f"{base}/ok"
+    Site.unregister()
 
 
 def test_a_secret_comes_from_the_environment_or_a_file(tmp_path, monkeypatch):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 import msgspec
 
@@ -133,6 +134,17 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
         if self.https_cert and self.https_key:
             return self.https_cert, self.https_key
         return self.https_cert
+
+    def tls_options(self, url: str) -> list[dict[str, Any]]:
+        """What to try in turn for a URL that may be public, or the cloud's own.
+
+        Only Keystone's host goes unverified, or is shown the client certificate.
+        """
+        if urlsplit(url).hostname != urlsplit(self.auth_url).hostname:
+            return [{}, {"verify": self.https_cacert}] if self.https_cacert else [{}]
+        if self.verify is True and not self.cert:
+            return [{}]
+        return [{"verify": self.verify, "cert": self.cert}, {}]
 
     def choice(self, service: str) -> ApiChoice:
         return next((api for api in self.apis if api.service == service), ApiChoice(service))

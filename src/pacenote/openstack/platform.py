@@ -138,6 +138,11 @@ class ExistingCloud(platform.Platform):
         return Accounts.of({"platforms": {"openstack": self.platform_data}})
 
     @classmethod
+    def tls_options(cls, platform_data: Any, url: str) -> list[dict[str, Any]]:
+        # All accounts of an env have the same TLS settings.
+        return Credential.of(platform_data["admin"] or platform_data["users"][0]).tls_options(url)
+
+    @classmethod
     def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:
         if not (sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL")):
             return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}

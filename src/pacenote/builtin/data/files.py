@@ -3,10 +3,12 @@
 import contextlib
 import hashlib
 import os
+from collections.abc import Mapping
 from typing import Annotated, Any, NotRequired, TypedDict, get_args
 
 from pacenote import types
-from pacenote.errors import ResourceError
+from pacenote.errors import PluginError, ResourceError
+from pacenote.platform import Platform
 from pacenote.typeutils import Field
 
 LARGEST_FILE = 2**30
@@ -175,9 +177,9 @@ class PathOrUrl(types.ResourceType):
         return path
 
     def _reach(self, url: str, timeout: float) -> str:
-        from pacenote import http, platform
+        from pacenote import http
 
-        *earlier, last = platform.tls_choices(self._context.get("env", {}).get("platforms"), url)
+        *earlier, last = _tls_options(self._context.get("env", {}), url)
         for tls in earlier:
             with contextlib.suppress(http.TLSError):
                 return _require_answer(url, timeout, tls)
@@ -186,6 +188,18 @@ class PathOrUrl(types.ResourceType):
 
 def _path_of(spec: str | FileSpec) -> str:
     return spec if isinstance(spec, str) else spec["path"]
+
+
+def _tls_options(env: Mapping[str, Any], url: str) -> list[Mapping[str, Any]]:
+    """What the env's platforms offer, and the machine's own authorities."""
+    offered: list[Mapping[str, Any]] = []
+    for name in env.get("spec", ()):
+        try:
+            cls = Platform.get(name)
+        except PluginError:
+            continue  # a task need not load the platforms that it does not use
+        offered += cls.tls_options(env["platforms"][cls.get_platform()], url)
+    return offered if {} in offered else [*offered, {}]
 
 
 def _require_answer(url: str, timeout: float, tls: Any) -> str:

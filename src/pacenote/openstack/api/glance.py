@@ -6,9 +6,7 @@ import uuid
 from collections.abc import Iterable, Iterator
 from typing import Any, Literal
 
-import msgspec
-
-from pacenote import atomic, http, ledger, platform
+from pacenote import atomic, http, ledger
 from pacenote.openstack import stamps
 from pacenote.openstack.api.base import Api, Record, given
 from pacenote.openstack.credentials import Credential
@@ -170,7 +168,7 @@ class Glance(Api):
 
 @contextlib.contextmanager
 def _download(credential: Credential, url: str) -> Iterator[http.Response]:
-    *earlier, last = platform.tls_choices(msgspec.structs.asdict(credential), url)
+    *earlier, last = credential.tls_options(url)
     with contextlib.ExitStack() as stack:
         for tls in (*(each for each in earlier if (url, str(each)) not in _refused_trust), last):
             try:
