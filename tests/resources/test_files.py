@@ -144,6 +144,7 @@ def test_a_certificate_is_refused_unless_a_platform_of_the_env_trusts_it():
             return [{"verify": platform_data["authority"]}]
 
     command = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=127.0.0.1 -keyout k -out c"
+    command += " -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(command.split(), check=True, capture_output=True)
     tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     tls.load_cert_chain("c", "k")
