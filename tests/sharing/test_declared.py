@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from typing import Annotated, TypedDict
 
 import pytest
@@ -56,11 +56,8 @@ class Shop(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def shop():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}/"
-        server.shutdown()
+def shop(serve_http):
+    return f"http://{serve_http(Shop)}/"
 
 
 @scenario.configure(name="Secrets.say")

@@ -8,11 +8,10 @@ import json
 import re
 import sqlite3
 import stat
-import threading
 import xml.etree.ElementTree as ElementTree
 import zlib
 from contextlib import closing, suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import msgspec
@@ -38,12 +37,9 @@ class Mirror(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def mirror():
+def mirror(serve_http):
     """The address of a server that refuses each request, and repeats it."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Mirror) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"127.0.0.1:{server.server_port}"
-        server.shutdown()
+    return serve_http(Mirror)
 
 
 def planted_task(address):

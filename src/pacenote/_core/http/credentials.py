@@ -84,30 +84,30 @@ def _has_sign(text: str) -> bool:
     )
 
 
-def _in_header_lines(lines: Iterable[bytes], *, written: bool = True) -> Iterator[str]:
+def _in_header_lines(lines: Iterable[bytes], *, from_task: bool = True) -> Iterator[str]:
     for line in lines:
         name, _, value = line.decode(errors="replace").partition(":")
-        found = masking.secrets_in(value.strip(), ["headers", name], written=written)
+        found = masking.secrets_in(value.strip(), ["headers", name], from_task=from_task)
         # A cookie that is sent is mostly one that a server set, be it to "deleted".
-        is_servers = not written or name.lower() == "cookie"
-        yield from filterfalse(masking.is_wording, found) if is_servers else found
+        is_servers = not from_task or name.lower() == "cookie"
+        yield from filterfalse(masking.is_plain_words, found) if is_servers else found
 
 
 def _in_head(head: bytes) -> Iterator[str]:
-    return _in_header_lines(head.splitlines(), written=False)
+    return _in_header_lines(head.splitlines(), from_task=False)
 
 
 def _in_url(url: str) -> Iterator[str]:
-    return masking.secrets_in(url, written=False)
+    return masking.secrets_in(url, from_task=False)
 
 
 def _in_field(field: tuple[str, Any]) -> Iterator[str]:
-    return masking.secrets_in(field[1], [field[0]], written=False)
+    return masking.secrets_in(field[1], [field[0]], from_task=False)
 
 
 def _in_answer(body: bytes) -> Iterator[str]:
     """Under ``password``, an answer may also say what was wrong with the one that it got."""
-    return filterfalse(masking.is_wording, _in_body(body))
+    return filterfalse(masking.is_plain_words, _in_body(body))
 
 
 def _in_body(body: bytes) -> Iterator[str]:
@@ -116,4 +116,4 @@ def _in_body(body: bytes) -> Iterator[str]:
         value = msgspec.json.decode(body)
     if isinstance(value, str) and "=" in value and " " not in value:
         value = {"data": parse_qsl(value)}
-    return masking.secrets_in(value, written=False)
+    return masking.secrets_in(value, from_task=False)

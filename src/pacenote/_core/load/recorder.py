@@ -49,7 +49,7 @@ class Recorder:
             del self.pending[: len(taken)]
             self._flushed += len(taken) // _STRIDE
             self._send(self._rows(taken) if taken else None)
-            masking.tend()
+            masking.drop_old_notes()
 
     def _rows(self, times: list[Any]) -> Rows:
         details: list[Details | None] = times[TIME_FIELDS::_STRIDE]

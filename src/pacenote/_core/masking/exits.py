@@ -11,7 +11,7 @@ from pacenote._core.masking.text import Span
 
 MASK = "***"
 
-_SHORTEST_TELLING_NAME = 8
+_SHORTEST_MASKED_NAME = 8
 _NAMES_REMEMBERED = 4096
 _PLAIN_NAME = re.compile(rf"(?!{text.VENDOR_PREFIX})[\w .:/-]{{,40}}")
 """Such as "password: reset", in which nothing is a label."""
@@ -29,7 +29,7 @@ def mask_name(name: str) -> str:
     """
     # Every batch of results has the same names, and they are no reason to read the notes.
     seen = redactor.current()[0].names
-    masked = _Masker(read=name not in seen).name(name)
+    masked = _Masker(read_notes=name not in seen).name(name)
     if len(seen) >= _NAMES_REMEMBERED:
         seen.clear()
     if masked == name:
@@ -51,7 +51,7 @@ def mask_json(encoded: bytes) -> bytes:
     masker, decoded = _Masker(), encoded.decode()
     if any(map(decoded.lower().__contains__, keys.HINTS)) or masker.text(decoded) != decoded:
         value = msgspec.json.decode(encoded)
-        return msgspec.json.encode(masker.data(value, data.Place(), names=False))
+        return msgspec.json.encode(masker.data(value, data.KeyPlace(), names=False))
     return encoded
 
 
@@ -63,7 +63,7 @@ def holds_secret(value: Any) -> str:
     masker = _Masker()
     reasons = (
         masker.why_secret(str(leaf), place, keyed=data.is_secret(leaf, place))
-        for leaf, place in data.leaves(value, data.Place(), written=False)
+        for leaf, place in data.leaves(value, data.KeyPlace(), from_task=False)
         if isinstance(leaf, str | int)
     )
     return next(filter(None, reasons), "")
@@ -72,33 +72,37 @@ def holds_secret(value: Any) -> str:
 class _Masker:
     """The secrets that are known at one moment."""
 
-    def __init__(self, *, read: bool = True) -> None:
-        self._redactors = redactors = redactor.consulted()
-        indexes = [i for each in redactors for i in (each.lasting, each.recent.index(read=read))]
+    def __init__(self, *, read_notes: bool = True) -> None:
+        self._redactors = redactors = redactor.for_masking()
+        indexes = [
+            i
+            for each in redactors
+            for i in (each.lasting, each.recent.index(read_notes=read_notes))
+        ]
         self._indexes = [index for index in indexes if index.secrets]
-        self._ordinary = redactors[0].ordinary
+        self._not_secret = redactors[0].not_secret
 
     def text(self, value: str, *, words: bool = True, labels: bool = True) -> str:
         def search(reading: str) -> Iterator[Span]:
             for index in self._indexes:
                 yield from index.spans_in(reading, words=words)
             if labels:
-                yield from text.spans_in(reading, self._ordinary)
+                yield from text.spans_in(reading, self._not_secret)
 
-        return _encodable(_blanked(value, escapes.in_any_reading(value, search)))
+        return _encodable(_with_masks(value, escapes.in_any_reading(value, search)))
 
     def name(self, value: str) -> str:
-        if len(value) < _SHORTEST_TELLING_NAME:
+        if len(value) < _SHORTEST_MASKED_NAME:
             return _encodable(value)
         return self.text(value, words=False, labels=not _PLAIN_NAME.fullmatch(value))
 
-    def leaf(self, value: Any, place: data.Place, *, names: bool) -> Any:
+    def leaf(self, value: Any, place: data.KeyPlace, *, names: bool) -> Any:
         if not isinstance(value, str | int | float):
             return value
         pair = place.key, str(value)
         if any(pair in each.declared for each in self._redactors):
             return MASK
-        if pair in self._ordinary:
+        if pair in self._not_secret:
             return self.text(value, words=False, labels=False) if isinstance(value, str) else value
         if data.is_secret(value, place) and not (names and keys.is_id(str(value), place.key)):
             return MASK
@@ -106,41 +110,41 @@ class _Masker:
             return value
         return self.name(value) if names or keys.is_name_key(place.key) else self.text(value)
 
-    def why_secret(self, value: str, place: data.Place, *, keyed: bool) -> str:
+    def why_secret(self, value: str, place: data.KeyPlace, *, keyed: bool) -> str:
         def known(reading: str) -> Iterator[Span]:
             for index in self._indexes:
-                yield from index.spans_in(reading, words=False, guesses=False)
+                yield from index.spans_in(reading, words=False, unsure=False)
 
         def labelled(reading: str) -> Iterator[Span]:
-            return text.spans_in(reading, self._ordinary, guesses=False)
+            return text.spans_in(reading, self._not_secret, unsure=False)
 
         if any((place.key, value) in each.declared for each in self._redactors):
             return "a schema declares it to be one"
-        is_ordinary = (place.key, value) in self._ordinary
-        if keyed and not is_ordinary and keys.is_sure(value, *place):
+        is_exempt = (place.key, value) in self._not_secret
+        if keyed and not is_exempt and keys.is_sure(value, *place):
             return f"it stands under the key {self.name(place.key)!r}"
-        if len(value) < _SHORTEST_TELLING_NAME:
+        if len(value) < _SHORTEST_MASKED_NAME:
             return ""
-        may_have_labels = not (is_ordinary or _PLAIN_NAME.fullmatch(value))
+        may_have_labels = not (is_exempt or _PLAIN_NAME.fullmatch(value))
         if may_have_labels and any(escapes.in_any_reading(value, labelled)):
             return "its text has a password or a token, by its label or its form"
         if any(escapes.in_any_reading(value, known)):
             return "it repeats a value that this run was given, sent or issued as a credential"
         return ""
 
-    def data(self, value: Any, place: data.Place, *, names: bool) -> Any:
+    def data(self, value: Any, place: data.KeyPlace, *, names: bool) -> Any:
         if not isinstance(value, Mapping | list | tuple):
             return self.leaf(value, place, names=names)
         inner = [
             (key, self.data(item, at, names=names))
-            for key, item, at in data.entries(value, place, written=not names)
+            for key, item, at in data.entries(value, place, from_task=not names)
         ]
         if isinstance(value, Mapping):
             return {self.name(key) if isinstance(key, str) else key: item for key, item in inner}
         return [item for _, item in inner]
 
 
-def _blanked(value: str, spans: Iterable[Span]) -> str:
+def _with_masks(value: str, spans: Iterable[Span]) -> str:
     if not (spans := sorted(spans)):
         return value
     parts: list[str] = []

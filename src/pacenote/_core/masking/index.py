@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from pacenote._core.masking import keys
 from pacenote._core.masking.text import Span
 
-_START = 4
+_PREFIX_LENGTH = 4
 _SEARCHED_ONE_BY_ONE = 100
 """With more secrets than this, it is quicker to look up each position of the text."""
 _UNMISTAKABLE_LENGTH = 12
@@ -17,34 +17,38 @@ _ENDS_WORD = re.compile(r"(?![-.]?\w)")
 _LABEL_BEFORE = re.compile(r"([\w-]+)\W{1,4}\Z")
 
 
-class Guess(str):
-    """A value that only may be a secret."""
+class UnsureSecret(str):
+    """A value that may be a secret. It is masked in messages, but the ledger accepts it."""
 
     __slots__ = ()
 
 
-class Index:
+class SecretIndex:
     """Any thread may add to it while others search."""
 
     def __init__(self) -> None:
         self.secrets: dict[str, str | None] = {}
-        """Each with the key that it was found under, or None if there is more to say for it."""
-        self.guesses: set[str] = set()
-        """Those of them that were never more than a guess."""
+        """Each with the key that it was found under, or None if it has any other reason too."""
+        self.unsure: set[str] = set()
+        """Those of them that were only ever added as an ``UnsureSecret``."""
         self._lengths: dict[str, set[int]] = {}
         self._short: set[str] = set()
 
     def add(self, secret: str, key: str | None = None) -> None:
-        if not isinstance(secret, Guess):
-            self.guesses.discard(secret)
+        if not isinstance(secret, UnsureSecret):
+            self.unsure.discard(secret)
         elif (secret := str(secret)) not in self.secrets:
-            self.guesses.add(secret)
-        if len(secret) < _START:
+            self.unsure.add(secret)
+        if len(secret) < _PREFIX_LENGTH:
             self._short.add(secret)
         else:
-            self._lengths.setdefault(secret[:_START], set()).add(len(secret))
+            self._lengths.setdefault(secret[:_PREFIX_LENGTH], set()).add(len(secret))
         if self.secrets.setdefault(secret, key) != key:
             self.secrets[secret] = None
+
+    def is_settled(self, secret: str) -> bool:
+        """Whether it is here for sure, and cannot be retracted."""
+        return self.secrets.get(secret, "") is None and secret not in self.unsure
 
     def retract(self, secret: str, key: str) -> None:
         """Forget a value that only this key made a secret of."""
@@ -53,15 +57,15 @@ class Index:
             self._short.discard(secret)
 
     def __iter__(self) -> Iterator[str]:
-        return (Guess(each) if each in self.guesses else each for each in tuple(self.secrets))
+        return (UnsureSecret(each) if each in self.unsure else each for each in tuple(self.secrets))
 
-    def spans_in(self, text: str, *, words: bool, guesses: bool = True) -> Iterator[Span]:
+    def spans_in(self, text: str, *, words: bool, unsure: bool = True) -> Iterator[Span]:
         """:param words: include those secrets that the text may hold by chance"""
         for start, secret in self._occurrences(text):
-            if not guesses and secret in self.guesses:
+            if not unsure and secret in self.unsure:
                 continue
             end = start + len(secret)
-            if not keys.could_be_a_word(secret) or (words and _stands_out(text, start, end)):
+            if not keys.could_be_a_word(secret) or (words and _cannot_be_chance(text, start, end)):
                 yield start, end
 
     def _occurrences(self, text: str) -> Iterator[tuple[int, str]]:
@@ -73,13 +77,15 @@ class Index:
                 yield start, secret
                 start = text.find(secret, start + len(secret))
         if not few:
-            for start in [at for at in range(len(text)) if text[at : at + _START] in lengths]:
-                for length in tuple(lengths[text[start : start + _START]]):
+            for start in [
+                at for at in range(len(text)) if text[at : at + _PREFIX_LENGTH] in lengths
+            ]:
+                for length in tuple(lengths[text[start : start + _PREFIX_LENGTH]]):
                     if (secret := text[start : start + length]) in secrets:
                         yield start, secret
 
 
-def _stands_out(text: str, start: int, end: int) -> bool:
+def _cannot_be_chance(text: str, start: int, end: int) -> bool:
     if end - start >= _UNMISTAKABLE_LENGTH:
         return True
     if not (_BEGINS_WORD.match(text, start) and _ENDS_WORD.match(text, end)):

@@ -5,7 +5,7 @@ import functools
 import re
 
 
-class Secrecy(enum.IntEnum):
+class Level(enum.IntEnum):
     """Which of the values under a key are secrets."""
 
     NONE = 0
@@ -16,15 +16,15 @@ class Secrecy(enum.IntEnum):
     UNLESS_WORD = 3
     """Any but a word or a figure, as under ``auth``, which may also be ``basic``."""
     UNLESS_SHORT = 4
-    """That, or a long word."""
+    """The same, and also a long word."""
     TOKEN = 5
     """Any that a task gives."""
     PASSWORD = 6
     """Any, wherever it is found. People choose words and digits."""
 
 
-SURE = Secrecy.UNLESS_SHORT
-"""A key that says less gives a guess, which is enough to mask a value but not to refuse it."""
+SURE = Level.UNLESS_SHORT
+"""Under a key of a lower level, a value is masked, but the ledger does not refuse it."""
 
 
 def _words(text: str) -> frozenset[str]:
@@ -70,9 +70,9 @@ _OFTEN_WORDS = {
     "pass": _words("annual boarding bus day monthly parking rail season ski transit travel"),
 }
 # As in "max_tokens" and "require_password".
-_ABOUT = _words("max min num use has is require requires enable allow show no ask")
+_SETTING_PREFIXES = _words("max min num use has is require requires enable allow show no ask")
 # "password_new" holds the password, and "password_file" says something about it.
-_CARRIERS = _words(
+_NEUTRAL_SUFFIXES = _words(
     "again b base confirm confirmation content current data hash hex new old pem plain plaintext "
     "raw repeat str string text value"
 )
@@ -102,51 +102,50 @@ _SWITCHES = _words("true false yes no on off null none")
 
 
 @functools.lru_cache(4096)
-def secrecy_of(key: str) -> Secrecy:
+def secrecy_of(key: str) -> Level:
     """It reads ``dbPass``, ``DB_PASS`` and ``db-pass`` alike."""
     words = _split(key)
-    if not words or (len(words) > 1 and words[0] in _ABOUT):
-        return Secrecy.NONE
-    while len(words) > 1 and words[-1] in _CARRIERS:
+    if not words or (len(words) > 1 and words[0] in _SETTING_PREFIXES):
+        return Level.NONE
+    while len(words) > 1 and words[-1] in _NEUTRAL_SUFFIXES:
         words.pop()
     if secrecy := _of_ending(words, is_header="-" in key):
         return secrecy
     if words[-1].endswith(("sessionid", "sessid")):
-        return Secrecy.UNLESS_SHORT
+        return Level.UNLESS_SHORT
     if words[-2:] == ["session", "id"]:  # also that of a chat or a job
-        return Secrecy.GENERATED
+        return Level.GENERATED
     if words[-1] in _DESCRIBING:
-        return Secrecy.NONE
+        return Level.NONE
     # "password_admin" is a password, and "password_strength" is not.
     earlier = [_of_ending(words[:end]) for end in range(1, len(words)) if words[end - 1] != "pass"]
-    strongest = max(earlier, default=Secrecy.NONE)
-    if strongest is Secrecy.PASSWORD:
-        return Secrecy.UNLESS_WORD
-    return Secrecy.GENERATED if strongest is Secrecy.TOKEN else Secrecy.NONE
+    strongest = max(earlier, default=Level.NONE)
+    if strongest is Level.PASSWORD:
+        return Level.UNLESS_WORD
+    return Level.GENERATED if strongest is Level.TOKEN else Level.NONE
 
 
-def secrecy_in_query(key: str) -> Secrecy:
+def secrecy_in_query(key: str) -> Level:
     """Signed URLs, logins and Google's APIs have short names for their secrets."""
-    last = "".join(_split(key)[-1:])
-    if last in ("sig", "signature"):
-        return Secrecy.UNLESS_SHORT
-    return Secrecy.GENERATED if key.lower() in _SHORT_NAMES else secrecy_of(key)
+    if _last_word(key) in ("sig", "signature"):
+        return Level.UNLESS_SHORT
+    return Level.GENERATED if key.lower() in _SHORT_NAMES else secrecy_of(key)
 
 
-def secrecy_of_cookie(name: str) -> Secrecy:
+def secrecy_of_cookie(name: str) -> Level:
     """A cookie may also hold no more than a language."""
-    is_session = "sess" in name.lower() or _split(name)[-1:] == ["sid"]
-    return max(Secrecy.TOKEN if is_session else Secrecy.UNLESS_NAME, secrecy_of(name))
+    is_session = "sess" in name.lower() or _last_word(name) == "sid"
+    return max(Level.TOKEN if is_session else Level.UNLESS_NAME, secrecy_of(name))
 
 
-def doubted(secrecy: Secrecy, key: str) -> Secrecy:
-    """For what nobody wrote as a credential: a message, an answer or a ledger entry.
+def outside_a_task(secrecy: Level, key: str) -> Level:
+    """The level of a key in a message, an answer or a ledger entry, which is often lower.
 
     There ``token`` may be followed by ``expired``, and ``secret`` by the name of one.
     """
     if secrecy and key.lower() in _KINDS_OF_RESOURCE:
-        return Secrecy.GENERATED
-    return Secrecy.UNLESS_SHORT if secrecy is Secrecy.TOKEN else secrecy
+        return Level.GENERATED
+    return Level.UNLESS_SHORT if secrecy is Level.TOKEN else secrecy
 
 
 def is_id(value: str, key: str) -> bool:
@@ -154,34 +153,34 @@ def is_id(value: str, key: str) -> bool:
     return key.lower() in _KINDS_OF_RESOURCE and _ID.fullmatch(value) is not None
 
 
-def is_sure(value: str, key: str, secrecy: Secrecy) -> bool:
-    """Whether it is more than a guess that this value is a secret, if ``is_secret`` says so."""
+def is_sure(value: str, key: str, secrecy: Level) -> bool:
+    """Whether a value that ``is_secret`` accepts is certainly one."""
     return not is_id(value, key) and (secrecy >= SURE or key.lower() == "secret")
 
 
-def is_secret(value: str, secrecy: Secrecy) -> bool:
+def is_secret(value: str, secrecy: Level) -> bool:
     """Whether ``value`` is a secret, under a key of that secrecy."""
     if not secrecy or not value.strip("* \t\r\n") or value.lower() in _SWITCHES:
         return False
-    if secrecy is Secrecy.PASSWORD:
+    if secrecy is Level.PASSWORD:
         return True
     if _PATH.fullmatch(value) and (_EXTENSION.search(value) or not looks_generated(value)):
         return False  # it says where the secret is kept
-    if secrecy is Secrecy.GENERATED:
+    if secrecy is Level.GENERATED:
         return looks_generated(value)
-    if secrecy is Secrecy.UNLESS_NAME and _NAME.fullmatch(value):
+    if secrecy is Level.UNLESS_NAME and _NAME.fullmatch(value):
         return False
-    if secrecy is Secrecy.UNLESS_SHORT and len(value) >= _LONG_WORD and " " not in value:
+    if secrecy is Level.UNLESS_SHORT and len(value) >= _LONG_WORD and " " not in value:
         return True
-    return secrecy is Secrecy.TOKEN or not could_be_a_word(value) or value.startswith("Bearer ")
+    return secrecy is Level.TOKEN or not could_be_a_word(value) or value.startswith("Bearer ")
 
 
 def could_be_a_word(value: str) -> bool:
-    """Or a name or a figure: something that a text may hold by chance."""
+    """Whether a text may hold it by chance, as a word, a name or a figure."""
     return _COULD_BE_A_WORD.fullmatch(value) is not None
 
 
-def is_wording(value: str) -> bool:
+def is_plain_words(value: str) -> bool:
     """Such as ``required``, ``too_short`` or a sentence, which no server issues as a secret."""
     return _WORDS.fullmatch(value) is not None
 
@@ -194,35 +193,39 @@ def looks_generated(value: str) -> bool:
 
 @functools.lru_cache(4096)
 def is_name_key(key: str) -> bool:
-    return not _NAMES.isdisjoint(_split(key)[-1:])
+    return _last_word(key) in _NAMES
 
 
 @functools.lru_cache(4096)
 def is_describing_key(key: str) -> bool:
     """Inside a dict of secrets, such a key says where one is kept, or whose it is."""
-    return not _DESCRIBING.isdisjoint(_split(key)[-1:])
+    return _last_word(key) in _DESCRIBING
 
 
 def _split(key: str) -> list[str]:
     return [word.lower() for word in _WORD.findall(key[-_LONGEST_KEY:])]
 
 
-def _of_ending(words: list[str], *, is_header: bool = False) -> Secrecy:
-    before, last = ["", *words][-2:]
+def _last_word(key: str) -> str:
+    return words[-1] if (words := _split(key)) else ""
+
+
+def _of_ending(words: list[str], *, is_header: bool = False) -> Level:
+    before, last = words[-2] if len(words) > 1 else "", words[-1]
     if before in _OTHER_MEANINGS.get(last.removesuffix("s") if last != "pass" else last, ()):
-        return Secrecy.NONE
+        return Level.NONE
     if before in _OFTEN_WORDS.get(last, ()):
-        return Secrecy.UNLESS_WORD
+        return Level.UNLESS_WORD
     if last == "pw" and len(words) > 3:  # the chance end of a text in Base64
-        return Secrecy.NONE
+        return Level.NONE
     if _PASSWORD.search(last) or (before, last) in (("pass", "word"), ("pass", "phrase")):
-        return Secrecy.PASSWORD
+        return Level.PASSWORD
     if _TOKEN.search(last):
-        return Secrecy.TOKEN
+        return Level.TOKEN
     if _DOUBTFUL.search(last):
-        return Secrecy.UNLESS_WORD
+        return Level.UNLESS_WORD
     if last not in ("key", "keys") or not before or before in _PLAIN_KEYS:
-        return Secrecy.NONE
+        return Level.NONE
     if before in _SECRET_KEYS:
-        return Secrecy.TOKEN
-    return Secrecy.UNLESS_WORD if is_header else Secrecy.GENERATED
+        return Level.TOKEN
+    return Level.UNLESS_WORD if is_header else Level.GENERATED

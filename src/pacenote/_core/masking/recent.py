@@ -11,46 +11,47 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from typing import Any
 
-from pacenote._core.masking.index import Index
+from pacenote._core.masking.index import SecretIndex
 
 Note = tuple[Callable[[Any], Iterable[str]], Hashable]
 """A function, and the thing from which it reads secrets."""
-_Batch = dict[Note, None]
+_Notes = dict[Note, None]
 
-HELD = 100
+KEPT_BY_THREAD = 100
 """A thread or an async task keeps at least so many of its latest notes, however slow it is."""
-KEPT = 2000
+KEPT_BY_PROCESS = 2000
 """So many more are kept for the whole process."""
-_KEPT_UNTENDED = 20_000
+_KEPT_OUTSIDE_A_LOAD = 20_000
 
 
-class Recent:
+class RecentSecrets:
     def __init__(self) -> None:
-        self.tended = False
+        self.in_a_load = False
         """A load says when notes may go. Otherwise they go by their number alone."""
-        self._held: dict[int, list[_Batch]] = {}
-        self._released: deque[_Batch] = deque()
+        self._held: dict[int, list[_Notes]] = {}
+        self._released: deque[_Notes] = deque()
+        """The batches of notes that their threads no longer keep, oldest first."""
         self._droppable = 0
-        self._unread: _Batch = {}
-        self._index = Index()
+        self._unread: _Notes = {}
+        self._index = SecretIndex()
         self._count = 0
-        self._limit = 2 * KEPT
+        self._limit = 2 * KEPT_BY_PROCESS
 
-    def index(self, *, read: bool = True) -> Index:
-        """:param read: False leaves out the notes that came since the last call"""
+    def index(self, *, read_notes: bool = True) -> SecretIndex:
+        """:param read_notes: False leaves out the notes that came since the last call"""
         if not self._count:
             return self._index
         with _lock:
-            for note in list(self._unread) if read else ():
-                for secret in note[0](note[1]):
+            for read, source in list(self._unread) if read_notes else ():
+                for secret in read(source):
                     self._index.add(secret)
-                self._unread.pop(note, None)
+                self._unread.pop((read, source), None)
             return self._index
 
-    def tend(self) -> None:
-        """What was released before the last call has had its results masked by now."""
+    def drop_old_notes(self) -> None:
+        """Only those released before the last call, whose iterations' results are masked by now."""
         if self._count > self._limit:
-            self._drop(self._droppable, KEPT)
+            self._drop(self._droppable, KEPT_BY_PROCESS)
         self._droppable = len(self._released)
 
     def _drop(self, batches: int, kept: int) -> None:
@@ -60,25 +61,25 @@ class Recent:
                 if (size := size - len(self._released[0])) < kept:
                     break
                 self._released.popleft()
-            # A holder fills its batch before it adds to the unread, and releases a batch before
-            # it lets go of it. So in this order nothing is missed, with no lock on its side.
-            self._index = Index()
+            # ThreadNotes takes no lock. It writes a note to its batch before ``_unread``, and puts
+            # a batch in ``_released`` before it drops it. Reading in this order misses no note.
+            self._index = SecretIndex()
             self._unread.clear()
             living = [batch for held in list(self._held.values()) for batch in list(held)]
             living += list(self._released)
             for batch in living:
                 self._unread.update(batch)
             self._count = sum(map(len, living))
-            self._limit = 2 * self._count + KEPT
+            self._limit = 2 * self._count + KEPT_BY_PROCESS
             self._droppable = 0
 
 
-class Holder:
+class ThreadNotes:
     """The notes of one thread or async task."""
 
     __slots__ = ("_batches", "_recent")
 
-    def __init__(self, recent: Recent) -> None:
+    def __init__(self, recent: RecentSecrets) -> None:
         self._recent = recent
         self._batches = recent._held[id(self)] = [{}]
 
@@ -88,12 +89,12 @@ class Holder:
             return
         batch[note] = recent._unread[note] = None
         recent._count += 1
-        if len(batch) >= HELD:
+        if len(batch) >= KEPT_BY_THREAD:
             earlier = self._batches[:-1]
             recent._released.extend(earlier)
             self._batches[:] = batch, {}
-        if not recent.tended and recent._count > recent._limit + _KEPT_UNTENDED:
-            recent._drop(len(recent._released), _KEPT_UNTENDED)
+        if not recent.in_a_load and recent._count > recent._limit + _KEPT_OUTSIDE_A_LOAD:
+            recent._drop(len(recent._released), _KEPT_OUTSIDE_A_LOAD)
 
     def __del__(self) -> None:
         self._recent._released.extend(self._batches)

@@ -7,36 +7,36 @@ from contextvars import ContextVar
 from threading import Lock
 from typing import NamedTuple, TypeVar
 
-from pacenote._core.masking.index import Index
-from pacenote._core.masking.recent import Holder, Recent
+from pacenote._core.masking.index import SecretIndex
+from pacenote._core.masking.recent import RecentSecrets, ThreadNotes
 
-Source = TypeVar("Source", bound=Hashable)
+T = TypeVar("T", bound=Hashable)
 
 REGISTERED_IN_A_LOAD = 10_000
-"""So many values that iterations register stay for good. Further ones are kept as notes are."""
+"""This many values that iterations register last for the run. Further ones become notes."""
 
 
-class Known(NamedTuple):
+class WorkerSecrets(NamedTuple):
     """What a worker is told."""
 
     secrets: tuple[str, ...]
     declared: tuple[tuple[str, str], ...]
-    ordinary: tuple[tuple[str, str], ...]
-    guesses: tuple[str, ...]
+    not_secret: tuple[tuple[str, str], ...]
+    unsure: tuple[str, ...]
 
 
 class Redactor:
     def __init__(self) -> None:
-        self.lasting = Index()
-        self.recent = Recent()
+        self.lasting = SecretIndex()
+        self.recent = RecentSecrets()
         self.declared: set[tuple[str, str]] = set()
         """The keys and values that a schema has declared to be secrets."""
-        self.ordinary: set[tuple[str, str]] = set()
-        """And those that it has declared to be none."""
+        self.not_secret: set[tuple[str, str]] = set()
+        """The keys and values that a schema has declared to be no secrets."""
         self.names: set[str] = set()
         """Some names that were masked before, and so cannot hold a secret that is newer."""
-        self.room = math.inf
-        """How many more registered values may stay for good."""
+        self.places_left = math.inf
+        """How many more registered values may last for the run."""
         self.ended = False
 
 
@@ -47,13 +47,15 @@ PROCESS = Redactor()
 _PROCESS_ALONE = (PROCESS,)
 
 _own: ContextVar[Redactors] = ContextVar("the run's redactor", default=())
-_holders: ContextVar[tuple[Redactors, list[Holder]]] = ContextVar("notes", default=((), []))
+_thread_notes: ContextVar[tuple[Redactors, list[ThreadNotes]]] = ContextVar(
+    "notes", default=((), [])
+)
 _running: Redactors = ()
 _running_lock = Lock()
 
 
 def current() -> Redactors:
-    """Those that a new secret goes to.
+    """The redactors that a new secret goes to.
 
     A thread that a plugin started has no context, and may work for any run that is under way.
     """
@@ -61,25 +63,25 @@ def current() -> Redactors:
     return own if own and not own[0].ended else _running or _PROCESS_ALONE
 
 
-def consulted() -> Redactors:
-    """Those whose secrets a text may hold. A thread may outlive its run, and still print."""
+def for_masking() -> Redactors:
+    """The redactors whose secrets a text may hold. A thread may outlive its run, and print."""
     if (own := current()) is _PROCESS_ALONE and not _own.get():
         return own
     return tuple(dict.fromkeys((*own, *_own.get(), PROCESS)))
 
 
-def note(read: Callable[[Source], Iterable[str]], source: Source) -> None:
+def note(read: Callable[[T], Iterable[str]], source: T) -> None:
     """Mask the secrets that ``read(source)`` gives, in what this iteration reports.
 
     It is cheap, because ``read`` is called only once there is text to mask.
     """
-    redactors, holders = _holders.get()
+    redactors, all_notes = _thread_notes.get()
     if redactors is not current():
         redactors = current()
-        holders = [Holder(each.recent) for each in redactors]
-        _holders.set((redactors, holders))
-    for holder in holders:
-        holder.add((read, source))
+        all_notes = [ThreadNotes(each.recent) for each in redactors]
+        _thread_notes.set((redactors, all_notes))
+    for notes in all_notes:
+        notes.add((read, source))
 
 
 @contextmanager
@@ -92,12 +94,12 @@ def new_run() -> Iterator[None]:
     redactor = Redactor()
     with _running_lock:
         _running = (*_running, redactor)
-    own_token, holders_token = _own.set((redactor,)), _holders.set(((), []))
+    own_token, notes_token = _own.set((redactor,)), _thread_notes.set(((), []))
     try:
         yield
     finally:
         _own.reset(own_token)
-        _holders.reset(holders_token)
+        _thread_notes.reset(notes_token)
         redactor.ended = True
         with _running_lock:
             _running = tuple(each for each in _running if each is not redactor)

@@ -11,10 +11,10 @@ from collections.abc import Container, Iterator
 from urllib.parse import unquote
 
 from pacenote._core.masking import keys
-from pacenote._core.masking.keys import Secrecy
+from pacenote._core.masking.keys import Level
 
 Span = tuple[int, int]
-Ordinary = Container[tuple[str, str]]
+NotSecret = Container[tuple[str, str]]
 """The keys and values that a schema has declared to be no secrets."""
 
 # A key and its sign, also as in name="password" value="x"; or an XML tag; or the first of
@@ -48,10 +48,10 @@ _NEXT_FIELD = re.compile(r"[;&][\w ]{1,40}+=")
 _COOKIE = re.compile(r"""[ ]?([\w.-]{1,100}+)=(?!=)"?([^\s;,"'\\]*+)"?;?""")
 _COOKIE_ATTRIBUTES = frozenset(("path", "domain", "expires", "max-age", "samesite", "priority"))
 # A template's variable, a format's field, and source code in a traceback.
-_STANDS_FOR_ONE = re.compile(r"\$\{?\w+\}?$|\$\(|\{\{|\{\w*\}$|%(?:\(\w+\))?[sr]$|\*\*\*")
+_PLACEHOLDER = re.compile(r"\$\{?\w+\}?$|\$\(|\{\{|\{\w*\}$|%(?:\(\w+\))?[sr]$|\*\*\*")
 _CODE = re.compile(r"self\.|[a-z_.]+[(\[]|f$")
-_JUDGED = 200
-"""So much of a value is read before it is known to be a secret."""
+_WINDOW = 200
+"""How many characters around a label are read to decide whether it has a secret."""
 
 # A password typed without escapes may hold "/" or "@". Digits and then "/" are a port.
 _IN_URL = re.compile(
@@ -88,28 +88,28 @@ _IN_KEY = f"{string.ascii_lowercase}{string.digits}_.-"
 
 
 def spans_in(
-    text: str, ordinary: Ordinary, *, written: bool = False, guesses: bool = True
+    text: str, not_secret: NotSecret, *, from_task: bool = False, unsure: bool = True
 ) -> Iterator[Span]:
     """Where ``text`` has secrets.
 
-    :param written: it is a task's own text, in which a label is seldom part of a sentence
-    :param guesses: include what only may be a secret
+    :param from_task: it is a task's own text, in which a label is seldom part of a sentence
+    :param unsure: include values that may be no secret
     """
     if "@" in text:
         yield from (found.span() for found in _in_urls(text))
-    yield from _elsewhere(text, ordinary, written, guesses)
+    yield from _outside_urls(text, not_secret, from_task, unsure)
 
 
-def secrets_in(text: str, ordinary: Ordinary, *, written: bool, guesses: bool) -> Iterator[str]:
+def secrets_in(text: str, not_secret: NotSecret, *, from_task: bool, unsure: bool) -> Iterator[str]:
     """The secrets themselves, also in the forms that a server gets them in."""
     for found in _in_urls(text) if "@" in text else ():
         password = found[0].partition(":")[2] or found[0]
         yield from (password, unquote(password), as_basic(unquote(found[0])))
-    for start, end in _elsewhere(text, ordinary, written, guesses):
+    for start, end in _outside_urls(text, not_secret, from_task, unsure):
         yield from (text[start:end], unquote(text[start:end]))
 
 
-def cookies_in(text: str, position: int = 0, *, guesses: bool) -> tuple[list[Span], int]:
+def cookies_in(text: str, position: int = 0, *, unsure: bool) -> tuple[list[Span], int]:
     """Where a Cookie or Set-Cookie value that starts at ``position`` has secrets, and its end."""
     spans = []
     while found := _COOKIE.match(text, position):
@@ -117,7 +117,7 @@ def cookies_in(text: str, position: int = 0, *, guesses: bool) -> tuple[list[Spa
         if name.lower() in _COOKIE_ATTRIBUTES:
             break
         secrecy = keys.secrecy_of_cookie(name)
-        if (guesses or secrecy >= keys.SURE) and keys.is_secret(found[2], secrecy):
+        if (unsure or secrecy >= keys.SURE) and keys.is_secret(found[2], secrecy):
             spans.append(found.span(2))
     return spans, position
 
@@ -130,8 +130,8 @@ def after_short_options(command: str) -> Iterator[Span]:
         yield from (found.span(1) for found in _PASSWORD_OPTION.finditer(command))
 
 
-def stands_for_one(value: str) -> bool:
-    return _STANDS_FOR_ONE.match(value) is not None
+def is_placeholder(value: str) -> bool:
+    return _PLACEHOLDER.match(value) is not None
 
 
 def as_basic(credentials: str) -> str:
@@ -142,11 +142,13 @@ def as_basic(credentials: str) -> str:
 def _in_urls(text: str) -> Iterator[re.Match[str]]:
     for found in _IN_URL.finditer(text):
         user, _, password = found[0].partition(":")
-        if not stands_for_one(password) if password else keys.looks_generated(user):
+        if not is_placeholder(password) if password else keys.looks_generated(user):
             yield found
 
 
-def _elsewhere(text: str, ordinary: Ordinary, written: bool, guesses: bool) -> Iterator[Span]:
+def _outside_urls(
+    text: str, not_secret: NotSecret, from_task: bool, unsure: bool
+) -> Iterator[Span]:
     if "eyJ" in text or "gAAAAA" in text or "KEY-" in text:
         yield from (found.span() for found in _BY_FORM.finditer(text))
     if any(map(text.__contains__, _VENDOR_SIGNS)):
@@ -158,10 +160,10 @@ def _elsewhere(text: str, ordinary: Ordinary, written: bool, guesses: bool) -> I
     ):
         if may_match:
             yield from (
-                each.span(1) for each in pattern.finditer(text) if not stands_for_one(each[1])
+                each.span(1) for each in pattern.finditer(text) if not is_placeholder(each[1])
             )
     if starts := _label_starts(text):
-        yield from _labelled(text, starts, ordinary, written, guesses)
+        yield from _labelled(text, starts, not_secret, from_task, unsure)
 
 
 def _label_starts(text: str) -> list[int]:
@@ -171,97 +173,98 @@ def _label_starts(text: str) -> list[int]:
     lowered = (text if text.isascii() else text.encode("ascii", "replace").decode()).lower()
     for hint in filter(lowered.__contains__, keys.HINTS):
         for found in re.finditer(rf"{hint}[\w.-]*+", lowered):
-            first = max(found.start() - _JUDGED, 0)
+            first = max(found.start() - _WINDOW, 0)
             starts.add(first + len(lowered[first : found.start()].rstrip(_IN_KEY)))
     return sorted(starts)
 
 
 def _labelled(
-    text: str, starts: list[int], ordinary: Ordinary, written: bool, guesses: bool
+    text: str, starts: list[int], not_secret: NotSecret, from_task: bool, unsure: bool
 ) -> Iterator[Span]:
     done = 0
     for label in filter(None, (_LABEL.match(text, start) for start in starts)):
         key, (start, end) = label["key"], label.span()
         in_query = label["sign"] == "=" and text[start - 1 : start] in ("?", "&")
         secrecy = keys.secrecy_in_query(key) if in_query else keys.secrecy_of(key)
-        if not secrecy or start < done or not (guesses or secrecy >= keys.SURE):
+        if not secrecy or start < done or not (unsure or secrecy >= keys.SURE):
             continue
         if key.lower().endswith("cookie") and label["sign"] == ":":
             first = end + text.startswith(("'", '"'), end)
-            spans, done = cookies_in(text, first, guesses=guesses)
+            spans, done = cookies_in(text, first, unsure=unsure)
             yield from spans
             if done > first:
                 continue
-        form = _form(label, secrecy, in_query=in_query, written=written)
-        if form and form[1] is Secrecy.GENERATED and not guesses and key.lower() != "bearer":
+        form = _value_syntax(label, secrecy, in_query=in_query, from_task=from_task)
+        if form and form[1] is Level.GENERATED and not unsure and key.lower() != "bearer":
             continue
-        if form and (span := _value(text, label, *form, written=written)):
-            if (key, text[span[0] : span[1]]) not in ordinary:
+        if form and (span := _value(text, label, *form, from_task=from_task)):
+            if (key, text[span[0] : span[1]]) not in not_secret:
                 yield span
             done = span[1]
 
 
-def _form(
-    label: re.Match[str], secrecy: Secrecy, *, in_query: bool, written: bool
-) -> tuple[re.Pattern[str], Secrecy] | None:
+def _value_syntax(
+    label: re.Match[str], secrecy: Level, *, in_query: bool, from_task: bool
+) -> tuple[re.Pattern[str], Level] | None:
     """How the value after a label is written, and how far the label is to be believed."""
     text, key, (start, end) = label.string, label["key"], label.span()
     if in_query:
         return _IN_QUERY, secrecy
-    near = max(start - _JUDGED, 0)
+    near = max(start - _WINDOW, 0)
     if label["comma"]:
         return (_QUOTED, secrecy) if _OPENS_DEFINITION.search(text, near, start) else None
     if key == "jsessionid" and text[start - 1 : start] == ";":
         return _IN_PATH, secrecy
-    if not written or not (label["sign"] or label["tag"] or key.startswith("--")):
-        secrecy = keys.doubted(secrecy, key)
+    if not from_task or not (label["sign"] or label["tag"] or key.startswith("--")):
+        secrecy = keys.outside_a_task(secrecy, key)
     if label["tag"]:
         return (_IN_TAG, secrecy) if _OPENS_TAG.search(text, near, start) else None
     is_directive = key in _DIRECTIVES and text[start - 1 : start] in ("", "\n")
     if not (label["sign"] or key.startswith("--") or is_directive):  # two words of a sentence
-        return (_BARE, Secrecy.GENERATED) if secrecy >= Secrecy.UNLESS_SHORT else None
+        return (_BARE, Level.GENERATED) if secrecy >= Level.UNLESS_SHORT else None
     if _QUOTED.match(text, end, end + 2):
         return _QUOTED, secrecy
-    if label["sign"] == ":" and _IN_BLOCK.match(text, end, end + _JUDGED):
+    if label["sign"] == ":" and _IN_BLOCK.match(text, end, end + _WINDOW):
         return _IN_BLOCK, secrecy
     if label["sign"] != ":" or label["quote"] or label["named"]:
-        has_line = label["sign"] == "=" and not _NEXT_FIELD.search(text, end, end + _JUDGED)
+        has_line = label["sign"] == "=" and not _NEXT_FIELD.search(text, end, end + _WINDOW)
         is_prose = False
-    elif text[end - 1] == ":" and secrecy is not Secrecy.PASSWORD:
-        return _BARE, Secrecy.GENERATED  # an id, such as "token:issue:v3"
+    elif text[end - 1] == ":" and secrecy is not Level.PASSWORD:
+        return _BARE, Level.GENERATED  # an id, such as "token:issue:v3"
     else:
         has_line = is_prose = True
     # YAML, an INI file and a header give the rest of their line to the value.
     before = text[near:start].rpartition("\n")[2].strip(" \t-")
     if has_line and not before:
-        if _ON_LINE.match(text, end, end + _JUDGED):
+        if _ON_LINE.match(text, end, end + _WINDOW):
             return _ON_LINE, secrecy
-        if written and is_prose and "\n" in text:
+        if from_task and is_prose and "\n" in text:
             return _REST_OF_LINE, secrecy
         # A shell has no space before the sign, and a traceback indents its code.
-        if text.startswith(" ", label.end("key")) and (written or text[start - 1 : start] != " "):
+        if text.startswith(" ", label.end("key")) and (from_task or text[start - 1 : start] != " "):
             return _REST_OF_LINE, secrecy
-    if is_prose and not (written and before.endswith(("{", ",", "'", '"'))):
-        return _BARE, min(keys.doubted(secrecy, key), Secrecy.UNLESS_WORD)  # "password: try again"
+    if is_prose and not (from_task and before.endswith(("{", ",", "'", '"'))):
+        # Such as "password: try again".
+        return _BARE, min(keys.outside_a_task(secrecy, key), Level.UNLESS_WORD)
     return _BARE, secrecy
 
 
 def _value(
-    text: str, label: re.Match[str], pattern: re.Pattern[str], secrecy: Secrecy, *, written: bool
+    text: str, label: re.Match[str], pattern: re.Pattern[str], secrecy: Level, *, from_task: bool
 ) -> Span | None:
     start = max(label.end(), label.end("tag"))
     if pattern is _BARE and (scheme := _SCHEME.match(text, start)):
         start = scheme.end()
-    if not (found := pattern.match(text, start, start + _JUDGED)):
+    if not (found := pattern.match(text, start, start + _WINDOW)):
         return None
     value = found[found.lastindex or 0]
     if pattern is _BARE:
         value = value.rstrip(".:)]}")
-    if not keys.is_secret(value, secrecy) or stands_for_one(value):
+    if not keys.is_secret(value, secrecy) or is_placeholder(value):
         return None
-    if not written and _is_no_value(value, label["key"], quoted=pattern is _QUOTED):
+    if not from_task and _is_no_value(value, label["key"], quoted=pattern is _QUOTED):
         return None
-    if found.end() >= start + _JUDGED - 1:
+    if found.end() >= start + _WINDOW - 1:
         found = pattern.match(text, start) or found
         value = found[found.lastindex or 0]
     first = found.start(found.lastindex or 0)

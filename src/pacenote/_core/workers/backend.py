@@ -76,7 +76,7 @@ class Backend:
             folder=_working_folder(),
             environ=dict(os.environ),
             settings=settings.values(),
-            secrets=masking.known(),
+            secrets=masking.for_worker(),
             log_level=logging.getLogger().level,
             payload=payload,
         )

@@ -10,7 +10,7 @@ from typing import Any, Protocol
 from msgspec import Struct
 
 from pacenote._core.load.arrivals import Share
-from pacenote._core.masking import Known
+from pacenote._core.masking import WorkerSecrets
 from pacenote._core.records.ledger import Deleted, Entry
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
@@ -39,7 +39,7 @@ class Job(Struct, frozen=True, kw_only=True):
     folder: str
     environ: dict[str, str] | None
     settings: dict[tuple[str, str], tuple[str, str]]
-    secrets: Known
+    secrets: WorkerSecrets
     log_level: int
     shared_keys: tuple[str, ...] = ()
     """Of the context's values that iterations get as they are."""
