@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Generic, TypeVar
 
@@ -16,6 +17,7 @@ Values = dict[tuple[str, str], tuple[str, str]]
 """From section and name to the written value and the file that holds it."""
 
 declared: dict[tuple[str, str], "Setting[str] | Setting[int] | Setting[float] | Setting[bool]"] = {}
+"""Every setting that has been declared, by section and name."""
 _values: Values | None = None
 
 
@@ -57,6 +59,7 @@ def home() -> Path:
 
 
 def values() -> Values:
+    """What the files set: by default Rally's ``rally.conf``, then ``pacenote.conf``."""
     if _values is None:
         folders = (Path(sys.prefix, "etc/rally"), Path.home() / ".rally", Path("/etc/rally"))
         rallys = [file for folder in folders if os.path.isfile(file := folder / "rally.conf")]
@@ -72,8 +75,28 @@ def load(files: Iterable[str | os.PathLike[str]]) -> None:
 
 
 def use(new: Values) -> None:
+    """Take what ``values`` gave, earlier or in another process."""
     global _values
     _values = new
+
+
+def locate(file: str, section: str, name: str) -> str:
+    """``file:line`` of a key that was read from that file. The parser keeps no line numbers."""
+    from configparser import ConfigParser
+
+    current = ""
+    with suppress(OSError), open(file, encoding="utf-8-sig", errors="replace") as lines:
+        for number, line in enumerate(map(str.strip, lines), 1):
+            if header := ConfigParser.SECTCRE.match(line):
+                current = _section(header["header"])
+            key = ConfigParser.OPTCRE.match(line)
+            if key and (current, key["option"].lower()) == (section, name):
+                return f"{file}:{number}"
+    return file
+
+
+def _section(written: str) -> str:
+    return "DEFAULT" if written.upper() == "DEFAULT" else written.lower()
 
 
 def _read(file: str) -> Values:
@@ -95,10 +118,7 @@ def _read(file: str) -> Values:
             hint="'plugin settings' prints a file to start from.",
         ) from None
     return {
-        ("DEFAULT" if section.upper() == "DEFAULT" else section.lower(), name): (
-            text.strip("\"'"),
-            file,
-        )
+        (_section(section), name): (text.strip("\"'"), file)
         for section in parser.sections()
         for name, text in parser.items(section)
     }

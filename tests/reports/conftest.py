@@ -10,7 +10,7 @@ from contextlib import suppress
 
 import pytest
 
-from pacenote._core.reports.importing import read_runs
+from pacenote.compat.reports.reading import read_runs
 
 EPOCH = 1_800_000_000.0
 

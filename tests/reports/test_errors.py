@@ -6,8 +6,8 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from pacenote._core.reports import imported_samples
 from pacenote._core.samples import errors
+from pacenote.compat.reports import iterations
 
 TRACEBACK = 'Traceback (most recent call last):\n  File "shop.py", line 3, in run\n'
 
@@ -23,7 +23,7 @@ def failing(files, failures):
 def test_counts_are_exact_however_many_passes_it_takes(files, monkeypatch, seed):
     rng = np.random.default_rng(seed)
     monkeypatch.setattr(errors, "_HASHES_IN_MEMORY", [100, 10**6][seed % 2])
-    monkeypatch.setattr(imported_samples, "_BATCH_ROWS", 97)
+    monkeypatch.setattr(iterations, "_BATCH_ROWS", 97)
     failures = [(f"E{rng.integers(3)}", f"id {rng.integers(400)}", TRACEBACK) for _ in range(900)]
     groups = files.run(failing(files, failures)).workloads[0].summary.errors
     assert len(groups) == 3

@@ -12,9 +12,8 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pacenote import exporter
-from pacenote._core.reports.exporting import export, find_exporter
-from pacenote._core.reports.importing import MAX_BYTES, read_runs
+from pacenote import api, exporter
+from pacenote.compat.reports.reading import MAX_BYTES, read_runs
 from pacenote.errors import PacenoteError
 
 HOOK = {"action": {"sys_call": "true"}, "trigger": {"event": {"unit": "iteration", "at": [1]}}}
@@ -39,7 +38,7 @@ TASK = {
 
 
 def text_of(kind, *runs):
-    pieces = export(find_exporter(kind), runs, None).printed
+    pieces = api.export(*runs, kind=kind).printed
     return "".join(each if isinstance(each, str) else each.decode() for each in pieces)
 
 
@@ -112,7 +111,7 @@ def test_our_json_imports_with_nothing_lost(pacenote):
 @settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(st.lists(st.integers(0, 50), max_size=40), st.integers(1, 7))
 def test_iterations_come_out_in_order_of_start(files, monkeypatch, starts, rows):
-    monkeypatch.setattr("pacenote._core.reports.imported_samples._BATCH_ROWS", rows)
+    monkeypatch.setattr("pacenote.compat.reports.iterations._BATCH_ROWS", rows)
     workload = files.workload([1] * len(starts))
     for iteration, start in zip(workload["data"], starts, strict=True):
         iteration.update(timestamp=1e9 + start, atomic_actions=[])
@@ -262,18 +261,18 @@ def test_a_failure_half_way_leaves_the_old_file(files, tmp_path):
     (folder / "link").symlink_to("real")
     run = files.run([1])
     with pytest.raises(PacenoteError, match="'breaks' failed: ValueError: half way"):
-        export(Breaks, [run], str(folder / "link"))
+        api.export(run, kind="breaks", to=folder / "link")
     Breaks.unregister()
     assert {path.name: path.read_text() for path in folder.iterdir()} == {
         "real": "old",
         "link": "old",
     }
 
-    export(find_exporter("csv"), [run], str(folder / "link"))
+    api.export(run, kind="csv", to=folder / "link")
     assert (folder / "real").read_text().startswith("task,")
     assert (folder / "real").stat().st_mode & 0o777 == 0o600
     with pytest.raises(PacenoteError, match="Cannot write"):
-        export(find_exporter("csv"), [run], str(folder))
+        api.export(run, kind="csv", to=folder)
 
 
 def test_mistakes_on_the_command_line(pacenote, files):

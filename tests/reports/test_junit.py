@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from pacenote._core.reports.importing import read_runs
 from pacenote._core.reports.junit import junit
+from pacenote.compat.reports.reading import read_runs
 
 
 def titled(files, titles, **task):

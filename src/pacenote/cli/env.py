@@ -5,17 +5,16 @@ import sys
 from typing import Any
 
 import click
+import msgspec
 
-from pacenote._core.records.env import Env
-from pacenote._core.reports.figures import inline
-from pacenote._core.store import Envs
-from pacenote.cli import environments, options
+from pacenote import api
+from pacenote._core.reports.figures import inline, moment
+from pacenote.cli import options
 from pacenote.cli.layout import boxed
-from pacenote.cli.parsing import Group
+from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
-from pacenote.errors import PacenoteError
 
-group = Group("env", help="Keep the systems that tasks run against.")
+group = CommandGroup("env", help="Keep the systems that tasks run against.")
 COMMANDS = {"env": group}
 
 _detailed = click.option("--detailed", is_flag=True, hidden=True, expose_value=False)
@@ -39,10 +38,11 @@ def create(
     as_json: bool,
 ) -> None:
     """Store a new env, and make it the current one."""
-    from pacenote._core.taskfile import template_args
-
-    fields = {"description": description, "extras": dict(template_args(extras))}
-    env = environments.create(name, spec, from_sysenv, **fields)
+    variables = api.template_args(extras)
+    options.load_plugins()
+    env = api.create_env(
+        name, spec, from_environ=from_sysenv, description=description, extras=variables
+    )
     if not no_use:
         _use(env, quietly=as_json)
     _show(env, as_json)
@@ -54,16 +54,17 @@ def create(
 @options.as_json
 def check(name: str | None, as_json: bool) -> None:
     """Check that the env's platforms answer. Exits with 1 if one does not."""
-    env = environments.find(name)
-    found = environments.health(env)
-    well = all(each["available"] for each in found.values())
+    env = api.get_env(name)
+    options.load_plugins()
+    found = api.check_env(env.uuid)
+    healthy = all(each.available for each in found.values())
     if as_json:
         echo_json(found)
     else:
-        echo(f"{_title(env)} ", _face(well))
-        rows = [[_face(each["available"]), key, each["message"]] for key, each in found.items()]
+        echo(f"{_title(env)} ", _face(healthy))
+        rows = [[_face(each.available), key, each.message] for key, each in found.items()]
         boxed(("Available", "Platform", "Message"), rows)
-    sys.exit(0 if well else 1)
+    sys.exit(0 if healthy else 1)
 
 
 @group.command()
@@ -71,7 +72,7 @@ def check(name: str | None, as_json: bool) -> None:
 @options.as_json
 def use(name: str | None, as_json: bool) -> None:
     """Make an env the current one. Tasks run in it when none is named."""
-    env = environments.find(name)
+    env = api.get_env(name)
     _use(env, quietly=as_json)
     if as_json:
         _show(env, as_json)
@@ -81,7 +82,7 @@ def use(name: str | None, as_json: bool) -> None:
 @options.as_json
 def list_(as_json: bool) -> None:
     """List the stored envs."""
-    envs = Envs().all()
+    envs = api.list_envs()
     if as_json:
         echo_json([_listed(env) for env in envs])
     elif envs:
@@ -100,9 +101,9 @@ def list_(as_json: bool) -> None:
 @options.as_json
 def show_(name: str | None, only_spec: bool, as_json: bool) -> None:
     """Show an env, with its credentials masked."""
-    env = environments.find(name)
+    env = api.get_env(name)
     if only_spec:
-        echo_json(environments.shown(env)["spec"])
+        echo_json(env.spec)
     else:
         _show(env, as_json)
 
@@ -112,8 +113,9 @@ def show_(name: str | None, only_spec: bool, as_json: bool) -> None:
 @options.as_json
 def info(name: str | None, as_json: bool) -> None:
     """Ask the env's platforms what they offer."""
-    env = environments.find(name)
-    found = environments.info(env)
+    env = api.get_env(name)
+    options.load_plugins()
+    found = api.inspect_env(env.uuid)
     if as_json:
         echo_json(found)
     else:
@@ -132,21 +134,22 @@ def info(name: str | None, as_json: bool) -> None:
 @click.pass_context
 def cleanup(ctx: click.Context, name: str | None, as_json: bool) -> None:
     """Delete what the env's tasks left behind. Exits with 1 if anything is still left."""
-    from pacenote.cli import cleanups, runs
+    from pacenote.cli import cleanup_output, stored_tasks
 
-    if name is None and not Envs().default("env"):
-        ctx.invoke(runs.cleanup, listed=(), flagged=(), as_json=as_json)
+    if name is None and not api.current_env():
+        ctx.invoke(stored_tasks.cleanup, listed=(), flagged=(), as_json=as_json)
         return
-    done, reports = environments.clean_up(environments.find(name))
+    options.load_plugins()
+    with cleanup_output.CleanupDisplay() as display:
+        done = api.clean_up_env(name, observer=display)
     if as_json:
-        echo_json({"tasks": cleanups.cleanup_data(done), "platforms": reports})
+        echo_json({"tasks": cleanup_output.cleanup_data(done.tasks), "platforms": done.platforms})
     else:
-        if done or not reports:
-            show(cleanups.cleanup_lines(done))
-        for platform, report in reports.items():
-            echo(f"Platform {platform}: {json.dumps(report, default=repr)}")
-    failed = any(environments.errors_in(each) or each.get("failed") for each in reports.values())
-    sys.exit(1 if failed or any(each.leftovers for each in done) else 0)
+        if done.tasks or not done.platforms:
+            show(cleanup_output.cleanup_lines(done.tasks))
+        for platform, answer in done.platforms.items():
+            echo(f"Platform {platform}: {json.dumps(answer, default=repr)}")
+    sys.exit(0 if done.complete else 1)
 
 
 @group.command()
@@ -162,19 +165,18 @@ def sweep(
 
     Exits with 1 if a part could not be searched, or if --yes left anything.
     """
-    from pacenote import api
-    from pacenote.cli import sweeps
+    from pacenote.cli import cleanup_output
 
     narrowed = task is not None or older_than is not None
     if yes and not narrowed:
         raise click.UsageError("--yes needs --task or --older-than, to spare the runs under way.")
     options.load_plugins()
-    with sweeps.SweepProgress() as progress:
-        done = api.sweep(task=task, older_than=older_than, env=name, delete=yes, observer=progress)
+    with cleanup_output.CleanupDisplay() as display:
+        done = api.sweep(task=task, older_than=older_than, env=name, delete=yes, observer=display)
     if as_json:
-        echo_json(sweeps.sweep_data(done))
+        echo_json(cleanup_output.sweep_data(done))
     else:
-        show(sweeps.sweep_lines(done, deleting=yes, narrowed=narrowed))
+        show(cleanup_output.sweep_lines(done, deleting=yes, narrowed=narrowed))
     # To spare a task is a failure only if it was asked for by its id.
     left = any(each.leftovers for each in done.tasks if task or not each.spared)
     sys.exit(1 if done.unsearched or (yes and left) else 0)
@@ -187,10 +189,13 @@ def sweep(
 @options.as_json
 def destroy(name: str | None, skip_cleanup: bool, as_json: bool) -> None:
     """Clean up, and undo what 'env create' set up. The record stays."""
-    env = environments.find(name)
-    environments.destroy(env, cleanup=not skip_cleanup)
+    from pacenote.cli.cleanup_output import DestroyDisplay
+
+    options.load_plugins()
+    with DestroyDisplay() as display:
+        env = api.destroy_env(name, cleanup=not skip_cleanup, observer=display)
     if as_json:
-        _show(Envs().get(env.uuid), as_json)
+        _show(env, as_json)
     else:
         echo(f"{_title(env)} is destroyed.")
 
@@ -200,35 +205,41 @@ def destroy(name: str | None, skip_cleanup: bool, as_json: bool) -> None:
 @click.option("--force", is_flag=True, help="Even if it has not been destroyed.")
 def delete(name: str | None, force: bool) -> None:
     """Forget an env and its credentials. Its tasks' results stay."""
-    env = environments.find(name)
-    if env.status != environments.DESTROYED and not force:
-        message = f"The env {env.name!r} has not been destroyed."
-        raise PacenoteError(message, hint="Run 'env destroy' first, or add --force.")
-    environments.delete(env)
+    env = api.get_env(name)
+    api.delete_env(env.uuid, force=force)
     echo(f"{_title(env)} is deleted.")
 
 
-def _use(env: Env, *, quietly: bool) -> None:
-    Envs().set_default("env", env.uuid)
+def _use(env: api.EnvInfo, *, quietly: bool) -> None:
+    api.use_env(env.uuid)
     if not quietly:
         echo(f"Using environment: {env.uuid}")
 
 
-def _show(env: Env, as_json: bool) -> None:
-    data = environments.shown(env)
+def _show(env: api.EnvInfo, as_json: bool) -> None:
+    data = _data(env)
     if as_json:
         echo_json(data)
         return
     rows = [[key, value] for key, value in data.items() if isinstance(value, str)]
-    rows.append(["extras", json.dumps(data["extras"], ensure_ascii=False)])
+    rows.append(["extras", json.dumps(env.extras, ensure_ascii=False)])
     for name, platform in env.platforms.items():
-        first, *rest = _info_lines(data["spec"][platform.plugin]) or [""]
+        first, *rest = _info_lines(env.spec[platform["plugin_name"]]) or [""]
         rows += [[f"platform: {name}", first], *(["", line] for line in rest)]
     boxed((), rows)
 
 
-def _listed(env: Env) -> dict[str, Any]:
-    return {**environments.shown(env), "default": environments.is_current(env)}
+def _data(env: api.EnvInfo) -> dict[str, Any]:
+    times = {"created_at": moment(env.created_at, "T"), "updated_at": moment(env.updated_at, "T")}
+    return msgspec.structs.asdict(env) | times
+
+
+def is_current(env: api.EnvInfo) -> bool:
+    return api.current_env() in (env.uuid, env.name)
+
+
+def _listed(env: api.EnvInfo) -> dict[str, Any]:
+    return {**_data(env), "default": is_current(env)}
 
 
 def _info_lines(value: Any, depth: int = 2) -> list[str]:
@@ -246,9 +257,9 @@ def _info_lines(value: Any, depth: int = 2) -> list[str]:
     return lines
 
 
-def _title(env: Env) -> str:
+def _title(env: api.EnvInfo) -> str:
     return f"Env `{env.name} ({env.uuid})'"
 
 
-def _face(well: bool) -> str:
-    return Styled(":-)", "green") if well else Styled(":-(", "red")
+def _face(healthy: bool) -> str:
+    return Styled(":-)", "green") if healthy else Styled(":-(", "red")

@@ -1,7 +1,7 @@
 """Options that several commands share.
 
 Each decorator takes every spelling that Rally's scripts use, and passes the command one value.
-A command that has a ``Several`` option must be made with ``cls=Command``.
+A command that has a ``ListOption`` option must be made with ``cls=Command``.
 """
 
 import functools
@@ -11,24 +11,19 @@ from typing import Any
 
 import click
 
-from pacenote.cli.parsing import Command, Several
+from pacenote import api
+from pacenote.cli.parsing import ListOption
 from pacenote.errors import PacenoteError
-
-__all__ = ["Command", "Several", "as_json", "env", "load_plugins", "task_id", "task_ids"]
 
 Function = Callable[..., Any]
 
 
 def _complete_task(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from pacenote import api
-
     return [task.uuid for task in api.list_tasks() if task.uuid.startswith(typed)]
 
 
 def _complete_env(ctx: click.Context, param: click.Parameter, typed: str) -> list[str]:
-    from pacenote._core.store import Envs
-
-    return [env.name for env in Envs().all() if env.name.startswith(typed)]
+    return [env.name for env in api.list_envs() if env.name.startswith(typed)]
 
 
 as_json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
@@ -39,6 +34,12 @@ env = click.option(
     metavar="NAME",
     shell_complete=_complete_env,
     help="The env's name or id, if not the current.",
+)
+only = click.option(
+    "--only",
+    multiple=True,
+    metavar="PATTERN",
+    help="Only the workloads whose scenario, title or tag matches. May be repeated.",
 )
 
 
@@ -52,35 +53,26 @@ def plugin_paths() -> list[str]:
 
 def load_plugins() -> None:
     """Import the user's plugins. Commands that only read the store do without them."""
-    from pacenote import api
-
     api.load_plugins(*plugin_paths())
 
 
-def task_ids(*, current: bool = True) -> Callable[[Function], Function]:
-    """Passes ``uuids``: the ids given by position or after ``--uuid``, or else the current task's.
+def task_ids(function: Function) -> Function:
+    """Passes ``uuids``: the ids given by position or after ``--uuid``, which may be none."""
 
-    :param current: if false, no id gives an empty list
-    """
+    @click.argument("listed", nargs=-1, metavar="[UUID]...", shell_complete=_complete_task)
+    @click.option(
+        "--uuid",
+        "flagged",
+        cls=ListOption,
+        metavar="UUID...",
+        shell_complete=_complete_task,
+        help="The same as UUID. The start of an id is enough.",
+    )
+    @functools.wraps(function)
+    def command(listed: tuple[str, ...], flagged: tuple[str, ...], **others: Any) -> Any:
+        return function(uuids=list(dict.fromkeys([*listed, *flagged])), **others)
 
-    def decorate(function: Function) -> Function:
-        @click.argument("listed", nargs=-1, metavar="[UUID]...", shell_complete=_complete_task)
-        @click.option(
-            "--uuid",
-            "flagged",
-            cls=Several,
-            metavar="UUID...",
-            shell_complete=_complete_task,
-            help="The same as UUID. The start of an id is enough.",
-        )
-        @functools.wraps(function)
-        def command(listed: tuple[str, ...], flagged: tuple[str, ...], **others: Any) -> Any:
-            uuids = list(dict.fromkeys([*listed, *flagged]))
-            return function(uuids=uuids or ([current_task()] if current else []), **others)
-
-        return command
-
-    return decorate
+    return command
 
 
 def task_id(function: Function) -> Function:
@@ -122,9 +114,7 @@ def one_of(what: str, listed: str | None, flagged: str | None) -> str | None:
 
 
 def current_task() -> str:
-    from pacenote._core.store import Envs
-
-    if uuid := Envs().default("task"):
+    if uuid := api.current_task():
         return uuid
     raise PacenoteError(
         "No task is named, and there is no current one.",

@@ -9,7 +9,7 @@ import click
 from pacenote.errors import suggest
 
 
-class Several(click.Option):
+class ListOption(click.Option):
     """An option that takes every word up to the next option, and may be repeated too."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -18,7 +18,7 @@ class Several(click.Option):
 
 class Command(click.Command):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        flags = {flag for each in self.params if isinstance(each, Several) for flag in each.opts}
+        flags = {flag for each in self.params if isinstance(each, ListOption) for flag in each.opts}
         spread: list[str] = []
         flag = None
         for word in args:
@@ -38,7 +38,7 @@ class Command(click.Command):
             raise click.UsageError(f"{name} comes before the command: {example}", ctx) from None
 
 
-class Group(click.Group):
+class CommandGroup(click.Group):
     """``lazy`` leads from a command's name to the module whose ``COMMANDS`` has it."""
 
     command_class = Command

@@ -1,25 +1,22 @@
 """``pacenote plugin``."""
 
+import itertools
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 import click
 
-from pacenote import settings
-from pacenote._core import discovery, masking, registry
+from pacenote import api
+from pacenote._core import registry
 from pacenote._core.reports.figures import inline
 from pacenote.cli import options
 from pacenote.cli.layout import boxed, paragraph
-from pacenote.cli.parsing import Group
+from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
 
-if TYPE_CHECKING:
-    from pacenote._core.reports.plugin_manual import Page
-
-group = Group("plugin", help="Look up scenarios, resource types and other plugins.")
+group = CommandGroup("plugin", help="Look up scenarios, resource types and other plugins.")
 COMMANDS = {"plugin": group}
 
 _HEADER = ("Plugin base", "Name", "Platform", "Title")
@@ -71,8 +68,6 @@ def show_(
     listed: str | None, flagged: str | None, platform: str | None, base: str | None, as_json: bool
 ) -> None:
     """Show a plugin's documentation and what it takes."""
-    from pacenote._core.reports import plugin_manual
-
     written = options.one_of("plugin", listed, flagged)
     if not written:
         raise click.UsageError("Name a plugin.")
@@ -88,12 +83,14 @@ def show_(
         if not as_json:
             boxed(_HEADER, map(_row, near))
         raise _SeveralMatches(f"{len(near)} plugins match {written!r}.", hint="Name one of them.")
-    pages = [plugin_manual.page_of(cls) for cls in found or near]
+    pages = [api.describe_plugin(cls) for cls in found or near]
     if as_json:
         echo_json(pages)
     else:
         for position, page in enumerate(pages):
-            show([*[()] * bool(position), *_page_lines(page)])
+            if position:
+                echo()
+            show(_page_lines(page))
 
 
 @group.command("settings")
@@ -102,44 +99,25 @@ def show_(
 def settings_(name: str, as_json: bool) -> None:
     """List the settings, or those whose names contain NAME, with their values."""
     options.load_plugins()
-    discovery.load_everything()
-    found = [
-        {
-            "section": setting.section,
-            "name": setting.name,
-            "value": masking.mask_data({setting.name: setting.get()})[setting.name],
-            "default": setting.default,
-            "file": settings.values().get(key, ("", None))[1],
-            "description": setting.description,
-        }
-        for key, setting in sorted(settings.declared.items())
-        if name.casefold() in setting.name.casefold()
-    ]
+    found = [each for each in api.list_settings() if name.casefold() in each.name.casefold()]
     if as_json:
         echo_json(found)
         return
-    section = None
-    for each in found:
-        if section != (section := each["section"]):
-            echo(Styled(f"[{section}]", "bold"))
-        source = f" Set in {each['file']}." if each["file"] else ""
-        show(paragraph([Styled("# ", "dim")], f"{each['description']}{source}", "dim"))
-        echo(f"{each['name']} = {inline(each['value'])}\n")
+    for section, members in itertools.groupby(found, key=lambda each: each.section):
+        echo(Styled(f"[{section}]", "bold"))
+        for each in members:
+            source = f" Set in {each.file}." if each.file else ""
+            show(paragraph([Styled("# ", "dim")], each.description + source, "dim"))
+            echo(f"{each.name} = {inline(each.value)}\n")
 
 
 @group.command()
 @click.option("--built-in", is_flag=True, help="Leave out your own plugins and other packages'.")
 def reference(built_in: bool) -> None:
     """Print the documentation of every plugin and setting, as Markdown."""
-    from pacenote._core.reports import plugin_manual
-
     if not built_in:
         options.load_plugins()
-    discovery.load_everything()
-    found = [
-        cls for cls in Plugin.get_all() if not built_in or discovery.is_replaceable(cls.__module__)
-    ]
-    show([line] for line in plugin_manual.markdown(found))
+    show([line] for line in api.plugin_reference(built_in=built_in).splitlines())
 
 
 def _search(name: str, platform: str | None, base: str | None) -> list[type[Plugin]]:
@@ -156,8 +134,8 @@ def _row(cls: type[Plugin]) -> tuple[str, str, str, str]:
     return cls._base.__name__, cls.get_name(), cls.get_platform(), cls.get_info()["title"]
 
 
-def _page_lines(page: "Page") -> Iterator[Line]:
-    from pacenote._core.reports.plugin_manual import presence
+def _page_lines(page: "api.PluginPage") -> Iterator[Line]:
+    from pacenote._core.reports.plugin_manual import required_or_default
 
     about = f"  {page.kind} of the platform {page.platform}, in {page.module}"
     yield Styled(one_line(page.name), "bold"), Styled(one_line(about), "dim")
@@ -170,10 +148,11 @@ def _page_lines(page: "Page") -> Iterator[Line]:
         yield from paragraph([Styled(f"  {name}: ", "dim")], text)
     if page.keys or page.type:
         yield ()
-        yield from paragraph([Styled(f"{page.takes}{': ' * bool(page.type)}", "bold")], page.type)
+        label = f"{page.takes}: " if page.type else page.takes
+        yield from paragraph([Styled(label, "bold")], page.type)
     for row in page.keys:
         indent = "  " * (row.depth + 1)
-        about = ", ".join(filter(None, (row.type, presence(row))))
+        about = ", ".join(filter(None, (row.type, required_or_default(row))))
         yield from paragraph([indent, Styled(row.name, "cyan"), "  "], about, "dim")
         if row.description:
             yield from paragraph([f"{indent}    "], _unwrapped(row.description))

@@ -11,21 +11,30 @@ import click
 import pacenote
 from pacenote import settings
 from pacenote._core import masking
-from pacenote.cli import logs, refusals, terminal
+from pacenote.cli import logs, terminal
+from pacenote.cli.attempt import attempt
 from pacenote.cli.layout import paragraph
-from pacenote.cli.parsing import Group
+from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import Styled, echo
 from pacenote.errors import InvalidInput, PacenoteError, describe, format_path
 
 _ERROR = Styled("Error: ", "bold red")
 _EXIT_SECONDS = 3.0
 _MODULES = {
-    **{name: f"pacenote.cli.{name}" for name in ("task", "env", "plugin", "deployment", "db")},
-    **dict.fromkeys(("init", "completion", "verify"), "pacenote.cli.extras"),
+    "task": "pacenote.cli.task",
+    "env": "pacenote.cli.env",
+    "plugin": "pacenote.cli.plugin",
+    "deployment": "pacenote.compat.commands.deployment",
+    "db": "pacenote.compat.commands.db",
+    "init": "pacenote.cli.extras",
+    "completion": "pacenote.cli.extras",
+    "verify": "pacenote.compat.commands.verify",
 }
 
 
-@click.group(cls=Group, lazy=_MODULES, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(
+    cls=CommandGroup, lazy=_MODULES, context_settings={"help_option_names": ["-h", "--help"]}
+)
 @click.option(
     "--plugin-paths",
     multiple=True,
@@ -57,17 +66,17 @@ def root(
 
 def run() -> Any:
     """Carry out the command line, and return its exit code."""
-    loss = terminal.shield_streams()
+    flush = terminal.shield_streams()
     with masking.whole_process():  # an error is shown after its run has ended
         code = _invoke()
-    if error := loss():
+    if error := flush():
         echo(_ERROR, f"Cannot write the output: {error.strerror}.", err=True)
     code = code or int(error is not None)
-    _outlast_stray_threads(code)
+    _exit_despite_threads(code)
     return code
 
 
-def _outlast_stray_threads(code: Any) -> None:
+def _exit_despite_threads(code: Any) -> None:
     """Python would wait without end for a thread that a plugin left running."""
     if sum(not thread.daemon for thread in threading.enumerate()) > 1:
         timer = threading.Timer(_EXIT_SECONDS, os._exit, [code if isinstance(code, int) else 1])
@@ -82,15 +91,15 @@ def _invoke() -> Any:
         return leaving.code
     except click.ClickException as error:
         error.show()
-        refusals.store(PacenoteError(error.format_message()))
+        attempt.failed(PacenoteError(error.format_message()))
         return error.exit_code
     except (click.Abort, KeyboardInterrupt):
-        refusals.store(PacenoteError("It was interrupted before it started."))
+        attempt.failed(PacenoteError("It was interrupted before it started."))
         return 128 + signal.SIGINT
     except Exception as error:
         logging.getLogger(__name__).debug("The command stopped here:", exc_info=True)
         _explain(error)
-        refusals.store(error)
+        attempt.failed(error)
         return error.exit_code if isinstance(error, PacenoteError) else 1
 
 

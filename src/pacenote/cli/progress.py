@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Self
 
-from pacenote._core.engine.observer import LoadProgress, Observer
 from pacenote._core.reports import figures
+from pacenote.api import LoadProgress, Observer
 from pacenote.cli import terminal
 from pacenote.cli.layout import shortened, width_of
 from pacenote.cli.terminal import Line, Styled
@@ -36,7 +36,7 @@ class Activity:
         self.earlier: LoadProgress | None = None
 
 
-class Progress(Observer):
+class ProgressDisplay(Observer):
     """Prints from a thread of its own, so that no fault or stall of the output reaches the run."""
 
     def __init__(self) -> None:

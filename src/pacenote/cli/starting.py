@@ -4,35 +4,25 @@ import functools
 import os
 import signal
 import sys
+from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import click
 
 from pacenote import api
 from pacenote._core import masking
-from pacenote._core.engine.control import Control
-from pacenote._core.records.results import TaskResult, WorkloadResult
 from pacenote._core.reports.figures import counted
-from pacenote._core.store import Envs
-from pacenote.cli import logs, options, outcome, refusals, terminal
-from pacenote.cli.options import Command, Function, Several
-from pacenote.cli.progress import Activity, Progress
+from pacenote.cli import logs, options, outcome, terminal
+from pacenote.cli.attempt import attempt
+from pacenote.cli.options import Function
+from pacenote.cli.parsing import Command, ListOption
+from pacenote.cli.progress import Activity, ProgressDisplay
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError, StoreError
 
-if TYPE_CHECKING:
-    from pacenote._core.engine.preflight import CheckedTask
-
 _FILE = click.Path(readable=False, allow_dash=True)
-
-_only = click.option(
-    "--only",
-    multiple=True,
-    metavar="PATTERN",
-    help="Only the workloads whose scenario, title or tag matches. May be repeated.",
-)
 
 
 def _task_file(function: Function) -> Function:
@@ -43,7 +33,7 @@ def _task_file(function: Function) -> Function:
     @click.option("--task-args", metavar="TEXT", help="Template variables: JSON, YAML or a=1,b=x.")
     @click.option("--task-args-file", type=_FILE, help="A file of those. --task-args wins over it.")
     @options.env
-    @_only
+    @options.only
     @functools.wraps(function)
     def command(
         listed: str | None,
@@ -58,15 +48,10 @@ def _task_file(function: Function) -> Function:
             *others["tags"], file = tags  # "--tag nightly task.yaml"
         if file is None:
             raise click.UsageError("Name a task file, or - for standard input.")
-        attempt = refusals.attempt
         attempt.source, attempt.tags, attempt.env = file, others.get("tags", ()), others["env"]
         if others.get("no_use") is False:
-            refusals.forget_current()
-        args = None
-        if task_args or task_args_file:
-            from pacenote._core import taskfile
-
-            args = taskfile.template_args(task_args, task_args_file)
+            attempt.use(None)  # even a kill from here on leaves no earlier task current
+        args = api.template_args(task_args, task_args_file)
         options.load_plugins()
         function(task=file, args=args, **others)
 
@@ -90,7 +75,7 @@ def _run_options(function: Function) -> Function:
             help="Repeat a run's choice of users, rows and arrivals.",
         ),
         click.option("--abort-on-sla-failure", is_flag=True, help="Stop at the first failed SLA."),
-        click.option("--tag", "tags", cls=Several, metavar="TAG...", help="Tags for the run."),
+        click.option("--tag", "tags", cls=ListOption, metavar="TAG...", help="Tags for the run."),
     ):
         function = option(function)
     return function
@@ -101,31 +86,22 @@ def _run_options(function: Function) -> Function:
 @_run_options
 def start(**arguments: Any) -> None:
     """Run a task file. Exits with 0 if it passed and 2 if it failed."""
-    _run(**arguments)
+    _run(api.run_task, **arguments)
 
 
 @click.command(cls=Command)
 @options.task_id
-@click.option("--scenario", "scenarios", cls=Several, metavar="NAME...", help="Only these.")
+@click.option("--scenario", "scenarios", cls=ListOption, metavar="NAME...", help="Only these.")
 @options.env
-@_only
+@options.only
 @_run_options
 def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
     """Run a stored task again, as a new task."""
-    from pacenote.cli.stored_task import task_of
-
-    refusals.attempt.tags, refusals.attempt.env = arguments["tags"], arguments["env"]
-    if not arguments["no_use"]:
-        refusals.forget_current()
-    run = api.load_run(uuid)
-    if run.task.restart_of:
-        run = api.load_run(run.task.restart_of)
-    refusals.attempt.restart_of = run.uuid
-    task = task_of(run, scenarios)
+    attempt.restart_of, attempt.tags, attempt.env = uuid, arguments["tags"], arguments["env"]
+    attempt.use(None)
     options.load_plugins()
-    if not options.plugin_paths():
-        api.load_plugins(*filter(os.path.isfile, run.task.plugin_files))
-    _run(task=task, **arguments)
+    same_plugins = not options.plugin_paths()
+    _run(api.restart_task, uuid=uuid, scenarios=scenarios, same_plugins=same_plugins, **arguments)
 
 
 @click.command(cls=Command)
@@ -173,62 +149,64 @@ def resolve(as_json: bool, **arguments: Any) -> None:
 @click.command()
 def schema() -> None:
     """Print a JSON Schema of task files, for editors."""
-    from pacenote.cli.task_schema import task_schema
-
     options.load_plugins()
-    echo_json(task_schema())
+    echo_json(api.task_schema())
 
 
-def _check(**arguments: Any) -> "CheckedTask":
-    with _Display(use=False):
+def _check(**arguments: Any) -> "api.CheckedTask":
+    with _TaskDisplay(api.Control(), use=False):
         return api.check_task(**arguments)
 
 
-def _run(no_use: bool, **arguments: Any) -> None:
-    control = Control()
+def _run(function: Callable[..., api.Run], no_use: bool, **arguments: Any) -> None:
+    control = api.Control()
 
     def leave_at_once() -> None:
         with suppress(OSError):
             finish = f"To finish the cleanup:\n  {program()} task cleanup {control.task}"
-            terminal.last_words(f"Stopped at once. {finish if control.task else ''}")
+            terminal.print_from_signal_handler(f"Stopped at once. {finish if control.task else ''}")
         os._exit(128 + signal.SIGINT)
 
     try:
-        with _Display(use=not no_use) as display, control.catching_signals(leave_at_once):
-            run = api.run_task(**arguments, observer=display, control=control)
+        with (
+            _TaskDisplay(control, use=not no_use) as display,
+            control.catching_signals(leave_at_once),
+        ):
+            run = function(**arguments, observer=display, control=control)
     except PacenoteError as error:
         if control.signal:
             error.exit_code = 128 + control.signal
         raise
     show(outcome.task_lines(run.task, run.workloads))
-    run.store.close()
+    run.close()
     sys.exit(128 + control.signal if control.signal else 0 if run.passed else 2)
 
 
-class _Display(Progress):
+class _TaskDisplay(ProgressDisplay):
     """Follows a task, and prints each workload's outcome as soon as it is known."""
 
-    _task: TaskResult
+    _task: api.TaskResult
 
-    def __init__(self, *, use: bool) -> None:
+    def __init__(self, control: api.Control, *, use: bool) -> None:
         super().__init__()
-        self._use = use
+        self._control, self._use = control, use
         self._numbers: dict[str, int] = {}
         self.activities[""] = Activity("Task")
         self.phase("", "checking")
 
-    def task_refused(self, task: TaskResult) -> None:
-        refusals.note(task, use=self._use)
+    def task_refused(self, task: api.TaskResult) -> None:
+        attempt.stored = True
+        attempt.use(task.uuid)
 
-    def task_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
-        refusals.attempt.stored = True
+    def task_started(self, task: api.TaskResult, workloads: list[api.WorkloadResult]) -> None:
+        attempt.stored = True
         self.activities.clear()
         self._task = task
         self._numbers = {each.uuid: number for number, each in enumerate(workloads, 1)}
         lines = [f"Task {task.uuid}: started"]
         if self._use:
             try:
-                Envs().set_default("task", task.uuid)
+                api.use_task(task.uuid)
                 lines.append(Styled(f"Using task: {task.uuid}", "dim"))
             except StoreError as error:
                 lines.append(f"It is not the current task. {error}")
@@ -236,12 +214,12 @@ class _Display(Progress):
             lines.append(Styled(f"Env: {terminal.one_line(task.env_name)}", "dim"))
         self.later(lambda: show([line] for line in lines))
 
-    def workload_started(self, workload: WorkloadResult) -> None:
+    def workload_started(self, workload: api.WorkloadResult) -> None:
         number, total = self._numbers[workload.uuid], len(self._numbers)
         name = "".join(outcome.heading(number, total, workload.workload))
         self.activities[workload.uuid] = Activity(name)
 
-    def workload_finished(self, workload: WorkloadResult) -> None:
+    def workload_finished(self, workload: api.WorkloadResult) -> None:
         del self.activities[workload.uuid]
         number, total = self._numbers[workload.uuid], len(self._numbers)
         lines = outcome.workload_lines(
@@ -250,7 +228,7 @@ class _Display(Progress):
         self.later(lambda: show(lines))
 
     def aborting(self, reason: str) -> None:
-        again = " A second Ctrl-C leaves at once." if "Ctrl-C" in reason else ""
+        again = " A second Ctrl-C leaves at once." if self._control.signal == signal.SIGINT else ""
         self.later(lambda: echo(Styled(f"{reason} Cleaning up.{again}", "yellow"), err=True))
 
 

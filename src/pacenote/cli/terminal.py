@@ -34,7 +34,7 @@ class Styled(str):
         return self
 
 
-class _Outlet(io.FileIO):
+class _UnfailingFile(io.FileIO):
     failure: OSError | None = None
 
     def write(self, data: Any) -> int:
@@ -52,10 +52,14 @@ def shield_streams() -> Callable[[], OSError | None]:
 
     Returns a function that flushes standard output and tells if any of it was lost.
     """
-    outlets = {}
+    files = {}
     for name in ("stdout", "stderr"):
         old = getattr(sys, name)
-        raw = _Outlet(old.fileno(), "w", closefd=False) if old else _Outlet(os.devnull, "w")
+        raw = (
+            _UnfailingFile(old.fileno(), "w", closefd=False)
+            if old
+            else _UnfailingFile(os.devnull, "w")
+        )
         new = io.TextIOWrapper(
             io.BufferedWriter(raw),
             encoding=old.encoding if old else "utf-8",
@@ -63,14 +67,14 @@ def shield_streams() -> Callable[[], OSError | None]:
             line_buffering=name == "stderr" or raw.isatty(),
         )
         setattr(sys, name, new)
-        outlets[name] = raw
+        files[name] = raw
     guard_streams()
 
-    def loss() -> OSError | None:
+    def flush() -> OSError | None:
         sys.stdout.flush()
-        return outlets["stdout"].failure
+        return files["stdout"].failure
 
-    return loss
+    return flush
 
 
 def program() -> str:
@@ -140,8 +144,8 @@ def set_live(lines: Sequence[Line]) -> None:
             write(sys.stdout, _ERASE_BELOW + _live)
 
 
-def last_words(text: str) -> None:
-    """Print from a signal handler, which may have interrupted a write that holds the locks."""
+def print_from_signal_handler(text: str) -> None:
+    """Takes no lock, since the signal may have interrupted a write that holds one."""
     os.write(2, f"{_ERASE_BELOW if _live else ''}{text}\n".encode())
 
 
@@ -159,8 +163,8 @@ def _rendered(line: Line, coloured: bool) -> str:
 def _painted(part: Styled) -> str:
     words = part.style.split()
     colour = next((word for word in words if word not in ("bold", "dim")), None)
-    bold, dim = ("bold" in words or None), ("dim" in words or None)
-    return click.style(printable(part), fg=colour, bold=bold, dim=dim)
+    weights: dict[str, Any] = {word: True for word in words if word in ("bold", "dim")}
+    return click.style(printable(part), fg=colour, **weights)
 
 
 def write(stream: TextIO, text: str) -> None:

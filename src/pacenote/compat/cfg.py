@@ -97,7 +97,7 @@ def _section(group: Group) -> str:
 
 
 @functools.cache
-def _declare_everything() -> None:
+def declare_everything() -> None:
     """Options are declared by plugin modules, and by the ``options`` entry points of packages."""
     from importlib.metadata import entry_points
 
@@ -106,6 +106,11 @@ def _declare_everything() -> None:
             for group, options in entry.load()().items():
                 CONF.register_opts(options, group)
     discovery.load_everything()
+
+
+def known_keys() -> set[tuple[str, str]]:
+    """The section and name of each option and setting that has been declared so far."""
+    return {*_options, *settings.declared}
 
 
 class _Section:
@@ -118,7 +123,7 @@ class _Section:
         try:
             return self._read(name)
         except NoSuchOptError:
-            _declare_everything()
+            declare_everything()
             return self._read(name)
 
     def __getitem__(self, name: str) -> Any:
@@ -135,7 +140,7 @@ class _Section:
             return _options[key]._value_in(self._section)
         if key in settings.declared:
             return settings.declared[key].get()
-        known = [*_options, *settings.declared]
+        known = known_keys()
         if self._section == "DEFAULT" and any(section == name for section, _ in known):
             return _Section(name)
         raise NoSuchOptError(

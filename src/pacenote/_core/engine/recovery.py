@@ -17,7 +17,7 @@ from pacenote._core.records.ledger import Entry, Leftover
 from pacenote._core.records.results import TaskResult
 from pacenote._core.store import Envs, Run, Store
 from pacenote._core.store.redaction import masked_entry
-from pacenote._core.store.results import Unreadable
+from pacenote._core.store.results import UnreadableTask
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import ResourceKind
 
@@ -91,7 +91,7 @@ def _lost_ledger(store: Store, task: TaskResult) -> bool:
         return False
     try:
         return task.status == "crashed" or any(w.leftovers for w in Run(store, task).workloads)
-    except Unreadable:
+    except UnreadableTask:
         return True
 
 

@@ -5,28 +5,33 @@ import time
 from collections.abc import Iterable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 import pacenote
 from pacenote._core import masking
 from pacenote._core.records.results import Failure, TaskResult
 from pacenote._core.store import Envs, Store
 from pacenote._core.store.redaction import masked_task
-from pacenote.errors import PacenoteError, StoreError, describe
+from pacenote.errors import NotFound, PacenoteError, StoreError, describe
 
 LOG = logging.getLogger(__name__)
 
 
 def store_refusal(
-    error: BaseException, *, source: str = "", tags: Iterable[str] = (), env: str | None = None
+    error: BaseException,
+    *,
+    source: str = "",
+    tags: Iterable[str] = (),
+    env: str | None = None,
+    restart_of: str = "",
 ) -> TaskResult | None:
-    """Store a crashed task that says why it was refused. Gives None if the store fails too."""
+    """Store a crashed task that says why it was refused. Gives None if the store fails too.
+
+    :param restart_of: the id of the task that was to be run again
+    """
     import uuid
 
-    now, place = time.time(), {}
-    with suppress(PacenoteError):
-        if name := env or Envs().default("env"):
-            found = Envs().get(name)
-            place = {"env_uuid": found.uuid, "env_name": found.name}
-    reason = masking.mask(f"The task was refused. {describe(error)}")
+    now, reason = time.time(), masking.mask(f"The task was refused. {describe(error)}")
     task = TaskResult(
         uuid=str(uuid.uuid4()),
         source=source,
@@ -36,11 +41,16 @@ def store_refusal(
         version=pacenote.__version__,
         created_at=now,
         updated_at=now,
-        **place,  # type: ignore[arg-type]
     )
+    with suppress(PacenoteError):  # an unknown env may be the very reason for the refusal
+        if name := env or Envs().default("env"):
+            found = Envs().get(name)
+            task = replace(task, env_uuid=found.uuid, env_name=found.name)
     task = masked_task(task, set())
     try:
         with Store() as store:
+            with suppress(NotFound):
+                task = replace(task, restart_of=restart_of and store.task(restart_of).uuid)
             store.add_task(task, [])
     except StoreError:
         LOG.debug("The refusal cannot be stored:", exc_info=True)

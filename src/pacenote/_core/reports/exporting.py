@@ -1,4 +1,4 @@
-"""Runs an exporter of either form, and delivers what it made."""
+"""Finds an exporter, runs one that streams, and delivers what it made."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -23,12 +23,6 @@ class Exported(msgspec.Struct, frozen=True):
     """What a browser can open."""
 
 
-class _Generated(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
-    files: dict[str, str] = {}
-    print: str = ""
-    open: str = ""
-
-
 def find_exporter(name: str) -> type[TaskExporter]:
     """The exporter of that name, in any letter case."""
     try:
@@ -40,19 +34,16 @@ def find_exporter(name: str) -> type[TaskExporter]:
         raise PluginNotFound(error.message, hint=f"The types are {', '.join(known)}.") from None
 
 
-def export(cls: type[TaskExporter], runs: Sequence[Results], destination: str | None) -> Exported:
-    if not issubclass(cls, StreamingExporter):
-        with _explained(cls, destination):
-            return _generate(cls, runs, destination)
-    pieces = _streamed(cls, runs, destination)
-    if destination in (None, "-"):
+def stream(cls: type[StreamingExporter], runs: Sequence[Results], to: str | None) -> Exported:
+    pieces = _pieces(cls, runs, to)
+    if to is None or to == "-":
         return Exported(printed=pieces)
-    path = write_file(str(destination), pieces)
+    path = write_file(to, pieces)
     return Exported(files=(str(path),), url=path.as_uri())
 
 
 @contextmanager
-def _explained(cls: type[TaskExporter], destination: str | None) -> Iterator[None]:
+def reporting_failure(cls: type[TaskExporter], destination: str | None) -> Iterator[None]:
     try:
         yield
     except PacenoteError:
@@ -63,10 +54,10 @@ def _explained(cls: type[TaskExporter], destination: str | None) -> Iterator[Non
         raise PluginError(f"The exporter {cls.get_name()!r} failed: {message}") from error
 
 
-def _streamed(
+def _pieces(
     cls: type[StreamingExporter], runs: Sequence[Results], to: str | None
 ) -> Iterator[str | bytes]:
-    def some() -> list[str | bytes]:
+    def next_pieces() -> list[str | bytes]:
         taken, size = [], 0
         for piece in pieces:
             if not isinstance(piece, str | bytes):
@@ -76,22 +67,7 @@ def _streamed(
                 break
         return taken
 
-    with _explained(cls, to):
+    with reporting_failure(cls, to):
         pieces = call(lambda: iterate(cls([], to).stream(runs)))
-        while taken := call(some, deadline=LENGTHY):
+        while taken := call(next_pieces, deadline=LENGTHY):
             yield from taken
-
-
-def _generate(cls: type[TaskExporter], runs: Sequence[Results], to: str | None) -> Exported:
-    from pacenote._core.reports.rally_shapes import for_exporters
-
-    answer = call(call(cls, [for_exporters(run) for run in runs], to).generate, deadline=LENGTHY)
-    try:
-        made = msgspec.convert(answer or {}, _Generated)
-    except msgspec.ValidationError as error:
-        raise PluginError(
-            f"The exporter {cls.get_name()!r} returned what cannot be used: {error}.",
-            hint="generate() returns a dict with any of 'files', 'print' and 'open'.",
-        ) from None
-    files = tuple(str(write_file(path, [text])) for path, text in made.files.items())
-    return Exported([made.print + "\n"] if made.print else (), files, made.open)

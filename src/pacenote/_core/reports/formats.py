@@ -41,7 +41,7 @@ class Json(StreamingExporter):
     """Rally's JSON report, format 1.2, which can be imported and compared."""
 
     def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
-        from pacenote._core.reports.json_export import json_report
+        from pacenote.compat.reports.writing import json_report
 
         return json_report(runs)
 
@@ -51,7 +51,7 @@ class OldJson(StreamingExporter):
     """A JSON list of workloads, as 'task results' prints it."""
 
     def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
-        from pacenote._core.reports.json_export import old_results
+        from pacenote.compat.reports.writing import old_results
 
         return old_results(runs)
 

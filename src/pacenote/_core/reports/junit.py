@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from xml.etree import ElementTree
 
 from pacenote._core.records.results import TaskResult, WorkloadResult
-from pacenote._core.reports.figures import writable
-from pacenote._core.reports.rally_shapes import full_duration, timestamp
+from pacenote._core.reports.figures import moment, writable
+from pacenote._core.reports.workload_facts import full_duration
 from pacenote.exporter import Results
 
 
@@ -36,7 +36,7 @@ def _suite(run: Results) -> ElementTree.Element:
         skipped="0",
         tests=str(len(cases)),
         time=f"{task.updated_at - task.created_at:.2f}",
-        timestamp=timestamp(task.created_at),
+        timestamp=moment(task.created_at, "T"),
     )
     suite.extend(cases)
     return suite
@@ -51,7 +51,7 @@ def _case(result: WorkloadResult, task: TaskResult) -> ElementTree.Element:
         id=result.uuid,
         name=name if title in ("", result.workload.scenario) else f"{name} ({title})",
         time=f"{full_duration(result):.2f}",
-        timestamp=timestamp(result.started_at or task.created_at),
+        timestamp=moment(result.started_at or task.created_at, "T"),
     )
     if not result.passed:
         details = [each.detail for each in result.criteria if not each.success]

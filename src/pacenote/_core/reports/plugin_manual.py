@@ -19,7 +19,7 @@ from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 
 
-class Page(msgspec.Struct, frozen=True, kw_only=True):
+class PluginPage(msgspec.Struct, frozen=True, kw_only=True):
     name: str
     platform: str
     kind: str
@@ -48,7 +48,7 @@ def input_of(cls: type[Plugin]) -> tuple[str, Any]:
     return "Config", getattr(cls, "CONFIG_SCHEMA", None)
 
 
-def page_of(cls: type[Plugin]) -> Page:
+def page_of(cls: type[Plugin]) -> PluginPage:
     info = cls.get_info()
     facts = dict(_facts(cls))
     try:
@@ -64,7 +64,7 @@ def page_of(cls: type[Plugin]) -> Page:
         takes = "Parameters"
         keys = [schema.Row(name, "", description=text) for name, text in documented.items()]
     words = schema.describe_schema(found) if found else ""
-    return Page(
+    return PluginPage(
         name=info["name"],
         platform=info["platform"],
         kind=cls.KIND,
@@ -79,13 +79,13 @@ def page_of(cls: type[Plugin]) -> Page:
     )
 
 
-def presence(row: schema.Row) -> str:
+def required_or_default(row: schema.Row) -> str:
     return "required" if row.required else f"default {row.default}" if row.default else ""
 
 
 def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
     """The reference, line by line."""
-    by_kind: defaultdict[str, list[Page]] = defaultdict(list)
+    by_kind: defaultdict[str, list[PluginPage]] = defaultdict(list)
     for page in map(page_of, plugins):
         by_kind[page.kind].append(page)
     first = ("scenario", "resource type", "context", "runner", "SLA")
@@ -100,7 +100,8 @@ def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
         yield f"\n## {name}"
         uses = Counter(page.name for page in by_kind[kind])
         for page in by_kind[kind]:
-            yield f"\n### {page.name}{f'@{page.platform}' * (uses[page.name] > 1)}"
+            suffix = f"@{page.platform}" if uses[page.name] > 1 else ""
+            yield f"\n### {page.name}{suffix}"
             yield from _entry(page)
     yield "\n## Not provided\n\nA task that names one of these is refused, with the reason.\n"
     yield "| Kind | Names | Reason |\n|---|---|---|"
@@ -113,7 +114,7 @@ def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
         yield _table_row(section, f"`{name}`", default, _prose(setting.description))
 
 
-def _entry(page: Page) -> Iterator[str]:
+def _entry(page: PluginPage) -> Iterator[str]:
     for text in filter(None, (page.title, page.description)):
         yield f"\n{_prose(text)}"
     facts = {"Platform": page.platform} if page.platform != "default" else {}

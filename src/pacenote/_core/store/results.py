@@ -36,7 +36,7 @@ LOG = logging.getLogger(__name__)
 _WORKLOAD_ID = "(SELECT id FROM workloads WHERE uuid = ?)"
 
 
-class Unreadable(StoreError):
+class UnreadableTask(StoreError):
     """One task's records cannot be read."""
 
     def __init__(self, uuid: str, reason: object) -> None:
@@ -69,7 +69,7 @@ class Store:
         tasks = [self._task(*row) for row in rows]
         for task in tasks:
             if task.unreadable:
-                LOG.warning("%s", Unreadable(task.uuid, task.unreadable))
+                LOG.warning("%s", UnreadableTask(task.uuid, task.unreadable))
         return tasks
 
     def task(self, uuid: str) -> TaskResult:
@@ -89,7 +89,7 @@ class Store:
         """The results of the task with that id, or of the only one whose id begins so."""
         task = self.task(uuid)
         if task.unreadable:
-            raise Unreadable(task.uuid, task.unreadable)
+            raise UnreadableTask(task.uuid, task.unreadable)
         return Run(self, task)
 
     def samples(self, workload: str, steps: Collection[int] | None = None) -> "Samples":
@@ -116,7 +116,7 @@ class Store:
                     except UNREADABLE as error:
                         sql = "SELECT task FROM workloads WHERE uuid = ?"
                         task = self.database.query(sql, workload)[0][0]
-                        raise Unreadable(task, error) from error
+                        raise UnreadableTask(task, error) from error
                     yield Batch(packed, traceback_of)
 
         return Samples(read, sum(counts.values()))
@@ -228,6 +228,10 @@ class Run:
         self.store = store
         self.task = task
 
+    def close(self) -> None:
+        """Release the store's connection, which the runs from one call share."""
+        self.store.close()
+
     @property
     def uuid(self) -> str:
         return self.task.uuid
@@ -244,7 +248,7 @@ class Run:
         try:
             results = [decode(row[0], WorkloadResult) for row in rows]
         except UNREADABLE as error:
-            raise Unreadable(self.uuid, error) from error
+            raise UnreadableTask(self.uuid, error) from error
         return [self._completed(result) for result in results]
 
     def samples(self, workload: WorkloadResult | int = 0, *, everything: bool = False) -> "Samples":

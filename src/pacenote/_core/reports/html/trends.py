@@ -10,7 +10,7 @@ from pacenote._core.reports.compare import matching
 from pacenote._core.reports.html.charts import Axis, Chart, Series, values
 from pacenote._core.reports.html.page import render
 from pacenote._core.reports.html.workload import state_of
-from pacenote._core.reports.rally_shapes import task_input
+from pacenote._core.reports.workload_facts import task_input
 from pacenote.exporter import Results
 
 _ACTIONS = 8

@@ -19,7 +19,7 @@ from pacenote._core.reports import figures, step_notes
 from pacenote._core.reports.html import plugin_charts
 from pacenote._core.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote._core.reports.html.timeline import Timeline
-from pacenote._core.reports.rally_shapes import task_input
+from pacenote._core.reports.workload_facts import task_input
 from pacenote._core.samples import Samples, summarize
 from pacenote.exporter import Results
 

@@ -14,12 +14,12 @@ from pacenote._core import masking
 from pacenote._core.records import results, task
 from pacenote._core.records.results import Criterion, LoadStep, Status, TaskResult, WorkloadResult
 from pacenote._core.records.schedule import Schedule
-from pacenote._core.reports import rally_records as rally
-from pacenote._core.reports.imported_samples import ImportedSamples, failure
-from pacenote._core.reports.rally_shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote._core.samples import Samples, summarize
 from pacenote._core.store import Store
 from pacenote._core.store.redaction import masked_entry, masked_task, masked_workload
+from pacenote.compat.reports import records
+from pacenote.compat.reports.iterations import ImportedSamples, failure
+from pacenote.compat.reports.shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote.errors import PacenoteError
 
 MAX_BYTES = 2 * 2**30
@@ -34,7 +34,7 @@ R = TypeVar("R", bound=msgspec.Struct)
 class FileRun:
     """A run that was read from a file. Its secrets are masked."""
 
-    def __init__(self, given: rally.Task, info: rally.Info) -> None:
+    def __init__(self, given: records.RallyTask, info: records.RallyInfo) -> None:
         self._own_fields = info.pacenote
         self._samples: dict[str, ImportedSamples] = {}
         self.workloads = [
@@ -42,12 +42,12 @@ class FileRun:
             for number, subtask in enumerate(given.subtasks)
             for position, each in enumerate(subtask.workloads)
         ]
-        self.task = self._own(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
+        self.task = self._with_own_fields(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
         return self._samples[workload.uuid].samples()
 
-    def save(self, store: Store, **changes: Any) -> str:
+    def save(self, store: Store, **changes: Any) -> TaskResult:
         """Store it, with those fields of its task changed. It keeps its id unless that is taken."""
         taken = store.status(self.task.uuid) is not None
         id_ = _uuid("" if taken else self.task.uuid)
@@ -64,10 +64,12 @@ class FileRun:
         except BaseException:
             store.delete(record.uuid)
             raise
-        return record.uuid
+        return record
 
-    def _workload(self, given: rally.Workload, subtask: int, position: int) -> WorkloadResult:
-        written = _written(given)
+    def _workload(
+        self, given: records.RallyWorkload, subtask: int, position: int
+    ) -> WorkloadResult:
+        written = _workload_input(given)
         result = WorkloadResult(
             uuid=_uuid("" if given.uuid in self._samples else given.uuid),
             subtask=subtask,
@@ -80,7 +82,7 @@ class FileRun:
             ),
         )
         try:
-            own = self._own(result, given.uuid, OWN_WORKLOAD_FIELDS)
+            own = self._with_own_fields(result, given.uuid, OWN_WORKLOAD_FIELDS)
             if (given.total_iteration_count or 0) > len(given.data):
                 raise msgspec.ValidationError(
                     f"it has {len(given.data)} of its {given.total_iteration_count} iterations"
@@ -115,7 +117,7 @@ class FileRun:
             own = replace(own, steps=(*own.steps, only))
         return _masked(replace(own, summary=summary, criteria=criteria))
 
-    def _own(self, record: R, id_: str, names: tuple[str, ...]) -> R:
+    def _with_own_fields(self, record: R, id_: str, names: tuple[str, ...]) -> R:
         """The record, with the fields that only our own exports have."""
         given = self._own_fields.get(id_, {})
         fields = {name: given[name] for name in names if name in given}
@@ -155,20 +157,21 @@ def read_runs(name: str) -> list[FileRun]:
     return runs
 
 
-def _report(data: bytes) -> rally.Report:
+def _report(data: bytes) -> records.RallyReport:
     try:
         msgspec.json.decode(data, type=msgspec.Raw)
     except msgspec.DecodeError:
         # Rally can write a bare Infinity. The slower parser reads that, and locates any mistake.
         data = json.dumps(json.loads(data, parse_constant=lambda name: None)).encode()
-    found: Any = msgspec.json.decode(data, type=rally.Report | list[rally.OldWorkload])
-    if isinstance(found, rally.Report):
+    found: Any = msgspec.json.decode(data, type=records.RallyReport | list[records.OldWorkload])
+    if isinstance(found, records.RallyReport):
         return found
     subtasks = [each.as_subtask() for each in found]
-    return rally.Report(tasks=[rally.Task(subtasks=subtasks, status="finished")] * bool(subtasks))
+    tasks = [records.RallyTask(subtasks=subtasks, status="finished")] if subtasks else []
+    return records.RallyReport(tasks=tasks)
 
 
-def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
+def _task(given: records.RallyTask, workloads: list[WorkloadResult]) -> TaskResult:
     status = _ENDED.get(given.status, "crashed")
     starts = [each.started_at for each in workloads if each.started_at]
     ends = [each.finished_at for each in workloads]
@@ -198,7 +201,7 @@ def _task(given: rally.Task, workloads: list[WorkloadResult]) -> TaskResult:
     return masked_task(record, {each.workload.scenario for each in workloads})
 
 
-def _written(given: rally.Workload) -> task.Workload:
+def _workload_input(given: records.RallyWorkload) -> task.Workload:
     ((scenario, args),) = given.scenario.items()
     ((runner, config),) = given.runner.items()
     written = task.Workload(
@@ -226,7 +229,7 @@ def _written(given: rally.Workload) -> task.Workload:
     return masked_workload(written)
 
 
-def _criteria(given: rally.Workload) -> tuple[Criterion, ...]:
+def _criteria(given: records.RallyWorkload) -> tuple[Criterion, ...]:
     criteria = [
         Criterion(name=each.criterion, success=each.success, detail=each.detail)
         for each in given.sla_results.get("sla", ())
@@ -240,8 +243,8 @@ def _criteria(given: rally.Workload) -> tuple[Criterion, ...]:
     return tuple(criteria)
 
 
-def _context(given: rally.Context) -> results.ContextResult:
-    def phase(each: rally.Phase) -> results.Phase:
+def _context(given: records.RallyContext) -> results.ContextResult:
+    def phase(each: records.RallyPhase) -> results.Phase:
         return results.Phase(
             started_at=each.started_at or 0.0,
             finished_at=each.finished_at or each.started_at or 0.0,
@@ -257,7 +260,7 @@ def _context(given: rally.Context) -> results.ContextResult:
     )
 
 
-def _hook_run(given: rally.HookRun) -> results.HookRun:
+def _hook_run(given: records.RallyHookRun) -> results.HookRun:
     error = given.error
     return results.HookRun(
         status=given.status,

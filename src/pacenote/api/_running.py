@@ -1,13 +1,4 @@
-"""Run tasks and read their results from Python.
-
-::
-
-    from pacenote import api
-
-    run = api.run_task("task.yaml", args={"times": 100})
-    print(run.passed, run.workloads[0].summary.duration.p95)
-    seconds = run.samples(0).column("duration")  # a NumPy array
-"""
+"""Checking and running tasks."""
 
 import os
 import random
@@ -15,50 +6,34 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import TYPE_CHECKING, Any
 
-from pacenote import settings
-from pacenote._core import discovery, masking
+from pacenote._core import masking
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.refusal import store_refusal
+from pacenote._core.engine.restarting import Restart, task_of
 from pacenote._core.records.task import Task
 from pacenote._core.store import Envs, Run, Store
-from pacenote.errors import Interrupted, NotFound, PacenoteError
+from pacenote.api._installation import PathLike, load_plugins
+from pacenote.api._unknown_settings import warn_of_unknown_settings
+from pacenote.errors import Interrupted, PacenoteError
 
 if TYPE_CHECKING:
-    from datetime import timedelta
-
     from pacenote._core.engine.preflight import CheckedTask
-    from pacenote._core.records.cleanup import Sweep, TaskCleanup
-    from pacenote._core.records.results import TaskResult
     from pacenote._core.workers.backend import Backend
 
-__all__ = [
-    "Control",
-    "Observer",
-    "Run",
-    "check_task",
-    "clean_up",
-    "list_tasks",
-    "load_plugins",
-    "load_run",
-    "run_task",
-    "store_refusal",
-    "sweep",
-]
-
-PathLike = str | os.PathLike[str]
-TaskSource = PathLike | Mapping[str, Any] | Task
-"""A task file, "-" for standard input, a task as plain data, or one that is loaded."""
+TaskSource = PathLike | Mapping[str, Any] | Task | Restart
+"""A task file, "-" for standard input, a task as plain data, or one that is loaded or stored."""
 EnvSource = str | Mapping[str, Any] | None
 """A stored env's name, a spec to use without storing it, or None for the usual choice."""
 
 _ABORTED_EARLY = "The task was aborted before it started."
 
 
-def load_plugins(*paths: PathLike) -> None:
-    """Import the user's plugin folders, and the plugin files at or below ``paths``."""
-    discovery.load_user_folders(settings.home() / "plugins")
-    discovery.load_paths(paths)
+def template_args(text: str | None = None, file: str | None = None) -> dict[str, Any]:
+    """A template's variables from JSON, YAML or ``a=1,b=x``. Those of ``text`` win."""
+    from pacenote._core import taskfile
+
+    return taskfile.template_args(text, file)
 
 
 @masking.new_run()
@@ -90,6 +65,8 @@ def _check(
     load_plugins()
     if isinstance(task, Mapping):
         task = taskfile.from_mapping(task)
+    elif isinstance(task, Restart):
+        task = task_of(task)
     elif not isinstance(task, Task):
         task = taskfile.load(task, args)
     try:
@@ -97,6 +74,8 @@ def _check(
     except SystemExit as leaving:  # its code must not pass for the task's verdict
         message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
         raise PacenoteError(message) from leaving
+    finally:
+        warn_of_unknown_settings()  # by now the task's plugins have declared theirs
 
 
 @masking.new_run()
@@ -141,9 +120,13 @@ def run_task(
             pool.backend.connect()
         except (Exception, Interrupted) as error:
             reason = error if isinstance(error, Exception) else PacenoteError(_ABORTED_EARLY)
-            source = os.fspath(task) if isinstance(task, str | os.PathLike) else ""
-            name = env if isinstance(env, str) else None
-            if refused := store_refusal(reason, source=source, tags=tags, env=name):
+            if refused := store_refusal(
+                reason,
+                source=os.fspath(task) if isinstance(task, str | os.PathLike) else "",
+                tags=tags,
+                env=env if isinstance(env, str) else None,
+                restart_of=task.run.uuid if isinstance(task, Restart) else "",
+            ):
                 display.task_refused(refused)
             raise reason from reason.__cause__
         if ray is None:
@@ -165,71 +148,21 @@ def run_task(
     return store.run(uuid)
 
 
-def load_run(uuid: str | None = None) -> Run:
-    """A stored run, by its id or the start of it. By default the latest."""
-    store = Store()
-    if uuid is None:
-        tasks = store.tasks()
-        if not tasks:
-            raise NotFound("No task has been run yet.")
-        uuid = tasks[-1].uuid
-    return store.run(uuid)
+def restart_task(
+    uuid: str, *, scenarios: Iterable[str] = (), same_plugins: bool = True, **options: Any
+) -> Run:
+    """Run a stored task again, as a new one. ``options`` are those of ``run_task``.
 
-
-def list_tasks() -> list["TaskResult"]:
-    """Every stored task, oldest first."""
-    with Store() as store:
-        return store.tasks()
-
-
-@masking.new_run()
-def clean_up(
-    uuid: str | None = None,
-    *,
-    env: EnvSource = None,
-    dry_run: bool = False,
-    observer: Observer | None = None,
-) -> list["TaskCleanup"]:
-    """Delete what one task, or every task that has ended, left in its ledger."""
-    from pacenote._core.engine import recovery
-
-    masking.collect_variables(os.environ)
-    load_plugins()
-    with Store() as store:
-        tasks = [store.task(uuid)] if uuid else recovery.unfinished(store)
-        return [
-            recovery.clean_up(store, task, env=env, dry_run=dry_run, observer=observer)
-            for task in tasks
-        ]
-
-
-def sweep(
-    *,
-    task: str | None = None,
-    older_than: "str | float | timedelta | None" = None,
-    env: EnvSource = None,
-    delete: bool = False,
-    observer: Observer | None = None,
-) -> "Sweep":
-    """Find what tasks have left on an env's platforms, without their ledgers.
-
-    :param task: only this one, by its id or at least eight characters of it
-    :param older_than: spare tasks that have made anything since; in seconds, or as in "6h"
-    :param delete: needs ``task`` or ``older_than``, since other machines may have runs under way
+    :param scenarios: run only the workloads of these
+    :param same_plugins: first import the plugin files that it ran with, if they still exist
     """
-    from pacenote._core.engine import sweeping
-
-    masking.collect_variables(os.environ)
-    load_plugins()
-    with Store() as store, ExitStack() as undo:
-        return sweeping.sweep(
-            store,
-            sweeping.env_to_sweep(store, env, undo),
-            task=task,
-            older_than=older_than,
-            delete=delete,
-            observer=observer or Observer(),
-        )
+    with Store() as store:
+        run = store.run(uuid)
+        while run.task.restart_of:  # a restart that was refused stands for the task that it named
+            run = store.run(run.task.restart_of)
+        if same_plugins:
+            load_plugins(*filter(os.path.isfile, run.task.plugin_files))
+        return run_task(Restart(run, tuple(scenarios)), **options)
 
 
 def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend":

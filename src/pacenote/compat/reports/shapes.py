@@ -16,6 +16,7 @@ from pacenote._core.records.results import (
     Summary,
     WorkloadResult,
 )
+from pacenote._core.reports.workload_facts import full_duration, task_input
 from pacenote.exporter import Results
 
 Shape = dict[str, Any]
@@ -34,13 +35,6 @@ OLD_TIME_FORMAT = "%Y-%d-%mT%H:%M:%S"
 
 def timestamp(moment: float, layout: str = TIME_FORMAT) -> str:
     return time.strftime(layout, time.gmtime(moment))
-
-
-def full_duration(result: WorkloadResult) -> float:
-    """From the first context to the end of the cleanup, or to the last sample of a crash."""
-    summary = result.summary or Summary()
-    end = result.finished_at or summary.started_at + summary.seconds
-    return max(end - result.started_at, 0.0)
 
 
 def task_shape(run: Results, data_of: DataOf) -> Shape:
@@ -163,27 +157,6 @@ def for_exporters(run: Results) -> Shape:
                 for key in ("action", "trigger"):
                     hook["config"][key] = list(hook["config"][key].popitem())
     return task
-
-
-def task_input(result: WorkloadResult) -> Shape:
-    """The workload as a task file of format 2 states it."""
-    written = result.workload
-    return {
-        "description": written.description,
-        "scenario": {written.scenario: written.args},
-        "runner": {written.runner: written.runner_config},
-        "contexts": written.contexts,
-        "sla": written.sla,
-        "hooks": [
-            {
-                "action": {hook.action: hook.action_config},
-                "trigger": {hook.trigger: hook.trigger_config},
-                "description": hook.description,
-                **({} if hook.required else {"required": False}),
-            }
-            for hook in written.hooks
-        ],
-    }
 
 
 def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:

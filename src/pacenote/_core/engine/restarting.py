@@ -12,7 +12,7 @@ from pacenote._core.store import Run
 from pacenote.errors import KeyPath, PacenoteError, format_path, suggest
 
 
-class _Stored(Origin):
+class _StoredOrigin(Origin):
     def __init__(self, workload: Workload) -> None:
         self._scenario = workload.scenario
 
@@ -20,8 +20,14 @@ class _Stored(Origin):
         return f"{self._scenario}: {format_path(path)}".removesuffix(": ")
 
 
-def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
-    """With only the workloads of ``scenarios``, if any are named."""
+class Restart(msgspec.Struct, frozen=True):
+    run: Run
+    scenarios: Collection[str]
+    """Only their workloads are run again, if any are named."""
+
+
+def task_of(restart: Restart) -> Task:
+    run, scenarios = restart.run, restart.scenarios
     if not run.workloads:
         raise PacenoteError(
             f"Task {run.uuid} has no workloads to run again.",
@@ -34,9 +40,10 @@ def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
             raise PacenoteError(message, hint=suggest(name, known))
     chosen = [each for each in run.workloads if each.workload.scenario in (scenarios or known)]
     for result in chosen:
-        for path in _masked(msgspec.to_builtins(result.workload), ()):
+        for path in _masked_paths(msgspec.to_builtins(result.workload), ()):
+            where = _StoredOrigin(result.workload).locate(path)
             raise PacenoteError(
-                f"Task {run.uuid} cannot be restarted: {_Stored(result.workload).locate(path)} "
+                f"Task {run.uuid} cannot be restarted: {where} "
                 "held a secret, and secrets are not stored.",
                 hint=f"Run {run.task.source or 'its file'} again with 'task start'.",
             )
@@ -47,7 +54,7 @@ def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
             Subtask(
                 title=info.title,
                 workloads=workloads,
-                origins=tuple(map(_Stored, workloads)),
+                origins=tuple(map(_StoredOrigin, workloads)),
                 description=info.description,
                 tags=info.tags,
                 group=info.group,
@@ -64,10 +71,10 @@ def task_of(run: Run, scenarios: Collection[str] = ()) -> Task:
     )
 
 
-def _masked(value: Any, path: KeyPath) -> Iterator[KeyPath]:
+def _masked_paths(value: Any, path: KeyPath) -> Iterator[KeyPath]:
     if isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _masked(item, (*path, key))
+            yield from _masked_paths(item, (*path, key))
     elif isinstance(value, str) and MASK in value and not _is_description(path):
         yield path
 

@@ -1,17 +1,16 @@
 """The ``task`` commands that read or change stored runs."""
 
 import sys
-import time
 from typing import Any
 
 import click
 
+from pacenote import api
 from pacenote._core.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
 from pacenote._core.reports import figures
-from pacenote._core.store import Envs, Run, Store
 from pacenote.cli import logs, options, outcome
 from pacenote.cli.layout import boxed
-from pacenote.cli.options import Command, Several
+from pacenote.cli.parsing import Command, ListOption
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 
@@ -32,7 +31,9 @@ _HIGHEST_EXIT_CODE = 255
     metavar="STATUS",
     help="Only those that are running, finished, aborted or crashed.",
 )
-@click.option("--tag", "tags", cls=Several, metavar="TAG...", help="Only those with one of these.")
+@click.option(
+    "--tag", "tags", cls=ListOption, metavar="TAG...", help="Only those with one of these."
+)
 @click.option("--uuids-only", is_flag=True, help="Print one id on each line.")
 @options.as_json
 def list_(
@@ -44,13 +45,9 @@ def list_(
     as_json: bool,
 ) -> None:
     """List the stored tasks, oldest first."""
-    matching = [
-        task
-        for task in Store().tasks()
-        if status in (None, task.status) and not (tags and set(tags).isdisjoint(task.tags))
-    ]
-    name = None if all_envs else env or Envs().default("env")
-    chosen = Envs().get(name).uuid if name else None
+    matching = api.list_tasks(status=status, tags=tags)
+    name = None if all_envs else env or api.current_env()
+    chosen = api.get_env(name).uuid if name else None
     tasks = [task for task in matching if chosen in (None, task.env_uuid)]
     if as_json:
         echo_json([_task_data(task) for task in tasks])
@@ -73,7 +70,7 @@ def list_(
 @options.as_json
 def status(uuid: str, as_json: bool) -> None:
     """Print a task's status."""
-    task = Store().run(uuid).task
+    task = api.load_run(uuid).task
     if as_json:
         echo_json(_task_data(task))
     else:
@@ -85,7 +82,7 @@ def status(uuid: str, as_json: bool) -> None:
 @click.option(
     "--filter-by",
     "filters",
-    cls=Several,
+    cls=ListOption,
     metavar="FILTER...",
     help="sla-failures, or scenario=NAME[,NAME].",
 )
@@ -96,7 +93,7 @@ def detailed(
     uuid: str, filters: tuple[str, ...], iterations_data: bool, tracebacks: bool, as_json: bool
 ) -> None:
     """Show a task's input and results in full, even while it runs."""
-    run = Store().run(uuid)
+    run = api.load_run(uuid)
     numbered = _filtered(run.workloads, filters)
     if as_json:
         workloads = [result for _, result in numbered]
@@ -120,7 +117,7 @@ def detailed(
 @options.as_json
 def sla_check(uuid: str, as_json: bool) -> None:
     """List a task's criteria. Exits with the number that failed."""
-    run = Store().run(uuid)
+    run = api.load_run(uuid)
     rows = [
         [result.workload.scenario, result.position, each.name, each.success, each.detail]
         for result in run.workloads
@@ -147,9 +144,8 @@ def sla_check(uuid: str, as_json: bool) -> None:
 @options.task_id
 def use(uuid: str) -> None:
     """Make a task the current one. Commands take it when none is named."""
-    run = Store().run(uuid)
-    Envs().set_default("task", run.uuid)
-    echo(f"Using task: {run.uuid}")
+    api.use_task(uuid)
+    echo(f"Using task: {api.get_task(uuid).uuid}")
 
 
 @click.command()
@@ -157,16 +153,11 @@ def use(uuid: str) -> None:
 @click.option("--soft", is_flag=True, help="Let the workloads under way finish first.")
 def abort(uuid: str, soft: bool) -> None:
     """Stop a running task, and wait for its cleanup."""
-    store = Store()
-    task = store.run(uuid).task
-    if not store.is_live(task.uuid):
-        raise PacenoteError(f"Task {task.uuid} is not running: its status is {task.status}.")
-    _stop(store, task.uuid, soft=soft)
-    echo(outcome.status_line(store.run(task.uuid).task))
+    echo(outcome.status_line(api.abort_task(uuid, soft=soft)))
 
 
 @click.command(cls=Command)
-@options.task_ids(current=False)
+@options.task_ids
 @click.option("--env", "--deployment", "env", metavar="NAME", help="Use this env's credentials.")
 @click.option("--dry-run", is_flag=True, help="List what is left, and delete nothing.")
 @click.option("--forget", is_flag=True, help="Give up on what still cannot be deleted.")
@@ -177,52 +168,40 @@ def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_j
     With no id, those of every task that has ended. Exits with 1 if anything is still left, or if
     a task that is named was imported without finishing its cleanup.
     """
-    from pacenote._core.engine import recovery
-    from pacenote.cli import cleanups
+    from pacenote.cli import cleanup_output
 
     if forget and (dry_run or not uuids):
         raise click.UsageError("--forget needs a task's id, and no --dry-run.")
-    store = Store()
-    tasks = [store.task(uuid) for uuid in uuids] or recovery.unfinished(store)
-    done = cleanups.clean_up(store, tasks, env=env and Envs().get(env).uuid, dry_run=dry_run)
+    options.load_plugins()
+    with cleanup_output.CleanupDisplay() as display:
+        done = api.clean_up(*uuids, env=env, dry_run=dry_run, forget=forget, observer=display)
     if as_json:
-        echo_json(cleanups.cleanup_data(done))
+        echo_json(cleanup_output.cleanup_data(done))
     else:
-        show(cleanups.cleanup_lines(done, dry_run=dry_run))
-    left = [leftover.entry for each in done for leftover in each.leftovers]
+        show(cleanup_output.cleanup_lines(done, dry_run=dry_run))
+    left = any(each.leftovers for each in done)
     if forget and left:
-        store.ledger.erase_all(entry.key for entry in left)
         echo("The ledger has forgotten those. Delete by hand any that exist.", err=True)
     elif not dry_run and (left or (uuids and any(each.no_ledger for each in done))):
         sys.exit(1)
 
 
 @click.command(cls=Command)
-@options.task_ids(current=False)
+@options.task_ids
 @click.option("--force", is_flag=True, help="Abort a running task first.")
 def delete(uuids: list[str], force: bool) -> None:
     """Delete tasks and their results. One that left resources behind is kept."""
     if not uuids:
         raise click.UsageError("Name the tasks to delete.")
-    store, refusals = Store(), []
-    for uuid in dict.fromkeys([store.task(uuid).uuid for uuid in uuids]):
-        if force:
-            _stop(store, uuid, soft=False)
+    errors = []
+    for uuid in dict.fromkeys([api.get_task(uuid).uuid for uuid in uuids]):
         try:
-            store.delete(uuid)
+            api.delete_task(uuid, force=force)
+            echo(f"Deleted task {uuid}")
         except PacenoteError as error:
-            refusals.append(str(error))
-            continue
-        Envs().forget_default("task", uuid)
-        echo(f"Deleted task {uuid}")
-    if refusals:
-        raise PacenoteError("\n".join(refusals))
-
-
-def _stop(store: Store, uuid: str, *, soft: bool) -> None:
-    store.request_abort(uuid, soft=soft)
-    while store.is_live(uuid):
-        time.sleep(0.05)
+            errors.append(str(error))
+    if errors:
+        raise PacenoteError("\n".join(errors))
 
 
 def _task_row(task: TaskResult) -> list[str]:
@@ -273,7 +252,7 @@ def _filtered(
     ]
 
 
-def _show_iterations(run: Run, result: WorkloadResult) -> None:
+def _show_iterations(run: api.Run, result: WorkloadResult) -> None:
     from pacenote._core.reports import action_columns
 
     samples, ran = run.samples(result), result.summary.actions if result.summary else ()
@@ -293,7 +272,8 @@ def _show_iterations(run: Run, result: WorkloadResult) -> None:
             rows.append([number, f"{total:.6f}", *times])
     rows.sort(key=lambda row: row[0])
     echo()
-    boxed(("iteration", "duration", *(path[0] for path in paths), *["others"] * bool(others)), rows)
+    header = ["iteration", "duration", *(path[0] for path in paths)]
+    boxed([*header, "others"] if others else header, rows)
 
 
 COMMANDS = {

@@ -15,73 +15,73 @@ Named = Annotated[dict[str, Any], msgspec.Meta(min_length=1, max_length=1)]
 NamedConfig = Annotated[dict[str, dict[str, Any] | None], msgspec.Meta(min_length=1, max_length=1)]
 
 
-class Action(msgspec.Struct, frozen=True, gc=False):
+class RallyAction(msgspec.Struct, frozen=True, gc=False):
     name: str
     started_at: Moment
     finished_at: Moment | None = None
     failed: bool = False
-    children: list["Action"] = []
+    children: list["RallyAction"] = []
 
 
-class Output(msgspec.Struct, frozen=True, gc=False):
+class RallyOutput(msgspec.Struct, frozen=True, gc=False):
     additive: list[dict[str, Any]] = []
     complete: list[dict[str, Any]] = []
 
 
-class Iteration(msgspec.Struct, frozen=True, gc=False):
+class RallyIteration(msgspec.Struct, frozen=True, gc=False):
     timestamp: Moment
     duration: Seconds
     error: list[str | None] | None
     idle_duration: Seconds = 0.0
     latency: Seconds = 0.0
     iteration: Annotated[int, msgspec.Meta(ge=0, le=2**50)] = 0
-    output: Output | None = None
-    atomic_actions: list[Action] | dict[str, Seconds | None] = []
+    output: RallyOutput | None = None
+    atomic_actions: list[RallyAction] | dict[str, Seconds | None] = []
     """The old shape has only the seconds of each."""
 
 
-class Criterion(Record, frozen=True, kw_only=True):
+class RallyCriterion(Record, frozen=True, kw_only=True):
     criterion: str
     success: bool
     detail: str = ""
 
 
-class Phase(Record, frozen=True, kw_only=True):
+class RallyPhase(Record, frozen=True, kw_only=True):
     started_at: Moment | None = None
     finished_at: Moment | None = None
-    atomic_actions: list[Action] | None = None
+    atomic_actions: list[RallyAction] | None = None
     error: list[str | None] | None = None
 
 
-class Context(Record, frozen=True, kw_only=True):
+class RallyContext(Record, frozen=True, kw_only=True):
     plugin_name: str
     plugin_cfg: Any = None
-    setup: Phase = Phase()
-    cleanup: Phase = Phase()
+    setup: RallyPhase = RallyPhase()
+    cleanup: RallyPhase = RallyPhase()
 
 
-class HookRun(Record, frozen=True, kw_only=True):
+class RallyHookRun(Record, frozen=True, kw_only=True):
     status: str
     started_at: Moment
     finished_at: Moment
     triggered_by: dict[str, Any] = {}
     error: dict[str, str | None] | None = None
-    output: Output | None = None
+    output: RallyOutput | None = None
 
 
-class HookConfig(Record, frozen=True, kw_only=True):
+class RallyHookConfig(Record, frozen=True, kw_only=True):
     action: Named
     trigger: Named
     description: str | None = None
     required: bool = True
 
 
-class Hook(Record, frozen=True, kw_only=True):
-    config: HookConfig
-    results: list[HookRun] = []
+class RallyHook(Record, frozen=True, kw_only=True):
+    config: RallyHookConfig
+    results: list[RallyHookRun] = []
 
 
-class Workload(Record, frozen=True, kw_only=True):
+class RallyWorkload(Record, frozen=True, kw_only=True):
     scenario: NamedConfig
     runner: NamedConfig
     data: list[msgspec.Raw]
@@ -89,25 +89,25 @@ class Workload(Record, frozen=True, kw_only=True):
     uuid: str = ""
     description: str | None = None
     contexts: dict[str, Any] = {}
-    contexts_results: list[Context] = []
-    hooks: list[Hook] = []
+    contexts_results: list[RallyContext] = []
+    hooks: list[RallyHook] = []
     sla: dict[str, Any] = {}
-    sla_results: dict[str, list[Criterion]]
+    sla_results: dict[str, list[RallyCriterion]]
     pass_sla: bool | None = None
     total_iteration_count: int | None = None
     full_duration: Seconds | None = None
     created_at: datetime | None = None
 
 
-class Subtask(Record, frozen=True, kw_only=True):
-    workloads: list[Workload]
+class RallySubtask(Record, frozen=True, kw_only=True):
+    workloads: list[RallyWorkload]
     uuid: str = ""
     title: str | None = None
     description: str | None = None
 
 
-class Task(Record, frozen=True, kw_only=True):
-    subtasks: list[Subtask]
+class RallyTask(Record, frozen=True, kw_only=True):
+    subtasks: list[RallySubtask]
     status: str
     uuid: str = ""
     title: str | None = None
@@ -120,14 +120,14 @@ class Task(Record, frozen=True, kw_only=True):
     updated_at: datetime | None = None
 
 
-class Info(Record, frozen=True, kw_only=True):
+class RallyInfo(Record, frozen=True, kw_only=True):
     pacenote: dict[str, dict[str, Any]] = {}
     """More fields of tasks and workloads, by id, which only our own exports have."""
 
 
-class Report(Record, frozen=True, kw_only=True):
-    tasks: list[Task]
-    info: Info = Info()
+class RallyReport(Record, frozen=True, kw_only=True):
+    tasks: list[RallyTask]
+    info: RallyInfo = RallyInfo()
 
 
 class OldTrigger(Record, frozen=True, kw_only=True):
@@ -142,7 +142,7 @@ class OldHookConfig(OldTrigger, frozen=True, kw_only=True):
 
 class OldHook(Record, frozen=True, kw_only=True):
     config: OldHookConfig
-    results: list[HookRun] = []
+    results: list[RallyHookRun] = []
 
 
 class OldInput(Record, frozen=True, kw_only=True):
@@ -161,16 +161,16 @@ class OldKey(Record, frozen=True, kw_only=True):
 class OldWorkload(Record, frozen=True, kw_only=True):
     key: OldKey
     result: list[msgspec.Raw]
-    sla: list[Criterion]
+    sla: list[RallyCriterion]
     hooks: list[OldHook] = []
     full_duration: Seconds | None = None
 
-    def as_subtask(self) -> Subtask:
+    def as_subtask(self) -> RallySubtask:
         written = self.key.kw
         runner = dict(written.runner)
         hooks = [
-            Hook(
-                config=HookConfig(
+            RallyHook(
+                config=RallyHookConfig(
                     action={each.config.name: each.config.args},
                     trigger={each.config.trigger.name: each.config.trigger.args},
                     description=each.config.description,
@@ -179,7 +179,7 @@ class OldWorkload(Record, frozen=True, kw_only=True):
             )
             for each in self.hooks
         ]
-        workload = Workload(
+        workload = RallyWorkload(
             scenario={self.key.name: written.args},
             runner={str(runner.pop("type", "serial")): runner},
             data=self.result,
@@ -190,4 +190,4 @@ class OldWorkload(Record, frozen=True, kw_only=True):
             sla_results={"sla": self.sla},
             full_duration=self.full_duration,
         )
-        return Subtask(workloads=[workload], title=self.key.name)
+        return RallySubtask(workloads=[workload], title=self.key.name)

@@ -10,7 +10,8 @@ import msgspec
 import pacenote
 from pacenote._core.records.results import WorkloadResult
 from pacenote._core.reports.ordering import by_start
-from pacenote._core.reports.rally_shapes import (
+from pacenote._core.samples import Batch, Samples
+from pacenote.compat.reports.shapes import (
     Shape,
     old_iteration,
     old_shape,
@@ -18,14 +19,13 @@ from pacenote._core.reports.rally_shapes import (
     task_shape,
     timestamp,
 )
-from pacenote._core.samples import Batch, Samples
 from pacenote.exporter import Results
 
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
 
 
 def json_report(runs: Sequence[Results]) -> Iterator[bytes]:
-    gaps = _Gaps()
+    placeholders = _Placeholders()
     info = {
         "rally_version": f"pacenote {pacenote.__version__}",
         "generated_at": timestamp(time.time()),
@@ -33,31 +33,33 @@ def json_report(runs: Sequence[Results]) -> Iterator[bytes]:
         # Here, because Rally refuses a task or a workload with a key that it does not know.
         "pacenote": dict(pair for run in runs for pair in own_fields(run)),
     }
-    tasks = [task_shape(run, gaps.opener(run)) for run in runs]
-    return gaps.filled({"info": info, "tasks": tasks}, lambda iteration: iteration)
+    tasks = [task_shape(run, placeholders.adder(run)) for run in runs]
+    return placeholders.filled({"info": info, "tasks": tasks}, lambda iteration: iteration)
 
 
 def old_results(runs: Sequence[Results]) -> Iterator[bytes]:
-    gaps = _Gaps()
+    placeholders = _Placeholders()
     entries = [
-        old_shape(run, result, gaps.opener(run)(result)) for run in runs for result in run.workloads
+        old_shape(run, result, placeholders.adder(run)(result))
+        for run in runs
+        for result in run.workloads
     ]
-    return gaps.filled(entries, old_iteration)
+    return placeholders.filled(entries, old_iteration)
 
 
-class _Gaps:
+class _Placeholders:
     """The places in a document where iterations go, which are filled as it is written."""
 
     def __init__(self) -> None:
         self._mark = os.urandom(16).hex()
         self._samples: list[Samples] = []
 
-    def opener(self, run: Results) -> Callable[[WorkloadResult], str]:
-        def open_gap(result: WorkloadResult) -> str:
+    def adder(self, run: Results) -> Callable[[WorkloadResult], str]:
+        def add(result: WorkloadResult) -> str:
             self._samples.append(run.samples(result))
             return self._mark
 
-        return open_gap
+        return add
 
     def filled(self, document: Any, reshape: Callable[[Shape], Shape]) -> Iterator[bytes]:
         def lines(batch: Batch) -> Iterator[bytes]:

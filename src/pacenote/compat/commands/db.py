@@ -2,13 +2,12 @@
 
 import click
 
-from pacenote import settings
 from pacenote._core.store import Envs, Store
 from pacenote._core.store.database import FORMAT
-from pacenote.cli.parsing import Group
+from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import echo
 
-group = Group("db", help="Look after the store. No set-up is needed before the first task.")
+group = CommandGroup("db", help="Look after the store. No set-up is needed before the first task.")
 COMMANDS = {"db": group}
 
 
@@ -34,7 +33,7 @@ def recreate() -> None:
         store.clear()
         for env in envs.all():
             envs.delete(env)
-        (settings.home() / "current-task").unlink(missing_ok=True)
+        envs.forget_default("task")
         echo(f"The store is empty: {store.database.path}")
 
 

@@ -11,16 +11,16 @@ import msgspec
 from pacenote._core import masking
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
-from pacenote._core.reports.rally_records import Action, Iteration
 from pacenote._core.samples import Batch, Samples
 from pacenote._core.samples.packing import Packed, pack
+from pacenote.compat.reports.records import RallyAction, RallyIteration
 
 _BATCH_ROWS = 10_000
 _ZERO = 1.0
 """Where a batch's clock starts. In ``Rows``, a time of 0 means that there is none."""
 _REPEAT = re.compile(r" \(\d+\)$")
 
-_decode = msgspec.json.Decoder(Iteration).decode
+_decode = msgspec.json.Decoder(RallyIteration).decode
 
 
 class ImportedSamples:
@@ -51,7 +51,7 @@ def failure(parts: Sequence[str | None]) -> Failure:
     return Failure(type=kind, message=masking.mask(message), traceback=masking.mask(traceback))
 
 
-def _decoded(data: Sequence[msgspec.Raw], before: int) -> Iterator[Iteration]:
+def _decoded(data: Sequence[msgspec.Raw], before: int) -> Iterator[RallyIteration]:
     for number, raw in enumerate(data, before + 1):
         try:
             yield _decode(raw)
@@ -59,13 +59,15 @@ def _decoded(data: Sequence[msgspec.Raw], before: int) -> Iterator[Iteration]:
             raise msgspec.ValidationError(f"iteration {number}: {error}") from None
 
 
-def _rows(iterations: list[Iteration], first_number: int, zero_at: float) -> Rows:
+def _rows(iterations: list[RallyIteration], first_number: int, zero_at: float) -> Rows:
     times, pauses = array("d"), array("d")
     calls: defaultdict[tuple[str, ...], array[float]] = defaultdict(lambda: array("d"))
     errors, outputs = [], []
     failure_of, masked_name = functools.cache(failure), functools.cache(masking.mask_name)
 
-    def add(row: int, started_at: float, actions: list[Action], above: tuple[str, ...]) -> None:
+    def add(
+        row: int, started_at: float, actions: list[RallyAction], above: tuple[str, ...]
+    ) -> None:
         for action in actions:
             path = (*above, masked_name(action.name))
             seconds = max((action.finished_at or 0.0) - action.started_at, 0.0)
@@ -91,11 +93,11 @@ def _rows(iterations: list[Iteration], first_number: int, zero_at: float) -> Row
     return Rows(_ZERO, times.tobytes(), pauses.tobytes(), actions, errors, outputs)
 
 
-def _actions(iteration: Iteration) -> list[Action]:
+def _actions(iteration: RallyIteration) -> list[RallyAction]:
     if isinstance(iteration.atomic_actions, list):
         return iteration.atomic_actions
     actions, start = [], iteration.timestamp
     for name, seconds in iteration.atomic_actions.items():
-        actions.append(Action(_REPEAT.sub("", name), start, seconds and start + seconds))
+        actions.append(RallyAction(_REPEAT.sub("", name), start, seconds and start + seconds))
         start += seconds or 0.0
     return actions

@@ -1,0 +1,165 @@
+"""Turning results into reports, files and comparisons."""
+
+import logging
+import os
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from pacenote._core.records.results import TaskResult
+from pacenote._core.store import Envs, Run, Store
+from pacenote._core.store.results import UnreadableTask
+from pacenote.api._installation import PathLike
+from pacenote.errors import NotFound, PacenoteError, suggest
+
+if TYPE_CHECKING:
+    from pacenote._core.reports.compare.comparison import Comparison
+    from pacenote._core.reports.exporting import Exported
+    from pacenote.exporter import Results
+
+LOG = logging.getLogger(__name__)
+
+_KINDS_BY_ENDING = {".html": "html", ".htm": "html", ".json": "json"}
+
+
+def find_runs(
+    *names: PathLike, tags: Iterable[str] = (), env: str | None = None
+) -> "list[Results]":
+    """The runs that are named by id, tag or file, then those stored with all ``tags`` on ``env``.
+
+    With no argument, every stored run. Raises ``NotFound`` if a name or the filter finds none.
+    """
+    runs, wanted = _named(names, None), set(tags)
+    if names and not wanted and not env:
+        return runs
+    store, env_uuid = Store(), Envs().get(env).uuid if env else None
+    stored = [
+        Run(store, each) for each in _tagged(store, wanted) if env_uuid in (None, each.env_uuid)
+    ]
+    if readable := list(filter(_is_readable, stored)):
+        return [*runs, *readable]
+    found = "No stored task matches." if wanted or env else "No task has been run yet."
+    raise NotFound(found, hint="'task list' shows them all.")
+
+
+def export(
+    *runs: "Results | PathLike", kind: str = "html", to: PathLike | None = None
+) -> "Exported":
+    """Pass runs, or what ``find_runs`` finds for names, to an exporter.
+
+    :param kind: the exporter's name
+    :param to: a file, or what the exporter takes. Without it, the result has ``printed``
+    """
+    from pacenote._core.reports import exporting
+    from pacenote.exporter import StreamingExporter
+
+    if not runs:
+        raise PacenoteError("Name the runs to export.")
+    found, cls = _named(runs, to), exporting.find_exporter(kind)
+    destination = None if to is None else os.fspath(to)
+    if issubclass(cls, StreamingExporter):
+        return exporting.stream(cls, found, destination)
+    from pacenote.compat.reports.generating import generate
+
+    return generate(cls, found, destination)
+
+
+def compare(
+    base: "Results | PathLike",
+    new: "Results | PathLike",
+    *,
+    threshold: float = 0.1,
+    only: Iterable[str] = (),
+    to: PathLike | None = None,
+    kind: str | None = None,
+) -> "Comparison":
+    """Tell whether ``new`` is worse than ``base``. Each is a run, an id, a tag or a file.
+
+    :param threshold: the smallest change that matters, as a fraction
+    :param only: compare just the workloads that match one of these patterns
+    :param to: also write the comparison to this file
+    :param kind: the file's format, as for ``format_comparison``. By default its ending decides
+    """
+    from pacenote._core.reports.compare import comparison
+    from pacenote._core.reports.files import write_file
+
+    found = comparison.compare(_one_run(base, to), _one_run(new, to), threshold, only)
+    if to:
+        implied = _KINDS_BY_ENDING.get(os.path.splitext(to)[1].lower(), "markdown")
+        write_file(to, [format_comparison(found, kind or implied)])
+    return found
+
+
+def format_comparison(comparison: "Comparison", kind: str = "markdown") -> str:
+    """A comparison as ``markdown``, ``html`` or ``json``."""
+    if kind == "markdown":
+        from pacenote._core.reports.compare.text import markdown
+
+        return "".join(markdown(comparison))
+    if kind == "html":
+        from pacenote._core.reports.html.comparison import comparison_page
+
+        return "".join(comparison_page(comparison))
+    if kind == "json":
+        return msgspec.json.format(msgspec.json.encode(comparison), indent=4).decode() + "\n"
+    raise PacenoteError(f"A comparison has no format {kind!r}.", hint="Use markdown, html or json.")
+
+
+def _one_run(given: "Results | PathLike", to: PathLike | None) -> "Results":
+    runs = _named([given], to)
+    if len(runs) > 1:
+        raise PacenoteError(
+            f"{given} holds {len(runs)} tasks, and a comparison takes one on each side.",
+            hint="Import the file with 'task import', then name one of them by its id.",
+        )
+    return runs[0]
+
+
+def _named(given: "Iterable[Results | PathLike]", to: PathLike | None) -> "list[Results]":
+    """:param to: the file that will be written, which must not be one of those that are read"""
+    runs: list[Results] = []
+    store = None
+    for each in given:
+        if not isinstance(each, str | os.PathLike):
+            runs.append(each)
+        elif os.path.isfile(file := os.path.expanduser(each)):
+            from pacenote.compat.reports.reading import read_runs
+
+            if to and os.path.isfile(out := os.path.expanduser(to)) and os.path.samefile(file, out):
+                raise PacenoteError(f"Writing {to} would destroy the results that it holds.")
+            runs += read_runs(os.fspath(each))
+        else:
+            store = store or Store()
+            runs.append(_stored_run(store, os.fspath(each)))
+    return runs
+
+
+def _stored_run(store: Store, name: str) -> Run:
+    """The run with that id, or else the latest with that tag.
+
+    The start of an id comes last, so that a tag like ``1`` or ``base`` is never taken for one.
+    """
+    if store.status(name) is None and (tagged := _tagged(store, {name})):
+        return Run(store, tagged[-1])
+    try:
+        return store.run(name)
+    except NotFound as error:
+        nearest = suggest(name, {tag for task in store.tasks() for tag in task.tags})
+        raise NotFound(
+            f"{error.message} It is no tag or file either.", hint=nearest or error.hint
+        ) from None
+
+
+def _tagged(store: Store, tags: set[str]) -> list[TaskResult]:
+    tasks = sorted(store.tasks(), key=lambda task: task.created_at)
+    return [task for task in tasks if tags <= set(task.tags) and not task.unreadable]
+
+
+def _is_readable(run: Run) -> bool:
+    try:
+        _ = run.workloads
+    except UnreadableTask as error:
+        LOG.warning("%s It is left out.", error.message)
+        return False
+    return True

@@ -1,0 +1,105 @@
+"""Reading and changing stored tasks."""
+
+import os
+import time
+from collections.abc import Iterable
+
+from pacenote._core.records.results import TaskResult
+from pacenote._core.store import Envs, Run, Store
+from pacenote.errors import NotFound, PacenoteError
+
+_POLL_SECONDS = 0.05
+
+
+def list_tasks(*, status: str | None = None, tags: Iterable[str] = ()) -> list[TaskResult]:
+    """The stored tasks, oldest first: all, or those with that status and any of those tags."""
+    wanted = set(tags)
+    with Store() as store:
+        return [
+            task
+            for task in store.tasks()
+            if status in (None, task.status) and (not wanted or wanted.intersection(task.tags))
+        ]
+
+
+def get_task(uuid: str) -> TaskResult:
+    """A task's own record, by its id or the start of it."""
+    with Store() as store:
+        return store.task(uuid)
+
+
+def load_run(uuid: str | None = None) -> Run:
+    """A stored run, by its id or the start of it. By default the latest."""
+    store = Store()
+    if uuid is None:
+        tasks = store.tasks()
+        if not tasks:
+            raise NotFound("No task has been run yet.")
+        uuid = tasks[-1].uuid
+    return store.run(uuid)
+
+
+def current_task() -> str | None:
+    """The id of the task that commands take when none is named."""
+    return Envs().default("task")
+
+
+def use_task(uuid: str | None) -> None:
+    """Make a task the current one. With None, no task is."""
+    if uuid is None:
+        Envs().forget_default("task")
+        return
+    with Store() as store:
+        Envs().set_default("task", store.run(uuid).uuid)
+
+
+def abort_task(uuid: str, *, soft: bool = False) -> TaskResult:
+    """Stop a task that runs in any process, and wait for its cleanup.
+
+    :param soft: let the workloads under way finish first
+    """
+    with Store() as store:
+        task = store.run(uuid).task
+        if not store.is_live(task.uuid):
+            raise PacenoteError(f"Task {task.uuid} is not running: its status is {task.status}.")
+        _stop(store, task.uuid, soft=soft)
+        return store.task(task.uuid)
+
+
+def delete_task(uuid: str, *, force: bool = False) -> None:
+    """Delete a task and its results. One that has resources left in its ledger is refused.
+
+    :param force: abort it first, if it is running
+    """
+    with Store() as store:
+        uuid = store.task(uuid).uuid
+        if force:
+            _stop(store, uuid, soft=False)
+        store.delete(uuid)
+    Envs().forget_default("task", uuid)
+
+
+def import_tasks(
+    file: str | os.PathLike[str], *, tags: Iterable[str] = (), env: str | None = None
+) -> list[TaskResult]:
+    """Store the tasks of a JSON report that Rally or Pacenote wrote.
+
+    :param tags: are added to each task's own
+    :param env: the stored env to file them under
+    """
+    from pacenote.compat.reports.reading import read_runs
+
+    found = Envs().get(env) if env else None
+    changes = {"env_uuid": found.uuid, "env_name": found.name} if found else {}
+    added = tuple(tags)
+    with Store() as store:
+        return [
+            run.save(store, tags=tuple(dict.fromkeys(run.task.tags + added)), **changes)
+            for run in read_runs(os.fspath(file))
+        ]
+
+
+def _stop(store: Store, uuid: str, *, soft: bool) -> None:
+    store.request_abort(uuid, soft=soft)
+    while store.is_live(uuid):
+        time.sleep(_POLL_SECONDS)

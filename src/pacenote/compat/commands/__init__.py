@@ -1,0 +1,1 @@
+"""The commands that exist because scripts written for Rally call them."""
