@@ -68,7 +68,7 @@ def projects(count: int) -> dict[str, Any]:
 
 def resolve(context: dict[str, Any], type_name: str, **specs: Any) -> dict[str, Any]:
     written = {name: {"$resource": {type_name: spec}} for name, spec in specs.items()}
-    return dict(resources.Resolver(context, Anything).resolve(Anything, written)[0])
+    return dict(resources.Resolver(context, Anything).resolve(Anything, written).value)
 
 
 def timed(clock: Callable[[], float], function: Callable[[], Any]) -> tuple[float, Any]:

@@ -1,6 +1,6 @@
 """Contexts: what is set up before a workload's load, and taken down after it."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from pacenote import atomic, plugin
@@ -9,6 +9,7 @@ from pacenote._core.core_settings import CONTEXT_NAME_FORMAT
 from pacenote._core.matching import Matcher
 from pacenote._core.naming import RandomNames
 from pacenote._core.parallel import map_parallel
+from pacenote.errors import PluginError
 from pacenote.ledger import Ledger
 
 __all__ = ["Context", "add_default_context", "configure", "map_parallel", "will_provide"]
@@ -20,7 +21,7 @@ Result = TypeVar("Result")
 
 
 @plugin.base()
-class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
+class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
     """Stores what it sets up in ``self.context``, which scenarios then see.
 
     A context that stores ``users``, a list of dicts with a ``tenant_id``, and ``tenants``, a dict
@@ -29,10 +30,6 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
 
     KIND = "context"
 
-    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
-    """JSON Schema of the config. Annotating ``config`` with a type takes its place."""
-    DEFAULT_CONFIG: ClassVar[Any] = None
-    """Fills in the top-level keys that the task leaves out."""
     PROVIDES: ClassVar[tuple[str, ...] | None] = None
     """The resource types that find what this context creates, for the default ``provides``."""
     PER_PROJECT: ClassVar[bool] = False
@@ -43,7 +40,6 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     """The keys of ``self.context`` whose values no iteration changes. Iterations get them as they
     are, and not as copies."""
 
-    config: Any
     _name_format = CONTEXT_NAME_FORMAT
     # The engine points this at the progress display.
     _progress: Callable[[str, int, int], None] | None = None
@@ -61,12 +57,6 @@ class Context(plugin.Plugin, atomic.ActionTimerMixin, RandomNames):
     @classmethod
     def get_order(cls) -> int:
         return int(cls._meta_get("order", 0))
-
-    @classmethod
-    def with_defaults(cls, config: Any) -> Any:
-        if isinstance(cls.DEFAULT_CONFIG, Mapping) and isinstance(config, Mapping | None):
-            return {**cls.DEFAULT_CONFIG, **(config or {})}
-        return config
 
     @property
     def ledger(self) -> Ledger:
@@ -132,7 +122,10 @@ def will_provide(
     context: dict[str, Any], name: str, resource_type: str, matcher: Matcher
 ) -> bool | None:
     """What the context called ``name`` answers to ``provides``, in the workload of ``context``."""
-    cls = Context.get(name, allow_hidden=True)
+    try:
+        cls = Context.get(name, allow_hidden=True)
+    except PluginError:
+        return None
     declarer: Any = cls.__mro__[min(cls._depth("provides"), cls._depth("PROVIDES"))]
     answer: bool | None
     if "provides" in vars(declarer) and declarer is not Context:

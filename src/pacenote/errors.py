@@ -20,6 +20,16 @@ class Problem(msgspec.Struct, frozen=True):
     where: str = ""
     """The file, line and path, once someone who knows the file has located it."""
 
+    @classmethod
+    def of(cls, error: BaseException) -> "Problem":
+        """What a plugin raised, with the ``path`` and the ``hint`` that it may carry."""
+        if not isinstance(error, PacenoteError):
+            return cls(describe(error))
+        # A plugin's own exception may have an __init__ that sets none of these.
+        message = getattr(error, "message", "") or str(error)
+        path = getattr(error, "path", ())
+        return cls(message, path if isinstance(path, tuple) else (), getattr(error, "hint", ""))
+
     def under(self, *parents: str | int) -> "Problem":
         """The same problem, seen from a value that contains the checked one."""
         return msgspec.structs.replace(self, path=(*parents, *self.path))

@@ -5,7 +5,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, TypeVar
+from typing import Any, TypeVar
 
 from pacenote import plugin
 from pacenote._core.calling import call, yielding_to
@@ -17,19 +17,17 @@ P = TypeVar("P", bound="type[plugin.Plugin]")
 
 
 @plugin.base()
-class HookAction(plugin.Plugin):
+class HookAction(plugin.Configurable):
     """Define ``run``, which may be async. It runs beside the load, on a thread of its own."""
 
     KIND = "hook action"
-
-    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
 
     # The engine sets this at an abort or the time limit, once cancel() has had its turn.
     _given_up = False
 
     def __init__(self, task: Any, config: Any, triggered_by: dict[str, Any]) -> None:
         self.task = task
-        self.config = config
+        self.config = self.with_defaults(config)
         self._result: dict[str, Any] = {"status": "success", "triggered_by": triggered_by}
         run = contextvars.copy_context().run
         self._thread = threading.Thread(target=run, args=(self.run_sync,), daemon=True)
@@ -76,16 +74,14 @@ class HookAction(plugin.Plugin):
 
 
 @plugin.base()
-class HookTrigger(plugin.Plugin):
+class HookTrigger(plugin.Configurable):
     """Define ``get_listening_event``, and an ``on_event`` that calls this one to fire."""
 
     KIND = "hook trigger"
 
-    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
-
     def __init__(self, hook_cfg: dict[str, Any], task: Any, hook_cls: type[HookAction]) -> None:
         self.hook_cfg = hook_cfg
-        self.config = hook_cfg["trigger"][1]
+        self.config = self.with_defaults(hook_cfg["trigger"][1])
         self.task = task
         self.hook_cls = hook_cls
         self._runs: list[HookAction] = []

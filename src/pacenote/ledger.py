@@ -24,7 +24,7 @@ from pacenote._core.records.ledger import Deleted, Entry, as_id, as_text
 from pacenote._core.records.plain import plain
 from pacenote.errors import PacenoteError
 
-__all__ = ["Entry", "Ledger", "ResourceKind", "configure"]
+__all__ = ["Entry", "Ledger", "LedgerStorage", "ResourceKind", "configure"]
 
 K = TypeVar("K", bound="type[ResourceKind]")
 
@@ -126,11 +126,14 @@ _writers: dict[str, LedgerWriter] = {}
 @contextmanager
 def opened(workload: str, writer: LedgerWriter) -> Iterator[None]:
     """Let this process write to the ledger of a workload."""
+    outer = _writers.get(workload)  # a test may run an iteration within its contexts
     _writers[workload] = writer
     try:
         yield
     finally:
         del _writers[workload]
+        if outer:
+            _writers[workload] = outer
 
 
 class Ledger:

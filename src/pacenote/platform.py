@@ -27,12 +27,13 @@ class Found(msgspec.Struct, frozen=True, kw_only=True):
 
 
 @plugin.base()
-class Platform(plugin.Plugin):
+class Platform(plugin.Configurable):
     """Turns its part of an env spec into ``context["env"]["platforms"][platform]``."""
 
     KIND = "platform"
 
-    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "object"}
+    _UNDECLARED_CONFIG = dict
+
     CREATES_NOTHING: ClassVar[bool] = False
     """A promise that ``create`` only reads its spec, so that checking a task may call it."""
 
@@ -44,7 +45,7 @@ class Platform(plugin.Plugin):
         plugin_data: Any = None,
         status: str | None = None,
     ) -> None:
-        self.spec = spec
+        self.config = self.spec = self.with_defaults(spec)
         self.uuid = uuid
         self.platform_data = platform_data
         self.plugin_data = plugin_data

@@ -1,13 +1,30 @@
 """The base of every plugin, and the decorators that register one."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from typing import Any, ClassVar, Self, TypeVar, cast
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar, Self, TypedDict, TypeVar, cast
 
 from pacenote._core import registry
 from pacenote.errors import PluginError
 
-__all__ = ["Plugin", "base", "configure", "default_meta", "deprecated", "not_provided"]
+__all__ = [
+    "Configurable",
+    "NoConfig",
+    "Plugin",
+    "base",
+    "configure",
+    "default_meta",
+    "deprecated",
+    "not_provided",
+]
+
+
+class _NoKeys(TypedDict):
+    pass
+
+
+NoConfig = _NoKeys | None
+"""The annotation of a config that has no keys. A task writes ``{}`` or nothing."""
 
 P = TypeVar("P", bound="type[Plugin]")
 
@@ -138,6 +155,31 @@ class Plugin:
 
 
 Plugin._base = Plugin
+
+
+class Configurable(Plugin):
+    """A plugin that a task or an env spec gives a config: annotate ``config`` with its type."""
+
+    config: Any
+
+    DEFAULT_CONFIG: ClassVar[Any] = None
+    """Fills in the top-level keys that the config leaves out."""
+
+    _UNDECLARED_CONFIG: ClassVar[Any] = NoConfig
+    """The type of the config of a plugin that declares none."""
+
+    @classmethod
+    def with_defaults(cls, config: Any) -> Any:
+        if isinstance(cls.DEFAULT_CONFIG, Mapping) and isinstance(config, Mapping | None):
+            return {**cls.DEFAULT_CONFIG, **(config or {})}
+        return config
+
+    @classmethod
+    def check_config(cls, config: Any) -> None:
+        """Raise ``PacenoteError`` for a mistake that the annotation lets through. No I/O.
+
+        The config has its defaults, and a value in place of each ``$resource``.
+        """
 
 
 def configure(name: str, platform: str = "default", hidden: bool = False) -> Callable[[P], P]:

@@ -1,6 +1,6 @@
 """SLAs: the criteria that decide whether a workload passes."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from pacenote import plugin
@@ -21,7 +21,7 @@ class Figures(str):
 
 
 @plugin.base()
-class SLA(plugin.Plugin):
+class SLA(plugin.Configurable):
     """Keeps ``self.success`` up to date as results arrive, and explains it in ``details``.
 
     Define ``add_iteration``, or ``add_batch`` to keep up with millions of iterations.
@@ -30,12 +30,11 @@ class SLA(plugin.Plugin):
 
     KIND = "SLA"
 
-    CONFIG_SCHEMA: ClassVar[Mapping[str, Any]] = {"type": "null"}
     JUDGES_TIME: ClassVar[bool] = True
     """If so it cannot pass once iterations were cut short, since their times are unknown."""
 
     def __init__(self, criterion_value: Any) -> None:
-        self.criterion_value = criterion_value
+        self.config = self.criterion_value = self.with_defaults(criterion_value)
         self.success = True
 
     def add_iteration(self, iteration: dict[str, Any]) -> bool:

@@ -1,4 +1,4 @@
-"""Try a resource type, or one iteration of a scenario, in a test and without a task file.
+"""Try a resource type, contexts, or one iteration of a scenario in a test, without a task file.
 
 ::
 
@@ -14,28 +14,32 @@ Inputs are checked, resolved and pickled as in a run. A mistake raises ``Invalid
 import os
 import pickle
 import tempfile
+import uuid
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import Annotated, Any, TypeVar, overload
 
 from pacenote import ledger
 from pacenote._core import resources
 from pacenote._core.calling import finish
+from pacenote._core.engine.context_stack import ContextStack
 from pacenote._core.engine.control import Control
+from pacenote._core.engine.environment import build_env
 from pacenote._core.engine.open_ledger import OpenLedger
-from pacenote._core.engine.plan import new_uuid
+from pacenote._core.engine.planning import Planner
 from pacenote._core.load.arguments import Arguments
 from pacenote._core.load.context_views import context_maker
 from pacenote._core.load.isolation import Copier
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
+from pacenote._core.records.task import Origin, Workload
 from pacenote._core.store import Store
 from pacenote._core.workers.local import LocalBackend
-from pacenote.errors import InvalidInput, PacenoteError, Problem, describe
+from pacenote.errors import ContextError, InvalidInput, PacenoteError, Problem, describe
 from pacenote.scenario import Scenario
 from pacenote.types import Convert, ResourceType
 
-__all__ = ["preview", "projects", "resolve", "run_iteration"]
+__all__ = ["contexts", "preview", "projects", "resolve", "run_iteration"]
 
 S = TypeVar("S", bound=Scenario)
 Data = Mapping[str, Any] | None
@@ -50,6 +54,38 @@ def projects(*ids: str) -> dict[str, Any]:
     }
 
 
+@contextmanager
+def contexts(
+    configs: Data = None, *, env: Data = None, scenario: str | type[Scenario] | None = None
+) -> Iterator[dict[str, Any]]:
+    """Set contexts up, give what they stored, and take them down when the block ends.
+
+    Pass what it gives as ``context`` to the other functions. A failed set-up or cleanup raises,
+    and so does a resource that is left behind. No validator is run.
+
+    :param configs: as under ``contexts`` in a task
+    :param env: an env spec, whose platforms last as long as the block
+    :param scenario: adds its default contexts, and has names looked up on its platform first
+    """
+    planner = Planner(Workload(scenario="", contexts=dict(configs or {})), Origin())
+    cls = planner.scenario = None if scenario is None else _scenario(scenario)
+    uses = planner.contexts()
+    _refuse(planner.problems)
+    with ExitStack() as platforms:
+        whole = _whole(
+            {
+                "scenario_name": cls.get_fullname() if cls else "",
+                "config": {use.plugin.get_fullname(): use.config for use in uses},
+                "env": build_env(dict(env or {}), "", platforms).as_context(),
+            }
+        )
+        resolver = resources.Resolver(whole, cls)
+        with _cleaned_up(whole, cls) as stack:
+            for use in uses:
+                stack.set_up(use, resolver.resolve(use.plugin, use.config).value)
+            yield whole
+
+
 def resolve(
     resource_type: str | type[ResourceType],
     spec: Any,
@@ -62,12 +98,11 @@ def resolve(
     """What a scenario receives in one iteration, for an argument that the task wrote as ``spec``.
 
     :param output_type: the argument's annotation
-    :param context: what contexts would have stored, such as :func:`projects`
+    :param context: what :func:`contexts` gives, or a stand-in such as :func:`projects`
     :param options: those of ``Convert``
     """
     cls = _scenario_for(resource_type, output_type, options)
-    with _prepared(cls, {"value": spec}, _whole(context), iteration) as (_, arguments):
-        return arguments["value"]
+    return _prepared(cls, {"value": spec}, _whole(context), iteration)[1]["value"]
 
 
 def preview(
@@ -76,10 +111,9 @@ def preview(
     """What ``task resolve`` would show for ``spec``."""
     cls = _scenario_for(resource_type, Any, options)
     resolver = resources.Resolver(_whole(context), cls)
-    resolutions, problems = resolver.preview(cls, _checked(cls, {"value": spec}))
-    if problems:
-        raise InvalidInput(problems)
-    return resolutions[-1]
+    outcome = resolver.preview(cls, _checked(cls, {"value": spec}))
+    _refuse(outcome.problems)
+    return outcome.resolutions[-1]
 
 
 @overload
@@ -97,11 +131,15 @@ def run_iteration(
 
     What ``run()`` raises is raised. No context is set up and no validator is run.
     """
-    cls = Scenario.get(scenario, allow_hidden=True) if isinstance(scenario, str) else scenario
-    whole = _whole(context)
-    with _ledger(whole), _prepared(cls, args or {}, whole, iteration) as (instance, arguments):
+    cls, whole = _scenario(scenario), _whole(context)
+    with _cleaned_up(whole, cls):
+        instance, arguments = _prepared(cls, args or {}, whole, iteration)
         finish(instance.run(**arguments))
     return instance
+
+
+def _scenario(given: str | type[Scenario]) -> type[Scenario]:
+    return Scenario.get(given, allow_hidden=True) if isinstance(given, str) else given
 
 
 def _scenario_for(
@@ -118,8 +156,8 @@ def _scenario_for(
 
 def _whole(context: Data) -> dict[str, Any]:
     return {
-        "task": {"uuid": new_uuid()},
-        "owner_id": new_uuid(),
+        "task": {"uuid": str(uuid.uuid4())},
+        "owner_id": str(uuid.uuid4()),
         "scenario_name": "",
         "config": {},
         "env": Env().as_context(),
@@ -130,26 +168,29 @@ def _whole(context: Data) -> dict[str, Any]:
     }
 
 
+def _refuse(problems: list[Problem]) -> None:
+    if problems:
+        raise InvalidInput(problems)
+
+
 def _checked(cls: type[Scenario], args: Mapping[str, Any]) -> Any:
     checked = resources.check(cls, dict(args))
-    if checked.problems:
-        raise InvalidInput(checked.problems)
+    _refuse(checked.problems)
     return checked.value
 
 
-@contextmanager
 def _prepared(
     cls: type[Scenario], args: Mapping[str, Any], context: dict[str, Any], iteration: int
-) -> Iterator[tuple[Scenario, dict[str, Any]]]:
+) -> tuple[Scenario, dict[str, Any]]:
     """The scenario and its arguments, just before ``run()``."""
-    resolved, _ = resources.Resolver(context, cls).resolve(cls, _checked(cls, args))
-    sent = {name: _as_sent(name, value) for name, value in resolved.items()}
+    outcome = resources.Resolver(context, cls).resolve(cls, _checked(cls, args))
+    sent = {name: _as_sent(name, value) for name, value in outcome.value.items()}
     if prepare := getattr(cls, "prepare_worker", None):
         finish(prepare(context))
     copier = Copier()
     arguments = Arguments(sent, copier)
     instance = cls(context_maker(context, copier)(iteration))
-    yield instance, arguments.finish(arguments.copied(iteration), instance)
+    return instance, arguments.finish(arguments.copied(iteration), instance)
 
 
 def _as_sent(name: str, value: Any) -> Any:
@@ -161,20 +202,28 @@ def _as_sent(name: str, value: Any) -> Any:
 
 
 @contextmanager
-def _ledger(context: dict[str, Any]) -> Iterator[None]:
+def _cleaned_up(context: dict[str, Any], scenario: type[Scenario] | None) -> Iterator[ContextStack]:
+    """Gives the block a ledger of its own, and deletes what that holds afterwards."""
+
+    def no_progress(text: str, done: int, total: int) -> None: ...
+
     with tempfile.TemporaryDirectory() as home, Store(home) as store:
         store.add_task(TaskResult(uuid=context["task"]["uuid"]), [])
-        open_ledger = OpenLedger(
-            store.ledger, context["env"], Control(), lambda text, done, total: None
+        entries = OpenLedger(
+            store.ledger, context["env"], Control(), no_progress, scenario=scenario or Scenario
         )
-        with ledger.opened(context["owner_id"], open_ledger):
+        stack = ContextStack(context, entries, no_progress)
+        with ledger.opened(context["owner_id"], entries):
             try:
-                yield
-                open_ledger.ended_well("")
+                yield stack
+                entries.ended_well("")
             finally:
-                open_ledger.delete_resources()
-        for leftover in open_ledger.leftovers():
-            entry = leftover.entry
-            raise PacenoteError(
-                f"The {entry.kind} {entry.name or entry.id} was left behind. {leftover.reason}"
-            )
+                stack.tear_down()
+    for result in stack.results:
+        if result.cleanup and (error := result.cleanup.error):
+            raise ContextError(f"Cannot clean up the context {result.name}: {error.message}")
+    for leftover in entries.leftovers():
+        entry = leftover.entry
+        raise PacenoteError(
+            f"The {entry.kind} {entry.name or entry.id} was left behind. {leftover.reason}"
+        )

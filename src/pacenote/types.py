@@ -52,4 +52,4 @@ __all__ = [
 def preprocess(name: str, context: dict[str, Any], args: Mapping[str, Any]) -> dict[str, Any]:
     """The arguments of the scenario called ``name``, with each spec resolved."""
     cls = Scenario.get(name, allow_hidden=True)
-    return dict(Resolver(context, cls).resolve(cls, args)[0])
+    return dict(Resolver(context, cls).resolve(cls, args).value)

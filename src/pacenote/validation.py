@@ -6,7 +6,15 @@ from typing import Any, ClassVar, Literal, NoReturn, TypeVar
 from pacenote import plugin
 from pacenote.errors import KeyPath, PacenoteError
 
-__all__ = ["ValidationError", "Validator", "add", "add_default", "configure", "validators_of"]
+__all__ = [
+    "ValidationError",
+    "Validator",
+    "add",
+    "add_default",
+    "configure",
+    "platforms_of",
+    "validators_of",
+]
 
 P = TypeVar("P", bound="type[plugin.Plugin]")
 
@@ -85,6 +93,21 @@ def add_default(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:
         return cls
 
     return decorate
+
+
+def platforms_of(cls: type[plugin.Plugin] | None) -> list[str]:
+    """Its own platform, then those that it requires, and those of its default contexts.
+
+    A name that the plugin uses is looked up in these first. ``default`` is never among them.
+    """
+    if cls is None:
+        return []
+    found = [cls._registration.platform] if cls._registration else []
+    for name, args, kwargs in validators_of(cls):
+        if name == "required_platform":
+            found.append(args[0] if args else kwargs.get("platform", ""))
+    found += [name.partition("@")[2] for name in cls._meta_get("default_context", {})]
+    return [name for name in dict.fromkeys(found) if name and name != "default"]
 
 
 def validators_of(cls: type[plugin.Plugin]) -> list[ValidatorCall]:

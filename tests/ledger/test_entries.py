@@ -187,7 +187,7 @@ def test_whatever_exists_is_in_the_ledger_however_ids_repeat(tmp_path_factory, s
     existing, made = set(), set()
     with Store(tmp_path_factory.getbasetemp() / "repeats") as store:
         store.add_task(task := TaskResult(uuid=str(uuid.uuid4())), [])
-        with ledger.opened("w", OpenLedger(store.ledger, {}, Control(), print)):
+        with ledger.opened("w", OpenLedger(store.ledger, {"platforms": {}}, Control(), print)):
             for action, iteration, parent, id_ in steps:
                 context = {"task": {"uuid": task.uuid}, "owner_id": "w", "iteration": iteration}
                 book = scenario.Scenario(context).ledger

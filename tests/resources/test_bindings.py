@@ -101,7 +101,7 @@ def taking(hint):
 def resolve(cls, written):
     checked = resources.check(cls, written)
     assert checked.problems == []
-    return resources.Resolver({}, None).resolve(cls, checked.value)[0]
+    return resources.Resolver({}, None).resolve(cls, checked.value).value
 
 
 def problems(cls, written):
@@ -281,7 +281,7 @@ def test_one_instance_and_cache_serve_a_workload():
 
     cls = taking(list[Annotated[Any, Convert("counting")]])
     for _ in range(2):
-        resolved, _ = resources.Resolver({"mark": "m"}, cls).resolve(cls, {"x": [0, 0]})
+        resolved = resources.Resolver({"mark": "m"}, cls).resolve(cls, {"x": [0, 0]}).value
         assert resolved == {"x": [(1, "m", cls), (2, "m", cls)]}
 
 
@@ -352,7 +352,7 @@ def test_any_input_gives_problems_or_a_value_without_references(cls, data):
     checked = resources.check(cls, {"x": data} if cls in FUZZED else data)
     if not checked.problems:
         try:
-            resolved, _ = resources.Resolver({}, None).resolve(cls, checked.value)
+            resolved = resources.Resolver({}, None).resolve(cls, checked.value).value
         except InvalidInput as error:
             assert "does not fit" in str(error)
         else:

@@ -30,7 +30,7 @@ class Use(scenario.Scenario):
 
 def deal(args, times, **context):
     """The arguments of the first iterations."""
-    values, _ = resources.Resolver(context, Use).resolve(Use, args)
+    values = resources.Resolver(context, Use).resolve(Use, args).value
     return [
         {key: it.resolve(SimpleNamespace(context={"iteration": n})) for key, it in values.items()}
         for n in range(1, times + 1)
@@ -39,7 +39,7 @@ def deal(args, times, **context):
 
 def rows_of(name, text, **spec):
     Path(name).write_bytes(text.encode() if isinstance(text, str) else text)
-    values, _ = resources.Resolver({}, Use).resolve(Use, {"x": {"path": name, **spec}})
+    values = resources.Resolver({}, Use).resolve(Use, {"x": {"path": name, **spec}}).value
     return list(values["x"].possible_values())
 
 

@@ -75,7 +75,8 @@ def world(*projects, **more):
 
 
 def resolve(ctx, **args):
-    return resources.Resolver(ctx, Read).resolve(Read, args)
+    outcome = resources.Resolver(ctx, Read).resolve(Read, args)
+    return outcome.value, outcome.resolutions
 
 
 def test_a_plain_value_when_all_agree_and_one_for_each_project_otherwise():
@@ -122,9 +123,9 @@ def test_other_spec_keys_get_a_listing_of_their_own():
 def test_what_a_later_context_creates_is_seen():
     ctx = world("b")
     resolver = resources.Resolver(ctx, Read)
-    assert resolver.resolve(Read, {"x": "atlas"})[0] == {"x": "public"}
+    assert resolver.resolve(Read, {"x": "atlas"}).value == {"x": "public"}
     ctx["books"].append({"id": "new", "name": "atlas", "owner": "b"})
-    assert resolver.resolve(Read, {"x": "atlas"})[0] == {"x": "new"}
+    assert resolver.resolve(Read, {"x": "atlas"}).value == {"x": "new"}
 
 
 def test_failures_name_their_projects_and_come_all_at_once():
@@ -158,7 +159,7 @@ def test_views_are_listed_side_by_side_within_the_bound():
 def test_a_validator_can_reach_the_records():
     ctx = world("a", "b")
     resolver = resources.Resolver(ctx, Read)
-    values, _ = resolver.resolve(Read, {"x": "diary", "y": "bible"})
+    values = resolver.resolve(Read, {"x": "diary", "y": "bible"}).value
     assert Book.records(ctx, values["x"]) == {"a": BOOKS[2], "b": BOOKS[3]}
     assert Book.records(ctx, values["y"]) == {"": BOOKS[4]}
     assert Book.records(ctx, "elsewhere") == {}

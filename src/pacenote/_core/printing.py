@@ -58,3 +58,10 @@ def guard_streams() -> None:
 def unguarded(stream: TextIO) -> TextIO:
     """For our own output, whose names and figures must stay as they are."""
     return getattr(stream, "unguarded", stream)
+
+
+def flush_output() -> None:
+    """A worker is ended without notice, so what scenarios printed must not wait in a buffer."""
+    for stream in (sys.stdout, sys.stderr):
+        with suppress(OSError, ValueError):
+            stream.flush()

@@ -1,7 +1,7 @@
 """Scenarios and a context that touch nothing, for trying out tasks, SLAs and reports."""
 
 import random
-from typing import Annotated, Any
+from typing import Annotated, Any, TypedDict
 
 from pacenote import atomic, context, scenario, waiting
 from pacenote.errors import ContextError, PacenoteError
@@ -177,19 +177,17 @@ def _chart(title: str, data: Any, **labels: str) -> dict[str, Any]:
     return {"title": title, "chart_plugin": kind, "data": data, **labels}
 
 
+class DummyConfig(TypedDict, total=False):
+    fail_setup: Annotated[bool, Field(description="Fail in the set-up.")]
+    fail_cleanup: Annotated[bool, Field(description="Fail in the cleanup.")]
+
+
 @context.configure(name="dummy_context", order=750)
 class DummyContext(context.Context):
     """Set up nothing, and fail if asked to."""
 
     PROVIDES = ()
-    CONFIG_SCHEMA = {
-        "type": "object",
-        "properties": {
-            "fail_setup": {"type": "boolean", "description": "Fail in the set-up."},
-            "fail_cleanup": {"type": "boolean", "description": "Fail in the cleanup."},
-        },
-        "additionalProperties": False,
-    }
+    config: DummyConfig
 
     def setup(self) -> None:
         if self.config.get("fail_setup"):

@@ -3,10 +3,12 @@
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from pacenote import validation
-from pacenote.errors import KeyPath, suggest
+from pacenote.context import Context
+from pacenote.errors import KeyPath, PluginNotFound, suggest
 
 Names = Sequence[str | Sequence[str]]
 """Names that are all needed. A nested list stands for any one of its names."""
@@ -31,17 +33,14 @@ def _missing(needed: Names, present: Iterable[str]) -> str:
     return ", ".join(_quoted(names, " or ") for names in choices if known.isdisjoint(names))
 
 
-def _context_names(config: Any, plugin_cls: Any) -> set[str]:
-    """Every name that the workload's contexts answer to, with and without their platform."""
-    defaults: Iterable[str] = getattr(plugin_cls, "get_default_context", dict)()
-    written = [*((config or {}).get("contexts") or ()), *defaults]
-    return {*written, *(name.partition("@")[0] for name in written)}
-
-
-def _as_written(name: str, present: set[str]) -> str:
-    """``name`` without its platform, unless the workload gives that context a platform too."""
-    bare = name.partition("@")[0]
-    return name if any(other.startswith(f"{bare}@") for other in present) else bare
+def _has_context(context: Any, plugin_cls: Any, name: str) -> bool:
+    """Another platform's context serves only if the plugin's own platform has none of that name."""
+    bare, _, platform = name.partition("@")
+    present = (context or {}).get("config", {})
+    for each in [platform] if platform else validation.platforms_of(plugin_cls):
+        with suppress(PluginNotFound):
+            return Context.get(bare, each, allow_hidden=True).get_fullname() in present
+    return any(full.partition("@")[0] == bare for full in present)
 
 
 class _OfArgument(validation.Validator):
@@ -231,12 +230,11 @@ class RequiredContexts(validation.Validator):
         self.contexts = [*([contexts] if isinstance(contexts, str) else contexts), *args]
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        present = _context_names(config, plugin_cls)
-        needed = [
-            [_as_written(name, present) for name in ([names] if isinstance(names, str) else names)]
-            for names in self.contexts
+        names = [
+            name for each in self.contexts for name in ([each] if isinstance(each, str) else each)
         ]
-        if missing := _missing(needed, present):
+        present = [name for name in names if _has_context(context, plugin_cls, name)]
+        if missing := _missing(self.contexts, present):
             self.fail(
                 f"Required contexts are missing: {missing}.", hint="Add them to the workload."
             )
@@ -250,8 +248,9 @@ class RequiredParamOrContext(validation.Validator):
         self.param_name, self.ctx_name = param_name, ctx_name
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        present = _context_names(config, plugin_cls)
-        if self.param_name in _arguments(config) or _as_written(self.ctx_name, present) in present:
+        if self.param_name in _arguments(config) or _has_context(
+            context, plugin_cls, self.ctx_name
+        ):
             return
         self.fail(f"Give the argument {self.param_name!r}, or add the context {self.ctx_name!r}.")
 
@@ -293,7 +292,7 @@ class _AlwaysOn(validation.Validator):
 
 @validation.configure(name="jsonschema")
 class ConfigSchema(_AlwaysOn):
-    """Check a config against ``CONFIG_SCHEMA``. This happens whether or not it is asked for."""
+    """Check a config against its declared type. This happens whether or not it is asked for."""
 
 
 @validation.configure(name="args-spec")

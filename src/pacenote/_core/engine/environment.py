@@ -3,15 +3,15 @@
 import math
 import os
 import time
+import uuid
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import ExitStack
 from typing import Any
 
 from msgspec.structs import replace
 
-from pacenote._core import masking, schema
+from pacenote._core import masking, resources, schema
 from pacenote._core.calling import LENGTHY, call
-from pacenote._core.engine.plan import new_uuid
 from pacenote._core.records.env import Env, EnvPlatform
 from pacenote._core.store import Envs
 from pacenote.errors import (
@@ -44,35 +44,43 @@ def build_env(
     name: str,
     undo: ExitStack | None,
     *,
+    folder: str = "",
     locate: Callable[[KeyPath], str] = format_path,
     spelling: Callable[[KeyPath], str | None] = lambda path: None,
 ) -> Env:
     """Check a spec and create its platforms. An env without a name is for one run only.
 
     :param undo: gets the destruction of each. With None, those that create anything are left out
+    :param folder: that of the spec's file, beside which the files that it names are looked for
     """
     masking.collect(spec)
     problems = schema.check(spec, _SPEC_SCHEMA)
     chosen: dict[str, tuple[type[Platform], Any]] = {}
+    resolver = resources.Resolver({"task_folder": folder}, None)
     for key in spec if isinstance(spec, Mapping) else ():
         if key.startswith("!"):
             continue
         try:
             cls = Platform.get(key if "@" in key else f"existing@{key}")
         except PluginError as error:
-            problems.append(Problem(error.message, (key,), error.hint))
+            problems.append(Problem.of(error).under(key))
             continue
         if cls.get_platform() in chosen:
             problems.append(Problem(f"The platform {cls.get_platform()!r} is given twice.", (key,)))
-        config, found = schema.conform(spec[key], cls.CONFIG_SCHEMA, _within(spelling, key))
-        problems += [problem.under(key) for problem in found]
-        chosen[cls.get_platform()] = cls, config
+        checked = resources.check(cls, spec[key], _within(spelling, key))
+        problems += [problem.under(key) for problem in checked.problems]
+        chosen[cls.get_platform()] = cls, checked.value
+        if not checked.problems and (undo is not None or cls.CREATES_NOTHING):
+            try:
+                chosen[cls.get_platform()] = cls, resolver.resolve(cls, checked.value).value
+            except InvalidInput as error:
+                problems += [problem.under(key) for problem in error.problems]
     if problems:
         raise InvalidInput(problem.at(locate(problem.path)) for problem in problems)
 
     now = time.time()
     env = Env(
-        uuid=new_uuid() if name else "",
+        uuid=str(uuid.uuid4()) if name else "",
         name=name,
         description=spec.get("!description", ""),
         extras=spec.get("!extras", {}),

@@ -42,15 +42,13 @@ class Load:
         self.steps: list[LoadStep] = []
         self.conclusion = ""
 
-    def run(self, workers: WorkerGroup, start_line: "StartLine") -> None:
+    def run(self, schedules: Schedules, workers: WorkerGroup, start_line: "StartLine") -> None:
         def aborted() -> bool:
             if self._run.control.aborted():
                 workers.stop()  # at once, even while a plugin keeps this thread waiting
             return self._run.control.aborted()
 
-        config = self._plan.workload.runner_config
         with yielding_to(aborted):
-            schedules = Schedules(self._plan.runner, {"uuid": self._run.uuid}, config)
             if schedules.warmup:
                 self._run_step(workers, schedules.warmup, start_line)
             schedule: Schedule | None = schedules.first
@@ -76,7 +74,7 @@ class Load:
         control, hooks = self._run.control, self._hooks
         watchful = self._run.abort_on_sla_failure and not (schedule.warmup or schedule.probe)
         workers.prepare(
-            self._plan.scenario, schedule, hooks.follow_iterations, watchful, control.aborted
+            self._plan.scenario.plugin, schedule, hooks.follow_iterations, watchful, control.aborted
         )
         slas = SlaChecker(self._plan.slas) if schedule.probe else self._slas
         earlier = sum(step.started for step in self.steps if not step.schedule.warmup)

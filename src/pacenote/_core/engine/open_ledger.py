@@ -1,4 +1,4 @@
-"""One run's open ledger entries, and the sweep that deletes what they name."""
+"""One run's open ledger entries, and the deletion of what they name."""
 
 import itertools
 import threading
@@ -18,8 +18,10 @@ from pacenote._core.parallel import map_parallel
 from pacenote._core.records.ledger import Deleted, Entry, Leftover
 from pacenote._core.store.ledger import StoredLedger
 from pacenote._core.store.redaction import masked_entry
-from pacenote.errors import Interrupted, PacenoteError, StoreError, describe
+from pacenote.errors import Interrupted, PacenoteError, PluginError, StoreError, describe
 from pacenote.ledger import ResourceKind
+from pacenote.plugin import Plugin
+from pacenote.validation import platforms_of
 
 _Author = tuple[str, int]
 """An entry's ``made_by`` and ``iteration``."""
@@ -35,29 +37,32 @@ class OpenLedger:
         control: Control,
         progress: Callable[[str, int, int], None],
         entries: Iterable[Entry] = (),
+        scenario: type[Plugin] | None = None,
     ) -> None:
+        self._scenario = scenario
+        self._kinds: dict[tuple[str, str, str], type[ResourceKind]] = {}
         self._stored = stored
         self._env = env
         self._control = control
         self._progress = progress
         self._lock = threading.RLock()
         self._open = {entry.key: entry for entry in entries}
-        self._by_id: dict[tuple[str, str], dict[_Author, set[str]]] = {}
+        self._by_id: dict[tuple[str, str, str], dict[_Author, set[str]]] = {}
         self._unerased: dict[str, Entry] = {}
         self._reasons: dict[str, str] = {}
         self._hung: set[str] = set()
-        self._deleters: dict[str, Deleter] = {}
+        self._deleters: dict[type[ResourceKind], Deleter] = {}
         self._closed_to: set[str] = set()
         self._ended_well: set[str] = set()
         self._quiet_since = dict.fromkeys(self._open, time.time())
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         with self._lock:
-            if durable:
-                if entry.made_by in self._closed_to:
-                    raise Interrupted  # code that was given up on must not create any more
-                ResourceKind.get(entry.kind, allow_hidden=True)
-            # The caller may be interrupted anywhere, and the sweep works from memory. So an entry
+            if durable and entry.made_by in self._closed_to:
+                raise Interrupted  # code that was given up on must not create any more
+            kind = self._kind(entry.kind, entry.platform, entry.made_by)
+            entry = replace(entry, kind=kind.get_name(), platform=kind.get_platform())
+            # The caller may be interrupted anywhere, and the cleanup works from memory. So an entry
             # gets there before it is stored, and leaves it last.
             if earlier := self._open.get(entry.key):
                 if earlier.confirmed and earlier.id and entry.id not in ("", earlier.id):
@@ -67,7 +72,7 @@ class OpenLedger:
                 entry = replace(entry, id=entry.id or earlier.id)
             self._open[entry.key] = entry
             if entry.id:
-                authors = self._by_id.setdefault((entry.kind, entry.id), {})
+                authors = self._by_id.setdefault((entry.kind, entry.platform, entry.id), {})
                 authors.setdefault((entry.made_by, entry.iteration), set()).add(entry.key)
             try:
                 self._stored.write(entry, durable=durable)
@@ -90,7 +95,11 @@ class OpenLedger:
 
     def _meant(self, kind: str, deleted: Deleted) -> Entry | None:
         """The entry that is certainly the deleted resource's. Other parents may repeat its id."""
-        authors = self._by_id.get((kind, deleted.id), {})
+        try:
+            cls = self._kind(kind, "", deleted.made_by)
+        except PluginError:
+            return None
+        authors = self._by_id.get((cls.get_name(), cls.get_platform(), deleted.id), {})
         own = authors.get((deleted.made_by, deleted.iteration))
         if not (own or deleted.data or len(authors) == 1):
             return None
@@ -105,22 +114,36 @@ class OpenLedger:
         del self._open[entry.key]
 
     def _unindex(self, entry: Entry) -> None:
-        authors = self._by_id.get((entry.kind, entry.id), {})
+        authors = self._by_id.get(where := (entry.kind, entry.platform, entry.id), {})
         keys = authors.get(author := (entry.made_by, entry.iteration), set())
         keys.discard(entry.key)
         if not keys:
             authors.pop(author, None)
         if not authors:
-            self._by_id.pop((entry.kind, entry.id), None)
+            self._by_id.pop(where, None)
 
     def entries(self, kind: str) -> list[Entry]:
-        return self._stored.of_kind(kind)
+        name, _, platform = kind.partition("@")
+        found = self._stored.of_kind(name)
+        return [each for each in found if not platform or each.platform in ("", platform)]
+
+    def _kind(self, name: str, platform: str, made_by: str) -> type[ResourceKind]:
+        """The kind that a maker means by a name: on its own platform, or else its scenario's."""
+        key = name, platform, made_by
+        if key not in self._kinds:
+            # Without a scenario, the entries are old ones that were written without a platform.
+            prefer = ["default", *self._env["platforms"]]
+            if self._scenario:
+                prefer = [made_by.partition("@")[2], *platforms_of(self._scenario)]
+                prefer = [each for each in prefer if each != "default"]
+            self._kinds[key] = ResourceKind.get(name, platform or None, True, prefer=prefer)
+        return self._kinds[key]
 
     def exclusive(self) -> AbstractContextManager[None]:
         return self._stored.exclusive()
 
     def close_to(self, made_by: str) -> None:
-        with self._lock:  # an intent that is being written is then in the sweep
+        with self._lock:  # an intent that is being written is then in the cleanup
             self._closed_to.add(made_by)
 
     def ended_well(self, made_by: str) -> None:
@@ -146,10 +169,13 @@ class OpenLedger:
         for entry in chosen:
             self._quiet_since.setdefault(entry.key, time.time())
         # Later resources tend to depend on earlier ones.
-        usable = [entry for entry in reversed(chosen) if self._attempt(self._check, entry)]
-        usable.sort(key=lambda entry: (self._deleters[entry.kind].kind.get_order(), entry.kind))
-        for name, entries in itertools.groupby(usable, key=lambda entry: entry.kind):
-            self._delete_kind(self._deleters[name], list(entries))
+        by_kind: dict[type[ResourceKind], list[Entry]] = {}
+        for entry in reversed(chosen):
+            if self._attempt(self._check, entry):
+                kind = self._kind(entry.kind, entry.platform, entry.made_by)
+                by_kind.setdefault(kind, []).append(entry)
+        for kind in sorted(by_kind, key=lambda kind: (kind.get_order(), kind.get_fullname())):
+            self._delete_kind(self._deleters[kind], by_kind[kind])
         if self._unerased:
             with self._lock, self._control.storing():
                 self._stored.erase_all(self._unerased)
@@ -158,10 +184,10 @@ class OpenLedger:
     def _check(self, entry: Entry) -> None:
         if entry.unreadable:
             raise PacenoteError(f"Its entry in the ledger cannot be read: {entry.unreadable}.")
-        if entry.kind not in self._deleters:
-            kind = ResourceKind.get(entry.kind, allow_hidden=True)
-            self._deleters[entry.kind] = Deleter(kind, self._env, self)
-        self._deleters[entry.kind].check_place(entry)
+        kind = self._kind(entry.kind, entry.platform, entry.made_by)
+        if kind not in self._deleters:
+            self._deleters[kind] = Deleter(kind, self._env, self)
+        self._deleters[kind].check_place(entry)
 
     def _delete_kind(self, deleter: Deleter, entries: list[Entry]) -> None:
         stuck = [entry for entry in self._open.copy().values() if entry.key in self._reasons]
@@ -193,7 +219,7 @@ class OpenLedger:
         except (Exception, SystemExit) as error:
             if isinstance(error, DeadlinePassed):
                 self._hung.add(entry.key)  # a second try would take as long again
-            # The first failure is the telling one: by a second try its service may be gone.
+            # The first failure says the most: by a second try its service may be gone.
             self._reasons.setdefault(entry.key, masking.mask(describe(error)))
             return False
         return True

@@ -11,8 +11,6 @@ _SLOTS_PER_WORKER = 16
 
 
 def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int:
-    if schedule.driven:
-        return 1
     limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
     limits.append(pool.workers or pool.backend.capacity())
     if not pool.workers:

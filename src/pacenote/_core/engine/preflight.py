@@ -1,4 +1,4 @@
-"""Everything that can be checked before anything is created."""
+"""The checks before a run, in one pass: plan, choose the env, check it, validate, preview."""
 
 import logging
 from collections.abc import Iterable, Mapping
@@ -6,18 +6,23 @@ from contextlib import ExitStack
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from pacenote._core import resources
+from pacenote._core import masking, resources
 from pacenote._core.engine.environment import choose_env, health
-from pacenote._core.engine.plan import Plan
-from pacenote._core.engine.planning import plan_task, refuse
-from pacenote._core.engine.validating import platforms_needed, run_validators
+from pacenote._core.engine.plan import Plan, PluginUse
+from pacenote._core.engine.planning import Planner, collect_secrets
+from pacenote._core.engine.scheduling import Schedules
+from pacenote._core.engine.validating import run_validators
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
-from pacenote._core.records.task import Task
+from pacenote._core.records.task import Origin, Task
 from pacenote._core.store import Envs
-from pacenote.errors import PacenoteError, Problem
+from pacenote.errors import InvalidTask, InvalidWorkload, PacenoteError, Problem
+from pacenote.plugin import Plugin
+from pacenote.runner import ScenarioRunner
+from pacenote.validation import platforms_of
 
 LOG = logging.getLogger(__name__)
 
@@ -40,28 +45,53 @@ def check_task(
     :param undo: gets the destruction of the platforms of an env that is made for this task. With
         None, nothing is created
     """
-    plans, problems = plan_task(task)
-    needed = platforms_needed(use for plan in plans for use in plan.uses)
+    plans, problems = _plan(task)
+    needed = _platforms_needed(use for plan in plans for use in plan.uses)
     try:
         # A task that is refused anyway is not worth a platform.
         chosen = choose_env(envs, env, needed, None if problems or task.problems else undo)
         _require_health(chosen, needed)
     except PacenoteError:
-        refuse(task, problems)  # mistakes in the file come first, and need no platform
+        _refuse(task, problems)  # mistakes in the file come first, and need no platform
         raise
-
-    def look_ahead(plan: Plan) -> tuple[list[Resolution], list[Problem]]:
-        return _look_ahead(plan, task, chosen, seed)
-
-    found = map_parallel(look_ahead, plans, _CONCURRENCY if needed else 1)
-    refuse(task, [*problems, *(problem for _, more in found for problem in more)])
+    found = map_parallel(
+        lambda plan: _preview(plan, task, chosen, seed), plans, _CONCURRENCY if needed else 1
+    )
+    _refuse(task, [*problems, *(problem for _, _, more in found for problem in more)])
     for name in needed.intersection(chosen.uncreated):
         LOG.warning(
             "The task was not checked against the platform %r, since a check creates nothing. "
             "Make an env with 'env create' to check it there.",
             name,
         )
-    return CheckedTask(task, chosen, plans, [previews for previews, _ in found])
+    return CheckedTask(task, chosen, [each[0] for each in found], [each[1] for each in found])
+
+
+def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
+    """The checks that need no env. Gives the sound workloads' plans, and all problems."""
+    plans, problems = [], []
+    for workload in (each for subtask in task.subtasks for each in subtask.workloads):
+        collect_secrets(workload)
+    for index, subtask in enumerate(task.subtasks):
+        pairs = zip(subtask.workloads, subtask.origins, strict=True)
+        for position, (workload, origin) in enumerate(pairs):
+            planner = Planner(workload, origin)
+            plan = planner.plan(index, position)
+            found = planner.problems
+            runner = [use for use in planner.sound if use.path == ("runner",)]
+            if len(runner) == 1 and issubclass(runner[0].plugin, ScenarioRunner):  # no resource
+                plan = _scheduled(plan, runner[0].plugin, runner[0].config, found)
+            found += run_validators("syntax", planner.sound, planner.workload, planner.found, {})
+            if plan and not found:
+                plans.append(plan)
+                continue
+            # A refused workload gets no preview, but a missing file belongs in the same report.
+            context = {"task_folder": task.folder, "config": workload.contexts}
+            found += _local_problems(resources.Resolver(context, planner.scenario), planner.found)
+            problems += _located(found, origin)
+    if not task.subtasks and not task.problems:
+        problems.append(Problem("The task has no workloads.", where=task.source))
+    return plans, problems
 
 
 def _require_health(env: Env, needed: Iterable[str]) -> None:
@@ -73,22 +103,63 @@ def _require_health(env: Env, needed: Iterable[str]) -> None:
             raise PacenoteError(f"The platform {name!r} is not available: {found['message']}")
 
 
-def _look_ahead(
+def _preview(
     plan: Plan, task: Task, env: Env, seed: int
-) -> tuple[list[Resolution], list[Problem]]:
+) -> tuple[Plan, list[Resolution], list[Problem]]:
+    """The checks against the env. The plan gains its schedule, if that waited for a resource."""
     context = plan.new_context("", task.folder, env, seed)
-    unreachable = not platforms_needed(plan.uses).isdisjoint(env.uncreated)
-    problems = []
-    if not unreachable:
-        problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
+    resolver = resources.Resolver(context, plan.scenario.plugin)
+    hooks = (use for pair in plan.hooks for use in pair)
+    uses: list[PluginUse[Plugin]] = [*plan.contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
+    if not _platforms_needed(plan.uses).isdisjoint(env.uncreated):
+        return plan, [], _located(_local_problems(resolver, uses), plan.origin)
     previews: list[Resolution] = []
-    if not problems:
-        resolver = resources.Resolver(context, plan.scenario)
-        for cls, value, path in (*plan.contexts, (plan.scenario, plan.workload.args, ("args",))):
-            if unreachable:
-                found = resolver.local_problems(cls, resources.check(cls, value))
-            else:
-                shown, found = resolver.preview(cls, value)
-                previews += shown
-            problems += [problem.under(*path) for problem in found]
-    return previews, [problem.at(plan.origin.locate(problem.path)) for problem in problems]
+    problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
+    for use in [] if problems else uses:
+        outcome = resolver.preview(use.plugin, use.config)
+        previews += use.labelled(outcome.resolutions)
+        problems += [problem.under(*use.path) for problem in outcome.problems]
+        if use is plan.runner and outcome.complete and not plan.schedule:
+            plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
+            context["planned_iterations"] = plan.planned_iterations
+    return plan, previews, _located(problems, plan.origin)
+
+
+def _scheduled(
+    plan: Plan | None, runner: type[ScenarioRunner], config: Any, problems: list[Problem]
+) -> Plan | None:
+    """The plan with its first schedule. A refusal by the runner joins ``problems``."""
+    try:
+        schedules = Schedules(runner, None, config)
+    except (Exception, SystemExit) as error:
+        problems.append(Problem.of(error).under("runner"))
+        return None
+    count = schedules.planned_iterations
+    return plan and replace(plan, schedule=schedules.first, planned_iterations=count)
+
+
+def _local_problems(
+    resolver: resources.Resolver, uses: Iterable[PluginUse[Plugin]]
+) -> list[Problem]:
+    return [
+        problem.under(*use.path)
+        for use in uses
+        for problem in resolver.local_problems(use.plugin, use.config)
+    ]
+
+
+def _platforms_needed(uses: Iterable[PluginUse[Plugin]]) -> set[str]:
+    return {name for use in uses for name in platforms_of(use.plugin)}
+
+
+def _located(problems: list[Problem], origin: Origin) -> list[Problem]:
+    return [problem.at(origin.locate(problem.path)) for problem in problems]
+
+
+def _refuse(task: Task, problems: list[Problem]) -> None:
+    masked = [
+        replace(problem, message=masking.mask(problem.message))
+        for problem in dict.fromkeys([*task.problems, *problems])
+    ]
+    if masked:
+        raise (InvalidTask if task.problems or not task.subtasks else InvalidWorkload)(masked)

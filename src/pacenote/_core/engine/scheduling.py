@@ -1,5 +1,6 @@
 """Asks a runner for its schedules, checks each, and adds what every runner takes."""
 
+import functools
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -20,8 +21,16 @@ _WARMUP_SHARE = 0.1
 
 class Schedules:
     def __init__(self, cls: type[ScenarioRunner], task: Any, config: Mapping[str, Any]) -> None:
-        self._config = config
-        self._steps = call(lambda: cls(task, config).schedules())
+        self._config = config = cls.with_defaults(config)
+        self.pacer: Any = None
+        """Makes the pacer of a runner that starts iterations itself, in place of a schedule's."""
+        if hasattr(cls, "_run_scenario") and cls.schedule is ScenarioRunner.schedule:
+            from pacenote.compat.driven import Driven
+
+            self.pacer = functools.partial(Driven, cls, config)
+            self._steps = (each for each in [Schedule()])
+        else:
+            self._steps = call(lambda: cls(task, config).schedules())
         self.conclusion = ""
         """What the runner said when it had no more."""
         first = self.after(None)
@@ -29,6 +38,9 @@ class Schedules:
             raise PluginError("The runner's schedules() gave no schedule.")
         self.first = first
         self.warmup = _warmup(first, config.get("warmup", 0))
+        counts = [first.planned, self.warmup.planned if self.warmup else 0]
+        known = cls.schedules is ScenarioRunner.schedules and None not in counts
+        self.planned_iterations = sum(filter(None, counts)) if known else None
 
     def after(self, step: LoadStep | None) -> Schedule | None:
         ended, given = call(self._advance, step)
@@ -81,5 +93,4 @@ def _warmup(first: Schedule, asked: Any) -> Schedule | None:
         concurrency=max(math.ceil(level - 1e-9), 1) if first.levels else first.concurrency,
         warmup=True,
         probe=False,
-        driven=False,
     )

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from pacenote._core import masking
 from pacenote._core.calling import call, finish
+from pacenote._core.engine.plan import PluginUse
 from pacenote._core.records.results import Criterion
 from pacenote.errors import Interrupted, describe
 from pacenote.sla import SLA, Figures
@@ -17,8 +18,8 @@ _GRACE_SECONDS = 3.0
 
 
 class SlaChecker:
-    def __init__(self, slas: Iterable[tuple[type[SLA], Any]]) -> None:
-        self._slas: dict[type[SLA], Any] = dict(slas)
+    def __init__(self, slas: Iterable[PluginUse[SLA]]) -> None:
+        self._slas: dict[type[SLA], Any] = {use.plugin: use.config for use in slas}
         self._order = list(self._slas)
         self._faults: dict[type[SLA], str] = {}
         self._failing: set[type[SLA]] = set()

@@ -4,6 +4,7 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterable
+from uuid import uuid4
 
 from msgspec.structs import replace
 
@@ -14,7 +15,7 @@ from pacenote._core.engine.control import Control
 from pacenote._core.engine.load_phase import StartLine
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.placement import workers_for
-from pacenote._core.engine.plan import Plan, new_uuid
+from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.preflight import CheckedTask
 from pacenote._core.engine.presence import announced
 from pacenote._core.engine.task_run import TaskRun
@@ -105,7 +106,8 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
     start_line = StartLine([plan.uuid for plan in plans])
-    run.pool.prestart(sum(workers_for(plan.scenario, plan.schedule, run.pool) for plan in plans))
+    loads = [(plan.scenario.plugin, plan.schedule) for plan in plans if plan.schedule]
+    run.pool.prestart(sum(workers_for(*load, run.pool) for load in loads))
     runs = [WorkloadRun(run, plan, start_line) for plan in plans]
     if len(runs) == 1:
         return [runs[0].run()]
@@ -115,7 +117,7 @@ def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
 def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskResult:
     task, now = checked.task, time.time()
     record = TaskResult(
-        uuid=new_uuid(),
+        uuid=str(uuid4()),
         title=task.title,
         description=task.description,
         source=task.source,
@@ -132,7 +134,7 @@ def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskRes
         updated_at=now,
         subtasks=tuple(
             SubtaskInfo(
-                uuid=new_uuid(),
+                uuid=str(uuid4()),
                 title=subtask.title,
                 description=subtask.description,
                 tags=subtask.tags,

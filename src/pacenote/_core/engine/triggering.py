@@ -7,6 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from typing import Any
 
+from msgspec.structs import replace
+
 from pacenote._core import clock, masking
 from pacenote._core.calling import call, failure_of, finish
 from pacenote._core.core_settings import HOOK_TIMEOUT
@@ -23,10 +25,10 @@ _CANCEL_SECONDS = 3.0
 class Hooks:
     def __init__(self, plan: Plan, task: Any) -> None:
         self._hooks = plan.workload.hooks
-        self._triggers: list[HookTrigger] = [
-            call(trigger, hook.as_config(), task, action)
-            for hook, (action, trigger) in zip(self._hooks, plan.hooks, strict=True)
-        ]
+        self._triggers: list[HookTrigger] = []
+        for hook, (action, when) in zip(self._hooks, plan.hooks, strict=True):
+            resolved = replace(hook, action_config=action.config, trigger_config=when.config)
+            self._triggers.append(call(when.plugin, resolved.as_config(), task, action.plugin))
         self._listening: dict[str, list[HookTrigger]] = {"iteration": [], "time": []}
         for trigger in self._triggers:
             if (event := call(trigger.get_listening_event)) not in self._listening:

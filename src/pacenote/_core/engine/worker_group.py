@@ -96,7 +96,7 @@ class WorkerGroup:
             )
             handle.send(step)
         self._end_number = None if schedule.times is None else first + schedule.times
-        if not schedule.rate and not schedule.driven:
+        if not schedule.rate:
             self._next_number += opening_count(schedule)
         ready = 0
         while ready < count:

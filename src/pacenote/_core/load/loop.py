@@ -42,6 +42,7 @@ class Work:
         shared_keys: Iterable[str] = (),
     ) -> None:
         self.cls = cls
+        self.context = context
         self.is_async = inspect.iscoroutinefunction(cls.run)
         copier = Copier()
         for values, names in ((context, shared_keys), (args, cls.SHARED_ARGS)):
@@ -61,6 +62,12 @@ class Pacer:
     """Iterations that may start at once. Taking one is a single step, so needs no lock."""
     until = math.inf
     """A slot whose iteration ends later than this starts no other."""
+
+    # How a rate was kept.
+    last_number = not_started = late_otherwise = 0
+    late_at_limit = 0
+    """Iterations that started late for want of a free slot."""
+    last_start = 0.0
 
     def __init__(self, loop: "Loop") -> None:
         self.loop = loop
@@ -98,7 +105,7 @@ class Loop:
         """Iterations that failed for the generator's sake, and not the target's."""
         self.own_error = ""
         self.fault: BaseException | None = None
-        self._work = work
+        self.work = work
         self._host = host
         self._timeout = timeout or math.inf
         # Whoever pops an iteration from here, its slot or the watchdog, is the one to record it.
@@ -107,8 +114,8 @@ class Loop:
         self._forked = False
 
     @property
-    def running(self) -> int:
-        return len(self._running)
+    def started(self) -> int:
+        return self.recorder.count + len(self._running) - self.pacer.not_started
 
     def add_slot(self) -> Slot:
         return self._host.start(self._slot, self.slots.add)
@@ -199,7 +206,7 @@ class Loop:
 
     async def _iterate(self, slot: Slot) -> None:
         # This runs up to a million times a second: names are local, and rare cases are elsewhere.
-        work, pacer, running, timeout = self._work, self.pacer, self._running, self._timeout
+        work, pacer, running, timeout = self.work, self.pacer, self._running, self._timeout
         cls, is_async, make_context = work.cls, work.is_async, work.make_context
         arguments, record, read = work.arguments, self.recorder.pending.extend, clock.perf_counter
         constant, deferred, branch = arguments.constant, arguments.deferred, slot.branch

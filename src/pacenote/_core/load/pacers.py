@@ -1,13 +1,11 @@
-"""The ways of starting iterations: as others end, at a rate, or at a runner's own call."""
+"""The ways of starting iterations: as others end, or at a rate."""
 
 import contextlib
 import itertools
 import math
-import queue
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Iterator
 
 from pacenote._core import clock
 from pacenote._core.load.arrivals import Share, arrivals, concurrency_at
@@ -17,8 +15,6 @@ from pacenote._core.load.recorder import Details
 from pacenote._core.load.slots import Slot
 from pacenote._core.records.rows import NOT_STARTED
 from pacenote._core.records.schedule import Schedule
-from pacenote.atomic import EPOCH
-from pacenote.errors import Interrupted
 
 _CHUNK_SECONDS = 0.05
 """A worker claims about this much work at once, so none is left with a long tail."""
@@ -142,12 +138,7 @@ class Open(Pacer):
         self._leader: Slot | None = None
         self._successor: Slot | None = None
         self._at_limit = False
-        self.last_start = 0.0
         self.last_number = first - 1
-        self.late_at_limit = 0
-        """Iterations that started late for want of a free slot."""
-        self.late_otherwise = 0
-        self.not_started = 0
 
     async def wait(self, slot: Slot) -> Ticket | None:
         while True:
@@ -248,64 +239,3 @@ class Open(Pacer):
             # When the system gives no more threads, arrivals wait, and are seen to be late.
             with contextlib.suppress(RuntimeError):
                 self._successor = self.loop.add_slot()
-
-
-_Outcome = queue.SimpleQueue[dict[str, Any]]
-
-
-class Driven(Pacer):
-    """For a Rally runner that defines ``_run_scenario``, and calls for each iteration itself."""
-
-    def __init__(self, loop: Loop, first: int, drive: Callable[["Driven"], None]) -> None:
-        super().__init__(loop)
-        self.last_number = first - 1
-        self._lock = threading.RLock()
-        self._calls: dict[Slot, tuple[int, _Outcome]] = {}
-        self._served: set[Slot] = set()
-        self._driver = threading.Thread(target=self._drive, args=(drive,), daemon=True)
-
-    def run_once(self) -> dict[str, Any]:
-        """Run and record one iteration, and return the outline of its result."""
-        outcome = _Outcome()
-        with self._lock:
-            if self.loop.stopped.is_set():
-                raise Interrupted
-            self.last_number += 1
-            self._calls[self.loop.add_slot()] = self.last_number, outcome
-        return outcome.get()
-
-    async def wait(self, slot: Slot) -> Ticket | None:
-        with self._lock:
-            if slot in self._served:
-                return None
-            self._served.add(slot)
-            return self._calls[slot][0], 0.0
-
-    def tend(self) -> bool:
-        if self._driver.ident is None:
-            self._driver.start()
-        return self._driver.is_alive() and not self.loop.stopped.is_set()
-
-    def lost(self, slot: Slot, error: Error | None) -> None:
-        with self._lock:
-            self._served.discard(slot)
-            _, outcome = self._calls.pop(slot)
-        outcome.put(
-            {
-                "timestamp": slot.start + EPOCH,
-                "duration": clock.now() - clock.running(slot.start),
-                "idle_duration": 0.0,
-                "error": list(error or slot.error or ()),
-                "output": {"additive": [], "complete": []},
-                "atomic_actions": [],
-            }
-        )
-
-    def _drive(self, drive: Callable[["Driven"], None]) -> None:
-        try:
-            drive(self)
-        except Interrupted:
-            pass
-        except BaseException as error:
-            self.loop.fault = error
-        self.loop.changed.set()

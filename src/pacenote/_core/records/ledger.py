@@ -14,6 +14,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     key: str
     task: str
     kind: str
+    platform: str = ""
+    """That of its kind. Empty until it is stored, and from a release that did not record it."""
     workload: str = ""
     made_by: str = ""
     """The full name of a context, or "" for the scenario."""

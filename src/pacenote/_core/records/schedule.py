@@ -33,8 +33,6 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
     """Stored and shown, but left out of statistics and SLAs."""
     probe: bool = False
     """Judged on its own. The workload's verdict is that of the last probe that held."""
-    driven: bool = False
-    """The runner's own ``_run_scenario`` calls for each iteration, as in Rally."""
 
     def arrivals_by(self, seconds: float) -> float:
         """The area under the rate up to that moment."""

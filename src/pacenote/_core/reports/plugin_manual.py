@@ -14,8 +14,7 @@ from pacenote._core.reports.figures import inline
 from pacenote._core.resources.input_schemas import options_schema
 from pacenote.context import Context
 from pacenote.errors import PluginError
-from pacenote.plugin import Plugin
-from pacenote.runner import ScenarioRunner
+from pacenote.plugin import Configurable, Plugin
 from pacenote.scenario import Scenario
 
 
@@ -39,13 +38,9 @@ def input_of(cls: type[Plugin]) -> tuple[str, Any]:
     """What a task's input to the plugin is called, and its schema if it has one."""
     if issubclass(cls, Scenario):
         return "Arguments", resources.input_schema(cls) if hasattr(cls, "run") else None
-    if issubclass(cls, Context):
-        return "Config", resources.input_schema(cls)
     if issubclass(cls, resources.ResourceType):
         return "Spec", resources.spec_schema(cls)
-    if issubclass(cls, ScenarioRunner):
-        return "Config", cls.config_schema()
-    return "Config", getattr(cls, "CONFIG_SCHEMA", None)
+    return "Config", resources.input_schema(cls) if issubclass(cls, Configurable) else None
 
 
 def page_of(cls: type[Plugin]) -> PluginPage:

@@ -54,8 +54,11 @@ class ResourceType(plugin.Plugin):
         self._context = {} if context is None else context
         self._scenario_cls = scenario_cls
         self._global_cache = {} if cache is None else cache
-        name = self._registration.name if self._registration else type(self).__name__
-        self._cache = self._global_cache.setdefault(name, {})
+        self._cache = self._global_cache.setdefault(self._cache_key(), {})
+
+    @classmethod
+    def _cache_key(cls) -> str:
+        return cls.get_fullname().removesuffix("@default") if cls._registration else cls.__name__
 
     def __getstate__(self) -> dict[str, Any]:
         # Other types' caches may hold live clients, which no worker could be sent.

@@ -12,9 +12,9 @@ from pacenote._core.resources import hints
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.input_schemas import find_type, spec_hint, written_schema
 from pacenote._core.resources.markers import Convert, converts_of
-from pacenote.context import Context
 from pacenote.errors import KeyPath, PluginError, Problem
-from pacenote.plugin import Plugin
+from pacenote.plugin import Configurable, Plugin
+from pacenote.validation import platforms_of
 
 REFERENCE = "$resource"
 _MISSPELT = {"$resource", "$resources", "$resouce", "$ressource"}
@@ -41,11 +41,13 @@ class Binding(msgspec.Struct, frozen=True, kw_only=True):
         return self.path != self.spec_path
 
 
-def find(cls: type[Plugin], written: Any) -> tuple[list[Binding], list[Problem]]:
-    """The outermost bindings in a scenario's arguments or a context's config."""
-    finder = _Finder(converts_of(cls), for_context=issubclass(cls, Context))
+def find(
+    cls: type[Plugin], written: Any, scenario: type[Plugin] | None
+) -> tuple[list[Binding], list[Problem]]:
+    """The outermost bindings in a scenario's arguments, or in another plugin's config."""
+    finder = _Finder(cls, scenario)
     try:
-        if is_reference(written) and not issubclass(cls, Context):
+        if is_reference(written) and not issubclass(cls, Configurable):
             raise PluginError(f"{REFERENCE} stands for one argument, not for all of them.")
         found = list(finder.walk(written, hints.root_hint(cls), ()))
     except PluginError as error:
@@ -96,10 +98,11 @@ def conform_around_references(
 class _Finder:
     """Walks a value and its annotation side by side."""
 
-    def __init__(self, converts: dict[str, Convert], *, for_context: bool) -> None:
+    def __init__(self, cls: type[Plugin], scenario: type[Plugin] | None) -> None:
         self.problems: list[Problem] = []
-        self._converts = converts
-        self._for_context = for_context
+        self._cls = cls
+        self._converts = converts_of(cls)
+        self._platforms = platforms_of(scenario) + platforms_of(cls)
         self._key_hints: dict[int, tuple[Any, tuple[dict[str, Any], Any]]] = {}
 
     def walk(self, value: Any, hint: Any, path: KeyPath) -> Iterator[Binding]:
@@ -129,12 +132,11 @@ class _Finder:
             if isinstance(key, str) and key.lower() in _MISSPELT:
                 self.problems.append(Problem(f"unknown key {key!r}", (*path, key), _USAGE))
             inner = named.get(key, others)
-            if self._for_context:
+            if issubclass(self._cls, Configurable):  # a scenario's run_of() has these already
                 inner = hints.bound(inner, converts.get(key))
             yield from self.walk(value[key], inner, (*path, key))
 
-    @staticmethod
-    def _member_for(value: Any, hint: Any) -> Any:
+    def _member_for(self, value: Any, hint: Any) -> Any:
         """The member of a union that the value is written for. A bound one is tried first."""
         members = hints.members_of(hint)
         if value is None and types.NoneType in members:
@@ -147,7 +149,7 @@ class _Finder:
         if any(get_origin(each) is Literal and value in get_args(each) for each in members):
             return Any  # a word of its own, such as "auto", is no name to look up
         for member in sorted(members, key=hints.is_bound, reverse=True):
-            if not conform_around_references(value, written_schema(member))[1]:
+            if not conform_around_references(value, written_schema(member, self._cls))[1]:
                 return member
         return Any
 
@@ -170,7 +172,10 @@ class _Finder:
         self, marker: Convert, spec: Any, hint: Any, path: KeyPath, spec_path: KeyPath
     ) -> Iterator[Binding]:
         try:
-            cls = find_type(marker.type) if path == spec_path else ResourceType.get(marker.type)
+            if path == spec_path:
+                cls = find_type(marker.type, self._cls)
+            else:
+                cls = ResourceType.get(marker.type, prefer=self._platforms)
             inner = tuple(self.walk(spec, spec_hint(cls), spec_path))
         except PluginError as error:
             self.problems.append(Problem(error.message, spec_path, error.hint))

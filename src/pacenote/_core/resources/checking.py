@@ -1,4 +1,4 @@
-"""Checks what a task wrote for a scenario or a context, without any I/O."""
+"""Checks what a task wrote for a plugin, without any I/O."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -6,12 +6,13 @@ from typing import Any
 import msgspec
 
 from pacenote._core import schema
+from pacenote._core.calling import finish
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.bindings import Binding, Spelling
 from pacenote._core.resources.input_schemas import input_schema, options_schema, spec_schema
 from pacenote.errors import KeyPath, PacenoteError, PluginError, Problem, describe
-from pacenote.plugin import Plugin
+from pacenote.plugin import Configurable, Plugin
 
 
 class Checked(msgspec.Struct, frozen=True):
@@ -22,13 +23,21 @@ class Checked(msgspec.Struct, frozen=True):
     """The resource types that the value uses."""
 
 
-def check(cls: type[Plugin], written: Any, spelling: Spelling = lambda path: None) -> Checked:
-    """Every mistake in a scenario's arguments, or in a context's config."""
+def check(
+    cls: type[Plugin],
+    written: Any,
+    spelling: Spelling = lambda path: None,
+    scenario: type[Plugin] | None = None,
+) -> Checked:
+    """Every mistake in a scenario's arguments, or in another plugin's config.
+
+    :param scenario: that of the workload, on whose platform resource types are looked up first
+    """
     try:
         value, problems = bindings.conform_around_references(written, input_schema(cls), spelling)
     except PluginError as error:
         return Checked(written, [Problem(error.message, hint=error.hint)], [])
-    found, malformed = bindings.find(cls, value)
+    found, malformed = bindings.find(cls, value, scenario)
     problems += malformed
     used = list(bindings.flatten(found))
     for binding in reversed(used):
@@ -43,14 +52,25 @@ def check(cls: type[Plugin], written: Any, spelling: Spelling = lambda path: Non
                 binding.type.check_spec(bindings.value_at(value, binding.spec_path))
         except Exception as error:
             problems.append(problem_of(error, binding))
+    if not (problems or used):
+        problems = config_problems(cls, value)
     return Checked(value, problems, list(dict.fromkeys(binding.type for binding in used)))
+
+
+def config_problems(cls: type[Plugin], config: Any) -> list[Problem]:
+    """What the plugin's own ``check_config`` finds, in a config that holds no specs."""
+    try:
+        if issubclass(cls, Configurable):
+            finish(cls.check_config(cls.with_defaults(config)))
+    except Exception as error:
+        return [Problem.of(error)]
+    return []
 
 
 def problem_of(error: BaseException, binding: Binding) -> Problem:
     """What a resource type raised, as a problem with its spec."""
     if isinstance(error, PacenoteError):
-        message = getattr(error, "message", "") or str(error)
-        return Problem(message, binding.spec_path, getattr(error, "hint", ""))
+        return Problem.of(error).under(*binding.spec_path)
     import inspect
     import traceback
 

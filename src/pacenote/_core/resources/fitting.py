@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 from pacenote._core import masking, schema
 from pacenote._core.resources.bindings import Binding, conform_around_references
 from pacenote._core.resources.deferred import ByProject, DeferredResource
-from pacenote._core.resources.hints import config_hint, is_bound
+from pacenote._core.resources.hints import is_bound
 from pacenote._core.resources.input_schemas import input_schema, resolved_schema
 from pacenote.context import Context
 from pacenote.errors import KeyPath, Problem, ResourceError, format_path
-from pacenote.plugin import Plugin
+from pacenote.plugin import Configurable, Plugin
 
 if TYPE_CHECKING:
     from pacenote.scenario import Scenario
@@ -26,19 +26,21 @@ def fitted(value: Any, binding: Binding, cls: type[Plugin] | None, written: Any)
     ``cls`` is the plugin that receives it, or None if it goes into another binding's spec.
     """
     deferred = isinstance(value, DeferredResource)
-    if cls and issubclass(cls, Context):
-        if deferred:
-            _refuse_unless_expected(value, binding, cls)
-        if config_hint(cls) is None and not is_bound(binding.hint):
-            # A place in a JSON Schema has no hint of its own, so the whole config is checked.
-            whole = input_schema(cls)
-            before = conform_around_references(written, whole)[1]
-            for each in value.possible_values() if deferred else [value]:
-                filled = schema.replaced(written, {binding.path: each})
-                after = conform_around_references(filled, whole)[1]
-                _refuse([new for new in after if new not in before], binding, each)
-            return value
-    if not (wanted := resolved_schema(binding.hint)):
+    configurable = cls is not None and issubclass(cls, Configurable)
+    if cls and configurable and deferred and (binding.from_task or not issubclass(cls, Context)):
+        _refuse_unless_expected(value, binding, cls)
+    if not binding.from_task:
+        return value
+    wanted = resolved_schema(binding.hint)
+    if configurable and not (wanted or is_bound(binding.hint)):
+        # The place has no hint of its own, as in a JSON Schema, so the whole config is checked.
+        whole = input_schema(cls)
+        before = conform_around_references(written, whole)[1]
+        for each in value.possible_values() if deferred else [value]:
+            filled = schema.replaced(written, {binding.path: each})
+            after = conform_around_references(filled, whole)[1]
+            _refuse([new for new in after if new not in before], binding, each)
+    if not wanted:
         return value
     possible = value.possible_values() if deferred else [value]
     if possible is None:
@@ -66,15 +68,16 @@ def _misfit(subject: str, problem: Problem, value: Any) -> ResourceError:
     return ResourceError(f"{subject} does not fit {format_path(problem.path)}: {message}.")
 
 
-def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Context]) -> None:
+def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Plugin]) -> None:
     if not isinstance(value, ByProject):
         raise ResourceError(
             f"{binding.type.get_name()!r} gives a value for each iteration, "
-            "but a context is set up only once."
+            f"but the {cls.KIND} {cls.get_name()!r} is set up only once."
         )
-    if not is_bound(binding.hint) and not cls.PER_PROJECT:
+    if not (issubclass(cls, Context) and (cls.PER_PROJECT or is_bound(binding.hint))):
         raise ResourceError(
-            f"This differs by project, but the context {cls.get_name()!r} takes one value for all."
+            f"This differs by project, but the {cls.KIND} {cls.get_name()!r} "
+            "takes one value for all."
         )
 
 

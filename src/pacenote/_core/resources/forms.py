@@ -120,7 +120,7 @@ def _build(cls: Any, context: Any, cache: Any, scenario_cls: Any) -> ResourceTyp
     instance._scenario_cls = scenario_cls
     if not getattr(instance, "_context", None):
         instance._context = context
-    vars(instance).setdefault("_cache", cache.setdefault(cls.get_name(), {}))
+    vars(instance).setdefault("_cache", cache.setdefault(cls._cache_key(), {}))
     return instance
 
 

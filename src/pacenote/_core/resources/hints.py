@@ -1,4 +1,4 @@
-"""Reads the annotations that say what a scenario or a context receives."""
+"""Reads the annotations that say what a plugin receives."""
 
 import functools
 import inspect
@@ -14,8 +14,9 @@ import typing_extensions as extensions
 from pacenote._core.resources.markers import Convert, converts_of
 from pacenote._core.schema import ArgsOf, hints_of
 from pacenote._core.schema.hints import evaluate_in, keys_of
-from pacenote.context import Context
+from pacenote.compat.config_schema import schema_in
 from pacenote.errors import PluginError, suggest
+from pacenote.plugin import Configurable
 
 LOG = logging.getLogger(__name__)
 
@@ -124,23 +125,23 @@ def run_of(cls: Any) -> Callable[..., Any]:
     return run
 
 
-def config_hint(cls: type[Context]) -> Any:
-    """A context's annotation of ``config``; None if a ``CONFIG_SCHEMA`` describes it instead."""
-    for parent in cls.__mro__:
-        annotations = inspect.get_annotations(parent)
-        if parent is not Context and "config" in annotations:
-            hint = evaluate_in(parent, annotations["config"], "config")
-            if hint is not Any or "CONFIG_SCHEMA" not in vars(parent):
-                return hint
-        if "CONFIG_SCHEMA" in vars(parent):
-            break
-    return None
+def declared_config(cls: type[Configurable]) -> tuple[Any, dict[str, Any] | None]:
+    """The annotation of ``config``, and the JSON Schema of a plugin that declares one instead."""
+    for parent in (each for each in cls.__mro__ if each is not Configurable):
+        hint = written = inspect.get_annotations(parent).get("config", inspect.Parameter.empty)
+        if annotated := written is not inspect.Parameter.empty:
+            hint = evaluate_in(parent, written, "config")
+        if (schema := schema_in(parent, hint)) is not None:
+            return hint if annotated else Any, schema
+        if annotated:
+            return hint, None
+    return cls._UNDECLARED_CONFIG, None
 
 
 def root_hint(cls: Any) -> Any:
-    """The hint of all that a task writes for a scenario or a context."""
-    if issubclass(cls, Context):
-        return config_hint(cls) or Any
+    """The hint of all that a task writes for a plugin."""
+    if issubclass(cls, Configurable):
+        return declared_config(cls)[0]
     return Annotated[dict, ArgsOf(run_of(cls))]
 
 

@@ -15,7 +15,7 @@ from pacenote._core.records.results import Match, Resolution
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, Missing, ResourceType
 from pacenote._core.resources.bindings import Binding
-from pacenote._core.resources.checking import Checked, problem_of
+from pacenote._core.resources.checking import check, config_problems, problem_of
 from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.resources.fitting import fitted
 from pacenote._core.resources.forms import Form, form_of, has_preview
@@ -23,7 +23,7 @@ from pacenote._core.resources.hints import output_type_of
 from pacenote._core.resources.input_schemas import input_schema
 from pacenote._core.resources.secrecy import Secrecy
 from pacenote.context import Context
-from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
+from pacenote.errors import InvalidInput, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
 
 if TYPE_CHECKING:
@@ -36,45 +36,51 @@ _UNKNOWN = object()
 """The value of a binding that failed, or that a preview cannot tell."""
 
 
+class Outcome(msgspec.Struct, frozen=True):
+    """What became of a scenario's arguments, or of another plugin's config."""
+
+    value: Any
+    """With a value in place of each spec. It is of no use unless ``complete``."""
+    complete: bool
+    resolutions: list[Resolution]
+    problems: list[Problem]
+
+
 class Resolver:
     """Holds one instance of each resource type, and its cache, for one workload."""
 
     def __init__(self, context: dict[str, Any], scenario_cls: "type[Scenario] | None") -> None:
         self.context = context
-        self._scenario_cls = scenario_cls
+        self.scenario_cls = scenario_cls
         self._cache: dict[str, Any] = {}
         self._forms: dict[type[ResourceType], Form] = {}
 
-    def preview(self, cls: type[Plugin], value: Any) -> tuple[list[Resolution], list[Problem]]:
+    def resolve(self, cls: type[Plugin], written: Any) -> Outcome:
+        """Raises ``InvalidInput`` unless the outcome is complete."""
+        outcome = _Attempt(self, cls, written, previewing=False).run()
+        if outcome.problems:
+            raise InvalidInput(outcome.problems)
+        return outcome
+
+    def preview(self, cls: type[Plugin], written: Any) -> Outcome:
         """What ``resolve`` would find, as far as that can be told before any context is set up."""
-        attempt = _Attempt(self, cls, value, previewing=True)
-        attempt.run()
-        return attempt.resolutions, attempt.problems
+        return _Attempt(self, cls, written, previewing=True).run()
 
-    def local_problems(self, cls: type[Plugin], checked: Checked) -> list[Problem]:
-        """For a workload that is refused anyway: what else is wrong, such as a missing file."""
-        attempt = _Attempt(self, cls, checked.value, previewing=True)
+    def local_problems(self, cls: type[Plugin], written: Any) -> list[Problem]:
+        """What can be found without an env, such as a missing file, even beside other mistakes."""
+        mistakes = check(cls, written, scenario=self.scenario_cls).problems
+        attempt = _Attempt(self, cls, written, previewing=True)
         attempt.problems.clear()  # the check has reported these
-        attempt.bindings = [
-            binding
-            for binding in attempt.bindings
-            if all(each.type.LOCAL for each in bindings.flatten([binding]))
-            and all(each.path[: len(binding.path)] != binding.path for each in checked.problems)
-        ]
-        attempt.run()
+        for binding in attempt.bindings:
+            if all(each.type.LOCAL for each in bindings.flatten([binding])) and all(
+                each.path[: len(binding.path)] != binding.path for each in mistakes
+            ):
+                attempt.value_of(binding)
         return attempt.problems
-
-    def resolve(self, cls: type[Plugin], value: Any) -> tuple[Any, list[Resolution]]:
-        """A scenario's arguments or a context's config, with each spec replaced by its value."""
-        attempt = _Attempt(self, cls, value, previewing=False)
-        values = attempt.run()
-        if attempt.problems:
-            raise InvalidInput(attempt.problems)
-        return schema.replaced(value, values) if values else value, attempt.resolutions
 
     def form(self, cls: type[ResourceType]) -> Form:
         if cls not in self._forms:
-            self._forms[cls] = form_of(cls)(cls, self.context, self._cache, self._scenario_cls)
+            self._forms[cls] = form_of(cls)(cls, self.context, self._cache, self.scenario_cls)
         return self._forms[cls]
 
 
@@ -88,21 +94,26 @@ class _Attempt:
         self._cls = cls
         self._written = written
         self._previewing = previewing
-        self.bindings, self.problems = bindings.find(cls, written)
+        self.bindings, self.problems = bindings.find(cls, written, resolver.scenario_cls)
         self.resolutions: list[Resolution] = []
         self._unannounced: dict[type[ResourceType], list[Any]] = {}
-
-    def run(self) -> dict[KeyPath, Any]:
         for binding in bindings.flatten(self.bindings):
             specs = self._unannounced.setdefault(binding.type, [])
             if not binding.inner:
                 specs.append(copy.deepcopy(binding.spec))
-        return {binding.path: self._value(binding) for binding in self.bindings}
 
-    def _value(self, binding: Binding, *, in_spec: bool = False) -> Any:
+    def run(self) -> Outcome:
+        values = {binding.path: self.value_of(binding) for binding in self.bindings}
+        value = schema.replaced(self._written, values) if values else self._written
+        complete = not self.problems and all(each is not _UNKNOWN for each in values.values())
+        if values and complete:
+            self.problems += config_problems(self._cls, value)
+        return Outcome(value, complete and not self.problems, self.resolutions, self.problems)
+
+    def value_of(self, binding: Binding, *, in_spec: bool = False) -> Any:
         known_problems = len(self.problems)
         depth = len(binding.spec_path)
-        inner = {each.path[depth:]: self._value(each, in_spec=True) for each in binding.inner}
+        inner = {each.path[depth:]: self.value_of(each, in_spec=True) for each in binding.inner}
         if len(self.problems) > known_problems:
             return _UNKNOWN
         start = time.perf_counter()
@@ -120,7 +131,7 @@ class _Attempt:
                 raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
             secrecy = Secrecy(binding, schema.declared_at(self._schema, binding.path), value)
             secrecy.register(value)
-            if binding.from_task and value is not _UNKNOWN:
+            if value is not _UNKNOWN:
                 value = fitted(value, binding, None if in_spec else self._cls, self._written)
             value = secrecy.watched(value)
         except (Exception, SystemExit) as error:

@@ -42,15 +42,15 @@ def conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[P
 
 def _conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[Problem]]:
     while errors := errors_of(value, schema):
-        judge = _Judge(schema, spelling)
-        errors = list(judge.closest(errors))
+        explainer = _Explainer(schema, spelling)
+        errors = list(explainer.closest(errors))
         texts = {
             tuple(error.instance_path): text
             for error in errors
-            if (text := judge.intended_text(error)) is not None
+            if (text := explainer.intended_text(error)) is not None
         }
         if not texts:
-            return value, judge.explain(errors)
+            return value, explainer.explain(errors)
         value = replaced(value, texts)
     return value, []
 
@@ -68,7 +68,7 @@ def replaced(value: Any, texts: Mapping[KeyPath, Any]) -> Any:
     return copy
 
 
-class _Judge:
+class _Explainer:
     """Decides what a validator's errors mean."""
 
     def __init__(self, schema: Schema, spelling: Spelling) -> None:

@@ -226,7 +226,7 @@ class _Deriver:
         return {"$ref": identifier, "$defs": {named.__name__: definition}}
 
     def _typed_dict(self, typed_dict: Any) -> dict[str, Any]:
-        described = parse_docstring(typed_dict.__doc__).params
+        described = _key_descriptions(typed_dict)
         properties: dict[str, Any] = {}
         required = []
         for key, (hint, is_required) in keys_of(typed_dict).items():
@@ -264,6 +264,14 @@ class _Deriver:
 
         logging.getLogger(__name__).warning("%s Its value is not checked.", error)
         return {}
+
+
+def _key_descriptions(typed_dict: Any) -> dict[str, str]:
+    """From the docstrings of a TypedDict and of its bases."""
+    described: dict[str, str] = {}
+    for base in filter(extensions.is_typeddict, getattr(typed_dict, "__orig_bases__", ())):
+        described |= _key_descriptions(base)
+    return described | dict(parse_docstring(typed_dict.__doc__).params)
 
 
 _NAMESAKES: dict[str, list[Any]] = {}

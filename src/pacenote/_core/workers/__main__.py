@@ -26,11 +26,11 @@ def main() -> None:
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
     gc.set_threshold(100_000)  # importing makes many objects and little garbage
-    from pacenote._core.workers.process_worker import ProcessWorker
+    from pacenote._core.workers.serving import Worker
     from pacenote._core.workers.sockets import SocketChannel
 
     try:
-        ProcessWorker(SocketChannel(socket.socket(fileno=channel))).serve()
+        Worker(SocketChannel(socket.socket(fileno=channel))).serve()
     except BaseException:
         traceback.print_exc()
     os.killpg(0, signal.SIGKILL)  # Python would wait for the slots' threads

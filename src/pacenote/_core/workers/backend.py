@@ -57,13 +57,13 @@ class Backend:
     def close(self) -> None:
         """Called last, when every worker has been killed."""
 
-    def job(self, scenario: type, context: Any, args: Any, driver: Any) -> "Job":
+    def job(self, scenario: type, context: Any, args: Any, pacer: Any) -> "Job":
         from pacenote._core.workers.messages import Job
 
         try:
-            payload = self.dumps((scenario, context, args, driver))
+            payload = self.dumps((scenario, context, args, pacer))
         except Exception as error:
-            parts = {"scenario": scenario, "context": context, "args": args, "runner": driver}
+            parts = {"scenario": scenario, "context": context, "args": args, "runner": pacer}
             where = format_path(max(self._unpicklable(parts, ()), key=len, default=()))
             raise WorkerError(
                 f"{where} cannot be sent to the workers: {describe(error)}.",

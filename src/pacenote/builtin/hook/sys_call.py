@@ -10,10 +10,11 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import Annotated, Any
 
 from pacenote import hook, validation
 from pacenote.errors import PacenoteError
+from pacenote.typeutils import Field
 
 _BYTES_KEPT = 1 << 20
 """Of each of the command's two streams. The rest is read and dropped."""
@@ -55,10 +56,12 @@ class SysCall(hook.HookAction):
     Any other output is shown as text.
     """
 
-    CONFIG_SCHEMA = {
-        "type": "string",
-        "description": "The command. It is split into words as a shell would, but no shell runs.",
-    }
+    config: Annotated[
+        str,
+        Field(
+            description="The command. It is split into words as a shell would, but no shell runs."
+        ),
+    ]
 
     def __init__(self, task: Any, config: Any, triggered_by: dict[str, Any]) -> None:
         super().__init__(task, config, triggered_by)

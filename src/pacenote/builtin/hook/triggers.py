@@ -2,22 +2,22 @@
 
 import math
 from functools import cached_property
-from typing import Any
+from typing import Annotated, Any, Literal, NotRequired, TypedDict
 
 from pacenote import hook
-from pacenote.builtin.config_schemas import Schema, integer, mapping
+from pacenote.typeutils import Field
+from pacenote.validation import ValidationError
 
-_UNIT = {
-    "enum": ["iteration", "time"],
-    "description": "Count iterations as they start, from 1, or seconds of load, from 0.",
-}
+Unit = Annotated[
+    Literal["iteration", "time"],
+    Field(description="Count iterations as they start, from 1, or seconds of load, from 0."),
+]
+Moment = Annotated[int, Field(ge=0)]
 
 
-def _iterations_from_one(**limits: Schema) -> Schema:
-    return {
-        "if": {"properties": {"unit": {"const": "iteration"}}, "required": ["unit"]},
-        "then": {"properties": limits},
-    }
+def _refuse_iteration_zero(config: Any, moment: int | None, *path: str | int) -> None:
+    if config["unit"] == "iteration" and moment == 0:
+        raise ValidationError("found 0, but iterations are counted from 1", path=path)
 
 
 class _Counting(hook.HookTrigger):
@@ -32,24 +32,23 @@ class _Counting(hook.HookTrigger):
         return due and bool(super().on_event(event_type, value))
 
 
+class EventConfig(TypedDict):
+    unit: Unit
+    at: Annotated[list[Moment], Field(min_length=1, description="The iterations or seconds.")]
+
+
 @hook.configure(name="event")
 class Event(_Counting):
     """Start the action at each of the listed iterations or seconds."""
 
-    CONFIG_SCHEMA = {
-        **mapping(
-            *("unit", "at"),
-            unit=_UNIT,
-            at={
-                "type": "array",
-                "description": "The iterations or seconds.",
-                "items": {"type": "integer", "minimum": 0},
-                "minItems": 1,
-                "uniqueItems": True,
-            },
-        ),
-        **_iterations_from_one(at={"items": {"minimum": 1}}),
-    }
+    config: EventConfig
+
+    @classmethod
+    def check_config(cls, config: EventConfig) -> None:
+        for position, moment in enumerate(config["at"]):
+            _refuse_iteration_zero(config, moment, "at", position)
+        if len(set(config["at"])) < len(config["at"]):
+            raise ValidationError("expected no item to be repeated", path=("at",))
 
     @cached_property
     def _moments(self) -> frozenset[int]:
@@ -59,20 +58,28 @@ class Event(_Counting):
         return value in self._moments
 
 
+class PeriodicConfig(TypedDict):
+    """
+    :param step: Iterations or seconds from one start to the next.
+    :param start: The first time. By default, when the load begins.
+    :param end: The last iteration or second at which it may start.
+    """
+
+    unit: Unit
+    step: Annotated[int, Field(ge=1)]
+    start: NotRequired[Moment]
+    end: NotRequired[Annotated[int, Field(ge=1)]]
+
+
 @hook.configure(name="periodic")
 class Periodic(_Counting):
     """Start the action every so many iterations or seconds."""
 
-    CONFIG_SCHEMA = {
-        **mapping(
-            *("unit", "step"),
-            unit=_UNIT,
-            step=integer("Iterations or seconds from one start to the next."),
-            start=integer("The first time. By default, when the load begins.", minimum=0),
-            end=integer("The last iteration or second at which it may start."),
-        ),
-        **_iterations_from_one(start={"minimum": 1}),
-    }
+    config: PeriodicConfig
+
+    @classmethod
+    def check_config(cls, config: PeriodicConfig) -> None:
+        _refuse_iteration_zero(config, config.get("start"), "start")
 
     def _is_due(self, value: int) -> bool:
         config = self.config

@@ -1,19 +1,34 @@
 """The search for the highest rate at which a workload keeps its SLA."""
 
 from collections.abc import Generator
+from typing import Annotated, NotRequired
 
 from pacenote import runner
-from pacenote.builtin.config_schemas import mapping, positive
-from pacenote.builtin.runner.shapes import RATE_KEYS, schedule_of
+from pacenote.builtin.runner.shapes import Arrivals, Positive, schedule_of
 from pacenote.errors import PacenoteError
 from pacenote.runner import LoadStep, Ramp, Schedule
+from pacenote.typeutils import Field
 
-_SECONDS = 10
-_PRECISION = 5
 # A workload that fails at any rate must not be probed for ever.
 _LOWEST_SHARE_OF_START = 1 / 8
 _SAME_SPEED = 1.25
 """A target whose times grow by less than this factor has not slowed down."""
+
+
+class FindLimitConfig(Arrivals):
+    """
+    :param max_rps: The upper bound: no probe has a higher rate.
+    :param start: The first rate. By default, a sixteenth of max_rps.
+    :param step: How much the rate rises after a probe that held. By default it doubles.
+    :param duration: Seconds that each probe lasts.
+    :param precision: Stop when the rate that broke is within this percentage of the rate that held.
+    """
+
+    max_rps: Positive
+    start: NotRequired[Positive]
+    step: NotRequired[Positive]
+    duration: Positive
+    precision: Annotated[float, Field(ge=0.1)]
 
 
 @runner.configure(name="find_limit")
@@ -23,19 +38,8 @@ class FindLimit(runner.ScenarioRunner):
     Each rate is a probe, judged on its own. The verdict is that of the highest probe that held.
     """
 
-    CONFIG_SCHEMA = mapping(
-        "max_rps",
-        max_rps=positive("The upper bound: no probe has a higher rate."),
-        start=positive("The first rate. By default, a sixteenth of max_rps."),
-        step=positive("How much the rate rises after a probe that held. By default it doubles."),
-        duration=positive("Seconds that each probe lasts.", default=_SECONDS),
-        precision=positive(
-            "Stop when the rate that broke is within this percentage of the rate that held.",
-            default=_PRECISION,
-            minimum=0.1,
-        ),
-        **RATE_KEYS,
-    )
+    config: FindLimitConfig
+    DEFAULT_CONFIG = {"duration": 10, "precision": 5}
 
     def schedule(self) -> Schedule:
         bound = self.config["max_rps"]
@@ -49,7 +53,7 @@ class FindLimit(runner.ScenarioRunner):
 
     def schedules(self) -> Generator[Schedule, LoadStep, str]:
         bound = self.config["max_rps"]
-        precision = self.config.get("precision", _PRECISION) / 100
+        precision = self.config["precision"] / 100
         start = rate = self.schedule().rate[0].start
         held, broke, reason = 0.0, 0.0, ""
         probes: dict[float, LoadStep] = {}
@@ -88,7 +92,7 @@ class FindLimit(runner.ScenarioRunner):
     def _probe(self, rate: float) -> Schedule:
         return schedule_of(
             self.config,
-            duration=self.config.get("duration", _SECONDS),
+            duration=self.config["duration"],
             rate=(Ramp(None, rate, rate),),
             probe=True,
         )

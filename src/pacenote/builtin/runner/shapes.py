@@ -2,36 +2,41 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Annotated, Any, Generic, NotRequired, Required, TypeVar
+
+from typing_extensions import TypedDict
 
 from pacenote import runner
-from pacenote.builtin.config_schemas import Schema, integer, mapping, non_negative, positive
 from pacenote.errors import PacenoteError
 from pacenote.runner import Ramp, Schedule
+from pacenote.typeutils import Field
 
 UNBOUNDED = 100_000
 """Iterations under way at once when the task sets no limit. Slots are only made when needed."""
 _MOST_STAIRS = 1000
 
-_TIMES = integer("How many iterations to run.", default=1)
-_CONCURRENCY = integer("How many iterations are under way at once.", default=1)
-_TIMEOUT = non_negative("Seconds after which an iteration fails; 0 for no limit.", default=0)
-_PLACEMENT = {
-    "timeout": _TIMEOUT,
-    "max_cpu_count": integer("The most worker processes. By default, one for each core."),
-}
-RATE_KEYS = {
-    "max_concurrency": integer(
-        "The most iterations under way at once. One that is due waits for a slot, and the wait "
-        "counts towards its latency. By default none has to wait."
-    ),
-    "poisson": {
-        "type": "boolean",
-        "default": False,
-        "description": "Space arrivals at random, as independent users do, rather than evenly.",
-    },
-    **_PLACEMENT,
-}
+N = TypeVar("N")
+
+Positive = Annotated[float, Field(gt=0)]
+Times = Annotated[int, Field(ge=1, description="How many iterations to run.")]
+Concurrency = Annotated[int, Field(ge=1, description="How many iterations are under way at once.")]
+
+
+class _Placement(TypedDict, total=False):
+    max_cpu_count: Annotated[
+        int, Field(ge=1, description="The most worker processes. By default, one for each core.")
+    ]
+
+
+class Arrivals(_Placement, total=False):
+    """
+    :param max_concurrency: The most iterations under way at once. One that is due waits for a
+        slot, and the wait counts towards its latency. By default none has to wait.
+    :param poisson: Space arrivals at random, as independent users do. By default they are even.
+    """
+
+    max_concurrency: Annotated[int, Field(ge=1)]
+    poisson: bool
 
 
 def schedule_of(config: Mapping[str, Any], **shape: Any) -> Schedule:
@@ -44,24 +49,35 @@ def schedule_of(config: Mapping[str, Any], **shape: Any) -> Schedule:
     return Schedule(max_workers=workers and int(workers), **shape)
 
 
+class SerialConfig(TypedDict, closed=False):
+    times: Times
+
+
 @runner.configure(name="serial")
 class Serial(runner.ScenarioRunner):
     """Run iterations one after another. Keys other than these are ignored."""
 
-    CONFIG_SCHEMA = {"type": "object", "properties": {"times": _TIMES, "timeout": _TIMEOUT}}
+    config: SerialConfig
+    DEFAULT_CONFIG = {"times": 1}
 
     def schedule(self) -> Schedule:
-        return Schedule(times=int(self.config.get("times", 1)))
+        return Schedule(times=int(self.config["times"]))
+
+
+class ConstantConfig(_Placement):
+    times: Times
+    concurrency: Concurrency
 
 
 @runner.configure(name="constant")
 class Constant(runner.ScenarioRunner):
     """Run a number of iterations, starting one as soon as another ends."""
 
-    CONFIG_SCHEMA = mapping(times=_TIMES, concurrency=_CONCURRENCY, **_PLACEMENT)
+    config: ConstantConfig
+    DEFAULT_CONFIG = {"times": 1, "concurrency": 1}
 
     def schedule(self) -> Schedule:
-        times, concurrency = (int(self.config.get(key, 1)) for key in ("times", "concurrency"))
+        times, concurrency = int(self.config["times"]), int(self.config["concurrency"])
         if concurrency > times:
             raise PacenoteError(
                 f"A concurrency of {concurrency} cannot be reached when times is {times}.",
@@ -70,27 +86,51 @@ class Constant(runner.ScenarioRunner):
         return schedule_of(self.config, times=times, concurrency=concurrency)
 
 
+class ForDurationConfig(_Placement):
+    """
+    :param duration: Seconds during which iterations start; those under way then finish. With 0,
+        as many run as the concurrency.
+    """
+
+    duration: Annotated[float, Field(ge=0)]
+    concurrency: Concurrency
+
+
 @runner.configure(name="constant_for_duration")
 class ConstantForDuration(runner.ScenarioRunner):
     """Run iterations for a time, starting one as soon as another ends."""
 
-    CONFIG_SCHEMA = mapping(
-        "duration",
-        duration=non_negative(
-            "Seconds during which iterations start; those under way then finish. "
-            "With 0, as many run as the concurrency."
-        ),
-        concurrency=_CONCURRENCY,
-        **{**_PLACEMENT, "timeout": {**_TIMEOUT, "default": 600}},
-    )
+    config: ForDurationConfig
+    DEFAULT_CONFIG = {"concurrency": 1, "timeout": 600}
 
     def schedule(self) -> Schedule:
-        return schedule_of(
-            self.config,
-            timeout=None if "timeout" in self.config else 600,
-            duration=self.config["duration"],
-            concurrency=int(self.config.get("concurrency", 1)),
-        )
+        duration, concurrency = self.config["duration"], int(self.config["concurrency"])
+        return schedule_of(self.config, duration=duration, concurrency=concurrency)
+
+
+class Stairs(TypedDict):
+    """
+    :param start: The first rate.
+    :param end: The last rate, which then holds.
+    :param step: How much the rate rises each time.
+    :param duration: Seconds between two rises; by default 1.
+    """
+
+    start: Positive
+    end: Positive
+    step: Positive
+    duration: NotRequired[Positive]
+
+
+class RateConfig(Arrivals, total=False):
+    """
+    :param rps: Iterations started a second, by all workers together: steady, or rising in steps.
+    :param duration: Seconds during which iterations start.
+    """
+
+    rps: Required[Positive | Stairs]
+    times: Times
+    duration: Positive
 
 
 @runner.configure(name="rps")
@@ -100,31 +140,17 @@ class Rate(runner.ScenarioRunner):
     The load ends at ``times`` or at ``duration``, whichever comes first.
     """
 
-    CONFIG_SCHEMA = mapping(
-        "rps",
-        rps={
-            "description": "Iterations started a second, by all workers together.",
-            "anyOf": [
-                positive("A steady rate."),
-                mapping(
-                    *("start", "end", "step"),
-                    start=positive("The first rate."),
-                    end=positive("The last rate, which then holds."),
-                    step=positive("How much the rate rises each time."),
-                    duration=positive("Seconds between two rises.", default=1),
-                ),
-            ],
-        },
-        times=integer("How many iterations to run."),
-        duration=positive("Seconds during which iterations start."),
-        **RATE_KEYS,
-    )
+    config: RateConfig
 
     def schedule(self) -> Schedule:
-        rps, times, duration = (self.config.get(key) for key in ("rps", "times", "duration"))
+        rps, times, duration = (
+            self.config["rps"],
+            self.config.get("times"),
+            self.config.get("duration"),
+        )
         if times is None and duration is None:
             raise PacenoteError("The load has no end.", hint="Give times, duration or both.")
-        rate = _stairs(**rps) if isinstance(rps, Mapping) else (_hold(None, self.config["rps"]),)
+        rate = _stairs(**rps) if isinstance(rps, dict) else (_hold(None, rps),)
         return schedule_of(self.config, times=times and int(times), duration=duration, rate=rate)
 
 
@@ -145,37 +171,45 @@ def _stairs(start: float, end: float, step: float, duration: float = 1) -> tuple
     return *stairs, _hold(None, end)
 
 
-def _level(description: str, number_type: str) -> Schema:
-    def number(description: str) -> Schema:
-        return non_negative(description, type=number_type)
+class Slope(TypedDict, Generic[N]):
+    """
+    :param start: Where the ramp begins. By default, where the last stage ended, or 0.
+    :param end: Where the ramp ends.
+    """
 
-    ramp = mapping(
-        "end",
-        start=number("Where the ramp begins. By default, where the last stage ended, or 0."),
-        end=number("Where the ramp ends."),
-    )
-    return {"description": description, "anyOf": [number("A level to hold."), ramp]}
+    start: NotRequired[N]
+    end: N
+
+
+_Rate = Annotated[float, Field(ge=0)]
+_Count = Annotated[int, Field(ge=0)]
+
+
+class Stage(TypedDict, total=False):
+    """
+    :param duration: Seconds that the stage lasts.
+    :param rps: Iterations started a second: a level to hold, or a ramp.
+    :param concurrency: Iterations under way at once: a level to hold, or a ramp.
+    """
+
+    duration: Required[Positive]
+    rps: _Rate | Slope[_Rate]
+    concurrency: _Count | Slope[_Count]
+
+
+class StagesConfig(Arrivals):
+    """
+    :param stages: In order. A stage with only a duration holds the level before it.
+    """
+
+    stages: Annotated[list[Stage], Field(min_length=1)]
 
 
 @runner.configure(name="stages")
 class Stages(runner.ScenarioRunner):
     """Follow a series of ramps and holds, all of rate or all of concurrency."""
 
-    CONFIG_SCHEMA = mapping(
-        "stages",
-        stages={
-            "type": "array",
-            "minItems": 1,
-            "description": "In order. A stage with only a duration holds the level before it.",
-            "items": mapping(
-                "duration",
-                duration=positive("Seconds that the stage lasts."),
-                rps=_level("Iterations started a second.", "number"),
-                concurrency=_level("Iterations under way at once.", "integer"),
-            ),
-        },
-        **RATE_KEYS,
-    )
+    config: StagesConfig
 
     def schedule(self) -> Schedule:
         stages = self.config["stages"]
@@ -188,7 +222,7 @@ class Stages(runner.ScenarioRunner):
         ramps: list[Ramp] = []
         for stage in stages:
             before = ramps[-1].end if ramps else 0
-            level = stage.get(unit, before)
+            level: Any = stage.get(unit, before)
             if isinstance(level, Mapping):
                 ramps.append(Ramp(stage["duration"], level.get("start", before), level["end"]))
             else:

@@ -1,13 +1,17 @@
 """The criteria that can name an action, at any depth."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typing_extensions import TypedDict
 
 from pacenote import sla
-from pacenote.builtin.config_schemas import non_negative, positive
 from pacenote.builtin.sla.iterations import NO_SUCCESS, against
 from pacenote.errors import suggest
+from pacenote.typeutils import Field
+from pacenote.validation import ValidationError
 
 if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
@@ -37,12 +41,10 @@ def _nearest(action: str, seen: Collection[str]) -> str:
 class MaxAveragePerAction(_NamesActions):
     """Limit the mean time of one call of an action, over successful iterations."""
 
-    CONFIG_SCHEMA = {
-        "type": "object",
-        "description": "The names of actions, each with its limit.",
-        "additionalProperties": non_negative("The most seconds that a call may take on average."),
-        "minProperties": 1,
-    }
+    config: Annotated[
+        dict[str, Annotated[float, Field(ge=0)]],
+        Field(min_length=1, description="Actions, each with the most seconds for an average call."),
+    ]
 
     def __init__(self, criterion_value: Mapping[str, float]) -> None:
         super().__init__(criterion_value)
@@ -54,15 +56,15 @@ class MaxAveragePerAction(_NamesActions):
 
     def add_batch(self, batch: "Batch") -> None:
         super().add_batch(batch)
-        for action in self.criterion_value:
+        for action in self.config:
             calls = batch.named(action)
             seconds = calls.duration[~batch.failed[calls.row]]
             self._calls[action] += len(seconds)
             self._seconds[action] += float(seconds.sum())
-        self.success = all(self._mean(name) <= most for name, most in self.criterion_value.items())
+        self.success = all(self._mean(name) <= most for name, most in self.config.items())
 
     def finish(self, samples: "Samples") -> None:
-        self.success = self.success and all(self._calls[name] for name in self.criterion_value)
+        self.success = self.success and all(self._calls[name] for name in self.config)
 
     def details(self) -> str:
         return sla.Figures(
@@ -70,22 +72,23 @@ class MaxAveragePerAction(_NamesActions):
                 f"{action!r} took on average {against(self._mean(action), limit, ' s')}"
                 if self._calls[action]
                 else self._without_data(action)
-                for action, limit in self.criterion_value.items()
+                for action, limit in self.config.items()
             )
         )
 
 
-# Listed apart from the pattern, so that a message about a wrong key has examples to show.
-_USUAL = {f"p{n}": positive(f"The most seconds at the {n}th percentile.") for n in (50, 95, 99.9)}
-_LIMITS = {
-    "type": "object",
-    "properties": _USUAL,
-    "patternProperties": {
-        r"^[pP]?(100|[0-9]{1,2}(\.[0-9]+)?)$": positive("The most seconds at any other percentile.")
-    },
-    "additionalProperties": False,
-    "minProperties": 1,
-}
+_PERCENTILE = re.compile(r"[pP]?(100|[0-9]{1,2}(\.[0-9]+)?)")
+_Seconds = Annotated[float, Field(gt=0, description="The most seconds at that percentile.")]
+_Limits = Annotated[dict[str, _Seconds], Field(min_length=1)]
+
+
+class PercentilesConfig(TypedDict, total=False, extra_items=_Seconds):  # type: ignore[call-arg]
+    """:param actions: The names of actions, each with limits of the same form."""
+
+    p50: _Seconds
+    p95: _Seconds
+    p99: _Seconds
+    actions: Annotated[dict[str, _Limits], Field(min_length=1)]
 
 
 @sla.configure(name="max_percentiles")
@@ -96,24 +99,27 @@ class MaxPercentiles(_NamesActions):
     So neither quick errors nor timeouts can improve it.
     """
 
-    CONFIG_SCHEMA = {
-        **_LIMITS,
-        "description": "Limits for whole iterations, such as {p95: 0.5, p99.9: 2}.",
-        "properties": {
-            **_USUAL,
-            "actions": {
-                "type": "object",
-                "description": "The names of actions, each with limits of the same form.",
-                "additionalProperties": _LIMITS,
-                "minProperties": 1,
-            },
-        },
-    }
+    config: Annotated[
+        PercentilesConfig,
+        Field(
+            min_length=1, description="Limits for whole iterations, such as {p95: 0.5, p99.9: 2}."
+        ),
+    ]
 
     _findings: tuple[str, ...] = ()
 
+    @classmethod
+    def check_config(cls, config: Any) -> None:
+        paths: list[tuple[str, ...]] = [(key,) for key in config if key != "actions"]
+        for action, limits in config.get("actions", {}).items():
+            paths += [("actions", action, key) for key in limits]
+        for path in paths:
+            if not _PERCENTILE.fullmatch(key := str(path[-1])):
+                hint = suggest(key, ["actions"]) or "Write a percentile, such as p95 or p99.9."
+                raise ValidationError(f"unknown key {key!r}", hint=hint, path=path)
+
     def finish(self, samples: "Samples") -> None:
-        total = dict(self.criterion_value)
+        total: dict[str, Any] = dict(self.config)
         actions = total.pop("actions", {})
         verdicts: list[tuple[bool, str]] = []
         for action, limits in {**({None: total} if total else {}), **actions}.items():

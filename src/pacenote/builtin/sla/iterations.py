@@ -1,10 +1,10 @@
 """The criteria on whole iterations. Each keeps a few running figures, however long the load."""
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any, TypedDict
 
 from pacenote import sla
-from pacenote.builtin.config_schemas import integer, mapping, non_negative, positive
+from pacenote.typeutils import Field
 
 if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
@@ -19,17 +19,21 @@ def against(value: float, limit: float, unit: str, *, least: bool = False) -> st
     return f"{shown:.15g}{unit}, {'at least' if least else 'at most'} {limit:.15g}{unit} allowed"
 
 
+class FailureRateConfig(TypedDict, total=False):
+    """
+    :param min: The least percentage that must fail; by default 0.
+    :param max: The greatest percentage that may fail; by default 100.
+    """
+
+    min: Annotated[float, Field(ge=0, le=100)]
+    max: Annotated[float, Field(ge=0, le=100)]
+
+
 @sla.configure(name="failure_rate")
 class FailureRate(sla.SLA):
     """Limit the share of iterations that fail."""
 
-    CONFIG_SCHEMA = {
-        **mapping(
-            min=non_negative("The least percentage that must fail.", maximum=100, default=0),
-            max=non_negative("The greatest percentage that may fail.", maximum=100, default=100),
-        ),
-        "minProperties": 1,
-    }
+    config: Annotated[FailureRateConfig, Field(min_length=1)]
     JUDGES_TIME = False
 
     _count = _failed = 0
@@ -40,19 +44,19 @@ class FailureRate(sla.SLA):
 
     @property
     def _too_few(self) -> bool:
-        return bool(self._percent < self.criterion_value.get("min", 0))
+        return bool(self._percent < self.config.get("min", 0))
 
     def add_batch(self, batch: "Batch") -> None:
         self._count += len(batch)
         self._failed += int(batch.failed.sum())
-        self.success = self._percent <= self.criterion_value.get("max", 100)
+        self.success = self._percent <= self.config.get("max", 100)
 
     def finish(self, samples: "Samples") -> None:
         self.success = self.success and self._count > 0 and not self._too_few
 
     def details(self) -> str:
-        least = self._too_few or "max" not in self.criterion_value
-        limit = self.criterion_value["min" if least else "max"]
+        least = self._too_few or "max" not in self.config
+        limit = self.config["min" if least else "max"]
         share = against(self._percent, limit, "%", least=least)
         return sla.Figures(f"{self._failed} of {self._count} iterations failed: {share}")
 
@@ -61,7 +65,9 @@ class FailureRate(sla.SLA):
 class MaxSeconds(sla.SLA):
     """Limit the latency of every iteration, failed ones included."""
 
-    CONFIG_SCHEMA = positive("The most seconds that an iteration may take.")
+    config: Annotated[
+        float, Field(gt=0, description="The most seconds that an iteration may take.")
+    ]
 
     _slowest = 0.0
 
@@ -70,11 +76,11 @@ class MaxSeconds(sla.SLA):
 
     def add_running(self, latency: float) -> None:
         self._slowest = max(self._slowest, latency)
-        self.success = self._slowest <= self.criterion_value
+        self.success = self._slowest <= self.config
 
     def details(self) -> str:
         return sla.Figures(
-            f"The slowest iteration took {against(self._slowest, self.criterion_value, ' s')}"
+            f"The slowest iteration took {against(self._slowest, self.config, ' s')}"
         )
 
 
@@ -107,27 +113,32 @@ class _OfSuccesses(sla.SLA):
 class MaxAverage(_OfSuccesses):
     """Limit the mean latency of successful iterations."""
 
-    CONFIG_SCHEMA = positive("The most seconds that an iteration may take on average.")
+    config: Annotated[
+        float, Field(gt=0, description="The most seconds that an iteration may take on average.")
+    ]
 
     _sum = 0.0
 
     def _add(self, latencies: Any) -> bool:
         self._sum += float(latencies.sum())
-        return bool(self._sum / self._count <= self.criterion_value)
+        return bool(self._sum / self._count <= self.config)
 
     def _measured(self) -> str:
-        mean = against(self._sum / self._count, self.criterion_value, " s")
+        mean = against(self._sum / self._count, self.config, " s")
         return f"The average iteration took {mean}"
+
+
+class DegradationConfig(TypedDict):
+    """:param max_degradation: The greatest difference, as a percentage of the fastest."""
+
+    max_degradation: Annotated[float, Field(ge=0)]
 
 
 @sla.configure(name="performance_degradation")
 class Degradation(_OfSuccesses):
     """Limit how much slower the slowest successful iteration is than the fastest."""
 
-    CONFIG_SCHEMA = mapping(
-        "max_degradation",
-        max_degradation=non_negative("The greatest difference, as a percentage of the fastest."),
-    )
+    config: DegradationConfig
 
     _fastest, _slowest = math.inf, 0.0
 
@@ -139,22 +150,31 @@ class Degradation(_OfSuccesses):
     def _add(self, latencies: Any) -> bool:
         self._fastest = float(latencies.min(initial=self._fastest))
         self._slowest = float(latencies.max(initial=self._slowest))
-        return bool(self._percent <= self.criterion_value["max_degradation"])
+        return bool(self._percent <= self.config["max_degradation"])
 
     def _measured(self) -> str:
-        percent = against(self._percent, self.criterion_value["max_degradation"], "%")
+        percent = against(self._percent, self.config["max_degradation"], "%")
         return f"The slowest iteration was slower than the fastest by {percent}"
+
+
+class OutliersConfig(TypedDict):
+    """
+    :param max: How many outliers there may be.
+    :param min_iterations: The first iteration that can be an outlier.
+    :param sigmas: Standard deviations above the mean that make an outlier.
+    """
+
+    max: Annotated[int, Field(ge=0)]
+    min_iterations: Annotated[int, Field(ge=3)]
+    sigmas: Annotated[float, Field(gt=0)]
 
 
 @sla.configure(name="outliers")
 class Outliers(_OfSuccesses):
     """Limit how many successful iterations are far slower than those that ended before them."""
 
-    CONFIG_SCHEMA = mapping(
-        max=integer("How many outliers there may be.", minimum=0, default=0),
-        min_iterations=integer("The first iteration that can be an outlier.", minimum=3, default=3),
-        sigmas=positive("Standard deviations above the mean that make an outlier.", default=3),
-    )
+    config: OutliersConfig
+    DEFAULT_CONFIG = {"max": 0, "min_iterations": 3, "sigmas": 3}
 
     _outliers = 0
     # The sums are of distances from the first latency, which keeps the variance accurate.
@@ -173,13 +193,13 @@ class Outliers(_OfSuccesses):
 
         means = sums[:-1] / np.maximum(earlier, 1)
         variances = np.maximum(squares[:-1] - means * sums[:-1], 0) / np.maximum(earlier - 1, 1)
-        thresholds = means + self.criterion_value.get("sigmas", 3) * np.sqrt(variances)
-        judged = earlier + 1 >= self.criterion_value.get("min_iterations", 3)
+        thresholds = means + self.config["sigmas"] * np.sqrt(variances)
+        judged = earlier + 1 >= self.config["min_iterations"]
         self._outliers += int(np.count_nonzero(judged & (values > thresholds)))
-        return bool(self._outliers <= self.criterion_value.get("max", 0))
+        return bool(self._outliers <= self.config["max"])
 
     def _measured(self) -> str:
-        count = against(self._outliers, self.criterion_value.get("max", 0), "")
+        count = against(self._outliers, self.config["max"], "")
         return f"Outliers among {self._count} iterations: {count}"
 
 
@@ -187,7 +207,7 @@ class Outliers(_OfSuccesses):
 class MinThroughput(sla.SLA):
     """Require a rate of successful iterations, from the first start to the last end."""
 
-    CONFIG_SCHEMA = positive("The least successful iterations a second.")
+    config: Annotated[float, Field(gt=0, description="The least successful iterations a second.")]
 
     _successes = 0
     _first, _last = math.inf, -math.inf
@@ -202,8 +222,8 @@ class MinThroughput(sla.SLA):
         self._last = float(batch.end.max(initial=self._last))
 
     def finish(self, samples: "Samples") -> None:
-        self.success = self._rate >= self.criterion_value
+        self.success = self._rate >= self.config
 
     def details(self) -> str:
-        rate = against(self._rate, self.criterion_value, "/s", least=True)
+        rate = against(self._rate, self.config, "/s", least=True)
         return sla.Figures(f"Successful iterations came at {rate}")

@@ -1,0 +1,180 @@
+"""A worker process: takes jobs from its channel, and reaches the ledger and the log over it."""
+
+import functools
+import gc
+import inspect
+import logging
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from pacenote import ledger, settings
+from pacenote._core import branches, clock, discovery, masking
+from pacenote._core.calling import LENGTHY, call, failure_of
+from pacenote._core.load import async_tasks, threads, unseen
+from pacenote._core.load.async_tasks import Steps
+from pacenote._core.load.loop import Work
+from pacenote._core.load.slots import Host, Threads
+from pacenote._core.preloading import preload
+from pacenote._core.printing import flush_output, guard_streams, masked
+from pacenote._core.records.ledger import Deleted, Entry
+from pacenote._core.workers import messages as m
+from pacenote._core.workers.step_run import StepRun
+from pacenote.errors import StoreError
+
+
+class Worker:
+    """The main thread reads the channel, and another runs the jobs."""
+
+    def __init__(self, channel: m.Channel) -> None:
+        self._channel = channel
+        self._orders: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        self._grants: queue.SimpleQueue[Callable[[range | None], None]] = queue.SimpleQueue()
+        self._writes: dict[str, queue.SimpleQueue[str]] = {}
+        self._log = _ForwardedLog(channel)
+        self._forked = False
+        self._step: StepRun | None = None
+
+    def serve(self) -> None:
+        """Work until the channel closes. The caller must then end the process."""
+        guard_streams()
+        for module in (threads, async_tasks, unseen):
+            module.install()
+        logging.getLogger().addHandler(self._log)
+        os.register_at_fork(before=flush_output, after_in_child=self._disown)
+        threading.Thread(target=self._work, daemon=True).start()
+        with suppress(EOFError):
+            while True:
+                self._receive(self._channel.receive())
+
+    def _disown(self) -> None:
+        """A child that a scenario forked shares the channel, and must keep off it."""
+        self._forked = True
+        logging.getLogger().removeHandler(self._log)
+        if self._step and self._step.loop:
+            self._step.loop.disown()
+
+    def _refuse_if_forked(self) -> None:
+        if self._forked:
+            raise StoreError("A forked process cannot use the ledger.", hint="Use its parent's.")
+
+    def _receive(self, message: Any) -> None:
+        match message:
+            case m.Written(key, error):
+                self._writes.pop(key).put(error)
+            case m.Suspend():
+                clock.suspend(lambda: os.killpg(0, signal.SIGSTOP))
+            case m.Grant(numbers):
+                self._grants.get()(numbers)
+            case m.Stop(grace):
+                if step := self._step:
+                    step.stop(grace)
+            case _:
+                self._orders.put(message)
+
+    def write(self, entry: Entry, *, durable: bool) -> None:
+        self._refuse_if_forked()
+        answer: queue.SimpleQueue[str] = queue.SimpleQueue()
+        if durable:
+            self._writes[entry.key] = answer
+        self._channel.send(m.Write(entry, durable))
+        if durable and (error := answer.get()):
+            raise StoreError(error)
+
+    def erase(self, kind: str, which: str | Deleted) -> None:
+        self._refuse_if_forked()
+        self._channel.send(m.Erase(kind, which))
+
+    def _claim(self, needed: int, wanted: int, tell: Callable[[range | None], None]) -> None:
+        self._grants.put(tell)
+        self._channel.send(m.Claim(needed, wanted))
+
+    def _work(self) -> None:
+        try:
+            while True:
+                self._run_job(self._orders.get())
+        except BaseException as error:
+            with suppress(EOFError):
+                self._channel.send(m.Failed(failure_of(error)))
+
+    def _run_job(self, job: m.Job) -> None:
+        _adopt_surroundings(job)
+        cls, context, args, own_pacer = pickle.loads(job.payload)
+        threads.own_packages = {each.__module__.partition(".")[0] for each in cls.__mro__}
+        host = _host(inspect.iscoroutinefunction(cls.run))
+        with ledger.opened(context["owner_id"], self):
+            if hasattr(cls, "prepare_worker"):
+                host.share_loop()
+                _prepare(cls, context)
+            preload()
+            work = Work(cls, context, args, job.shared_keys)
+            gc.freeze()  # or each full collection would walk the whole context
+            while isinstance(step := self._orders.get(), m.Step):
+                slots = 2 if step.schedule.rate else step.share.of(step.schedule.concurrency)
+                # Each collection walks the objects of every iteration under way, and frees few.
+                gc.set_threshold(5000 + 30 * slots)
+                host.reserve(slots)
+                self._step = StepRun(self._channel, step, self._claim)
+                self._channel.send(m.Ready())
+                self._step.run(work, host, clock.running(self._orders.get().zero), own_pacer)
+            self._step = None
+            gc.unfreeze()
+
+
+@functools.cache
+def _host(is_async: bool) -> Host:
+    if not is_async:
+        return Threads()
+    from pacenote._core.load.async_slots import Tasks
+
+    return Tasks()
+
+
+def _adopt_surroundings(job: m.Job) -> None:
+    sys.path[:] = dict.fromkeys([*job.sys_path, *sys.path, *job.copied_roots])
+    os.chdir(job.folder)
+    if job.environ is not None:
+        os.environ.clear()
+        os.environ.update(job.environ)
+    settings.use(job.settings)
+    masking.adopt(job.secrets)
+    logging.getLogger().setLevel(job.log_level)
+    for install in job.importers:
+        install()
+    for path, module in job.plugin_files.items():
+        discovery.load_file(path, module)
+
+
+class _ForwardedLog(logging.Handler):
+    def __init__(self, channel: m.Channel) -> None:
+        super().__init__()
+        self._channel = channel
+
+    def emit(self, record: logging.LogRecord) -> None:
+        try:
+            text = masked(self.format(record))
+            self._channel.send(m.Log(record.name, record.levelno, text))
+        except EOFError:
+            pass
+        except Exception:
+            self.handleError(record)
+
+
+def _prepare(cls: Any, context: Any) -> None:
+    """What it starts may go on, but like an iteration's threads it ends before the cleanup."""
+    root = branches.Branch()
+
+    def prepare() -> Any:
+        returned = root.run(cls.prepare_worker, context)
+        return Steps(returned, root) if inspect.iscoroutine(returned) else returned
+
+    call(prepare, deadline=LENGTHY)
+    root.its_iteration().over = True
+    for branch in root.its_iteration().branches.copy():
+        branch.role = None

@@ -1,0 +1,130 @@
+"""Runs one step of a workload's load in a worker, and reports as it goes."""
+
+import math
+import os
+import time
+from collections.abc import Callable
+
+from pacenote._core import branches, clock
+from pacenote._core.counters import totals
+from pacenote._core.load import unseen
+from pacenote._core.load.arrivals import opening_count
+from pacenote._core.load.loop import Claim, Loop, Pacer, Work
+from pacenote._core.load.pacers import Closed, Open
+from pacenote._core.load.recorder import Recorder
+from pacenote._core.load.slots import Host
+from pacenote._core.printing import flush_output
+from pacenote._core.records.rows import Rows
+from pacenote._core.workers import messages as m
+
+_HEARTBEAT_SECONDS = 0.5
+"""How often a worker with no news says so."""
+_PROMPT_REPORT_SECONDS = 0.01
+_BUSY_REPORT_SECONDS = 0.05
+_QUIET_REPORT_SECONDS = 0.25
+_QUIET_ROWS = 20
+"""With fewer to send than this, waking up costs more than the sending."""
+_THREADS_SECONDS = 1.0
+"""What threads that outlived their iterations get to finish in, or to fail in, after the load."""
+
+MakePacer = Callable[[Loop, int], Pacer]
+"""Takes the loop, and the number of its first iteration."""
+
+
+class StepRun:
+    """``stop`` is called by the thread that reads the channel, beside ``run``."""
+
+    def __init__(self, channel: m.Channel, step: m.Step, claim: Claim) -> None:
+        self._channel, self._step, self._claim = channel, step, claim
+        self._cut_at = math.inf
+        self._reported, self._heartbeat_at = 0, 0.0
+        self.loop: Loop | None = None
+
+    def stop(self, grace: float) -> None:
+        self._cut_at = clock.now() + grace
+        if loop := self.loop:
+            loop.stop()
+
+    def run(self, work: Work, host: Host, zero: float, own_pacer: MakePacer | None) -> None:
+        step = self._step
+        recorder = Recorder(zero, lambda rows: self._report(loop, rows))
+        loop = Loop(work, host, recorder, step.schedule.timeout)
+        if own_pacer and not step.schedule.warmup:
+            loop.pacer = own_pacer(loop, step.first_number)
+        else:
+            loop.pacer = self._pacer(loop, zero)
+        self.loop = loop
+        if self._cut_at < math.inf:
+            loop.stop()
+        time.sleep(max(zero - clock.now(), 0))
+        cpu = time.process_time()
+        totals.clear()
+        cut_short = self._watch(loop)
+        recorder.flush()
+        cpu = time.process_time() - cpu
+        if loop.fault:
+            raise loop.fault
+        if not loop.stopped.is_set():
+            unseen.wait_for_threads(_THREADS_SECONDS)
+            unseen.look_for_unawaited()
+        flush_output()
+        late_errors, late_error = unseen.strays.take()
+        self._channel.send(
+            m.Ended(
+                started=loop.started,
+                cut_short=cut_short,
+                spoiled=bool(loop.abandoned or branches.unfinished or _has_children()),
+                cpu_seconds=cpu,
+                tally={str(name): total for name, total in totals.copy().items()},
+                own_errors=loop.own_errors,
+                own_error=loop.own_error,
+                stray_errors=late_errors,
+                stray_error=late_error,
+                last_number=loop.pacer.last_number,
+                last_start=loop.pacer.last_start,
+                not_started=loop.pacer.not_started,
+                late_at_limit=loop.pacer.late_at_limit,
+                late_otherwise=loop.pacer.late_otherwise,
+            )
+        )
+
+    def _report(self, loop: Loop, rows: Rows | None) -> None:
+        if rows or loop.started != self._reported or clock.now() >= self._heartbeat_at:
+            self._reported, self._heartbeat_at = loop.started, clock.now() + _HEARTBEAT_SECONDS
+            longest = loop.longest_latency() if self._step.watchful else 0.0
+            self._channel.send(m.Progress(self._reported, rows, longest))
+
+    def _watch(self, loop: Loop) -> int:
+        """Tend the loop and report on it until it ends. Returns how many it had to cut short."""
+        prompt = self._step.prompt
+        report_at = clock.now() + (0 if prompt else _BUSY_REPORT_SECONDS)
+        while (tend_at := loop.tend()) is not None:
+            now = clock.now()
+            if now >= self._cut_at:
+                return loop.cut_short()
+            if now >= report_at:
+                # An abandoned iteration may stall its event loop, which only a look will show.
+                quiet = loop.recorder.waiting < _QUIET_ROWS and not loop.abandoned
+                rest = _QUIET_REPORT_SECONDS if quiet else _BUSY_REPORT_SECONDS
+                report_at = now + (_PROMPT_REPORT_SECONDS if prompt else rest)
+                loop.recorder.flush()
+            loop.changed.wait(max(min(tend_at, report_at, self._cut_at) - clock.now(), 0))
+        return 0
+
+    def _pacer(self, loop: Loop, zero: float) -> Pacer:
+        step = self._step
+        schedule, share = step.schedule, step.share
+        if schedule.rate:
+            return Open(loop, schedule, share, zero, step.first_number, step.seed)
+        opening = opening_count(schedule)
+        first = step.first_number + share.before(opening)
+        numbers = range(first, first + share.of(opening))
+        return Closed(loop, schedule, share, zero, numbers, self._claim)
+
+
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True
