@@ -101,7 +101,7 @@ def action_timer(name: str) -> Callable[[F], F]:
                 result = method(self, *args, **kwargs)
             # It may have returned its work rather than done it.
             if resume := _RESUMERS.get(type(result)):
-                return resume(result, _Stretches(timer))
+                return resume(result, _ResumedAction(timer))
             if hasattr(type(result), "add_done_callback"):
                 del timer.atomic_action["finished_at"]
                 result.add_done_callback(functools.partial(_end_with_future, timer.atomic_action))
@@ -109,7 +109,7 @@ def action_timer(name: str) -> Callable[[F], F]:
 
         def timed_generator(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
             result = method(self, *args, **kwargs)
-            return _RESUMERS[type(result)](result, _Stretches(ActionTimer(self, name)))
+            return _RESUMERS[type(result)](result, _ResumedAction(ActionTimer(self, name)))
 
         async def timed_async(self: ActionTimerMixin, *args: Any, **kwargs: Any) -> Any:
             with ActionTimer(self, name):
@@ -131,7 +131,7 @@ def untimed(instance: ActionTimerMixin) -> AbstractContextManager[None]:
     return branches.Pause(untimed=True)
 
 
-class _Stretches:
+class _ResumedAction:
     """Keeps one action going over several blocks. What runs between them does not nest in it."""
 
     def __init__(self, timer: ActionTimer) -> None:
@@ -167,20 +167,20 @@ def _end_with_future(action: Action, future: Any) -> None:
         action["failed"] = True
 
 
-async def _resume_coroutine(coroutine: Awaitable[Any], stretches: _Stretches) -> Any:
+async def _resume_coroutine(coroutine: Awaitable[Any], resumed: _ResumedAction) -> Any:
     try:
-        with stretches:
+        with resumed:
             return await coroutine
     finally:
-        stretches.close()
+        resumed.close()
 
 
-def _resume_generator(items: Generator[Any, Any, Any], stretches: _Stretches) -> Any:
+def _resume_generator(items: Generator[Any, Any, Any], resumed: _ResumedAction) -> Any:
     step: Callable[[Any], Any] = items.send
     given = None
     try:
         while True:
-            with stretches:
+            with resumed:
                 item = step(given)
             try:
                 step, given = items.send, (yield item)
@@ -192,15 +192,15 @@ def _resume_generator(items: Generator[Any, Any, Any], stretches: _Stretches) ->
     except StopIteration as end:
         return end.value
     finally:
-        stretches.close()
+        resumed.close()
 
 
-async def _resume_async_generator(items: AsyncGenerator[Any, Any], stretches: _Stretches) -> Any:
+async def _resume_async_generator(items: AsyncGenerator[Any, Any], resumed: _ResumedAction) -> Any:
     step: Callable[[Any], Any] = items.asend
     given = None
     try:
         while True:
-            with stretches:
+            with resumed:
                 item = await step(given)
             try:
                 step, given = items.asend, (yield item)
@@ -212,10 +212,10 @@ async def _resume_async_generator(items: AsyncGenerator[Any, Any], stretches: _S
     except StopAsyncIteration:
         return
     finally:
-        stretches.close()
+        resumed.close()
 
 
-_RESUMERS: dict[type, Callable[[Any, _Stretches], Any]] = {
+_RESUMERS: dict[type, Callable[[Any, _ResumedAction], Any]] = {
     types.CoroutineType: _resume_coroutine,
     types.GeneratorType: _resume_generator,
     types.AsyncGeneratorType: _resume_async_generator,

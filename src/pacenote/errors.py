@@ -5,6 +5,27 @@ from typing import Any
 
 import msgspec
 
+__all__ = [
+    "ContextError",
+    "Interrupted",
+    "InvalidInput",
+    "InvalidTask",
+    "InvalidWorkload",
+    "KeyPath",
+    "NotFound",
+    "PacenoteError",
+    "PluginError",
+    "PluginNotFound",
+    "Problem",
+    "RallyException",
+    "ResourceError",
+    "StoreError",
+    "UnreadableFile",
+    "WorkerError",
+    "describe",
+    "suggest",
+]
+
 KeyPath = tuple[str | int, ...]
 
 

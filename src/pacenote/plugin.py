@@ -207,7 +207,7 @@ def not_provided(base: type[Plugin], reason: str, *patterns: str) -> None:
 
     :param patterns: names, in which ``*`` stands for any text
     """
-    registry.gaps.append(registry.Gap(base, patterns, reason))
+    registry.not_provided.append(registry.NotProvided(base, patterns, reason))
 
 
 def base() -> Callable[[P], P]:

@@ -18,7 +18,7 @@ __all__ = [
 
 P = TypeVar("P", bound="type[plugin.Plugin]")
 
-Phase = Literal["syntax", "env", "workload"]
+ValidatorPhase = Literal["syntax", "env", "workload"]
 ValidatorCall = tuple[str, tuple[Any, ...], dict[str, Any]]
 """A validator's name, and the arguments that it is built with."""
 
@@ -35,7 +35,7 @@ class Validator(plugin.Plugin):
 
     KIND = "validator"
 
-    PHASE: ClassVar[Phase | None] = None
+    PHASE: ClassVar[ValidatorPhase | None] = None
     """When it runs.
 
     ``syntax``
@@ -50,7 +50,7 @@ class Validator(plugin.Plugin):
     """
 
     @classmethod
-    def get_phase(cls) -> Phase:
+    def get_phase(cls) -> ValidatorPhase:
         needs_platform = any(name == "required_platform" for name, _, _ in validators_of(cls))
         return cls.PHASE or ("workload" if needs_platform else "syntax")
 

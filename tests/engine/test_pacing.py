@@ -15,7 +15,7 @@ from pacenote._core import clock
 from pacenote._core.engine.scheduling import Schedules
 from pacenote._core.load.arrivals import Share, opening_count
 from pacenote._core.load.loop import Loop, Work
-from pacenote._core.load.pacers import Closed, Open
+from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.slots import Host, Slot
 from pacenote._core.samples import Batch
@@ -42,7 +42,7 @@ class World(Host):
         return slot
 
     def run(self, loop):
-        while (due := loop.tend()) is not None:
+        while (due := loop.supervise()) is not None:
             due = max(min(due, self.now + TICK), math.nextafter(self.now, math.inf))
             while self.events and self.events[0][0] <= due and not loop.changed.is_set():
                 self.now, _, action = heapq.heappop(self.events)
@@ -117,10 +117,10 @@ def play(runner, seconds, workers=1):
         loop = Loop(Work(Takes, {}, {"seconds": seconds}), world, recorder, schedule.timeout)
         first = 1 + share.before(opening := opening_count(schedule))
         if schedule.rate:
-            loop.pacer = Open(loop, schedule, share, ZERO, 1, seed=7)
+            loop.pacer = OpenPacer(loop, schedule, share, ZERO, 1, seed=7)
         else:
             own = range(first, first + share.of(opening))
-            loop.pacer = Closed(loop, schedule, share, ZERO, own, claim)
+            loop.pacer = ClosedPacer(loop, schedule, share, ZERO, own, claim)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(clock, "perf_counter", lambda world=world: world.now)
             world.run(loop)

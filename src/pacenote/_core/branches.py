@@ -136,7 +136,7 @@ class Pause:
             note(self._spans, 1, -self._idle, -self._untimed)
 
 
-class Outside:
+class OutsideIteration:
     """A block whose threads and tasks are the engine's, and belong to no iteration."""
 
     def __enter__(self) -> Branch | None:

@@ -26,7 +26,9 @@ QUICK, LENGTHY = core_settings.PLUGIN_TIMEOUT, core_settings.CONTEXT_TIMEOUT
 _POLL_SECONDS = 0.2
 _UNWIND_SECONDS = 0.5
 
-_aborted: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar("abort", default=bool)
+_aborted: contextvars.ContextVar[Callable[[], bool]] = contextvars.ContextVar(
+    "abort", default=lambda: False
+)
 _dropped: contextvars.ContextVar[list[Exception] | None] = contextvars.ContextVar(
     "the first coroutine that the call dropped", default=None
 )
@@ -73,7 +75,7 @@ def call(
     seconds = (deadline and deadline.get()) or math.inf
     thread: _PluginThread = getattr(_local, "thread", None) or _PluginThread()
     _local.thread = thread
-    result = thread.submit(lambda: _whole(function, *args))
+    result = thread.submit(lambda: _call_completely(function, *args))
     start, aborted_at = clock.now(), math.inf
     try:
         while not wait([result], _POLL_SECONDS).done:
@@ -137,7 +139,7 @@ def failure_of(error: BaseException) -> Failure:
     )
 
 
-def _whole(function: Callable[..., Any], *args: Any) -> Any:
+def _call_completely(function: Callable[..., Any], *args: Any) -> Any:
     """A call that forgot to await a part of its work has failed."""
     unawaited.listen(_note_dropped)
     dropped: list[Exception] = []
@@ -148,7 +150,8 @@ def _whole(function: Callable[..., Any], *args: Any) -> Any:
             raise dropped[0]
         return value
     finally:
-        dropped.append(PacenoteError())  # a full list takes no more from what the call started
+        # Only the first is ever kept, so this stops tasks that outlive the call from adding one.
+        dropped.append(PacenoteError())
 
 
 def _note_dropped(error: unawaited.NeverAwaited) -> bool:

@@ -31,15 +31,15 @@ _DEFAULTS = "pacenote.default_plugins"
 _lock = threading.RLock()
 _tried: set[str] = set()
 _loose: dict[Path, str] = {}
-_broken: list["Broken"] = []
+_broken: list["BrokenModule"] = []
 
 
-class Broken(msgspec.Struct, frozen=True):
+class BrokenModule(msgspec.Struct, frozen=True):
     source: ScannedModule
     cause: str
 
 
-class Clash(PluginError):
+class NameClash(PluginError):
     """Two plugins have one name, and neither gives way to the other."""
 
 
@@ -98,7 +98,7 @@ def load_everything() -> None:
         _import(source)
 
 
-def broken() -> list[Broken]:
+def broken() -> list[BrokenModule]:
     return list(_broken)
 
 
@@ -129,10 +129,10 @@ def _import(source: ScannedModule, *, loose: bool = False) -> None:
                 _execute(source)
             else:
                 importlib.import_module(source.module)
-        except Clash:
+        except NameClash:
             raise
         except (Exception, SystemExit) as error:
-            _broken.append(Broken(source, _cause(error, source.path)))
+            _broken.append(BrokenModule(source, _cause(error, source.path)))
             LOG.warning("Cannot load the plugin file %s: %s", source.path, _broken[-1].cause)
             LOG.debug("The import failed here:", exc_info=True)
 

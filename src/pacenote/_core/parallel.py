@@ -56,7 +56,7 @@ def map_parallel(
 
     done, busy = _Done(), min(limit, len(pending))
     try:
-        with branches.Outside() as caller:  # the threads go on to serve others
+        with branches.OutsideIteration() as caller:  # the threads go on to serve others
             for _ in range(busy):
                 job = work if caller is None else functools.partial(caller.start().run, work)
                 _start((functools.partial(contextvars.copy_context().run, job), done))

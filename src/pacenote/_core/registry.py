@@ -32,7 +32,7 @@ class Registration(msgspec.Struct, frozen=True):
         return f"{self.name}@{self.platform}"
 
 
-class Gap(msgspec.Struct, frozen=True):
+class NotProvided(msgspec.Struct, frozen=True):
     """Names that users may know from elsewhere, and that a package does not provide."""
 
     base: type
@@ -41,7 +41,7 @@ class Gap(msgspec.Struct, frozen=True):
 
 
 _by_name: defaultdict[str, list[Registration]] = defaultdict(list)
-gaps: list[Gap] = []
+not_provided: list[NotProvided] = []
 
 
 def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -> Registration:
@@ -51,7 +51,7 @@ def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -
         if (old.base, old.platform) != (base, platform) or old.replaceable != new.replaceable:
             continue
         if (old.file, old.plugin.__qualname__) != (file, plugin.__qualname__):
-            raise discovery.Clash(
+            raise discovery.NameClash(
                 f"Two plugins are named {new.fullname!r}: {old.plugin.__name__} in {old.file} "
                 f"and {plugin.__name__} in {file}.",
                 hint="Rename or remove one of them.",
@@ -100,12 +100,14 @@ def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Regis
     ]
 
 
-def gap_of(base: type, name: str) -> Gap | None:
+def why_not_provided(base: type, name: str) -> NotProvided | None:
     """Why there is no such plugin, if a package says. Call it once all are loaded."""
     bare = name.partition("@")[0]
-    for gap in gaps:
-        if issubclass(gap.base, base) and any(fnmatchcase(bare, each) for each in gap.patterns):
-            return gap
+    for missing in not_provided:
+        if issubclass(missing.base, base) and any(
+            fnmatchcase(bare, each) for each in missing.patterns
+        ):
+            return missing
     return None
 
 
@@ -162,9 +164,9 @@ def _refuse_if_broken(name: str) -> None:
 
 def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
     known = find_all(base, None, allow_hidden)
-    if gap := gap_of(base, name):
+    if missing := why_not_provided(base, name):
         return PluginNotFound(
-            f"The {kind_of(gap.base)} {name!r} is not provided. {gap.reason}",
+            f"The {kind_of(missing.base)} {name!r} is not provided. {missing.reason}",
             hint="Leave it out, or load a plugin of that name with --plugin-paths.",
         )
     hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]

@@ -76,7 +76,7 @@ def show_(
     near = _search(name, suffix or platform, base)
     found = [cls for cls in near if cls.get_name().casefold() == name.casefold()]
     if not near:
-        gap = registry.gap_of(Plugin, name)
+        gap = registry.why_not_provided(Plugin, name)
         hint = gap.reason if gap else suggest(name, (cls.get_name() for cls in Plugin.get_all()))
         raise _NoMatch(f"No plugin matches {written!r}.", hint=hint)
     if not found and len(near) > 1:

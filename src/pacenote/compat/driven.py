@@ -8,7 +8,7 @@ from typing import Any
 from pacenote._core import clock
 from pacenote._core.calling import finish
 from pacenote._core.load.failures import Error
-from pacenote._core.load.loop import Loop, Pacer, Ticket
+from pacenote._core.load.loop import Loop, NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted
@@ -43,14 +43,14 @@ class Driven(Pacer):
             self._calls[self.loop.add_slot()] = self.last_number, outcome
         return outcome.get()
 
-    async def wait(self, slot: Slot) -> Ticket | None:
+    async def wait(self, slot: Slot) -> NextIteration | None:
         with self._lock:
             if slot in self._served:
                 return None
             self._served.add(slot)
             return self._calls[slot][0], 0.0
 
-    def tend(self) -> bool:
+    def adjust_slots(self) -> bool:
         if self._driver.ident is None:
             self._driver.start()
         return self._driver.is_alive() and not self.loop.stopped.is_set()

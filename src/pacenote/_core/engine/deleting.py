@@ -59,20 +59,20 @@ class Deleter:
             self._call("waits_for", check)
 
     def delete(
-        self, entry: Entry, quiet_since: float, *, ended_well: bool, namesakes: bool
+        self, entry: Entry, quiet_since: float, *, ended_well: bool, name_is_shared: bool
     ) -> None:
         """Return once the resource is gone, and no request can still create it.
 
         :param quiet_since: when the code that made the entry had stopped
         :param ended_well: none of that code failed or was cut short
-        :param namesakes: other entries have its name, so what is found first may be theirs
+        :param name_is_shared: other entries have its name, so what is found first may be theirs
         """
         given_up_at = min(quiet_since, entry.created_at + _LONGEST_REQUEST)
         if entry.id and not entry.confirmed:
             self._let_create_land(entry, given_up_at, ended_well)
         ids = [entry.id]
         if not entry.id:
-            ids = self._watch(entry, self._settled(entry, given_up_at), to_the_end=namesakes)
+            ids = self._watch(entry, self._settled(entry, given_up_at), to_the_end=name_is_shared)
         for id_ in ids:
             self._call("delete", self._plugin.delete, replace(entry, id=id_))
         if entry.confirmed is None and MASK in str(entry.data):
@@ -83,8 +83,8 @@ class Deleter:
 
     def _let_create_land(self, entry: Entry, given_up_at: float, ended_well: bool) -> None:
         """Its id was chosen in advance, so a delete could overtake the create."""
-        # Code that ended well may still have caught a timeout. That is worth a look, but not a
-        # blind wait at the end of every run.
+        # Even code that ended well may have caught a timeout, so find() is asked. Without find(),
+        # the only safeguard is to sleep, which would delay the end of every good run.
         if ended_well and not self._defines("find"):
             return
         since = min(entry.created_at, given_up_at) if ended_well else given_up_at
@@ -102,7 +102,7 @@ class Deleter:
         return given_up_at + seconds
 
     def _watch(self, entry: Entry, settled: float, *, to_the_end: bool = False) -> list[str]:
-        """The ids that are found, as soon as there are any. "None" holds only once ``settled``."""
+        """The ids that are found, as soon as there are any. An empty list only after ``settled``."""
         if not self._defines("find"):
             raise PacenoteError("It never got an id, and its kind has no find() to look for it.")
         rest = 0.25

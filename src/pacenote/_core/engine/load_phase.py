@@ -42,7 +42,7 @@ class Load:
         self.steps: list[LoadStep] = []
         self.conclusion = ""
 
-    def run(self, schedules: Schedules, workers: WorkerGroup, start_line: "StartLine") -> None:
+    def run(self, schedules: Schedules, workers: WorkerGroup, common_start: "CommonStart") -> None:
         def aborted() -> bool:
             if self._run.control.aborted():
                 workers.stop()  # at once, even while a plugin keeps this thread waiting
@@ -50,10 +50,10 @@ class Load:
 
         with yielding_to(aborted):
             if schedules.warmup:
-                self._run_step(workers, schedules.warmup, start_line)
+                self._run_step(workers, schedules.warmup, common_start)
             schedule: Schedule | None = schedules.first
             while schedule and not workers.failure and not aborted():
-                step = self._run_step(workers, schedule, start_line)
+                step = self._run_step(workers, schedule, common_start)
                 schedule = None if workers.failure or aborted() else schedules.after(step)
         self.conclusion = schedules.conclusion
 
@@ -69,12 +69,16 @@ class Load:
         return [*self._slas.criteria(samples, cut_short), *self._faults]
 
     def _run_step(
-        self, workers: WorkerGroup, schedule: Schedule, start_line: "StartLine"
+        self, workers: WorkerGroup, schedule: Schedule, common_start: "CommonStart"
     ) -> LoadStep:
         control, hooks = self._run.control, self._hooks
-        watchful = self._run.abort_on_sla_failure and not (schedule.warmup or schedule.probe)
+        report_longest = self._run.abort_on_sla_failure and not (schedule.warmup or schedule.probe)
         workers.prepare(
-            self._plan.scenario.plugin, schedule, hooks.follow_iterations, watchful, control.aborted
+            self._plan.scenario.plugin,
+            schedule,
+            hooks.follow_iterations,
+            report_longest,
+            control.aborted,
         )
         slas = SlaChecker(self._plan.slas) if schedule.probe else self._slas
         earlier = sum(step.started for step in self.steps if not step.schedule.warmup)
@@ -86,7 +90,7 @@ class Load:
         )
         self._on_steps([*self.steps, step])  # samples are only ever stored under a stored step
 
-        moment = start_line.wait(self._plan.uuid) + self._run.pool.backend.LEAD_SECONDS
+        moment = common_start.wait(self._plan.uuid) + self._run.pool.backend.LEAD_SECONDS
         LOG.debug("The load starts: %s", self._plan.workload.scenario)
         workers.go(moment)
         self.steps.append(replace(step, started_at=moment + EPOCH))
@@ -107,7 +111,7 @@ class Load:
             if now - committed >= _COMMIT_SECONDS or waiting >= _COMMIT_ROWS or not workers.busy:
                 if parts:
                     p95 = self._commit(parts, slas)
-                if watchful:
+                if report_longest:
                     self._abort_if_failing(workers.longest)
                 parts, committed, waiting = [], now, 0
                 self._show_progress(workers.started, now - zero, p95)
@@ -175,7 +179,7 @@ class Load:
         return replace(step, criteria=tuple(criteria))
 
 
-class StartLine:
+class CommonStart:
     """Holds the workloads of a parallel subtask until all are ready, so that they start as one."""
 
     def __init__(self, workloads: list[str]) -> None:

@@ -84,7 +84,7 @@ class OpenLedger:
 
     def erase(self, kind: str, which: str | Deleted) -> None:
         with self._lock:
-            entry = self._open.get(which) if isinstance(which, str) else self._meant(kind, which)
+            entry = self._open.get(which) if isinstance(which, str) else self._entry_of(kind, which)
             if entry:
                 try:
                     self._stored.erase(entry.key)
@@ -93,7 +93,7 @@ class OpenLedger:
                     self._unerased[entry.key] = entry
                 self._drop(entry)
 
-    def _meant(self, kind: str, deleted: Deleted) -> Entry | None:
+    def _entry_of(self, kind: str, deleted: Deleted) -> Entry | None:
         """The entry that is certainly the deleted resource's. Other parents may repeat its id."""
         try:
             cls = self._kind(kind, "", deleted.made_by)
@@ -202,7 +202,7 @@ class OpenLedger:
                     entry,
                     self._quiet_since[entry.key],
                     ended_well=entry.made_by in self._ended_well,
-                    namesakes=names[entry.name] > 1,
+                    name_is_shared=names[entry.name] > 1,
                 )
                 self.erase(entry.kind, entry.key)
 

@@ -33,8 +33,8 @@ def concluded(
         started=started,
         not_started=not_started,
         cut_short=sum(each.cut_short for each in ended) + lost,
-        generator_errors=sum(each.own_errors for each in ended),
-        repeated_requests=int(sum(each.tally.get("repeated_requests", 0) for each in ended)),
+        generator_errors=sum(each.generator_errors for each in ended),
+        repeated_requests=int(sum(each.counters.get("repeated_requests", 0) for each in ended)),
         cpu=max((each.cpu_seconds for each in ended), default=0.0) / seconds,
     )
     step = replace(step, bottleneck=next(_bottlenecks(step, ended, seconds), ""))
@@ -61,11 +61,11 @@ def faults(step: LoadStep, ended: list[Ended]) -> Iterator[Criterion]:
         yield _failed("iterations", f"Iterations went missing: {detail}")
     elif not step.finished:
         yield _failed("iterations", "No iteration ran.")
-    if strays := sum(each.stray_errors for each in ended):
-        first = next(each.stray_error for each in ended if each.stray_errors)
+    if late_errors := sum(each.late_errors for each in ended):
+        first = next(each.late_error for each in ended if each.late_errors)
         yield _failed(
             "unseen_errors",
-            f"Work that iterations left behind them went wrong ({strays:,} in all). {first}",
+            f"Work that iterations left behind them went wrong ({late_errors:,} in all). {first}",
         )
 
 
@@ -76,7 +76,7 @@ def _failed(name: str, detail: str) -> Criterion:
 def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator[str]:
     """How the generator held the load back, from the likeliest cause to the most general."""
     if step.generator_errors:
-        first = next(each.own_error for each in ended if each.own_errors)
+        first = next(each.generator_error for each in ended if each.generator_errors)
         yield (
             f"{step.generator_errors:,} failed as the generator ran out of inputs, descriptors, "
             f"ports or memory: {first}"
@@ -85,9 +85,9 @@ def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator
     late = sum(each.late_otherwise for each in ended)
     behind = late > max(_LATE_SHARE * (step.started + step.not_started), 1)
     for each in ended:
-        copying = each.tally.get("copying_seconds", 0.0)
-        blocked = each.tally.get("blocked_seconds", 0.0) - copying
-        count = each.tally.get("blocking_steps", 0)
+        copying = each.counters.get("copying_seconds", 0.0)
+        blocked = each.counters.get("blocked_seconds", 0.0) - copying
+        count = each.counters.get("blocking_steps", 0)
         if (
             (behind or (not schedule.rate and schedule.concurrency > step.workers))
             and blocked > _NOTABLE_SHARE * seconds

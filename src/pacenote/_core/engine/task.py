@@ -12,7 +12,7 @@ import pacenote
 from pacenote._core import discovery
 from pacenote._core.calling import failure_of
 from pacenote._core.engine.control import Control
-from pacenote._core.engine.load_phase import StartLine
+from pacenote._core.engine.load_phase import CommonStart
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.placement import workers_for
 from pacenote._core.engine.plan import Plan
@@ -105,10 +105,10 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
-    start_line = StartLine([plan.uuid for plan in plans])
+    common_start = CommonStart([plan.uuid for plan in plans])
     loads = [(plan.scenario.plugin, plan.schedule) for plan in plans if plan.schedule]
     run.pool.prestart(sum(workers_for(*load, run.pool) for load in loads))
-    runs = [WorkloadRun(run, plan, start_line) for plan in plans]
+    runs = [WorkloadRun(run, plan, common_start) for plan in plans]
     if len(runs) == 1:
         return [runs[0].run()]
     return map_parallel(WorkloadRun.run, runs, len(runs))

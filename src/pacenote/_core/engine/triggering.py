@@ -38,7 +38,7 @@ class Hooks:
                 )
             self._listening[event].append(trigger)
         self._errors: dict[HookTrigger, Failure] = {}
-        self._patience = HOOK_TIMEOUT.get()
+        self._timeout = HOOK_TIMEOUT.get()
         self._iterations = 0
         self._clock: threading.Thread | None = None
         self._over = threading.Event()
@@ -65,14 +65,14 @@ class Hooks:
         self._over.set()
         if self._clock:
             self._clock.join()
-        deadline = clock.now() + self._patience
+        deadline = clock.now() + self._timeout
 
         def reason_to_end() -> tuple[str, str] | None:
             if aborted():
                 return "Interrupted", "The task was aborted."
             if clock.now() > deadline:
                 return "Timeout", (
-                    f"It was still running {self._patience:g} s after the load. "
+                    f"It was still running {self._timeout:g} s after the load. "
                     f"The setting {HOOK_TIMEOUT.name} gives it longer."
                 )
             return None

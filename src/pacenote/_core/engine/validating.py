@@ -11,11 +11,11 @@ from pacenote.context import Context
 from pacenote.errors import PacenoteError, Problem, describe
 from pacenote.plugin import Plugin
 from pacenote.scenario import Scenario
-from pacenote.validation import Phase, Validator, platforms_of, validators_of
+from pacenote.validation import Validator, ValidatorPhase, platforms_of, validators_of
 
 
 def run_validators(
-    phase: Phase,
+    phase: ValidatorPhase,
     uses: Sequence[PluginUse[Plugin]],
     workload: Workload,
     contexts: Iterable[PluginUse[Plugin]],

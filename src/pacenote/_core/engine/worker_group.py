@@ -15,7 +15,7 @@ from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.workers import messages as m
-from pacenote._core.workers.pool import Handle, Pool
+from pacenote._core.workers.pool import Pool, WorkerHandle
 from pacenote.errors import Interrupted, PacenoteError, WorkerError
 from pacenote.scenario import Scenario
 
@@ -33,16 +33,16 @@ class WorkerGroup:
 
     def __init__(self, pool: Pool, job: m.Job, open_ledger: OpenLedger, seed: int) -> None:
         self._pool, self._job, self._ledger, self._seed = pool, job, open_ledger, seed
-        self._handles: list[Handle] = []
-        self._spoiled: set[Handle] = set()
-        self._inbox: queue.SimpleQueue[tuple[Handle | None, Any]] = queue.SimpleQueue()
+        self._handles: list[WorkerHandle] = []
+        self._to_kill: set[WorkerHandle] = set()
+        self._inbox: queue.SimpleQueue[tuple[WorkerHandle | None, Any]] = queue.SimpleQueue()
         self._closing = False
         self._lock = threading.Lock()
         self._next_number = 1
         self._end_number: int | None = None
         self._schedule = Schedule()
-        self._heard: dict[Handle, float] = {}
-        self._started: dict[Handle, int] = {}
+        self._heard: dict[WorkerHandle, float] = {}
+        self._started: dict[WorkerHandle, int] = {}
         self.stopped_at: float | None = None
         """When the workers were told to stop, on ``clock.now()``."""
         self.longest = 0.0
@@ -67,14 +67,14 @@ class WorkerGroup:
         self,
         scenario: type[Scenario],
         schedule: Schedule,
-        prompt: bool,
-        watchful: bool,
+        report_starts: bool,
+        report_longest: bool,
         aborted: Callable[[], bool],
     ) -> None:
         """Return when every worker is ready to start.
 
-        :param prompt: each start of an iteration must be heard of at once
-        :param watchful: keep ``longest`` up to date
+        :param report_starts: each start of an iteration must be heard of at once
+        :param report_longest: keep ``longest`` up to date
         """
         count = workers_for(scenario, schedule, self._pool)
         new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
@@ -91,8 +91,8 @@ class WorkerGroup:
                 share=Share(position, count),
                 first_number=first,
                 seed=self._seed + first,
-                prompt=prompt,
-                watchful=watchful,
+                report_starts=report_starts,
+                report_longest=report_longest,
             )
             handle.send(step)
         self._end_number = None if schedule.times is None else first + schedule.times
@@ -120,7 +120,7 @@ class WorkerGroup:
         # A SimpleQueue whose timeout passes just as it begins to wait may wait without end.
         message = self._next_message(max(seconds, 0.05))
         if message is None:
-            self._give_up_on_the_silent()
+            self._end_silent_workers()
         if self.failure:
             self.stop()
         return message.rows if isinstance(message, m.Progress) else None
@@ -135,14 +135,14 @@ class WorkerGroup:
         """After this no iteration's code is running. Returns whether any had to be ended."""
         self._closing = True
         for handle in self._handles:
-            if handle in self._spoiled or handle in self._heard:
+            if handle in self._to_kill or handle in self._heard:
                 self._pool.discard(handle)
             else:
                 handle.send(m.Release())
                 self._pool.give_back(handle)
-        return bool(self._spoiled or self._heard)
+        return bool(self._to_kill or self._heard)
 
-    def _listen(self, handle: Handle, message: Any) -> None:
+    def _listen(self, handle: WorkerHandle, message: Any) -> None:
         """Runs on the worker's own thread, so that its questions don't wait behind results."""
         match message:
             case m.Claim(needed, wanted):
@@ -196,42 +196,42 @@ class WorkerGroup:
                 with self._lock:
                     self._next_number = max(self._next_number, message.last_number + 1)
                 del self._heard[handle]
-                if message.spoiled:
-                    self._spoiled.add(handle)
+                if message.still_running:
+                    self._to_kill.add(handle)
             case m.Failed(failure):
                 self._lose(handle, f"failed: {failure.message}", failure.traceback)
             case None:
-                self._lose(handle, _fate(handle))
+                self._lose(handle, _how_it_ended(handle))
         return message
 
-    def _give_up_on_the_silent(self) -> None:
+    def _end_silent_workers(self) -> None:
         now = clock.now()
-        # A worker reports twice a second at least, unless a call keeps the interpreter to itself.
-        # Each busy thread can also delay its turn by one switch interval.
-        patience = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
+        # A worker reports at least twice a second, unless a call holds the GIL. Each busy thread
+        # can also delay the report by one switch interval of 5 ms.
+        allowed = _SILENCE_SECONDS + min(self._schedule.concurrency, 1000) * 0.005
         for handle, heard in list(self._heard.items()):
             timeout = self._schedule.timeout
-            if timeout and now - heard > timeout + patience:
+            if timeout and now - heard > timeout + allowed:
                 self._lose(handle, f"was blocked past the timeout of {timeout:g} s, and was ended")
             elif self.stopped_at and now - max(heard, self.stopped_at) > _SILENCE_SECONDS:
                 self._lose(handle, "did not stop, and was ended")
-            elif now - heard > _SILENCE_SECONDS and (fate := handle.process.fate()):
-                self._lose(handle, fate)  # a child of it is keeping its channel open
+            elif now - heard > _SILENCE_SECONDS and (how_it_ended := handle.process.how_it_ended()):
+                self._lose(handle, how_it_ended)  # a child of it is keeping its channel open
 
-    def _lose(self, handle: Handle, fate: str, traceback: str = "") -> None:
+    def _lose(self, handle: WorkerHandle, how_it_ended: str, traceback: str = "") -> None:
         del self._heard[handle]
-        self._spoiled.add(handle)
+        self._to_kill.add(handle)
         handle.process.kill()
-        message = f"A worker ({handle.process.name}) {fate}"
+        message = f"A worker ({handle.process.name}) {how_it_ended}"
         self.failure = self.failure or Failure(
             type="WorkerError", message=message.removesuffix(".") + ".", traceback=traceback
         )
 
 
-def _fate(handle: Handle) -> str:
+def _how_it_ended(handle: WorkerHandle) -> str:
     """Its channel closes a moment before its end can be seen."""
     for _ in range(100):
-        if fate := handle.process.fate():
-            return fate
+        if how_it_ended := handle.process.how_it_ended():
+            return how_it_ended
         time.sleep(0.01)
     return "closed its channel"

@@ -12,7 +12,7 @@ from pacenote import ledger
 from pacenote._core import masking, resources
 from pacenote._core.calling import call, failure_of, yielding_to
 from pacenote._core.engine.context_stack import ContextStack
-from pacenote._core.engine.load_phase import Load, StartLine
+from pacenote._core.engine.load_phase import CommonStart, Load
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.plan import P, Plan, PluginUse
 from pacenote._core.engine.scheduling import Schedules
@@ -46,8 +46,8 @@ def unstarted(plan: Plan) -> WorkloadResult:
 
 
 class WorkloadRun:
-    def __init__(self, run: TaskRun, plan: Plan, start_line: StartLine) -> None:
-        self._run, self._plan, self._start_line = run, plan, start_line
+    def __init__(self, run: TaskRun, plan: Plan, common_start: CommonStart) -> None:
+        self._run, self._plan, self._common_start = run, plan, common_start
         self._result = unstarted(plan)
         self._context = plan.new_context(run.uuid, run.folder, run.env, run.seed)
         self._resolver = resources.Resolver(self._context, plan.scenario.plugin)
@@ -75,7 +75,7 @@ class WorkloadRun:
                 LOG.debug("The workload stopped here:", exc_info=True)
                 self._update(error=self._result.error or failure_of(error))
             finally:
-                self._start_line.withdraw(self._plan.uuid)
+                self._common_start.withdraw(self._plan.uuid)
                 abort = self._run.control.reason
                 self._tear_down()
         self._conclude(abort)
@@ -131,7 +131,7 @@ class WorkloadRun:
         workers = WorkerGroup(run.pool, job, self._ledger, run.seed)
         try:
             with run.control.waking(workers.wake):
-                self._load.run(schedules, workers, self._start_line)
+                self._load.run(schedules, workers, self._common_start)
         finally:
             self._ended_a_worker = workers.close()
             if plan.hooks:

@@ -31,10 +31,10 @@ class _Loop:
         self.loop.set_default_executor(ThreadPoolExecutor(_MOST_THREADS))
         self.context = contextvars.copy_context()
         self.cancelling_since: float | None = None
-        self._alarms: queue.SimpleQueue[tuple[float, Callable[[], None]]] = queue.SimpleQueue()
+        self._timers: queue.SimpleQueue[tuple[float, Callable[[], None]]] = queue.SimpleQueue()
         self.thread = threading.Thread(target=self._run, daemon=False)  # as for thread slots
         self.thread.start()
-        threading.Thread(target=self._ring_alarms, daemon=True).start()
+        threading.Thread(target=self._run_timers, daemon=True).start()
 
     def call(self, function: Callable[[], Any]) -> None:
         if threading.get_ident() == self.thread.ident:
@@ -44,7 +44,7 @@ class _Loop:
 
     def call_after(self, seconds: float, function: Callable[[], None]) -> None:
         """The loop's own timers count whole milliseconds, which would show up as lateness."""
-        self._alarms.put((time.perf_counter() + seconds, function))
+        self._timers.put((time.perf_counter() + seconds, function))
 
     def _run(self) -> None:
         while True:
@@ -53,9 +53,9 @@ class _Loop:
             except (SystemExit, KeyboardInterrupt):
                 continue  # from a task that a scenario started; whoever awaits it gets it too
 
-    def _ring_alarms(self) -> None:
+    def _run_timers(self) -> None:
         while True:
-            moment, function = self._alarms.get()
+            moment, function = self._timers.get()
             time.sleep(max(moment - time.perf_counter(), 0))
             self.call(function)
 
@@ -71,7 +71,10 @@ class _TaskSlot(Slot):
 
     def begin(self, body: Body) -> None:
         # In a context of its own, or it would inherit the open actions of whichever slot began it.
-        steps, context = async_tasks.Steps(body(self), self.branch), self._loop.context.copy()
+        steps, context = (
+            async_tasks.BranchCoroutine(body(self), self.branch),
+            self._loop.context.copy(),
+        )
         self.branch.task = self._task = asyncio.Task(steps, loop=self._loop.loop, context=context)
 
     async def park(self) -> None:
@@ -108,7 +111,7 @@ class _TaskSlot(Slot):
         self._task.cancel()
 
 
-class Tasks(Host):
+class TaskHost(Host):
     def __init__(self) -> None:
         self._loop = _Loop()
 

@@ -17,7 +17,7 @@ _LONG_STEP_SECONDS = 0.002
 """Code that waits properly gives the event loop back sooner than this."""
 
 
-class Steps(Coroutine[Any, Any, Any]):
+class BranchCoroutine(Coroutine[Any, Any, Any]):
     """Stands in for a task's coroutine, and makes its branch the current one while it runs."""
 
     __slots__ = ("_branch", "_coroutine", "_waiting")
@@ -109,7 +109,7 @@ def _new_task(loop: Any, coroutine: Any, **options: Any) -> "asyncio.Task[Any]":
     if current.branch is None or not asyncio.iscoroutine(coroutine):
         return asyncio.Task(coroutine, loop=loop, **options)
     branch = current.branch.start()
-    task: Any = _Task(Steps(coroutine, branch), loop=loop, **options)
+    task: Any = _Task(BranchCoroutine(coroutine, branch), loop=loop, **options)
     task._pacenote_branch, branch.task = branch, task
     task.add_done_callback(_settle)
     return branch.task  # type: ignore[no-any-return]
@@ -134,7 +134,7 @@ def _run_until_complete(loop: Any, awaitable: Any) -> Any:
     future = asyncio.ensure_future(awaitable, loop=loop)
     if not _is_own(future):
         return type(loop).run_until_complete(loop, future)
-    with Pause(), branches.Outside():
+    with Pause(), branches.OutsideIteration():
         return type(loop).run_until_complete(loop, future)
 
 

@@ -1,5 +1,6 @@
 """Each iteration's own view of the workload's context, narrowed to one user."""
 
+import math
 import random
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -98,10 +99,10 @@ def _turns(context: dict[str, Any]) -> list[Identity]:
         return []
     identities = [(user, tenants[user["tenant_id"]]) for user in users]
     if context.get("user_choice_method") != "round_robin":
-        # Dealt from reshuffled decks: as even as round robin, with no fixed pattern.
+        # Each user once in every shuffled round: as even as round robin, with no fixed pattern.
         generator = random.Random(context.get("seed", 0))
-        decks = min(-(-_DRAWS // len(users)), 256)
-        return [each for _ in range(decks) for each in generator.sample(identities, len(users))]
+        rounds = min(math.ceil(_DRAWS / len(users)), 256)
+        return [each for _ in range(rounds) for each in generator.sample(identities, len(users))]
     by_tenant: defaultdict[Any, list[Identity]] = defaultdict(list)
     for identity in identities:
         by_tenant[identity[0]["tenant_id"]].append(identity)

@@ -38,7 +38,7 @@ def describe_error(error: BaseException) -> Error:
     return type(error).__name__, message, _tracebacks[place]
 
 
-def is_generators_own(error: BaseException) -> bool:
+def is_generator_error(error: BaseException) -> bool:
     """Whether the generator's machine has run out of something, which may have caused it."""
     return _lacks_descriptors(int(time.monotonic() * 1000)) or any(
         isinstance(each, MemoryError)

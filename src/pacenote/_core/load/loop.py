@@ -14,9 +14,9 @@ from pacenote._core.calling import finish
 from pacenote._core.counters import totals
 from pacenote._core.load import unseen
 from pacenote._core.load.arguments import Arguments
-from pacenote._core.load.async_tasks import Steps
+from pacenote._core.load.async_tasks import BranchCoroutine
 from pacenote._core.load.context_views import context_maker
-from pacenote._core.load.failures import Error, describe_error, is_generators_own
+from pacenote._core.load.failures import Error, describe_error, is_generator_error
 from pacenote._core.load.isolation import Copier
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Host, Slot
@@ -24,10 +24,10 @@ from pacenote._core.records.rows import ABORTED
 from pacenote.errors import PluginError, describe
 from pacenote.scenario import Scenario
 
-_HOG_SECONDS = 0.001
+_YIELD_SECONDS = 0.001
 """How long one async slot may keep the event loop, if its iterations never wait."""
 
-Ticket = tuple[int, float]
+NextIteration = tuple[int, float]
 """An iteration's number, and when it is due; 0 under closed load."""
 
 
@@ -72,16 +72,16 @@ class Pacer:
     def __init__(self, loop: "Loop") -> None:
         self.loop = loop
 
-    async def wait(self, slot: Slot) -> Ticket | None:
+    async def wait(self, slot: Slot) -> NextIteration | None:
         """The slot's next iteration, once ``numbers`` is empty. None ends the slot."""
         raise NotImplementedError
 
-    def tend(self) -> bool:
+    def adjust_slots(self) -> bool:
         """Start or retire slots as needed. Returns whether any iteration is yet to start."""
         raise NotImplementedError
 
     def next_change(self) -> float:
-        """When ``tend`` must next be called, if it matters."""
+        """When ``adjust_slots`` must next be called, if it matters."""
         return math.inf
 
     def lost(self, slot: Slot, error: Error | None) -> None:
@@ -101,14 +101,14 @@ class Loop:
         self.stopped = threading.Event()
         self.abandoned = 0
         """Iterations that were given up on, and whose code may still be running."""
-        self.own_errors = 0
+        self.generator_errors = 0
         """Iterations that failed for the generator's sake, and not the target's."""
-        self.own_error = ""
+        self.generator_error = ""
         self.fault: BaseException | None = None
         self.work = work
         self._host = host
         self._timeout = timeout or math.inf
-        # Whoever pops an iteration from here, its slot or the watchdog, is the one to record it.
+        # An iteration is recorded by whichever pops it from here first: its slot or the watchdog.
         self._running: dict[int, Slot] = {}
         self._latest: Slot | None = None
         self._forked = False
@@ -136,11 +136,11 @@ class Loop:
         self._forked = True
         self._running.clear()
 
-    def tend(self) -> float | None:
+    def supervise(self) -> float | None:
         """The watchdog's round. Returns when the next is due, or None once the load has ended."""
         self.changed.clear()
         deadline = self._enforce_deadlines()
-        if not self.pacer.tend() and not self.slots and not self._running:
+        if not self.pacer.adjust_slots() and not self.slots and not self._running:
             return None
         return min(deadline, self.pacer.next_change())
 
@@ -215,10 +215,10 @@ class Loop:
             due = ready = 0.0
             number = next(pacer.numbers, 0)
             if not number:
-                ticket = await pacer.wait(slot)
-                if ticket is None:
+                upcoming = await pacer.wait(slot)
+                if upcoming is None:
                     return
-                number, due = ticket
+                number, due = upcoming
                 slot.due = due
             scenario = error = None
             slot.start = start = called = read()
@@ -246,7 +246,7 @@ class Loop:
             details = None
             if error or scenario is None or scenario._atomic_actions or scenario._output:
                 details = _details(scenario, None, error)
-            # A coroutine that any of these holds is reported as it is dropped.
+            # Dropped now, so that a never-awaited coroutine in them fails this iteration.
             slot.scenario = scenario = returned = kwargs = None  # type: ignore[assignment]
             iteration = branch.iteration
             if iteration or branch.actions:
@@ -266,7 +266,7 @@ class Loop:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
             if end >= pacer.until and clock.running(end) >= pacer.until:
                 return
-            if is_async and end - yielded > _HOG_SECONDS and self._latest is slot:
+            if is_async and end - yielded > _YIELD_SECONDS and self._latest is slot:
                 await slot.sleep(0)
                 yielded = read()
 
@@ -274,9 +274,11 @@ class Loop:
         if self._forked:
             _leave_child(raised)
         slot.error = error = describe_error(raised)
-        if not slot.given_up and (resolving or is_generators_own(raised)):
-            self.own_errors += 1
-            self.own_error = self.own_error or masking.mask(error[1])  # while still known
+        if not slot.given_up and (resolving or is_generator_error(raised)):
+            self.generator_errors += 1
+            self.generator_error = self.generator_error or masking.mask(
+                error[1]
+            )  # while still known
         unseen.release_frames(raised)
         return error
 
@@ -324,7 +326,7 @@ def _awaited(returned: Any, branch: branches.Branch) -> Any:
 
     async def run() -> Any:
         child.task = asyncio.current_task()
-        return await Steps(returned, child)
+        return await BranchCoroutine(returned, child)
 
     with branches.Pause():
         return finish(run())

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from pacenote._core import clock
 from pacenote._core.load.arrivals import Share, arrivals, concurrency_at
 from pacenote._core.load.failures import Error
-from pacenote._core.load.loop import Claim, Loop, Pacer, Ticket
+from pacenote._core.load.loop import Claim, Loop, NextIteration, Pacer
 from pacenote._core.load.recorder import Details
 from pacenote._core.load.slots import Slot
 from pacenote._core.records.rows import NOT_STARTED
@@ -20,16 +20,16 @@ _CHUNK_SECONDS = 0.05
 """A worker claims about this much work at once, so none is left with a long tail."""
 _BACKLOG = 5_000
 """With this many iterations unsent, a slot stops to send them."""
-_NAP_SECONDS = 0.1
+_LONGEST_SLEEP_SECONDS = 0.1
 _LEVEL_SECONDS = 0.01
 """How often a changing concurrency is adjusted."""
-_LAST_CALL_SECONDS = 0.25
+_OVERRUN_SECONDS = 0.25
 """An arrival may start after the end if it is no later than this, as the last ones often are."""
 LATE_SECONDS = 0.02
 """A later start than this is more than the jitter of a busy machine."""
 
 
-class Closed(Pacer):
+class ClosedPacer(Pacer):
     """Each slot starts an iteration as soon as its last has ended."""
 
     def __init__(
@@ -46,7 +46,7 @@ class Closed(Pacer):
         self._size, self._since = len(first), zero
         self._begun = self._claiming = self._exhausted = False
 
-    async def wait(self, slot: Slot) -> Ticket | None:
+    async def wait(self, slot: Slot) -> NextIteration | None:
         if self.loop.recorder.waiting > _BACKLOG:
             self.loop.recorder.flush()
         # Numbers kept in reserve for slow iterations would leave another worker's slots idle.
@@ -65,7 +65,7 @@ class Closed(Pacer):
             await slot.park()
         return None
 
-    def tend(self) -> bool:
+    def adjust_slots(self) -> bool:
         now = clock.now()
         left = not self._exhausted or self._chunks or self.numbers.__length_hint__()  # type: ignore[attr-defined]
         # Even a schedule of no length runs once in each slot.
@@ -115,7 +115,7 @@ class Closed(Pacer):
             slot.wake()
 
 
-class Open(Pacer):
+class OpenPacer(Pacer):
     """Iterations start when they are due, however many are under way, up to the limit.
 
     One free slot leads: it sleeps until the next arrival, calls up a successor, and runs the
@@ -140,7 +140,7 @@ class Open(Pacer):
         self._at_limit = False
         self.last_number = first - 1
 
-    async def wait(self, slot: Slot) -> Ticket | None:
+    async def wait(self, slot: Slot) -> NextIteration | None:
         while True:
             with self._lock:
                 if self._successor is slot:
@@ -156,7 +156,7 @@ class Open(Pacer):
         due = self._zero + seconds
         while (late := clock.now() - due) < 0 and not slot.retired:
             self._at_limit = False
-            await slot.sleep(min(-late, _NAP_SECONDS))
+            await slot.sleep(min(-late, _LONGEST_SLEEP_SECONDS))
         with self._lock:
             self._end_if_behind()
             if slot.retired or self._next is None:
@@ -169,7 +169,7 @@ class Open(Pacer):
             self._call_successor()
         return self._first + index, due
 
-    def tend(self) -> bool:
+    def adjust_slots(self) -> bool:
         with self._lock:
             self._end_if_behind()
             self._call_successor()
@@ -181,7 +181,7 @@ class Open(Pacer):
         upcoming = self._next
         if upcoming is None or self.loop.stopped.is_set():
             return math.inf
-        return max(self._end, self._zero + upcoming[1] + _LAST_CALL_SECONDS)
+        return max(self._end, self._zero + upcoming[1] + _OVERRUN_SECONDS)
 
     def _end_if_behind(self) -> None:
         if self._next is not None and clock.now() >= self.next_change():

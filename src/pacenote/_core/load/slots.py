@@ -94,7 +94,7 @@ class _ThreadSlot(Slot):
 _Jobs = queue.SimpleQueue[tuple[Body, _ThreadSlot] | None]
 
 
-class Threads(Host):
+class ThreadHost(Host):
     def __init__(self) -> None:
         self._idle: list[tuple[threading.Thread, _Jobs]] = []
 
@@ -115,7 +115,7 @@ class Threads(Host):
         jobs = _Jobs()
         # No daemon, or every thread that a scenario starts would be one too.
         thread = threading.Thread(target=self._serve, args=(jobs,), daemon=False)
-        with branches.Outside():
+        with branches.OutsideIteration():
             thread.start()
         return thread, jobs
 

@@ -14,7 +14,7 @@ from contextlib import AbstractContextManager, nullcontext
 from types import FrameType
 from typing import Any
 
-from pacenote._core.branches import Branch, Outside, Pause, current
+from pacenote._core.branches import Branch, OutsideIteration, Pause, current
 from pacenote._core.load import unseen
 
 own_packages: set[str] = set()
@@ -58,7 +58,7 @@ def _waiting_for(started: Iterable[Any]) -> AbstractContextManager[None]:
 def _start(start: Callable[..., None], thread: Any) -> None:
     if current.branch is None or thread.ident is not None:
         return start(thread)
-    # A library's daemon idles for as long as its client lives. Whoever waits for it is at work.
+    # A library's daemon thread mostly idles, so only the code that waits for it counts as work.
     serves = thread.daemon and _is_library(sys._getframe(2))
     branch, run = current.branch.start(works=not serves), thread.run
     branch.role = None if thread.daemon else "thread"
@@ -94,7 +94,7 @@ def _join(join: Callable[..., None], thread: Any, *args: Any, **kwargs: Any) -> 
 
 
 def _submit(submit: Callable[..., Any], pool: Any, job: Any, /, *args: Any, **kwargs: Any) -> Any:
-    with Outside() as parent:  # the pool's own threads serve any iteration
+    with OutsideIteration() as parent:  # the pool's own threads serve any iteration
         if parent is None:
             return submit(pool, job, *args, **kwargs)
         branch = parent.start()
@@ -125,7 +125,7 @@ def _shutdown(shutdown: Callable[..., None], pool: Any, *args: Any, **kwargs: An
 
 
 def _cancel(cancel: Callable[..., bool], future: Any) -> bool:
-    # As map() does with its other jobs, whose errors nobody can read once one has been raised.
+    # map() cancels its other jobs while it raises one's error. Theirs then count as seen.
     if isinstance(sys.exception(), Exception):
         future._log_traceback = False
     return cancel(future)

@@ -21,7 +21,7 @@ class LeftRunning(PacenoteError):
     pass
 
 
-class Strays:
+class LateErrors:
     """Errors that came after their iteration was recorded as a success, or from an unknown one."""
 
     def __init__(self) -> None:
@@ -33,11 +33,12 @@ class Strays:
         self.first = self.first or masking.mask(describe(error))  # while its secrets are known
 
     def take(self) -> tuple[int, str]:
-        found, (self.count, self.first) = (self.count, self.first), (0, "")
+        found = self.count, self.first
+        self.count, self.first = 0, ""
         return found
 
 
-strays = Strays()
+late_errors = LateErrors()
 
 
 def report(error: BaseException, iteration: Iteration | None = None) -> None:
@@ -48,7 +49,7 @@ def report(error: BaseException, iteration: Iteration | None = None) -> None:
     if iteration is not None and not iteration.over:
         iteration.error = iteration.error or error
     elif iteration is None or not iteration.failed:
-        strays.add(error)
+        late_errors.add(error)
 
 
 def settle(future: Any, iteration: Iteration) -> None:
@@ -106,7 +107,7 @@ def look_for_unawaited() -> None:
     queued = {getattr(task.get_coro(), "cr_frame", None) for task in tasks}
     for each in objects:
         if type(each) is types.CoroutineType and each.cr_frame not in queued and _is_new(each):
-            strays.add(unawaited.NeverAwaited.of(each))
+            late_errors.add(unawaited.NeverAwaited.of(each))
             each.close()
 
 
@@ -117,7 +118,7 @@ def wait_for_threads(seconds: float) -> None:
         time.sleep(0.005)
     for branch in left:
         if branch.role == "job":
-            strays.add(
+            late_errors.add(
                 LeftRunning(
                     "A job that an iteration gave to an executor had not finished after the load.",
                     hint="Wait for its result in run().",

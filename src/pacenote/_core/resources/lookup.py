@@ -71,7 +71,7 @@ class _Listing:
         self.failure: Exception | None = None
 
 
-Outcome = tuple[Candidate, str] | ResourceError
+_Found = tuple[Candidate, str] | ResourceError
 
 _live: "weakref.WeakValueDictionary[tuple[str, type], Lookup]" = weakref.WeakValueDictionary()
 
@@ -179,7 +179,7 @@ class Lookup(ResourceType):
     def _matcher(cls, spec: Any) -> Matcher:
         return Matcher(spec, cls.NOUN, versioned=cls.VERSIONED)
 
-    def _outcomes(self, spec: Any) -> list[tuple[View, Outcome]]:
+    def _outcomes(self, spec: Any) -> list[tuple[View, _Found]]:
         matcher, options = self._matcher(spec), _options(spec)
         alike = [self._matcher(each) for each in self._expected if _options(each) == options]
         query = _query_for([matcher, *alike], options)
@@ -235,7 +235,7 @@ class Lookup(ResourceType):
         name = None if found.name is None else str(found.name)
         return msgspec.structs.replace(found, id=id_, name=name, record=record)
 
-    def _outcome(self, matcher: Matcher, view: View, listing: _Listing) -> Outcome:
+    def _outcome(self, matcher: Matcher, view: View, listing: _Listing) -> _Found:
         if listing.failure:
             return ResourceError(f"Cannot look for the {self.NOUN}: {listing.failure}")
         try:
@@ -243,7 +243,7 @@ class Lookup(ResourceType):
         except (NoMatch, AmbiguousMatch) as error:
             return error
 
-    def _value(self, outcomes: list[tuple[View, Outcome]], output_type: Any) -> Any:
+    def _value(self, outcomes: list[tuple[View, _Found]], output_type: Any) -> Any:
         _refuse_failures(outcomes)
         chosen = [(view, each) for view, each in outcomes if isinstance(each, tuple)]
         groups: dict[tuple[str | int, str], tuple[Candidate, list[View]]] = {}
@@ -293,7 +293,7 @@ def _label(view: View) -> str:
     return str(view.project_name or view.project_id)
 
 
-def _refuse_failures(outcomes: list[tuple[View, Outcome]]) -> None:
+def _refuse_failures(outcomes: list[tuple[View, _Found]]) -> None:
     """Raise one error that names the projects without a match, grouped by reason."""
     failures: dict[str, tuple[ResourceError, list[str]]] = {}
     for view, outcome in outcomes:
@@ -313,4 +313,5 @@ def _refuse_failures(outcomes: list[tuple[View, Outcome]]) -> None:
 
 def _projects(labels: list[str]) -> str:
     more = f" and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
-    return f"the project{'s' * (len(labels) > 1)} {', '.join(labels[:_MOST_NAMED])}{more}"
+    noun = "projects" if len(labels) > 1 else "project"
+    return f"the {noun} {', '.join(labels[:_MOST_NAMED])}{more}"

@@ -17,11 +17,11 @@ from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, M
 from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.checking import check, config_problems, problem_of
 from pacenote._core.resources.deferred import DeferredResource
-from pacenote._core.resources.fitting import fitted
 from pacenote._core.resources.forms import Form, form_of, has_preview
 from pacenote._core.resources.hints import output_type_of
 from pacenote._core.resources.input_schemas import input_schema
 from pacenote._core.resources.secrecy import Secrecy
+from pacenote._core.resources.value_checks import checked_value
 from pacenote.context import Context
 from pacenote.errors import InvalidInput, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
@@ -132,7 +132,7 @@ class _Attempt:
             secrecy = Secrecy(binding, schema.declared_at(self._schema, binding.path), value)
             secrecy.register(value)
             if value is not _UNKNOWN:
-                value = fitted(value, binding, None if in_spec else self._cls, self._written)
+                value = checked_value(value, binding, None if in_spec else self._cls, self._written)
             value = secrecy.watched(value)
         except (Exception, SystemExit) as error:
             self._failed(binding, error)

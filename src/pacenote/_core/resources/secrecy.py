@@ -65,7 +65,10 @@ class Secrecy:
 
 
 class _Noted(DeferredResource):
-    """A million passwords, all known at once, would delay each worker and slow each message."""
+    """Tells masking of each value as an iteration gets it.
+
+    Registering all of a dataset's passwords at once would delay each worker and each message.
+    """
 
     def __init__(self, inner: DeferredResource, secrecy: Secrecy) -> None:
         self.SHARED = inner.SHARED  # type: ignore[misc]

@@ -27,7 +27,7 @@ class Process(Protocol):
     def clock_offset(self) -> float:
         """The worker's ``perf_counter`` less the coordinator's."""
 
-    def fate(self) -> str | None:
+    def how_it_ended(self) -> str | None:
         """How it ended, as in "was killed by SIGKILL"; None while it lives."""
 
     def resume(self) -> None:

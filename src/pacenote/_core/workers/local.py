@@ -52,7 +52,7 @@ class LocalProcess(SocketChannel):
     def clock_offset(self) -> float:
         return 0.0
 
-    def fate(self) -> str | None:
+    def how_it_ended(self) -> str | None:
         code = self._process.poll()
         if code is None:
             return None

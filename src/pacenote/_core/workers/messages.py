@@ -52,9 +52,9 @@ class Step(Struct, frozen=True, kw_only=True):
     share: Share
     first_number: int
     seed: int
-    prompt: bool
+    report_starts: bool
     """Whether a hook is waiting for iterations to start."""
-    watchful: bool = False
+    report_longest: bool = False
     """Whether the coordinator wants to know how long the iterations under way have taken."""
 
 
@@ -102,20 +102,20 @@ class Progress(Struct, frozen=True):
     started: int
     rows: Rows | None
     longest: float = 0.0
-    """The greatest latency so far among the iterations under way, in a watchful step."""
+    """The greatest latency so far among the iterations under way, if the step asks for it."""
 
 
 class Ended(Struct, frozen=True, kw_only=True):
     started: int
     cut_short: int
-    spoiled: bool
+    still_running: bool
     """Code of an iteration may still be running, so the worker must be ended."""
     cpu_seconds: float
-    tally: dict[str, float]
-    own_errors: int
-    own_error: str
-    stray_errors: int
-    stray_error: str
+    counters: dict[str, float]
+    generator_errors: int
+    generator_error: str
+    late_errors: int
+    late_error: str
     last_number: int = 0
     """The rest says how a schedule with a rate was kept."""
     last_start: float = 0.0

@@ -7,11 +7,11 @@ from typing import Any, Self
 
 from pacenote._core.workers.backend import Backend, Process
 
-Listener = Callable[["Handle", Any], None]
+Listener = Callable[["WorkerHandle", Any], None]
 """Takes a worker's message, or None once there will be no more."""
 
 
-class Handle:
+class WorkerHandle:
     """One worker, with a thread that passes what it says to the current listener."""
 
     def __init__(self, process: Process) -> None:
@@ -26,7 +26,7 @@ class Handle:
 
     def kill(self) -> None:
         self.process.kill()
-        self._reader.join(1)  # its last words may be ledger entries
+        self._reader.join(1)  # its last messages may be ledger entries
 
     def _read(self) -> None:
         try:
@@ -47,8 +47,8 @@ class Pool:
         self.workers = workers
         """How many the user asked for, if any."""
         self._lock = threading.Lock()
-        self._idle: list[Handle] = []
-        self._all: set[Handle] = set()
+        self._idle: list[WorkerHandle] = []
+        self._all: set[WorkerHandle] = set()
 
     def __enter__(self) -> Self:
         return self
@@ -64,20 +64,20 @@ class Pool:
             while len(self._idle) < count:
                 self._idle.append(self._start())
 
-    def take(self, listener: Listener) -> Handle:
+    def take(self, listener: Listener) -> WorkerHandle:
         with self._lock:
-            while self._idle and self._idle[0].process.fate():
+            while self._idle and self._idle[0].process.how_it_ended():
                 self.discard(self._idle.pop(0))
             handle = self._idle.pop(0) if self._idle else self._start()
         handle.listener = listener
         return handle
 
-    def give_back(self, handle: Handle) -> None:
+    def give_back(self, handle: WorkerHandle) -> None:
         handle.listener = None
         with self._lock:
             self._idle.append(handle)
 
-    def discard(self, handle: Handle) -> None:
+    def discard(self, handle: WorkerHandle) -> None:
         handle.kill()
         self._all.discard(handle)
 
@@ -95,7 +95,7 @@ class Pool:
             for handle in handles:
                 handle.process.resume()
 
-    def _start(self) -> Handle:
-        handle = Handle(self.backend.start())
+    def _start(self) -> WorkerHandle:
+        handle = WorkerHandle(self.backend.start())
         self._all.add(handle)
         return handle

@@ -220,7 +220,7 @@ class RayProcess(SocketChannel):
 
     def __init__(self, backend: RayBackend, node: _Node, key: int) -> None:
         self._backend, self._node, self._key = backend, node, key
-        self._fate: str | None = None
+        self._how_it_ended: str | None = None
         self._killed = False
         self.name = f"on the Ray {node.name}"
         ours, theirs = socket.socketpair()
@@ -229,7 +229,7 @@ class RayProcess(SocketChannel):
             try:
                 backend.ask("start", node.position, key, descriptors=[theirs.fileno()])
             except WorkerError as error:
-                self._fate = f"could not start. {error}"
+                self._how_it_ended = f"could not start. {error}"
 
     def send(self, message: Any) -> None:
         if isinstance(message, m.Job):
@@ -255,9 +255,9 @@ class RayProcess(SocketChannel):
     def clock_offset(self) -> float:
         return self._backend.clock_offset(self._node)
 
-    def fate(self) -> str | None:
-        self._fate = self._fate or self._ask("fate")
-        return self._fate
+    def how_it_ended(self) -> str | None:
+        self._how_it_ended = self._how_it_ended or self._ask("how_it_ended")
+        return self._how_it_ended
 
     def resume(self) -> None:
         self._ask("resume")
@@ -270,10 +270,12 @@ class RayProcess(SocketChannel):
 
     def _ask(self, method: str) -> str | None:
         try:
-            fate: str | None = self._backend.ask("call", self._node.position, method, self._key)
+            how_it_ended: str | None = self._backend.ask(
+                "call", self._node.position, method, self._key
+            )
         except WorkerError as error:
             return f"is gone. {error}"
-        return fate
+        return how_it_ended
 
 
 def _require_our_versions(nodes: list[tuple[str, str, str]]) -> None:

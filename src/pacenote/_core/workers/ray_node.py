@@ -82,8 +82,8 @@ class Node:
             if writer := self._writers.get(key):
                 writer.submit(self._workers[key].socket.sendall, data)
 
-    def fate(self, key: int) -> str | None:
-        return self._workers[key].fate()
+    def how_it_ended(self, key: int) -> str | None:
+        return self._workers[key].how_it_ended()
 
     def resume(self, key: int) -> None:
         self._workers[key].resume()

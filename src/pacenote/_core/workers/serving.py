@@ -18,9 +18,9 @@ from pacenote import ledger, settings
 from pacenote._core import branches, clock, discovery, masking
 from pacenote._core.calling import LENGTHY, call, failure_of
 from pacenote._core.load import async_tasks, threads, unseen
-from pacenote._core.load.async_tasks import Steps
+from pacenote._core.load.async_tasks import BranchCoroutine
 from pacenote._core.load.loop import Work
-from pacenote._core.load.slots import Host, Threads
+from pacenote._core.load.slots import Host, ThreadHost
 from pacenote._core.preloading import preload
 from pacenote._core.printing import flush_output, guard_streams, masked
 from pacenote._core.records.ledger import Deleted, Entry
@@ -130,10 +130,10 @@ class Worker:
 @functools.cache
 def _host(is_async: bool) -> Host:
     if not is_async:
-        return Threads()
-    from pacenote._core.load.async_slots import Tasks
+        return ThreadHost()
+    from pacenote._core.load.async_slots import TaskHost
 
-    return Tasks()
+    return TaskHost()
 
 
 def _adopt_surroundings(job: m.Job) -> None:
@@ -172,7 +172,7 @@ def _prepare(cls: Any, context: Any) -> None:
 
     def prepare() -> Any:
         returned = root.run(cls.prepare_worker, context)
-        return Steps(returned, root) if inspect.iscoroutine(returned) else returned
+        return BranchCoroutine(returned, root) if inspect.iscoroutine(returned) else returned
 
     call(prepare, deadline=LENGTHY)
     root.its_iteration().over = True

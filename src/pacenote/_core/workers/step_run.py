@@ -10,7 +10,7 @@ from pacenote._core.counters import totals
 from pacenote._core.load import unseen
 from pacenote._core.load.arrivals import opening_count
 from pacenote._core.load.loop import Claim, Loop, Pacer, Work
-from pacenote._core.load.pacers import Closed, Open
+from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.slots import Host
 from pacenote._core.printing import flush_output
@@ -19,7 +19,7 @@ from pacenote._core.workers import messages as m
 
 _HEARTBEAT_SECONDS = 0.5
 """How often a worker with no news says so."""
-_PROMPT_REPORT_SECONDS = 0.01
+_START_REPORT_SECONDS = 0.01
 _BUSY_REPORT_SECONDS = 0.05
 _QUIET_REPORT_SECONDS = 0.25
 _QUIET_ROWS = 20
@@ -68,18 +68,18 @@ class StepRun:
             unseen.wait_for_threads(_THREADS_SECONDS)
             unseen.look_for_unawaited()
         flush_output()
-        late_errors, late_error = unseen.strays.take()
+        count, first = unseen.late_errors.take()
         self._channel.send(
             m.Ended(
                 started=loop.started,
                 cut_short=cut_short,
-                spoiled=bool(loop.abandoned or branches.unfinished or _has_children()),
+                still_running=bool(loop.abandoned or branches.unfinished or _has_children()),
                 cpu_seconds=cpu,
-                tally={str(name): total for name, total in totals.copy().items()},
-                own_errors=loop.own_errors,
-                own_error=loop.own_error,
-                stray_errors=late_errors,
-                stray_error=late_error,
+                counters={str(name): total for name, total in totals.copy().items()},
+                generator_errors=loop.generator_errors,
+                generator_error=loop.generator_error,
+                late_errors=count,
+                late_error=first,
                 last_number=loop.pacer.last_number,
                 last_start=loop.pacer.last_start,
                 not_started=loop.pacer.not_started,
@@ -91,14 +91,14 @@ class StepRun:
     def _report(self, loop: Loop, rows: Rows | None) -> None:
         if rows or loop.started != self._reported or clock.now() >= self._heartbeat_at:
             self._reported, self._heartbeat_at = loop.started, clock.now() + _HEARTBEAT_SECONDS
-            longest = loop.longest_latency() if self._step.watchful else 0.0
+            longest = loop.longest_latency() if self._step.report_longest else 0.0
             self._channel.send(m.Progress(self._reported, rows, longest))
 
     def _watch(self, loop: Loop) -> int:
-        """Tend the loop and report on it until it ends. Returns how many it had to cut short."""
-        prompt = self._step.prompt
-        report_at = clock.now() + (0 if prompt else _BUSY_REPORT_SECONDS)
-        while (tend_at := loop.tend()) is not None:
+        """Supervise the loop and report on it until it ends. Returns how many it had to cut short."""
+        report_starts = self._step.report_starts
+        report_at = clock.now() + (0 if report_starts else _BUSY_REPORT_SECONDS)
+        while (due_at := loop.supervise()) is not None:
             now = clock.now()
             if now >= self._cut_at:
                 return loop.cut_short()
@@ -106,20 +106,20 @@ class StepRun:
                 # An abandoned iteration may stall its event loop, which only a look will show.
                 quiet = loop.recorder.waiting < _QUIET_ROWS and not loop.abandoned
                 rest = _QUIET_REPORT_SECONDS if quiet else _BUSY_REPORT_SECONDS
-                report_at = now + (_PROMPT_REPORT_SECONDS if prompt else rest)
+                report_at = now + (_START_REPORT_SECONDS if report_starts else rest)
                 loop.recorder.flush()
-            loop.changed.wait(max(min(tend_at, report_at, self._cut_at) - clock.now(), 0))
+            loop.changed.wait(max(min(due_at, report_at, self._cut_at) - clock.now(), 0))
         return 0
 
     def _pacer(self, loop: Loop, zero: float) -> Pacer:
         step = self._step
         schedule, share = step.schedule, step.share
         if schedule.rate:
-            return Open(loop, schedule, share, zero, step.first_number, step.seed)
+            return OpenPacer(loop, schedule, share, zero, step.first_number, step.seed)
         opening = opening_count(schedule)
         first = step.first_number + share.before(opening)
         numbers = range(first, first + share.of(opening))
-        return Closed(loop, schedule, share, zero, numbers, self._claim)
+        return ClosedPacer(loop, schedule, share, zero, numbers, self._claim)
 
 
 def _has_children() -> bool:

@@ -105,7 +105,7 @@ def _generator_gave_out(probe: LoadStep) -> bool:
         return True
     if not (probe.bottleneck and summary and summary.lateness and summary.latency):
         return bool(probe.bottleneck)
-    # Some late starts on a busy machine don't excuse a target that took many times as long.
+    # A few late starts are not the cause if the target's own time was many times as long.
     return probe.cpu >= 0.9 or summary.lateness.p95 > summary.latency.p95 / 5
 
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _BATCH = 2000
 
 
-def fitted(value: Any, binding: Binding, cls: type[Plugin] | None, written: Any) -> Any:
+def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, written: Any) -> Any:
     """``value``, once it is known to fit; or a deferred value that will check itself.
 
     ``cls`` is the plugin that receives it, or None if it goes into another binding's spec.
