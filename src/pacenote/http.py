@@ -9,7 +9,7 @@ Connections are kept for each thread or event loop and shared by all clients, so
 inside ``run()`` costs next to nothing.
 """
 
-from pacenote._core.http.client import AsyncClient, Client
+from pacenote._core.http.clients import AsyncClient, Client
 from pacenote._core.http.downloads import AsyncDownload, Download
 from pacenote._core.http.errors import (
     ConnectionFailed,
@@ -17,12 +17,11 @@ from pacenote._core.http.errors import (
     InvalidRequest,
     InvalidResponse,
     RedirectError,
-    StatusError,
     Timeout,
     TLSError,
 )
 from pacenote._core.http.options import DEFAULT_TIMEOUT, DISCARD, Options
-from pacenote._core.http.response import Headers, Response, Timings
+from pacenote._core.http.response import Headers, Response, StatusError, Timings
 
 __all__ = [
     "DEFAULT_TIMEOUT",

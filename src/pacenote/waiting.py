@@ -20,6 +20,7 @@ from typing import Any, Self, TypeVar
 
 from pacenote._core import clock
 from pacenote._core.http import errors as http
+from pacenote._core.http.response import StatusError
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import Entry, Ledger
 from pacenote.settings import Setting
@@ -116,7 +117,7 @@ class creating:
 
 
 def _created_nothing(error: BaseException | None) -> bool:
-    if not isinstance(error, http.StatusError):
+    if not isinstance(error, StatusError):
         return isinstance(error, http.InvalidRequest)
     # After a redirect, what was refused may be a look at the resource that has just been made.
     redirected = error.response is not None and bool(error.response.history)
@@ -252,7 +253,7 @@ class _Wait:
 
     def outlast(self, error: http.HttpError) -> None:
         """Plan a later look if the error may pass, and else raise it."""
-        status = error.status_code if isinstance(error, http.StatusError) else None
+        status = error.status_code if isinstance(error, StatusError) else None
         self._refusals += 1
         if status not in (429, 503):
             self._faults += 1

@@ -21,7 +21,7 @@ class Upload:
 
     def __init__(self, source: Any) -> None:
         self.size: int | None = None
-        self.starved = False
+        self.needs_refill = False
         """Nothing can be sent until ``refill`` has been awaited."""
         self.asynchronous = isinstance(source, AsyncIterable)
         self._source = source
@@ -43,7 +43,7 @@ class Upload:
     def _measure_file(self) -> None:
         file = self._source
         # Text grows when it is encoded, so its length is not known beforehand.
-        if isinstance(file, io.TextIOBase) or not getattr(file, "seekable", bool)():
+        if isinstance(file, io.TextIOBase) or not (hasattr(file, "seekable") and file.seekable()):
             return
         self._start = start = file.tell()
         file.seek(0, os.SEEK_END)
@@ -61,12 +61,12 @@ class Upload:
         return self._start is not None
 
     def read(self, limit: int) -> memoryview | None:
-        """The next bytes: empty at the end, None while starved."""
+        """The next bytes: empty at the end, None while it needs a refill."""
         # The last bytes wait until the source has ended, or a server would take the beginning
         # of a longer body for the whole.
         while not self._ended and (not self._pending or self._taken == self.size):
             if self.asynchronous:
-                self.starved = True
+                self.needs_refill = True
                 return None
             self._accept(next(self._chunks, None))
         chunk, self._pending = self._pending[:limit], self._pending[limit:]
@@ -74,7 +74,7 @@ class Upload:
 
     async def refill(self) -> None:
         self._accept(await anext(self._async_chunks, None))
-        self.starved = False
+        self.needs_refill = False
 
     def _accept(self, chunk: bytes | str | None) -> None:
         self._ended = chunk is None

@@ -13,15 +13,16 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from pacenote._core import masking
-from pacenote._core.http.request import PLAIN_HEADERS, Request
+from pacenote._core.http.preparing import PLAIN_HEADERS
+from pacenote._core.http.request import Request
 from pacenote._core.http.urls import pairs
 
 _LARGEST_LOGIN = 16 * 1024
 """No larger body is taken for a login or for its answer."""
-_LARGEST_LOOK_UP = 2 * 1024
+_LARGEST_GET_ANSWER = 2 * 1024
 """Most answers to a GET are documents, but a few services issue their tokens so."""
-_SEARCHED_CLOSELY = 512
-"""Each word that is looked for costs a pass over the text."""
+_FULLY_SEARCHED = 512
+"""So many bytes of a body are searched for every sign. Each sign costs a pass over them."""
 
 
 def note_request(request: Request) -> None:
@@ -43,7 +44,7 @@ def note_answer(request: Request, head: bytes, content: bytes) -> None:
     if request.body is not None:
         if len(content) <= _LARGEST_LOGIN:
             _note_body(_in_answer, content)
-    elif len(content) <= _LARGEST_LOOK_UP and content[:1] == b"{":
+    elif len(content) <= _LARGEST_GET_ANSWER and content[:1] == b"{":
         _note_body(_in_answer, content)
 
 
@@ -64,14 +65,14 @@ def _note_parts(fields: Any, files: Any) -> None:
 
 
 def _note_body(read: Callable[[bytes], Iterator[str]], body: bytes) -> None:
-    if _has_sign(body[:_SEARCHED_CLOSELY].decode("latin-1")) or (
-        len(body) > _SEARCHED_CLOSELY and (b"oken" in body or b"assword" in body)
+    if _has_sign(body[:_FULLY_SEARCHED].decode("latin-1")) or (
+        len(body) > _FULLY_SEARCHED and (b"oken" in body or b"assword" in body)  # in either case
     ):
         masking.note(read, body)
 
 
 def _has_sign(text: str) -> bool:
-    text = text.lower()  # spelled out below, as that is the quickest
+    text = text.lower()  # a chain of "in" is quicker than a loop or a regular expression
     return (
         "token" in text
         or "key" in text
@@ -89,8 +90,8 @@ def _in_header_lines(lines: Iterable[bytes], *, from_task: bool = True) -> Itera
         name, _, value = line.decode(errors="replace").partition(":")
         found = masking.secrets_in(value.strip(), ["headers", name], from_task=from_task)
         # A cookie that is sent is mostly one that a server set, be it to "deleted".
-        is_servers = not from_task or name.lower() == "cookie"
-        yield from filterfalse(masking.is_plain_words, found) if is_servers else found
+        set_by_server = not from_task or name.lower() == "cookie"
+        yield from filterfalse(masking.is_plain_words, found) if set_by_server else found
 
 
 def _in_head(head: bytes) -> Iterator[str]:

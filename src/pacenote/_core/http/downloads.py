@@ -4,16 +4,14 @@ from collections import deque
 from collections.abc import AsyncIterator, Iterator
 from typing import TYPE_CHECKING
 
-import pycurl
-
-from pacenote._core.http.blocking import BlockingTransfer
+from pacenote._core.http.curl.blocking import BlockingTransfer
+from pacenote._core.http.curl.transfer import FULL, Transfer
 from pacenote._core.http.errors import HttpError
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
-from pacenote._core.http.transfer import FULL, Transfer
 
 if TYPE_CHECKING:
-    from pacenote._core.http.reactor import LoopTransfer
+    from pacenote._core.http.curl.event_loop import LoopTransfer
 
 _MAX_WAITING_CHUNKS = 64  # of up to 16 KiB each
 
@@ -30,11 +28,8 @@ class _Download(Response):
     def body_length(self) -> int | None:
         """How many bytes are still to come, if the server has said."""
         length = self.headers.get("content-length", "")
-        if not length.isdecimal() or {"content-encoding", "transfer-encoding"} & {
-            name.lower() for name in self.headers
-        }:
-            return None
-        return int(length) - self.streamed
+        is_encoded = "content-encoding" in self.headers or "transfer-encoding" in self.headers
+        return int(length) - self.streamed if length.isdecimal() and not is_encoded else None
 
     def _open(self) -> Transfer:
         if self._source is None:
@@ -50,7 +45,8 @@ class _Download(Response):
     def _has_head(self) -> bool:
         transfer = self._open()
         return transfer.done or (
-            transfer.succeeding() and (bool(self._waiting) or not transfer.lines[-1].strip())
+            transfer.has_success_status()
+            and (bool(self._waiting) or not transfer.lines[-1].strip())
         )
 
     def _take_head(self) -> None:
@@ -91,7 +87,7 @@ class Download(_Download):
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
-            elif self._transfer.full:
+            elif self._transfer.sink_is_full:
                 self._transfer.resume()
             else:
                 self._transfer.advance()
@@ -104,11 +100,7 @@ class AsyncDownload(_Download):
         super().__init__(transfer, request)
         self._transfer = transfer
         transfer.start(request, self._on_chunk)
-        transfer.curl.setopt(pycurl.HEADERFUNCTION, self._on_header)
-
-    def _on_header(self, line: bytes) -> None:
-        self._transfer.lines.append(line)
-        self._transfer.wake()
+        transfer.wake_on_header_lines(True)
 
     def _on_chunk(self, chunk: bytes) -> object:
         self._transfer.wake()
@@ -123,7 +115,7 @@ class AsyncDownload(_Download):
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
-            elif self._transfer.full:
+            elif self._transfer.sink_is_full:
                 self._transfer.resume()
             else:
                 await self._transfer.advance()
@@ -131,4 +123,4 @@ class AsyncDownload(_Download):
     def detach(self) -> None:
         super().detach()
         self._transfer.stop()
-        self._transfer.curl.setopt(pycurl.HEADERFUNCTION, self._transfer.lines.append)
+        self._transfer.wake_on_header_lines(False)

@@ -1,12 +1,8 @@
 """What can go wrong with a request. No message holds a URL's credentials or its query."""
 
 import re
-from typing import TYPE_CHECKING
 
 from pacenote.errors import PacenoteError
-
-if TYPE_CHECKING:
-    from pacenote._core.http.response import Response
 
 _CREDENTIALS = re.compile(r"^([A-Za-z][\w+.-]*:/+)?.*@", re.DOTALL)
 
@@ -44,16 +40,3 @@ class RedirectError(HttpError):
 
 class InvalidResponse(HttpError, ValueError):
     """The body is too large, or not in the expected form."""
-
-
-class StatusError(HttpError):
-    """The server answered with a status that the caller does not accept."""
-
-    def __init__(self, message: str = "", response: "Response | None" = None) -> None:
-        super().__init__(message)
-        self.response = response
-        self.status_code = 0 if response is None else response.status_code
-
-    def __reduce__(self) -> tuple[object, ...]:
-        # The response stays behind: it refers to the request, and so to its credentials.
-        return type(self), (self.message,), {"status_code": self.status_code}

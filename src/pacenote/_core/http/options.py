@@ -23,7 +23,7 @@ Fields = Mapping[str, Any] | Sequence[Sequence[Any]]
 Sink = Writable | Callable[[bytes], object]
 
 DISCARD: Sink = len
-"""A sink that drops what it is given."""
+"""A sink that drops what it is given. A built-in function is the cheapest to call."""
 
 
 class Options(TypedDict, total=False):

@@ -1,17 +1,16 @@
 """Decide what follows a response. Done here, as libcurl passes custom headers on to any host."""
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 from urllib.parse import quote, urljoin
 
 from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.cookies import Jar
 from pacenote._core.http.errors import InvalidRequest, RedirectError
 from pacenote._core.http.options import Options
-from pacenote._core.http.request import Request, prepare
+from pacenote._core.http.preparing import prepare
+from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
-
-if TYPE_CHECKING:
-    from pacenote._core.http.cookies import Jar
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 30
@@ -27,10 +26,10 @@ _ASCII = "".join(map(chr, range(33, 127)))
 _HINT = "Request the new address directly, or pass allow_redirects=False."
 
 
-class Chain:
+class RedirectChain:
     """One request's way through its redirects."""
 
-    def __init__(self, jar: "Jar | None") -> None:
+    def __init__(self, jar: Jar | None) -> None:
         self._jar = jar
         self._history: list[Response] = []
 
@@ -43,8 +42,6 @@ class Chain:
             and response.headers.get("location")
         )
         if self._jar is None and redirected and "set-cookie" in response.headers:
-            from pacenote._core.http.cookies import Jar
-
             self._jar = Jar()
         if self._jar is not None:
             self._jar.remember(response)

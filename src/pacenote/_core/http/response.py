@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar, overload
 
 import msgspec
 
-from pacenote._core.http.errors import InvalidResponse, StatusError
+from pacenote._core.http.errors import HttpError, InvalidResponse
 from pacenote._core.http.request import Request
 
 T = TypeVar("T")
@@ -139,3 +139,16 @@ class Response:
             status = f"{self.status_code} {self.reason}".rstrip()
             raise StatusError(f"{self.request} answered {status}.", self)
         return self
+
+
+class StatusError(HttpError):
+    """The server answered with a status that the caller does not accept."""
+
+    def __init__(self, message: str = "", response: Response | None = None) -> None:
+        super().__init__(message)
+        self.response = response
+        self.status_code = 0 if response is None else response.status_code
+
+    def __reduce__(self) -> tuple[object, ...]:
+        # The response stays behind: it refers to the request, and so to its credentials.
+        return type(self), (self.message,), {"status_code": self.status_code}

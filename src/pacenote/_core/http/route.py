@@ -1,13 +1,11 @@
-"""How an origin is reached: through which proxy, trusting whom, and with what patience."""
+"""How an origin is reached: through which proxy, trusting whom, and with which timeouts."""
 
-import math
 import os
 from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
-import pycurl
 
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.options import DEFAULT_TIMEOUT, FilePath, Options
@@ -17,19 +15,32 @@ _ROUTE_OPTIONS = frozenset({"timeout", "verify", "cert", "proxies", "keep_alive"
 _LONGEST_TIMEOUT = 2_000_000.0  # seconds; as milliseconds it still fits libcurl's 32 bits
 
 
+class Trust(msgspec.Struct, frozen=True):
+    """Whether a server's certificate is verified, and by which authorities."""
+
+    verified: bool = True
+    file: bytes | None = None
+    folder: bytes | None = None
+
+
 class Route(msgspec.Struct, frozen=True):
-    curl_options: tuple[tuple[int, Any], ...]
-    identity: dict[int, bytes]
-    """Those of the options that present a client certificate."""
+    connect_timeout: float
     read_timeout: float
     check_interval: float
     """Seconds between looks at whether the server has fallen silent."""
+    proxy: str
+    no_proxy: str
+    keep_alive: bool
+    trust: Trust | None
+    """None if neither the server nor the proxy speaks TLS."""
+    client_files: tuple[bytes | None, bytes | None] | None
+    """A client certificate and its key."""
 
 
 def route_to(origin: str, options: Options) -> Route:
-    """Equal settings give the same object, so a handle can tell at a glance that it is set up."""
+    """Equal settings give the same object, so a transport can compare routes with ``is``."""
     if _ROUTE_OPTIONS.isdisjoint(options):
-        return _default_route(origin)
+        return _route(origin, DEFAULT_TIMEOUT, None, None, (), True)
     get = options.get
     timeout, cert, proxies = get("timeout", DEFAULT_TIMEOUT), get("cert"), options.get("proxies")
     return _route(
@@ -43,11 +54,6 @@ def route_to(origin: str, options: Options) -> Route:
 
 
 @lru_cache(maxsize=512)
-def _default_route(origin: str) -> Route:
-    return _route(origin, DEFAULT_TIMEOUT, None, None, (), True)
-
-
-@lru_cache(maxsize=512)
 def _route(
     origin: str,
     timeout: Any,
@@ -58,20 +64,13 @@ def _route(
 ) -> Route:
     connect_timeout, read_timeout = _timeouts(timeout)
     proxy, no_proxy = _proxy(origin, dict(proxies))
-    curl_options: dict[int, Any] = {
-        pycurl.CONNECTTIMEOUT_MS: math.ceil(connect_timeout * 1000),
-        pycurl.PROXY: proxy,
-        pycurl.NOPROXY: no_proxy,
-        pycurl.FRESH_CONNECT: not keep_alive,
-        pycurl.FORBID_REUSE: not keep_alive,
-        pycurl.SSL_SESSIONID_CACHE: bool(keep_alive),
-    }
-    identity = {}
+    client_files = trust = None
     if origin.startswith("https:") or proxy.lower().startswith("https:"):
-        identity = _identity(cert)
-        curl_options |= _trust(verify) | identity
-    check_interval = min(max(read_timeout / 25, 0.002), 1.0)
-    return Route(tuple(curl_options.items()), identity, read_timeout, check_interval)
+        client_files, trust = _client_files(cert), _trust(verify)
+    interval = min(max(read_timeout / 25, 0.002), 1.0)
+    return Route(
+        connect_timeout, read_timeout, interval, proxy, no_proxy, keep_alive, trust, client_files
+    )
 
 
 def _timeouts(timeout: Any) -> tuple[float, float]:
@@ -100,49 +99,36 @@ def _variable(name: str) -> str:
     return os.environ.get(name, os.environ.get(name.upper(), ""))
 
 
-def _trust(verify: bool | FilePath | None) -> dict[int, Any]:
-    checked = verify is None or bool(verify)
-    file = folder = None
-    if isinstance(verify, str | os.PathLike) and checked:
-        file, folder = _file_or_folder(_existing(verify, "verify"))
-    elif name := next(filter(os.environ.get, _CA_VARIABLES), None) if checked else None:
-        file, folder = _file_or_folder(_existing(os.environ[name], name))
-    elif checked:
-        file, folder = system_store()
-    return {
-        pycurl.SSL_VERIFYPEER: checked,
-        pycurl.SSL_VERIFYHOST: 2 * checked,
-        pycurl.CAINFO: file,
-        pycurl.CAPATH: folder,
-        pycurl.PROXY_SSL_VERIFYPEER: checked,
-        pycurl.PROXY_SSL_VERIFYHOST: 2 * checked,
-        pycurl.PROXY_CAINFO: file,
-        pycurl.PROXY_CAPATH: folder,
-    }
-
-
-def _file_or_folder(path: bytes) -> tuple[bytes | None, bytes | None]:
-    return (None, path) if os.path.isdir(path) else (path, None)
+def _trust(verify: bool | FilePath | None) -> Trust:
+    if verify is not None and not verify:
+        return Trust(verified=False)
+    if isinstance(verify, str | os.PathLike):
+        path = _existing(verify, "verify")
+    elif name := next(filter(os.environ.get, _CA_VARIABLES), None):
+        path = _existing(os.environ[name], name)
+    else:
+        return system_store()
+    return Trust(folder=path) if os.path.isdir(path) else Trust(file=path)
 
 
 @cache
-def system_store() -> tuple[bytes | None, bytes | None]:
+def system_store() -> Trust:
     import ssl
 
     paths = ssl.get_default_verify_paths()
     # From a hashed folder OpenSSL reads the one certificate that it needs. A bundle would be
     # parsed whole, and kept, by every thread.
     if paths.capath and any(name.endswith(".0") for name in os.listdir(paths.capath)):
-        return None, os.fsencode(paths.capath)
+        return Trust(folder=os.fsencode(paths.capath))
     import certifi
 
-    return os.fsencode(paths.cafile or certifi.where()), None
+    return Trust(file=os.fsencode(paths.cafile or certifi.where()))
 
 
-def _identity(cert: Any) -> dict[int, Any]:
-    certificate, key = cert if isinstance(cert, tuple) else (cert, None)
-    files = {pycurl.SSLCERT: certificate, pycurl.SSLKEY: key}
-    return {option: _existing(path, "cert") for option, path in files.items() if path}
+def _client_files(cert: Any) -> tuple[bytes | None, bytes | None] | None:
+    paths = cert if isinstance(cert, tuple) else (cert, None)
+    certificate, key = (_existing(path, "cert") if path else None for path in paths)
+    return (certificate, key) if certificate or key else None
 
 
 def _existing(path: FilePath, setting: str) -> bytes:

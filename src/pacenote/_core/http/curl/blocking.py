@@ -10,9 +10,9 @@ from typing import Any
 import pycurl
 
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.curl.transfer import Transfer
 from pacenote._core.http.options import DISCARD
 from pacenote._core.http.request import Request
-from pacenote._core.http.transfer import Transfer
 
 _MAX_CONNECTIONS = 32
 # An exception injected into a thread is raised only when Python code runs, so never wait longer.
@@ -27,17 +27,17 @@ _POLL_EVENTS = {
 # threads on several cores each of those becomes a thread switch, which made a request cost four
 # times as much. So threads take turns inside libcurl, where nothing waits for the network.
 _turn = threading.RLock()
-_LONGEST_QUEUE = 0.5  # seconds, after which a thread goes ahead without its turn
+_LONGEST_WAIT_FOR_TURN = 0.5  # seconds, after which a thread goes ahead without its turn
 # On one core there is no such contest, and waiting for a turn would only add switches.
 _ONE_CORE = hasattr(os, "sched_getaffinity") and len(os.sched_getaffinity(0)) == 1
 
 
-def _forget_turn() -> None:
+def _reset_turn() -> None:
     global _turn
     _turn = threading.RLock()
 
 
-os.register_at_fork(after_in_child=_forget_turn)
+os.register_at_fork(after_in_child=_reset_turn)
 
 
 class BlockingTransfer(Transfer):
@@ -82,12 +82,12 @@ class BlockingTransfer(Transfer):
         multi = self._multi
         try:
             if self._takes_turns:
-                _turn.acquire(True, _LONGEST_QUEUE)
+                _turn.acquire(True, _LONGEST_WAIT_FOR_TURN)
             if fd is None:
                 multi.add_handle(self.curl)
                 fd = pycurl.SOCKET_TIMEOUT
             if not multi.socket_action(fd, 0)[1]:
-                self._conclude()
+                self._finish()
             if not self.done:
                 due = multi.timeout()
                 self._wait = due if 0 <= due < self._longest_wait else self._longest_wait
@@ -99,7 +99,7 @@ class BlockingTransfer(Transfer):
             except RuntimeError:
                 pass
 
-    def _conclude(self) -> None:
+    def _finish(self) -> None:
         for _, code, detail in self._multi.info_read()[2]:
             if self.prepare_repeat():
                 self._multi.remove_handle(self.curl)
@@ -117,7 +117,7 @@ class BlockingTransfer(Transfer):
         self.curl.close()
 
 
-class ThreadPool:
+class BlockingPool:
     """One thread's idle transfers. It needs a second only while a stream is open."""
 
     def __init__(self) -> None:

@@ -7,6 +7,7 @@ import re
 import socket
 import time
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any
 
 import pycurl
@@ -29,7 +30,7 @@ _SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
 _IDLE_SECONDS = 0.9
 """Servers keep an idle connection for at least about this long, and so close it no sooner."""
 _CROSSING_SECONDS = 0.5
-"""A close that crossed our request on the wire arrives within this. A later one is its answer."""
+"""A close that the server sent before it saw our request arrives within this many seconds."""
 _KEPT_BODY = 1 << 16  # an idle handle lets go of a request body larger than this
 _TIMES = (
     pycurl.NAMELOOKUP_TIME,
@@ -64,6 +65,28 @@ _used_at: dict[int, float] = {}
 """When each connection last finished a request, by its local port."""
 
 
+@lru_cache(maxsize=512)
+def _curl_options(route: Route) -> tuple[tuple[int, Any], ...]:
+    options: dict[int, Any] = {
+        pycurl.CONNECTTIMEOUT_MS: math.ceil(route.connect_timeout * 1000),
+        pycurl.PROXY: route.proxy,
+        pycurl.NOPROXY: route.no_proxy,
+        pycurl.FRESH_CONNECT: not route.keep_alive,
+        pycurl.FORBID_REUSE: not route.keep_alive,
+        pycurl.SSL_SESSIONID_CACHE: bool(route.keep_alive),
+    }
+    if trust := route.trust:
+        options[pycurl.SSL_VERIFYPEER] = options[pycurl.PROXY_SSL_VERIFYPEER] = trust.verified
+        check_name = 2 if trust.verified else 0
+        options[pycurl.SSL_VERIFYHOST] = options[pycurl.PROXY_SSL_VERIFYHOST] = check_name
+        options[pycurl.CAINFO] = options[pycurl.PROXY_CAINFO] = trust.file
+        options[pycurl.CAPATH] = options[pycurl.PROXY_CAPATH] = trust.folder
+    if route.client_files:
+        files = zip((pycurl.SSLCERT, pycurl.SSLKEY), route.client_files, strict=True)
+        options |= {option: path for option, path in files if path}
+    return tuple(options.items())
+
+
 class Transfer:
     request: Request
 
@@ -73,10 +96,10 @@ class Transfer:
         self.failure: Exception | None = None
         self.lines: list[bytes] = []
         self.chunks: list[bytes] = []
-        self.held = False
+        self.paused = False
         """We have paused the transfer, so silence is not the server's doing."""
-        self.full = False
-        """The pause is for the sink's sake."""
+        self.sink_is_full = False
+        """The pause is because the sink can take no more."""
         self._sink: Callable[[bytes], Any] | None = None
         self._received = 0
         self._sends = 0
@@ -92,7 +115,7 @@ class Transfer:
         self._header_lines: tuple[bytes, ...] = ()
         self._body: bytes | Upload | None = None
         self._route: Route | None = None
-        self._diverted = False
+        self._writes_to_sink = False
 
         curl = self.curl
         curl.setopt(pycurl.NOSIGNAL, True)
@@ -104,7 +127,7 @@ class Transfer:
         curl.setopt(pycurl.BUFFERSIZE, 128 * 1024)
         curl.setopt(pycurl.HEADERFUNCTION, self.lines.append)
         curl.setopt(pycurl.PREREQFUNCTION, self._refuse_second_send)
-        self._divert(False)
+        self._choose_writer(to_sink=False)
 
     def load(self, request: Request, sink: Any) -> None:
         """Set the handle up for ``request``."""
@@ -127,16 +150,16 @@ class Transfer:
             self._sink = sink if callable(sink) else sink.write
             self._received = 0
         # libcurl would apply its size limit to the length that a HEAD merely reports.
-        diverted = sink is not None or request.method == "HEAD"
-        if diverted is not self._diverted:
-            self._divert(diverted)
+        to_sink = sink is not None or request.method == "HEAD"
+        if to_sink is not self._writes_to_sink:
+            self._choose_writer(to_sink=to_sink)
 
     def _load_route(self, route: Route) -> None:
-        if self._route is not None and self._route.identity not in ({}, route.identity):
+        if self._route is not None and self._route.client_files not in (None, route.client_files):
             # pycurl has no other way to take a client certificate off a handle.
             self.curl.reset()
             self._set_up()
-        for option, value in route.curl_options:
+        for option, value in _curl_options(route):
             self.curl.setopt(option, value)
         self._route = route
 
@@ -156,10 +179,10 @@ class Transfer:
             setopt(pycurl.READFUNCTION, self._read)
         self._method, self._body = method, body
 
-    def _divert(self, to_sink: bool) -> None:
+    def _choose_writer(self, *, to_sink: bool) -> None:
         self.curl.setopt(pycurl.WRITEFUNCTION, self._write if to_sink else self.chunks.append)
         self.curl.setopt(pycurl.MAXFILESIZE_LARGE, 0 if to_sink else MAX_CONTENT)
-        self._diverted = to_sink
+        self._writes_to_sink = to_sink
 
     def _refuse_second_send(self, to: str, at: str, to_port: int, at_port: int) -> int:
         # When a reused connection closes without an answer, libcurl sends the request again on
@@ -175,7 +198,7 @@ class Transfer:
         return pycurl.PREREQFUNC_ABORT
 
     def prepare_repeat(self) -> bool:
-        """Set a look-up to run again on a new connection, if the server closed an idle one."""
+        """Set a safe request to run again on a new connection, if the server closed an idle one."""
         if self._sends < 2 or self.request.method not in _SAFE_METHODS or self._body is not None:
             return False
         took = self.curl.getinfo(pycurl.TOTAL_TIME)
@@ -197,7 +220,7 @@ class Transfer:
             self.failure = error
             return pycurl.READFUNC_ABORT
         if chunk is None:
-            self.hold()
+            self.pause()
             return pycurl.READFUNC_PAUSE
         return chunk
 
@@ -213,7 +236,7 @@ class Transfer:
                 if self._received > MAX_CONTENT:
                     raise self._error(pycurl.E_FILESIZE_EXCEEDED, "")
             elif self._sink(chunk) is FULL:
-                self.held = self.full = True
+                self.paused = self.sink_is_full = True
                 return pycurl.WRITEFUNC_PAUSE
             self._received += len(chunk)
         except Exception as error:
@@ -221,11 +244,11 @@ class Transfer:
             return -1
         return None
 
-    def hold(self) -> None:
-        self.held = True
+    def pause(self) -> None:
+        self.paused = True
 
     def resume(self) -> None:
-        self.held = self.full = False
+        self.paused = self.sink_is_full = False
         try:
             if not self.done:
                 self.curl.pause(pycurl.PAUSE_CONT)
@@ -238,7 +261,7 @@ class Transfer:
         """Take the transfer out of libcurl, which closes its connection if it is unfinished."""
         raise NotImplementedError
 
-    def succeeding(self) -> bool:
+    def has_success_status(self) -> bool:
         """Whether a 2xx status has arrived."""
         status_code: int = self.curl.getinfo(pycurl.RESPONSE_CODE)
         # Until libcurl has begun, the status is that of the previous request.
@@ -252,8 +275,8 @@ class Transfer:
         getinfo = self.curl.getinfo
         connected = getinfo(pycurl.PRETRANSFER_TIME_T)
         moved = getinfo(pycurl.SIZE_DOWNLOAD_T) + getinfo(pycurl.SIZE_UPLOAD_T) + len(self.lines)
-        if self.held or not connected or moved != self._progress:
-            self._progress = moved if connected and not self.held else None
+        if self.paused or not connected or moved != self._progress:
+            self._progress = moved if connected and not self.paused else None
             self._quiet_since = now
             return False
         timeout = self.request.route.read_timeout
@@ -266,13 +289,13 @@ class Transfer:
         """Note libcurl's error, unless it only echoes one from a callback."""
         if self.failure is None:
             self.failure = self._error(code, detail)
-            if code in _CANNOT_OPEN and (cause := self._exhaustion()):
+            if code in _CANNOT_OPEN and (cause := self._local_shortage()):
                 self.failure = errors.ConnectionFailed(
                     f"{self.request} failed on this machine: {cause.strerror}."
                 )
                 self.failure.__cause__ = cause
 
-    def _exhaustion(self) -> OSError | None:
+    def _local_shortage(self) -> OSError | None:
         """libcurl blames the server when this machine has no port or descriptor left."""
         number = self.curl.getinfo(pycurl.OS_ERRNO)
         if number in (errno.EMFILE, errno.ENFILE):
@@ -325,7 +348,7 @@ class Transfer:
         self.lines.clear()
         self.chunks.clear()
         self.failure = self._sink = None
-        self.held = self.full = False
+        self.paused = self.sink_is_full = False
         if self._repeated:
             self.curl.setopt(pycurl.FRESH_CONNECT, False)
             self._repeated = False

@@ -10,8 +10,8 @@ from typing import Any
 import pycurl
 
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.curl.transfer import Transfer
 from pacenote._core.http.request import Request
-from pacenote._core.http.transfer import Transfer
 
 # libcurl walks a multi handle's connections to find an idle one, so many small groups are
 # cheaper than one large one.
@@ -23,7 +23,7 @@ class LoopTransfer(Transfer):
     waiter: asyncio.Future[None]
     """Completes when the transfer is done or needs attention."""
 
-    def __init__(self, group: "Group") -> None:
+    def __init__(self, group: "TransferGroup") -> None:
         super().__init__()
         self.group = group
 
@@ -33,31 +33,40 @@ class LoopTransfer(Transfer):
         self.waiter = group.loop.create_future()
         group.running[self.curl] = self
         group.multi.add_handle(self.curl)
-        if not group.kicked:
-            group.kick()
+        if not group.runs_soon:
+            group.run_soon()
         if request.route.check_interval < group.check_interval:
             group.check_every(request.route.check_interval)
+
+    def wake_on_header_lines(self, wanted: bool) -> None:
+        """A stream must learn that the head is in, though no body may follow for long."""
+
+        def on_line(line: bytes) -> None:
+            self.lines.append(line)
+            self.wake()
+
+        self.curl.setopt(pycurl.HEADERFUNCTION, on_line if wanted else self.lines.append)
 
     def wake(self) -> None:
         if not self.waiter.done():
             self.waiter.set_result(None)
 
-    def hold(self) -> None:
-        super().hold()
+    def pause(self) -> None:
+        super().pause()
         self.wake()
 
     def resume(self) -> None:
         super().resume()
-        self.group.kick()
+        self.group.run_soon()
 
     async def advance(self) -> None:
-        """Wait until something happens, and feed an upload that has run dry."""
+        """Wait until something happens, and read more of an upload that needs it."""
         try:
             await self.waiter
         finally:
             self.waiter = self.group.loop.create_future()
         body = self.request.body
-        if isinstance(body, Upload) and body.starved and not self.done:
+        if isinstance(body, Upload) and body.needs_refill and not self.done:
             await body.refill()
             self.resume()
 
@@ -67,14 +76,14 @@ class LoopTransfer(Transfer):
         self.done = True
 
 
-class Group:
+class TransferGroup:
     """A multi handle: transfers that share connections, and their timers."""
 
     def __init__(self, reactor: "Reactor") -> None:
         self.loop = reactor.loop
         self.running: dict[pycurl.Curl, LoopTransfer] = {}
         self.members: list[LoopTransfer] = []
-        self.kicked = False
+        self.runs_soon = False
         self.check_interval = math.inf
         self._reactor = reactor
         self._check_timer: asyncio.TimerHandle | None = None
@@ -84,18 +93,18 @@ class Group:
         self.multi.setopt(pycurl.M_MAXCONNECTS, _MAX_CONNECTIONS)
         self.multi.setopt(pycurl.M_SOCKETFUNCTION, reactor.watcher_for(self))
 
-    def kick(self) -> None:
+    def run_soon(self) -> None:
         """Have libcurl begin, in one call, all that is added during this turn of the loop."""
-        self.kicked = True
+        self.runs_soon = True
         self.loop.call_soon(self._run_due)
 
     def _run_due(self) -> None:
-        self.kicked = False
+        self.runs_soon = False
         if self.running:
             self.multi.socket_action(pycurl.SOCKET_TIMEOUT, 0)
-            self.settle()
+            self.collect_finished()
 
-    def settle(self) -> None:
+    def collect_finished(self) -> None:
         """Hand over the finished transfers, and see that libcurl's next timeout is served."""
         multi, running = self.multi, self.running
         _, finished, failed = multi.info_read()
@@ -162,12 +171,12 @@ class Reactor:
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
 
-    def watcher_for(self, group: Group) -> Watcher:
+    def watcher_for(self, group: TransferGroup) -> Watcher:
         loop = self.loop
 
         def ready(fd: int) -> None:
             group.multi.socket_action(fd, 0)
-            group.settle()
+            group.collect_finished()
 
         def watch(what: int, fd: int, multi: object, data: object) -> None:
             if loop.is_closed():
@@ -191,10 +200,10 @@ class EpollReactor(Reactor):
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         super().__init__(loop)
         self._epoll = select.epoll()
-        self._wanted: dict[int, tuple[Group, int]] = {}
+        self._wanted: dict[int, tuple[TransferGroup, int]] = {}
         loop.add_reader(self._epoll.fileno(), self.read_ready)
 
-    def watcher_for(self, group: Group) -> Watcher:
+    def watcher_for(self, group: TransferGroup) -> Watcher:
         wanted, epoll = self._wanted, self._epoll
         # A one-shot registration is spent once it fires, so an idle socket needs no removal,
         # and the kernel forgets a closed one.
@@ -230,7 +239,7 @@ class EpollReactor(Reactor):
                 if wanted.get(fd) is entry:
                     epoll.modify(fd, entry[1])
         for group in groups:
-            group.settle()
+            group.collect_finished()
 
 
 def reactor_for(loop: asyncio.AbstractEventLoop) -> Reactor:
@@ -238,19 +247,19 @@ def reactor_for(loop: asyncio.AbstractEventLoop) -> Reactor:
 
 
 class LoopPool:
-    """One loop's idle transfers. The last one in is the first out, as its connection is warm."""
+    """One loop's idle transfers. The last one in is the first out, to reuse its connection."""
 
     def __init__(self, reactor: Reactor) -> None:
         self.reactor = reactor
         self.loop = reactor.loop
-        self._groups: list[Group] = []
+        self._groups: list[TransferGroup] = []
         self._idle: list[LoopTransfer] = []
 
     def take(self) -> LoopTransfer:
         if self._idle:
             return self._idle.pop()
         if not self._groups or len(self._groups[-1].members) == _GROUP_SIZE:
-            self._groups.append(Group(self.reactor))
+            self._groups.append(TransferGroup(self.reactor))
         transfer = LoopTransfer(self._groups[-1])
         transfer.group.members.append(transfer)
         return transfer

@@ -9,38 +9,39 @@ from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from pacenote._core.http import urls
-from pacenote._core.http.blocking import ThreadPool
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.cookies import Jar
+from pacenote._core.http.curl.blocking import BlockingPool
 from pacenote._core.http.downloads import AsyncDownload, Download
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.options import Options, check_names, merge
-from pacenote._core.http.redirects import REDIRECTS, Chain
-from pacenote._core.http.request import Request, prepare
+from pacenote._core.http.preparing import prepare
+from pacenote._core.http.redirects import REDIRECTS, RedirectChain
+from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 from pacenote._core.http.route import system_store
 from pacenote._core.preloading import before_load
 
 if TYPE_CHECKING:
-    from pacenote._core.http.cookies import Jar
-    from pacenote._core.http.reactor import LoopPool
+    from pacenote._core.http.curl.event_loop import LoopPool
 
 Result = TypeVar("Result")
 
 
-class _Shared(threading.local):
-    thread_pool: ThreadPool | None = None
+class _PerThread(threading.local):
+    thread_pool: BlockingPool | None = None
     loop_pool: "LoopPool | None" = None
     running_loop: Callable[[], object]
 
 
-_shared = _Shared()
+_per_thread = _PerThread()
 _inherited: list[object] = []
 
 
 def _leave_connections_to_parent() -> None:
     # Kept alive, because closing them would end the parent's TLS sessions too.
-    _inherited.append(dict(vars(_shared)))
-    vars(_shared).clear()
+    _inherited.append(dict(vars(_per_thread)))
+    vars(_per_thread).clear()
 
 
 os.register_at_fork(after_in_child=_leave_connections_to_parent)
@@ -48,7 +49,7 @@ os.register_at_fork(after_in_child=_leave_connections_to_parent)
 
 @before_load
 def _preload() -> None:
-    for name in ("pacenote._core.http.cookies", "pacenote._core.http.reactor", "encodings.idna"):
+    for name in ("http.cookiejar", "pacenote._core.http.curl.event_loop", "encodings.idna"):
         importlib.import_module(name)
     system_store()
 
@@ -59,7 +60,7 @@ def _close_all(pools: dict[object, Any] | None) -> None:
 
 
 class _BaseClient(Generic[Result]):
-    _jar: "Jar | None" = None
+    _jar: Jar | None = None
     _own_pools: dict[object, Any] | None = None
 
     def __init__(
@@ -84,8 +85,6 @@ class _BaseClient(Generic[Result]):
             self._own_pools = {}
             weakref.finalize(self, _close_all, self._own_pools).atexit = False
         if cookie_jar:
-            from pacenote._core.http.cookies import Jar
-
             self._jar = Jar()
 
     def __getstate__(self) -> dict[str, Any]:
@@ -167,7 +166,7 @@ class Client(_BaseClient[Response]):
                 pool.give_back(transfer)
             if chain is None and self._jar is None and response.status_code not in REDIRECTS:
                 break
-            chain = chain or Chain(self._jar)
+            chain = chain or RedirectChain(self._jar)
             request = chain.follow(response)
         return response
 
@@ -175,7 +174,7 @@ class Client(_BaseClient[Response]):
     def stream(self, method: str, url: str, **options: Unpack[Options]) -> Iterator[Download]:
         """Send a request, and give the response as soon as its headers are in."""
         request: Request | None = self._prepare(method, url, options)
-        chain = Chain(self._jar)
+        chain = RedirectChain(self._jar)
         while request is not None:
             pool = self._pool(request)
             transfer = pool.take()
@@ -186,15 +185,15 @@ class Client(_BaseClient[Response]):
                 if (request := chain.follow(download)) is None:
                     yield download
 
-    def _pool(self, request: Request) -> ThreadPool:
+    def _pool(self, request: Request) -> BlockingPool:
         if type(request.body) is Upload and request.body.asynchronous:
             raise InvalidRequest(f"The body of {request} is async.", hint="Use AsyncClient.")
         if self._own_pools is not None:
-            own: ThreadPool = self._own_pools.setdefault(threading.get_ident(), ThreadPool())
+            own: BlockingPool = self._own_pools.setdefault(threading.get_ident(), BlockingPool())
             return own
-        pool = _shared.thread_pool
+        pool = _per_thread.thread_pool
         if pool is None:
-            pool = _shared.thread_pool = ThreadPool()
+            pool = _per_thread.thread_pool = BlockingPool()
         return pool
 
 
@@ -224,7 +223,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
                 pool.give_back(transfer)
             if chain is None and self._jar is None and response.status_code not in REDIRECTS:
                 break
-            chain = chain or Chain(self._jar)
+            chain = chain or RedirectChain(self._jar)
             request = chain.follow(response)
         return response
 
@@ -235,7 +234,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
         """Send a request, and give the response as soon as its headers are in."""
         request: Request | None = self._prepare(method, url, options)
         pool = self._pool()
-        chain = Chain(self._jar)
+        chain = RedirectChain(self._jar)
         while request is not None:
             transfer = pool.take()
             with contextlib.ExitStack() as stack:
@@ -247,8 +246,8 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
                     yield download
 
     def _pool(self) -> "LoopPool":
-        pool = _shared.loop_pool
-        if pool is None or pool.loop is not _shared.running_loop():
+        pool = _per_thread.loop_pool
+        if pool is None or pool.loop is not _per_thread.running_loop():
             pool = _share_new_loop_pool()
         if self._own_pools is None:
             return pool
@@ -260,10 +259,10 @@ def _share_new_loop_pool() -> "LoopPool":
     # Imported here, so that those who only use Client do not wait for asyncio to load.
     from asyncio import get_running_loop
 
-    from pacenote._core.http.reactor import LoopPool, reactor_for
+    from pacenote._core.http.curl.event_loop import LoopPool, reactor_for
 
-    if _shared.loop_pool is not None and _shared.loop_pool.loop.is_closed():
-        _shared.loop_pool.close()
-    _shared.running_loop = get_running_loop
-    pool = _shared.loop_pool = LoopPool(reactor_for(get_running_loop()))
+    if _per_thread.loop_pool is not None and _per_thread.loop_pool.loop.is_closed():
+        _per_thread.loop_pool.close()
+    _per_thread.running_loop = get_running_loop
+    pool = _per_thread.loop_pool = LoopPool(reactor_for(get_running_loop()))
     return pool

@@ -1,0 +1,1 @@
+"""The transport: all that knows of libcurl. It sends a ``Request`` and gives a ``Response``."""
