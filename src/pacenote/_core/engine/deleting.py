@@ -102,7 +102,7 @@ class Deleter:
         return given_up_at + seconds
 
     def _watch(self, entry: Entry, settled: float, *, to_the_end: bool = False) -> list[str]:
-        """The ids that are found, as soon as there are any. An empty list only after ``settled``."""
+        """The ids that are found, as soon as there are any; none only after ``settled``."""
         if not self._defines("find"):
             raise PacenoteError("It never got an id, and its kind has no find() to look for it.")
         rest = 0.25

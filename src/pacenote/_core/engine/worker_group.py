@@ -215,14 +215,14 @@ class WorkerGroup:
                 self._lose(handle, f"was blocked past the timeout of {timeout:g} s, and was ended")
             elif self.stopped_at and now - max(heard, self.stopped_at) > _SILENCE_SECONDS:
                 self._lose(handle, "did not stop, and was ended")
-            elif now - heard > _SILENCE_SECONDS and (how_it_ended := handle.process.how_it_ended()):
-                self._lose(handle, how_it_ended)  # a child of it is keeping its channel open
+            elif now - heard > _SILENCE_SECONDS and (ending := handle.process.how_it_ended()):
+                self._lose(handle, ending)  # a child of it is keeping its channel open
 
-    def _lose(self, handle: WorkerHandle, how_it_ended: str, traceback: str = "") -> None:
+    def _lose(self, handle: WorkerHandle, ending: str, traceback: str = "") -> None:
         del self._heard[handle]
         self._to_kill.add(handle)
         handle.process.kill()
-        message = f"A worker ({handle.process.name}) {how_it_ended}"
+        message = f"A worker ({handle.process.name}) {ending}"
         self.failure = self.failure or Failure(
             type="WorkerError", message=message.removesuffix(".") + ".", traceback=traceback
         )
@@ -231,7 +231,7 @@ class WorkerGroup:
 def _how_it_ended(handle: WorkerHandle) -> str:
     """Its channel closes a moment before its end can be seen."""
     for _ in range(100):
-        if how_it_ended := handle.process.how_it_ended():
-            return how_it_ended
+        if ending := handle.process.how_it_ended():
+            return ending
         time.sleep(0.01)
     return "closed its channel"

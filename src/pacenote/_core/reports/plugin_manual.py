@@ -100,7 +100,7 @@ def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
             yield from _entry(page)
     yield "\n## Not provided\n\nA task that names one of these is refused, with the reason.\n"
     yield "| Kind | Names | Reason |\n|---|---|---|"
-    for gap in registry.gaps:
+    for gap in registry.not_provided:
         names = ", ".join(f"`{pattern}`" for pattern in gap.patterns)
         yield _table_row(registry.kind_of(gap.base), names, _prose(gap.reason))
     yield "\n## Settings\n\n| Section | Name | Default | Description |\n|---|---|---|---|"

@@ -95,7 +95,7 @@ class StepRun:
             self._channel.send(m.Progress(self._reported, rows, longest))
 
     def _watch(self, loop: Loop) -> int:
-        """Supervise the loop and report on it until it ends. Returns how many it had to cut short."""
+        """Supervise the loop and report on it until it ends. Returns how many were cut short."""
         report_starts = self._step.report_starts
         report_at = clock.now() + (0 if report_starts else _BUSY_REPORT_SECONDS)
         while (due_at := loop.supervise()) is not None:
