@@ -19,7 +19,7 @@ from pacenote.api._installation import PathLike, load_plugins
 from pacenote.errors import PacenoteError, describe
 
 if TYPE_CHECKING:
-    from pacenote._core.taskfile import Document
+    from pacenote._core.taskfile import ParsedDocument
 
 LOG = logging.getLogger(__name__)
 
@@ -247,13 +247,13 @@ def _masked(value: Any, under: Any = None) -> Any:
     return masking.mask_data(value, under)
 
 
-def _read(spec: Spec) -> "Document | dict[str, Any]":
+def _read(spec: Spec) -> "ParsedDocument | dict[str, Any]":
     from pacenote._core.taskfile import read_document
 
     return dict(spec) if isinstance(spec, Mapping) else read_document(spec)
 
 
-def _build(spec: "Document | dict[str, Any]", name: str, /, **fields: Any) -> EnvInfo:
+def _build(spec: "ParsedDocument | dict[str, Any]", name: str, /, **fields: Any) -> EnvInfo:
     """Create and store an env. Its platforms are destroyed unless all of that succeeds."""
     from pacenote._core.engine.environment import build_env
 

@@ -82,7 +82,9 @@ def width_of(text: str) -> int:
         return len(text)
     from unicodedata import combining, east_asian_width
 
-    return sum(2 if east_asian_width(char) in "WF" else not combining(char) for char in text)
+    return sum(
+        2 if east_asian_width(char) in "WF" else 0 if combining(char) else 1 for char in text
+    )
 
 
 def _boxed_cell(value: object) -> str:

@@ -55,7 +55,7 @@ def workload_lines(
         _times(summary, whole),
         _load(result, summary),
         _errors(summary, whole, tracebacks),
-        _mishaps(result, tracebacks),
+        _hook_errors_and_tracebacks(result, tracebacks),
         leftover_lines(task.uuid, result.leftovers, whole=whole),
         _criteria(result),
     )
@@ -122,7 +122,8 @@ def entry_lines(leftovers: Sequence[Leftover]) -> Iterator[Line]:
 
 
 def _input(workload: Workload, whole: bool) -> Iterator[Line]:
-    runner = f"{workload.runner} {inline(workload.runner_config)}".removesuffix(" {}")
+    config = workload.runner_config
+    runner = f"{workload.runner} {inline(config)}" if config else workload.runner
     if not whole:
         yield from paragraph(["  "], shortened(runner, 200), "dim")
         return
@@ -185,7 +186,7 @@ def _load(result: WorkloadResult, summary: Summary) -> Iterator[Line]:
         workers = max((step.workers for step in steps), default=0)
         yield from _fact("Load", f"{text}, on {counted(workers, 'worker')}" if workers else text)
     for step in steps:
-        yield from _pace(step)
+        yield from _rate(step)
     if pause := step_notes.pause(result.steps):
         yield from _fact("Paused", pause, "yellow")
     if summary.resolve and summary.duration:
@@ -203,7 +204,7 @@ def _load(result: WorkloadResult, summary: Summary) -> Iterator[Line]:
         yield from _fact("Hook", f"{hook.hook.action}: {tally or 'never triggered'}")
 
 
-def _pace(step: LoadStep) -> Iterator[Line]:
+def _rate(step: LoadStep) -> Iterator[Line]:
     if step.asked_rate is not None and step.achieved_rate is not None:
         asked, achieved = figures.rate(step.asked_rate), figures.rate(step.achieved_rate)
         short = step.achieved_rate < 0.95 * step.asked_rate and not step.schedule.poisson
@@ -263,8 +264,8 @@ def _errors(summary: Summary, whole: bool, tracebacks: bool) -> Iterator[Line]:
         yield (f"    and {counted(hidden, 'more kind')}, which 'task detailed' shows",)
 
 
-def _mishaps(result: WorkloadResult, tracebacks: bool) -> Iterator[Line]:
-    """Failed hooks. What else went wrong is among the criteria, but for its traceback."""
+def _hook_errors_and_tracebacks(result: WorkloadResult, tracebacks: bool) -> Iterator[Line]:
+    """Other errors are among the criteria already, so they are repeated only with a traceback."""
     failures: dict[tuple[str, str], Failure] = {}
     for hook in result.hooks:
         if hook.error:

@@ -178,8 +178,8 @@ def _comparison_lines(found: "api.Comparison") -> Iterator[Line]:
     yield ()
     for note in found.notes:
         yield from layout.paragraph([Styled("Note: ", "yellow")], note)
-    for doubt in text.doubts(found):
-        yield from layout.paragraph([Styled("Not compared: ", "yellow")], doubt)
+    for reason in text.not_compared(found):
+        yield from layout.paragraph([Styled("Not compared: ", "yellow")], reason)
     for failure in found.failures:
         yield from layout.paragraph([Styled("Failed: ", "red")], failure)
     yield from layout.paragraph([], text.headline(found), f"bold {_COLOURS[found.verdict]}")

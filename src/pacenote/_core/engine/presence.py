@@ -7,10 +7,10 @@ from collections.abc import Iterator
 
 @contextlib.contextmanager
 def announced(task: str) -> Iterator[None]:
-    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as sign:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as listener:
         with contextlib.suppress(OSError):  # only Linux has such addresses
-            sign.bind(_address(task))
-            sign.shutdown(socket.SHUT_RD)
+            listener.bind(_address(task))
+            listener.shutdown(socket.SHUT_RD)
         yield
 
 
@@ -22,5 +22,5 @@ def is_announced(task: str) -> bool:
 
 
 def _address(task: str) -> str:
-    """It is no file, so it needs no shared folder, and vanishes with a killed process."""
+    """An abstract socket is no file, so it needs no shared folder, and ends with its process."""
     return f"\0pacenote-task-{task}"

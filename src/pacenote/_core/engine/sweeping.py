@@ -157,7 +157,7 @@ def _delete(
             return [*cleanup.leftovers, *(Leftover(masked_entry(each), reason) for each in others)]
     progress = functools.partial(observer.phase, uuid)
     open_ledger = OpenLedger(_MemoryLedger(entries), env.as_context(), Control(), progress, entries)
-    # The order in which things were made is lost, so one may have waited for a later one.
+    # Twice, since the order of creation is lost: one may have been blocked by a later one.
     open_ledger.delete_resources()
     open_ledger.delete_resources()
     return open_ledger.leftovers()

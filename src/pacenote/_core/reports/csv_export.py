@@ -30,7 +30,7 @@ def iterations_csv(runs: Sequence[Results]) -> Iterator[str]:
     actions = (action for each in summaries for action in each.actions)
     paths, others = action_columns.split(actions, _ACTION_COLUMNS)
     head = [*_COLUMNS, *(_text("action:" + " > ".join(path)) for path in paths)]
-    yield _lines([head + ["other_actions"] * bool(others)])
+    yield _lines([[*head, "other_actions"] if others else head])
     for run in runs:
         for number, result in enumerate(run.workloads, 1):
             names = (run.task.uuid, number, _text(result.workload.scenario))

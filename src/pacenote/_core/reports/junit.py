@@ -13,8 +13,8 @@ from pacenote.exporter import Results
 def junit(runs: Sequence[Results]) -> Iterator[str]:
     root = ElementTree.Element("testsuites")
     root.extend([_suite(run) for run in runs])
-    _tell_apart(root)
-    _tell_apart(root.iter("testcase"))
+    _number_repeats(root)
+    _number_repeats(root.iter("testcase"))
     ElementTree.indent(root)
     yield writable(ElementTree.tostring(root, encoding="unicode")) + "\n"
 
@@ -60,7 +60,7 @@ def _case(result: WorkloadResult, task: TaskResult) -> ElementTree.Element:
     return case
 
 
-def _tell_apart(elements: Iterable[ElementTree.Element]) -> None:
+def _number_repeats(elements: Iterable[ElementTree.Element]) -> None:
     """Number the repeats of a name as it will be read, since CI servers keep only one of them."""
     taken: set[str] = set()
     repeats: Counter[str] = Counter()

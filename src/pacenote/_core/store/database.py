@@ -84,7 +84,7 @@ class Database:
     def shrink(self) -> None:
         """Give the room of what was deleted back to the disk, as far as that can be done."""
         with self._lock, suppress(sqlite3.Error, OSError):
-            run = self._connection.executescript  # which alone runs a pragma to its end
+            run = self._connection.executescript  # execute() would not run these pragmas to the end
             self._even_if_full(lambda: run("PRAGMA incremental_vacuum"))
             # Emptying the log may first grow the file. If that failed, the reserve would be spent.
             sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -132,7 +132,7 @@ class Database:
                 action()
 
     def _open(self) -> None:
-        if self._format() != FORMAT:  # the first read makes a file, for the index of the log
+        if self._format() != FORMAT:  # even this read needs room, for the log's index file
             self._create()
 
     def _format(self) -> int:

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from pacenote._core.taskfile.document import (
-    Document,
-    Source,
+    ParsedDocument,
+    SourceText,
     document_of,
     parse_document,
     read_source,
@@ -34,7 +34,7 @@ def template_args(inline: str | None = None, file: str | None = None) -> dict[st
     """
     sources = [read_source(file)] if file else []
     if inline:
-        sources.append(Source(_OPTION, inline))
+        sources.append(SourceText(_OPTION, inline))
     arguments = TemplateVariables()
     for source in sources:
         document = _parse(source)
@@ -49,7 +49,7 @@ def template_args(inline: str | None = None, file: str | None = None) -> dict[st
     return arguments
 
 
-def _parse(source: Source) -> Document:
+def _parse(source: SourceText) -> ParsedDocument:
     text = source.text.strip()
     if re.match(_ASSIGNMENT, text):
         # A comma belongs to the value unless another assignment follows it.
@@ -82,7 +82,9 @@ def _python_dict(text: str) -> dict[Any, Any] | None:
     return literal if isinstance(literal, dict) else None
 
 
-def _spellings(document: Document, value: Any, path: KeyPath) -> Iterator[tuple[KeyPath, str]]:
+def _spellings(
+    document: ParsedDocument, value: Any, path: KeyPath
+) -> Iterator[tuple[KeyPath, str]]:
     if isinstance(value, dict | list):
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             yield from _spellings(document, item, (*path, key))

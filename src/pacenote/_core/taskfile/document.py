@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from pacenote._core.taskfile import json_text, limits
-from pacenote._core.taskfile.tree import Fault, Place, plain
+from pacenote._core.taskfile.tree import InvalidYaml, ParseError, Position, plain
 from pacenote.errors import KeyPath, Problem, UnreadableFile, format_path, suggest
 
 STDIN = "-"
 
 
-class Source:
+class SourceText:
     """A text, and what to call its lines."""
 
     def __init__(self, name: str, text: str) -> None:
@@ -25,20 +25,22 @@ class Source:
         return f"{self.name}:{number}"
 
 
-class Document:
+class ParsedDocument:
     """``value`` is made of dicts with text keys, lists, text, finite numbers, bools and None."""
 
-    def __init__(self, value: Any, source: Source | None = None, places: Place | None = None):
+    def __init__(
+        self, value: Any, source: SourceText | None = None, positions: Position | None = None
+    ):
         self.value = value
         self._source = source
-        self._places = places
+        self._positions = positions
 
     def locate(self, path: KeyPath) -> str:
         """``file:line`` and the path, of ``path`` or of its nearest parent that is written."""
         if self._source is None:
             return format_path(path)
-        place, written = self._nearest(path)
-        return f"{self._source.line(place.line)}: {format_path(written)}".removesuffix(": ")
+        position, written = self._nearest(path)
+        return f"{self._source.line(position.line)}: {format_path(written)}".removesuffix(": ")
 
     def line(self, path: KeyPath) -> int:
         """The line of the parsed text, by which mistakes are put in order."""
@@ -46,27 +48,29 @@ class Document:
 
     def spelling(self, path: KeyPath) -> str | None:
         """The text of an unquoted scalar that YAML read as a number or a bool."""
-        place, written = self._nearest(path)
-        return place.spelling if len(written) == len(path) else None
+        position, written = self._nearest(path)
+        return position.spelling if len(written) == len(path) else None
 
-    def _nearest(self, path: KeyPath) -> tuple[Place, KeyPath]:
-        if self._places is None:
-            # JSON is scanned for places only once one is asked for.
-            self._places = json_text.places(self._source.text) if self._source else Place(0)
-        place = self._places
+    def _nearest(self, path: KeyPath) -> tuple[Position, KeyPath]:
+        if self._positions is None:
+            # JSON is scanned for positions only once one is asked for.
+            self._positions = (
+                json_text.positions(self._source.text) if self._source else Position(0)
+            )
+        position = self._positions
         for depth, key in enumerate(path):
-            if not place.children or key not in place.children:
-                return place, path[:depth]
-            place = place.children[key]
-        return place, path
+            if not position.children or key not in position.children:
+                return position, path[:depth]
+            position = position.children[key]
+        return position, path
 
 
-def read_document(path: str | os.PathLike[str]) -> Document:
+def read_document(path: str | os.PathLike[str]) -> ParsedDocument:
     """Read a JSON or YAML file, such as an environment spec. It is not a template."""
     return parse_document(read_source(path))
 
 
-def read_source(path: str | os.PathLike[str]) -> Source:
+def read_source(path: str | os.PathLike[str]) -> SourceText:
     """The text of a file, or of standard input for "-", with "\\n" ending its lines."""
     name = os.fspath(path)
     try:
@@ -90,7 +94,7 @@ def read_source(path: str | os.PathLike[str]) -> Source:
         hint = "Save it as UTF-8, not as UTF-16 or in a Windows code page."
         problem = Problem("the file is not UTF-8 text", hint=hint, where=f"{name}:{line}")
         raise UnreadableFile([problem]) from None
-    return Source(name, text.replace("\r\n", "\n").replace("\r", "\n"))
+    return SourceText(name, text.replace("\r\n", "\n").replace("\r", "\n"))
 
 
 def _similar_file(name: str) -> str:
@@ -101,21 +105,21 @@ def _similar_file(name: str) -> str:
     return ""
 
 
-def parse_document(source: Source) -> Document:
+def parse_document(source: SourceText) -> ParsedDocument:
     with _reporting(source):
-        document = Document(*_parse(source))
+        document = ParsedDocument(*_parse(source))
     with _reporting(source, document):
         document.value = plain(document.value)
     return document
 
 
-def document_of(data: Any, name: str) -> Document:
+def document_of(data: Any, name: str) -> ParsedDocument:
     """A document for data that has no text."""
-    with _reporting(Source(name, "")):
-        return Document(plain(data))
+    with _reporting(SourceText(name, "")):
+        return ParsedDocument(plain(data))
 
 
-def _parse(source: Source) -> tuple[Any, Source, Place | None]:
+def _parse(source: SourceText) -> tuple[Any, SourceText, Position | None]:
     not_json = None
     if source.text.lstrip().startswith(("{", "[", "//", "/*")):
         try:
@@ -126,23 +130,19 @@ def _parse(source: Source) -> tuple[Any, Source, Place | None]:
     from pacenote._core.taskfile import yaml_text
 
     try:
-        value, places = yaml_text.parse(source.text)
-    except Fault as fault:
+        value, positions = yaml_text.parse(source.text)
+    except InvalidYaml as fault:
         # Of the two parsers, the one that read further has understood the writer better.
-        if (
-            not_json
-            and not_json.lineno >= fault.line
-            and fault.message.startswith(yaml_text.INVALID)
-        ):
+        if not_json and not_json.lineno >= fault.line:
             message = f"not valid JSON, column {not_json.colno}: {not_json.msg.removesuffix(' at')}"
-            raise Fault(message, not_json.lineno, fault.hint) from not_json
+            raise ParseError(message, not_json.lineno, fault.hint) from not_json
         raise
-    return value, source, places
+    return value, source, positions
 
 
 @contextlib.contextmanager
-def _reporting(source: Source, document: Document | None = None) -> Iterator[None]:
-    def where(fault: Fault) -> str:
+def _reporting(source: SourceText, document: ParsedDocument | None = None) -> Iterator[None]:
+    def where(fault: ParseError) -> str:
         if fault.line:
             return source.line(fault.line)
         if document and fault.path:
@@ -151,7 +151,7 @@ def _reporting(source: Source, document: Document | None = None) -> Iterator[Non
 
     try:
         yield
-    except (Fault, ExceptionGroup) as error:
+    except (ParseError, ExceptionGroup) as error:
         faults: Any = getattr(error, "exceptions", [error])
         problems = [Problem(each.message, each.path, each.hint, where(each)) for each in faults]
         raise UnreadableFile(problems) from error

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from pacenote._core.taskfile import limits
-from pacenote._core.taskfile.tree import Fault, Place, repeated_key, too_deep, too_many
+from pacenote._core.taskfile.tree import ParseError, Position, repeated_key, too_deep, too_many
 
 # The closing quote is optional so that a broken string is passed over once, not once per quote.
 STRING = r'"(?:[^"\\\n]++|\\.)*+"?'
@@ -17,7 +17,7 @@ _TOKEN = rf'{STRING}|[\[\]{{}}\n]|[^\s\[\]{{}},:"]+'
 
 
 def parse(text: str) -> Any:
-    """Raises ``JSONDecodeError`` if the text is not JSON, and ``Fault`` if it is bad JSON."""
+    """Raises ``JSONDecodeError`` if the text is not JSON, and ``ParseError`` if it is bad JSON."""
     # The decoder cannot be stopped halfway, so a text with too many values never reaches it.
     if (
         _least_values(text) > limits.VALUES
@@ -30,9 +30,9 @@ def parse(text: str) -> Any:
         return _decode(_strict(text))
 
 
-def places(text: str) -> Place:
+def positions(text: str) -> Position:
     """Where each value is in a text that ``parse`` has accepted."""
-    holder = Place(1, {})
+    holder = Position(1, {})
     for _ in _scan(text, holder):
         pass
     return (holder.children or {})[0]
@@ -58,9 +58,9 @@ def _decode(text: str) -> Any:
     except json.JSONDecodeError:
         raise
     except ValueError:
-        raise Fault("a number has too many digits") from None
+        raise ParseError("a number has too many digits") from None
     if repeats:
-        raise ExceptionGroup("repeated keys", list(_scan(text, Place(1, {}))))
+        raise ExceptionGroup("repeated keys", list(_scan(text, Position(1, {}))))
     return value
 
 
@@ -76,11 +76,11 @@ def _strict(text: str) -> str:
     return text
 
 
-def _scan(text: str, holder: Place) -> Iterator[Fault]:
-    """Fill ``holder`` with the places of valid JSON, and yield a fault for each repeated key."""
+def _scan(text: str, holder: Position) -> Iterator[ParseError]:
+    """Fill ``holder`` with the positions of valid JSON, and yield a fault for each repeated key."""
     line = 1
     open_ones: list[tuple[Any, bool]] = [(holder.children, False)]
-    keyed: Place | None = None
+    keyed: Position | None = None
     for match in re.finditer(_TOKEN, _strict(text)):
         token = match[0]
         children, is_dict = open_ones[-1]
@@ -92,12 +92,12 @@ def _scan(text: str, holder: Place) -> Iterator[Fault]:
             key = json.loads(token)
             if key in children:
                 yield repeated_key(key, line)
-            keyed = children[key] = Place(line)
+            keyed = children[key] = Position(line)
         else:
-            place = keyed or children.setdefault(len(children), Place(line))
+            position = keyed or children.setdefault(len(children), Position(line))
             keyed = None
             if token in ("[", "{"):
                 if len(open_ones) > limits.DEPTH:
                     raise too_deep(line)
-                place.children = {}
-                open_ones.append((place.children, token == "{"))
+                position.children = {}
+                open_ones.append((position.children, token == "{"))

@@ -11,14 +11,14 @@ from pacenote._core.records.task import Hook, Origin, Subtask, Task, Workload
 from pacenote._core.schema import check, conform
 from pacenote._core.taskfile.document import (
     STDIN,
-    Document,
+    ParsedDocument,
     document_of,
     parse_document,
     read_source,
 )
 from pacenote._core.taskfile.structure import structure_schema
-from pacenote._core.taskfile.templates import Rendered, is_template
-from pacenote.errors import KeyPath, Problem, suggest
+from pacenote._core.taskfile.templates import RenderedText, is_template
+from pacenote.errors import KeyPath, Problem
 
 _Entries = list[tuple[KeyPath, dict[str, Any]]]
 """Workloads as written, each with its path."""
@@ -34,11 +34,12 @@ def load(source: str | os.PathLike[str], args: Mapping[str, Any] | None = None) 
     text = read_source(name)
     folder = "" if name == STDIN else os.path.dirname(os.path.abspath(os.path.expanduser(name)))
     if is_template(text.text):
-        text = Rendered(text, folder or os.getcwd(), args or {})
+        text = RenderedText(text, folder or os.getcwd(), args or {})
     document = parse_document(text)
     if document.value is None:
-        undefined = text.undefined if isinstance(text, Rendered) else []
-        hint = f"These template variables have no value: {', '.join(undefined)}." * bool(undefined)
+        hint = ""
+        if isinstance(text, RenderedText) and text.undefined:
+            hint = f"These template variables have no value: {', '.join(text.undefined)}."
         problem = Problem("the task is empty", hint=hint, where=text.name)
         return Task(subtasks=(), source=name, folder=folder, problems=(problem,))
     return msgspec.structs.replace(_Reader(document).task(), source=name, folder=folder)
@@ -50,10 +51,12 @@ def from_mapping(data: Any, folder: str | os.PathLike[str] = "") -> Task:
     return msgspec.structs.replace(task, folder=os.path.abspath(folder) if folder else "")
 
 
-class _Written(Origin):
+class _FileOrigin(Origin):
     """``routes`` lead from the start of a path, as ``Origin`` defines it, to a written path."""
 
-    def __init__(self, document: Document, base: KeyPath, routes: dict[KeyPath, KeyPath]) -> None:
+    def __init__(
+        self, document: ParsedDocument, base: KeyPath, routes: dict[KeyPath, KeyPath]
+    ) -> None:
         self._document = document
         self._base = base
         self._routes = routes
@@ -81,7 +84,7 @@ def _schema(part: str = "") -> dict[str, Any]:
 
 
 class _Reader:
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: ParsedDocument) -> None:
         self._document = document
         self._data, self._problems = conform(document.value, _schema(), document.spelling)
         self._faulty = {
@@ -98,10 +101,10 @@ class _Reader:
         return Task(
             subtasks=tuple(subtask for subtask in subtasks if subtask.workloads),
             problems=tuple(each.at(self._document.locate(each.path)) for each in in_order),
-            **(self._sound(data, (), "title", "description", "tags") if is_v2 else {}),
+            **(self._valid_fields(data, (), "title", "description", "tags") if is_v2 else {}),
         )
 
-    def _sound(self, data: dict[str, Any], path: KeyPath, *keys: str) -> dict[str, Any]:
+    def _valid_fields(self, data: dict[str, Any], path: KeyPath, *keys: str) -> dict[str, Any]:
         """Those of ``keys`` that are given and have no mistake."""
         return {
             key: tuple(data[key]) if key == "tags" else data[key]
@@ -126,7 +129,7 @@ class _Reader:
             else:
                 # In the short form, the description is the subtask's alone.
                 found = [(path, subtask | {"description": None})]
-            heading: dict[str, Any] = {"title": ""} | self._sound(subtask, path, *keys)
+            heading: dict[str, Any] = {"title": ""} | self._valid_fields(subtask, path, *keys)
             yield Subtask(**heading, **self._workloads(found, None))
 
     def _workloads(self, found: _Entries, v1_scenario: str | None) -> dict[str, Any]:
@@ -146,7 +149,7 @@ class _Reader:
                     for start, route in routes.items()
                 }
             workloads.append(workload)
-            origins.append(_Written(self._document, base, routes))
+            origins.append(_FileOrigin(self._document, base, routes))
         return {"workloads": tuple(workloads), "origins": tuple(origins)}
 
 
@@ -158,12 +161,12 @@ def _numbered(entries: Any) -> list[tuple[int, dict[str, Any]]]:
 
 def _intended_keys(entry: dict[str, Any], known: Mapping[str, Any]) -> dict[str, str]:
     """Each known key, and how it is written, so that what lies under a typo is checked too."""
+    import difflib
+
     written_as = {key: key for key in entry if key in known}
     for written in entry.keys() - known.keys():
-        hint = suggest(written, known)
-        for key in known:
-            if repr(key) in hint:
-                written_as.setdefault(key, written)
+        for key in difflib.get_close_matches(written.casefold()[:200], known, n=1):
+            written_as.setdefault(key, written)
     return written_as
 
 

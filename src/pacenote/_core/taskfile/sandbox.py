@@ -34,7 +34,7 @@ _faults: dict[Fault, None] = {}
 _tested: dict[str, None] = {}
 
 
-class _Refused(BaseException):
+class _StopRendering(BaseException):
     """No ``Exception``, because Jinja ignores those while it folds constants."""
 
 
@@ -56,7 +56,7 @@ class _Missing(jinja2.ChainableUndefined):
         message = f"the variable {name!r} has no value" if name else self._undefined_message
         _faults[(*_running_line(), message, name)] = None
         if len(_faults) >= _MOST_FAULTS:
-            raise _Refused("there may be more mistakes after this")
+            raise _StopRendering("there may be more mistakes after this")
         return ""
 
     __repr__ = __str__
@@ -140,7 +140,7 @@ class _Includes(jinja2.FileSystemLoader):
         try:
             source = super().get_source(environment, template)
         except UnicodeDecodeError:
-            raise _Refused(f"the included file {template!r} is not UTF-8 text") from None
+            raise _StopRendering(f"the included file {template!r} is not UTF-8 text") from None
         _files[source[1]] = template
         return source
 
@@ -219,7 +219,7 @@ def _render(request: dict[str, Any]) -> dict[str, Any]:
         room -= len(chunk.encode())
         if room < 0:
             limit = request["output_bytes"] // 2**20
-            raise _Refused(f"the template's output is larger than the limit of {limit} MiB")
+            raise _StopRendering(f"the template's output is larger than the limit of {limit} MiB")
         chunks.append(chunk)
     output = "".join(chunks)
     return _unmarked(output) if request["trace"] else {"text": output}
@@ -263,14 +263,14 @@ def _fault(error: BaseException, request: dict[str, Any]) -> Fault:
         message = f"the template needs more than the limit of {limit} MiB of memory"
     elif isinstance(error, RecursionError):
         message = "the template nests too deeply, or includes or calls itself without end"
-    elif not isinstance(error, _Refused | jinja2.TemplateError):
+    elif not isinstance(error, _StopRendering | jinja2.TemplateError):
         message = f"the template failed with {type(error).__name__}: {message}"
     return *place, message, ""
 
 
 def _confine(seconds: int, memory: int) -> None:
     def out_of_time(*_: object) -> NoReturn:
-        raise _Refused(f"the template ran longer than the limit of {seconds} s")
+        raise _StopRendering(f"the template ran longer than the limit of {seconds} s")
 
     # The signal at the soft limit finds the line. A second later the kernel ends the process.
     signal.signal(signal.SIGXCPU, out_of_time)
@@ -289,7 +289,7 @@ def main() -> None:
     reply = {}
     try:
         reply = _render(request)
-    except (Exception, _Refused) as error:
+    except (Exception, _StopRendering) as error:
         _faults[_fault(error, request)] = None
     sys.stdout.write(json.dumps(reply | {"faults": list(_faults), "undefined": list(_tested)}))
 

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote._core.taskfile import limits
-from pacenote._core.taskfile.document import Source, document_of
+from pacenote._core.taskfile.document import SourceText, document_of
 from pacenote.errors import Problem, UnreadableFile, suggest
 
 _PROGRAM = os.path.join(os.path.dirname(__file__), "sandbox.py")
@@ -20,10 +20,10 @@ def is_template(text: str) -> bool:
     return re.search(r"\{[{%#]", text) is not None
 
 
-class Rendered(Source):
+class RenderedText(SourceText):
     """A template's output. Includes are found in ``folder``."""
 
-    def __init__(self, template: Source, folder: str, args: Mapping[str, Any]) -> None:
+    def __init__(self, template: SourceText, folder: str, args: Mapping[str, Any]) -> None:
         self.name = template.name
         self._request = {
             "text": template.text,
@@ -81,6 +81,6 @@ class Rendered(Source):
             f"and {limits.TEMPLATE_MEMORY_BYTES // 2**20} MiB of memory"
         )
         if process.returncode > 0:
-            last_words = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
-            message = f"the template could not be rendered: {last_words}"
+            last_line = process.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+            message = f"the template could not be rendered: {last_line}"
         return {"faults": [("", 0, message, "")]}

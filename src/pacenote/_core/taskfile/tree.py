@@ -1,4 +1,4 @@
-"""What both parsers produce: plain values, and a tree of the places where they were written."""
+"""What both parsers produce: plain values, and a tree of the positions where they were written."""
 
 import math
 import os
@@ -11,14 +11,14 @@ from pacenote._core.taskfile import limits
 from pacenote.errors import KeyPath
 
 
-class Place(msgspec.Struct, gc=False):
+class Position(msgspec.Struct, gc=False):
     line: int
     """From 1. For a value in a dict, the line of its key."""
-    children: "dict[str | int, Place] | None" = None
+    children: "dict[str | int, Position] | None" = None
     spelling: str | None = None
 
 
-class Fault(Exception):
+class ParseError(Exception):
     """Why a text cannot be parsed. It never quotes a value, which may be a secret."""
 
     def __init__(self, message: str, line: int = 0, hint: str = "", path: KeyPath = ()) -> None:
@@ -29,20 +29,24 @@ class Fault(Exception):
         self.path = path
 
 
-def repeated_key(key: str, line: int) -> Fault:
-    return Fault(
+class InvalidYaml(ParseError):
+    """The YAML parser itself gave up, so the text may have been meant as JSON."""
+
+
+def repeated_key(key: str, line: int) -> ParseError:
+    return ParseError(
         f"the key {key[:60]!r} is given twice in one dict",
         line,
         "Merge the two, or remove one. Several workloads of a scenario go in one list.",
     )
 
 
-def too_deep(line: int = 0) -> Fault:
-    return Fault(f"lists and dicts are nested deeper than the limit of {limits.DEPTH}", line)
+def too_deep(line: int = 0) -> ParseError:
+    return ParseError(f"lists and dicts are nested deeper than the limit of {limits.DEPTH}", line)
 
 
-def too_many(line: int = 0) -> Fault:
-    return Fault(
+def too_many(line: int = 0) -> ParseError:
+    return ParseError(
         f"the data exceeds the limit of {limits.VALUES:,} values or "
         f"{limits.TEXT_BYTES // 2**20} MiB of text, counting what YAML aliases repeat",
         line,
@@ -70,7 +74,7 @@ def plain(data: Any) -> Any:
             return copy(os.fspath(value), path)
         if not isinstance(value, dict | list | tuple | Mapping):
             kind = value if isinstance(value, float) else f"a {type(value).__name__}"
-            raise Fault(f"found {kind}, which JSON cannot hold", path=path)
+            raise ParseError(f"found {kind}, which JSON cannot hold", path=path)
         if len(path) >= limits.DEPTH:
             raise too_deep()
         if isinstance(value, list | tuple):
@@ -81,7 +85,7 @@ def plain(data: Any) -> Any:
             key: copy(item, (*path, key)) for key, item in zip(keys, value.values(), strict=True)
         }
         if len(result) < len(keys):
-            raise Fault("two keys are the same once they are read as text", path=path)
+            raise ParseError("two keys are the same once they are read as text", path=path)
         return result
 
     return copy(data, ())
@@ -91,4 +95,6 @@ def _text(text: str, path: KeyPath) -> str:
     try:
         return text if type(text) is str and text.isascii() else text.encode().decode()
     except UnicodeEncodeError:
-        raise Fault("the text holds half of a surrogate pair, or is not UTF-8", path=path) from None
+        raise ParseError(
+            "the text holds half of a surrogate pair, or is not UTF-8", path=path
+        ) from None

@@ -12,9 +12,14 @@ from typing import Any
 import yaml
 
 from pacenote._core.taskfile import json_text, limits
-from pacenote._core.taskfile.tree import Fault, Place, repeated_key, too_deep, too_many
-
-INVALID = "not valid YAML"
+from pacenote._core.taskfile.tree import (
+    InvalidYaml,
+    ParseError,
+    Position,
+    repeated_key,
+    too_deep,
+    too_many,
+)
 
 _STANDARD = "tag:yaml.org,2002:"
 _EXPONENT = re.compile(r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)[eE][-+]?[0-9]+")
@@ -26,17 +31,17 @@ _PASTED = ("\u00a0", "\u201c", "\u2018", "\u201e")
 _RESOLVER = yaml.resolver.Resolver()
 _CONSTRUCTOR = yaml.constructor.SafeConstructor()
 
-_Built = tuple[Any, Place]
+_Built = tuple[Any, Position]
 
 
 def parse(text: str) -> _Built:
-    """The value, in which aliases still share what they name, and its places."""
+    """The value, in which aliases still share what they name, and its positions."""
     try:
         return _Builder(text).document()
     except yaml.reader.ReaderError as error:
         line = text.encode().count(b"\n", 0, error.position) + 1
         hint = "Save the file as plain UTF-8 text."
-        raise Fault("the text holds a control character", line, hint) from error
+        raise ParseError("the text holds a control character", line, hint) from error
     except yaml.MarkedYAMLError as error:
         if "Unicode character escape" in str(error.problem) and (joined := _joined(text)) != text:
             return parse(joined)
@@ -52,7 +57,7 @@ def _joined(text: str) -> str:
     return re.sub(json_text.STRING, lambda each: re.sub(_SURROGATE_PAIR, one_escape, each[0]), text)
 
 
-def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
+def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     lines = text.split("\n")
     mark, start = error.problem_mark, error.context_mark
     problem, context = str(error.problem), str(error.context)
@@ -63,12 +68,12 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
     if "nesting depth" in problem:
         return too_deep(number + 1)
     if re.match(r" *\t", lines[number]) and "flow" not in context:
-        return Fault("the line is indented with a tab", number + 1, "YAML needs spaces.")
+        return ParseError("the line is indented with a tab", number + 1, "YAML needs spaces.")
     if lines[number].startswith("```"):
-        return Fault("the line is a Markdown code fence", number + 1, "Remove the fences.")
+        return ParseError("the line is a Markdown code fence", number + 1, "Remove the fences.")
     for near in (number, max(number - 1, 0)):
         if ":\u00a0" in lines[near]:
-            return Fault("a no-break space follows the colon", near + 1, "Type a plain space.")
+            return ParseError("a no-break space follows the colon", near + 1, "Type a plain space.")
     hints = {
         "mapping values": "Check the indentation, and put text that holds ': ' in quotes.",
         "expected key": "Check that this line is indented like the others of its dict.",
@@ -80,7 +85,7 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> Fault:
         "cannot start": _QUOTE_IT,
     }
     hint = next((hint for sign, hint in hints.items() if sign in problem), "")
-    return Fault(f"{INVALID}: {problem}", number + 1, hint)
+    return InvalidYaml(f"not valid YAML: {problem}", number + 1, hint)
 
 
 class _Builder:
@@ -88,18 +93,20 @@ class _Builder:
         self._next: Any = yaml.CSafeLoader(text).get_event
         self._anchors: dict[str, _Built] = {}
         self._scalars: dict[str, Any] = {}
-        self._faults: list[Fault] = []
+        self._faults: list[ParseError] = []
         self._values = 0
 
     def document(self) -> _Built:
-        found: _Built = None, Place(1)
+        found: _Built = None, Position(1)
         while not isinstance(event := self._next(), yaml.StreamEndEvent):
             if isinstance(event, yaml.DocumentStartEvent):
-                value, place = self._node(self._next(), 0)
+                value, position = self._node(self._next(), 0)
                 if value is not None and found[0] is not None:
                     line = _line(event)
-                    raise Fault("a second YAML document starts here", line, "Remove the '---'.")
-                found = found if value is None else (value, place)
+                    raise ParseError(
+                        "a second YAML document starts here", line, "Remove the '---'."
+                    )
+                found = found if value is None else (value, position)
         if self._faults:
             raise ExceptionGroup("faults", self._faults)
         return found
@@ -110,9 +117,9 @@ class _Builder:
         if kind is yaml.AliasEvent:
             if event.anchor not in self._anchors:
                 message = "this '*' names no anchor that is complete above it"
-                raise Fault(message, line, f"Define it first, with '&'. {_QUOTE_IT}")
-            value, place = self._anchors[event.anchor]
-            return value, Place(line, place.children, place.spelling)
+                raise ParseError(message, line, f"Define it first, with '&'. {_QUOTE_IT}")
+            value, position = self._anchors[event.anchor]
+            return value, Position(line, position.children, position.spelling)
         if kind is yaml.ScalarEvent:
             built = self._scalar(event, line)
         elif depth >= limits.DEPTH:
@@ -138,38 +145,38 @@ class _Builder:
             if text not in self._scalars:
                 self._scalars[text] = _unquoted(text)
             value = self._scalars[text]
-            return value, Place(line, None, text if isinstance(value, int | float) else None)
+            return value, Position(line, None, text if isinstance(value, int | float) else None)
         if event.tag in (None, "!", f"{_STANDARD}str", f"{_STANDARD}timestamp"):
-            return text, Place(line)
+            return text, Position(line)
         try:
-            return _constructed(event.tag, text), Place(line)
+            return _constructed(event.tag, text), Position(line)
         except (LookupError, ValueError):
             raise _unknown_tag(line) from None
 
     def _sequence(self, line: int, depth: int) -> _Built:
         items: list[Any] = []
-        places: dict[str | int, Place] = {}
+        positions: dict[str | int, Position] = {}
         while type(event := self._next()) is not yaml.SequenceEndEvent:
-            item, places[len(items)] = self._node(event, depth)
+            item, positions[len(items)] = self._node(event, depth)
             items.append(item)
-        return items, Place(line, places)
+        return items, Position(line, positions)
 
     def _mapping(self, line: int, depth: int) -> _Built:
         values: dict[str, Any] = {}
-        places: dict[str | int, Place] = {}
+        positions: dict[str | int, Position] = {}
         written = set()
         while type(event := self._next()) is not yaml.MappingEndEvent:
             key = self._key(event, depth)
-            value, place = self._node(self._next(), depth)
-            place.line = _line(event)
+            value, position = self._node(self._next(), depth)
+            position.line = _line(event)
             if key == "<<" and not getattr(event, "style", None):
-                self._merge(value, place, values, places)
+                self._merge(value, position, values, positions)
                 continue
             if key in written:
-                self._faults.append(repeated_key(key, place.line))
+                self._faults.append(repeated_key(key, position.line))
             written.add(key)
-            values[key], places[key] = value, place
-        return values, Place(line, places)
+            values[key], positions[key] = value, position
+        return values, Position(line, positions)
 
     def _key(self, event: Any, depth: int) -> str:
         line = _line(event)
@@ -177,35 +184,41 @@ class _Builder:
             key: str = event.value
             if not event.style and key.startswith(_PASTED):
                 message = "the key starts with a no-break space or a curly quote"
-                self._faults.append(Fault(message, line, "Type plain spaces and straight quotes."))
+                self._faults.append(
+                    ParseError(message, line, "Type plain spaces and straight quotes.")
+                )
             return key
-        value, place = self._node(event, depth)
+        value, position = self._node(event, depth)
         if isinstance(value, dict | list):
-            raise Fault("a key must be text, not a list or a dict", line, _QUOTE_IT)
-        return place.spelling or str(value)
+            raise ParseError("a key must be text, not a list or a dict", line, _QUOTE_IT)
+        return position.spelling or str(value)
 
     def _merge(
-        self, value: Any, place: Place, values: dict[str, Any], places: dict[str | int, Place]
+        self,
+        value: Any,
+        position: Position,
+        values: dict[str, Any],
+        positions: dict[str | int, Position],
     ) -> None:
         """Add the keys that a dict lacks so far: its own keys win, then the earlier sources."""
-        sources = [(value, place)]
+        sources = [(value, position)]
         if isinstance(value, list):
-            sources = list(zip(value, (place.children or {}).values(), strict=True))
-        for source, its_place in sources:
+            sources = list(zip(value, (position.children or {}).values(), strict=True))
+        for source, its_position in sources:
             if not isinstance(source, dict):
-                raise Fault("'<<' takes a dict or a list of dicts", place.line)
-            self._count(len(source) + 1, place.line)
-            for key, key_place in (its_place.children or {}).items():
-                if key not in places:
-                    values[str(key)], places[key] = source[key], key_place
+                raise ParseError("'<<' takes a dict or a list of dicts", position.line)
+            self._count(len(source) + 1, position.line)
+            for key, key_position in (its_position.children or {}).items():
+                if key not in positions:
+                    values[str(key)], positions[key] = source[key], key_position
 
 
 def _line(event: Any) -> int:
     return int(event.start_mark.line) + 1
 
 
-def _unknown_tag(line: int) -> Fault:
-    return Fault("this '!' starts a YAML tag that is unknown or misused", line, _QUOTE_IT)
+def _unknown_tag(line: int) -> ParseError:
+    return ParseError("this '!' starts a YAML tag that is unknown or misused", line, _QUOTE_IT)
 
 
 def _unquoted(text: str) -> Any:

@@ -24,17 +24,17 @@ Finding = Literal[
 ]  # fmt: skip
 
 TESTS = 6
-"""The most that are made of one series."""
+"""The most statistical tests that are made of one series."""
 _LARGE = {"median": 0.25, "throughput": 0.5, "p95": 1.0}
 _LARGE_IN_AN_ACTION = 1.0
-"""Noise never excuses a larger worsening. It is higher for what moves more by chance."""
+"""A worsening beyond these is never put down to noise. Noisier figures get a higher limit."""
 _LARGE_IN_ERRORS = (0.05, 0.2)
-"""The share that fails doubles, which counts for at least the first and at most the second."""
-_PLAINLY = 20
-"""With n samples, a time plainly regressed if it grew by this many times itself, over n."""
+"""A rise in the failed share is large if it doubles that share, within these two bounds."""
+_OBVIOUS_GROWTH = 20
+"""With n samples, a time has obviously regressed if it grew by more than this, divided by n."""
 
 
-class Change(Record, frozen=True, kw_only=True):
+class FigureChange(Record, frozen=True, kw_only=True):
     action: Path
     """Empty for the whole iteration."""
     figure: FigureName
@@ -49,7 +49,9 @@ class Change(Record, frozen=True, kw_only=True):
     """For a slow stretch or an outage: from and to which second of the new run."""
 
 
-class Judged(msgspec.Struct, frozen=True):
+class SeriesPair(msgspec.Struct, frozen=True):
+    """The whole iteration, or one action, in both runs."""
+
     action: Path
     base: Profile
     new: Profile
@@ -58,7 +60,7 @@ class Judged(msgspec.Struct, frozen=True):
     rare: bool
     """Few of the iterations ran this action, so the workload holds or not without it."""
 
-    def changes(self) -> list[Change]:
+    def changes(self) -> list[FigureChange]:
         slow = stretches.slow(self.base, self.new, self.threshold, self.risk)
         if not (slow or self.action):
             slow = stretches.standstill(self.base, self.new, self.threshold)
@@ -72,7 +74,7 @@ class Judged(msgspec.Struct, frozen=True):
         parts = [("slow stretch", "median", slow), ("outage", "errors", outage)]
         for name, whole, part in parts:
             if part and not (part.share > 0.9 and found[whole].finding == "regression"):
-                found[name] = Change(
+                found[name] = FigureChange(
                     action=self.action,
                     figure=name,
                     base=part.base,
@@ -82,7 +84,7 @@ class Judged(msgspec.Struct, frozen=True):
                 )
         return [*found.values()]
 
-    def _change(self, name: FigureName, in_part: bool) -> Change:
+    def _change(self, name: FigureName, in_part: bool) -> FigureChange:
         before: Figure = getattr(self.base, name)
         after: Figure = getattr(self.new, name)
         worse = (after.whole > before.whole) != (name == "throughput")
@@ -90,7 +92,11 @@ class Judged(msgspec.Struct, frozen=True):
         estimate, undecided = None, False
         finding: Finding
         if before.blocks is None or after.blocks is None:
-            finding = "regression" if moved and worse and self._plainly(name) else "too few samples"
+            finding = (
+                "regression"
+                if moved and worse and self._is_obvious_regression(name)
+                else "too few samples"
+            )
             undecided = moved and worse and finding != "regression" and self._matters(name)
         else:
             if name == "errors":
@@ -99,8 +105,8 @@ class Judged(msgspec.Struct, frozen=True):
                 estimate = estimates.ratio_change(name, self.base, self.new, self.risk, in_part)
             if not moved:
                 finding = "below threshold"
-            elif worse and self._held_when_calm(name):
-                by_hiccup = abs(after.whole - after.calm) > self.threshold * before.whole
+            elif worse and self._holds_without_hiccups(name):
+                by_hiccup = abs(after.whole - after.smoothed) > self.threshold * before.whole
                 finding = "hiccup" if by_hiccup else "within noise"
             elif not estimate.low <= 0 <= estimate.high:
                 finding = "regression" if worse else "improvement"
@@ -108,7 +114,7 @@ class Judged(msgspec.Struct, frozen=True):
                 finding = "too noisy"
             else:
                 finding = "within noise"
-        return Change(
+        return FigureChange(
             action=self.action,
             figure=name,
             base=before.whole,
@@ -118,7 +124,7 @@ class Judged(msgspec.Struct, frozen=True):
             undecided=undecided,
         )
 
-    def _plainly(self, name: FigureName) -> bool:
+    def _is_obvious_regression(self, name: FigureName) -> bool:
         """Whether it is a regression, though there are too few samples to measure the noise."""
         base, new = self.base, self.new
         if name == "errors":
@@ -129,7 +135,7 @@ class Judged(msgspec.Struct, frozen=True):
             new.stats.count >= MIN_SAMPLES_TO_READ or (crowded_out and not self.rare)
         ):
             return False
-        times = 1 + self.threshold + _PLAINLY / min(base.stats.count, new.stats.count)
+        times = 1 + self.threshold + _OBVIOUS_GROWTH / min(base.stats.count, new.stats.count)
         return new.lower_quartile > times * base.stats.p90 + OWN_NOISE["p95"]
 
     def _matters(self, name: FigureName) -> bool:
@@ -141,7 +147,7 @@ class Judged(msgspec.Struct, frozen=True):
             return name == "errors" and mostly and new.stats.failed >= MIN_SAMPLES_TO_READ
         if name == "errors":
             least, most = _LARGE_IN_ERRORS
-            rise = new.errors.calm - base.errors.whole
+            rise = new.errors.smoothed - base.errors.whole
             return rise > (0 if few else min(max(base.errors.whole, least), most))
         large = _LARGE_IN_AN_ACTION if self.action else _LARGE[name]
         if few and name != "p95":
@@ -158,11 +164,11 @@ class Judged(msgspec.Struct, frozen=True):
         if few:  # among so few, nothing tells a hiccup from a change
             before, after = (max(getattr(each, name).whole, TINY) for each in (base, new))
             return abs(math.log(after / before)) > bar
-        return estimates.calm_worsening(name, base, new) > bar
+        return estimates.log_worsening(name, base, new) > bar
 
-    def _held_when_calm(self, name: FigureName) -> bool:
+    def _holds_without_hiccups(self, name: FigureName) -> bool:
         """Whether it is below the threshold without one cold start and one hiccup."""
         if name == "errors":
             return False
-        ratio = math.exp(estimates.calm_worsening(name, self.base, self.new))
+        ratio = math.exp(estimates.log_worsening(name, self.base, self.new))
         return (1 - 1 / ratio if name == "throughput" else ratio - 1) <= self.threshold

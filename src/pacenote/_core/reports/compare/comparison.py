@@ -6,7 +6,7 @@ from typing import Literal
 from pacenote._core.records.results import Record, Stats, Summary, TaskResult, WorkloadResult
 from pacenote._core.records.selection import Selection
 from pacenote._core.reports.compare import matching, profiles, series
-from pacenote._core.reports.compare.changes import TESTS, Change, Finding, Judged
+from pacenote._core.reports.compare.changes import TESTS, FigureChange, Finding, SeriesPair
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
 from pacenote._core.samples.batch import Path
 from pacenote._core.samples.table import ColumnName
@@ -28,14 +28,14 @@ class WorkloadComparison(Record, frozen=True, kw_only=True):
     measure: str
     """``latency`` or ``duration``."""
     iterations: tuple[int, int]
-    changes: list[Change]
+    changes: list[FigureChange]
     failures: list[str]
     """How it fails where the base did not."""
     gaps: list[str]
     """What could not be compared."""
     notes: list[str]
 
-    def having(self, finding: Finding) -> list[Change]:
+    def having(self, finding: Finding) -> list[FigureChange]:
         return [change for change in self.changes if change.finding == finding]
 
 
@@ -133,13 +133,13 @@ class _Pair:
 
     def compared(self, threshold: float, risk: float, risk_in_actions: float) -> WorkloadComparison:
         base, new = self._base, self._new
-        changes: list[Change] = []
+        changes: list[FigureChange] = []
         # The times of a base that never succeeded are those of failing.
         if self._fewest and base.summary.failed < base.summary.iterations:
             both = (side.profiles(self._measure, self._shared) for side in (base, new))
             for path, before, after in zip([(), *self._shared], *both, strict=True):
                 own_risk, rare = (risk_in_actions, self._rare(path)) if path else (risk, False)
-                changes += Judged(path, before, after, threshold, own_risk, rare).changes()
+                changes += SeriesPair(path, before, after, threshold, own_risk, rare).changes()
         failures, gaps = list(_failures(base, new)), list(self._gaps())
         return WorkloadComparison(
             name=new.name,
@@ -171,10 +171,10 @@ class _Pair:
             gone = [p for p in base.actions if p not in new.actions and not self._rare(p)]
             if gone:
                 yield f"{new.name} no longer runs these actions: {_listed(gone)}."
-            if dwindled := [path for path in self._shared if self._dwindled(path)]:
-                yield f"{new.name} runs these actions far less often: {_listed(dwindled)}."
+            if rarer := [path for path in self._shared if self._much_rarer(path)]:
+                yield f"{new.name} runs these actions far less often: {_listed(rarer)}."
 
-    def _dwindled(self, path: Path) -> bool:
+    def _much_rarer(self, path: Path) -> bool:
         """Whether its share of the successful iterations halved, which chance does not explain."""
         base, new = self._base, self._new
         share = base.actions[path].count / base.summary.iterations
@@ -195,7 +195,7 @@ class _Pair:
             yield f"Both runs fail {', '.join(sorted(both))}."
 
 
-def _verdict(failures: list[str], gaps: list[str], changes: list[Change]) -> Verdict:
+def _verdict(failures: list[str], gaps: list[str], changes: list[FigureChange]) -> Verdict:
     if failures:
         return "failed"
     if any(change.finding == "regression" for change in changes):

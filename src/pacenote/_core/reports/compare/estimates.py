@@ -60,10 +60,10 @@ def ratio_change(name: str, base: Profile, new: Profile, risk: float, in_part: b
     return Estimate(*(math.expm1(min(each, 700)) for each in bounds))
 
 
-def calm_worsening(name: str, base: Profile, new: Profile) -> float:
+def log_worsening(name: str, base: Profile, new: Profile) -> float:
     """The logarithm of how many times worse the figure is, both with and without hiccups."""
     before, after = getattr(base, name), getattr(new, name)
-    shifts = _log(after.whole) - _log(before.whole), _log(after.calm) - _log(before.calm)
+    shifts = _log(after.whole) - _log(before.whole), _log(after.smoothed) - _log(before.smoothed)
     return -max(shifts) if name == "throughput" else min(shifts)
 
 
@@ -79,14 +79,14 @@ def _worse_by_at_least(
 ) -> float:
     """:param quiet: the one of the two whose blocks give the noise"""
     before, after, noise = (_log_blocks(name, each) for each in (base, new, quiet))
-    shift, shifts = calm_worsening(name, base, new), after - before
+    shift, shifts = log_worsening(name, base, new), after - before
     if not in_part:
         shift = min(shift, float(sliding_window_view(shifts, _IN_A_ROW).min(axis=1).max()))
     # Added in full, since a busy machine raises both kinds of noise together.
     own = math.log1p(own_noise(name, base))
     fewest = min(base.stats.count, new.stats.count)
-    jitter = _jitter(noise, risk) * math.sqrt(1 + quiet.stats.count / fewest)
-    wander = max(_wander(noise, risk) * math.sqrt(2), jitter)
+    jitter = _margin_without_drift(noise, risk) * math.sqrt(1 + quiet.stats.count / fewest)
+    wander = max(_margin_with_drift(noise, risk) * math.sqrt(2), jitter)
     # One run cannot tell a ramp from wandering. If every block is worse, it is a shared shape.
     everywhere = min(shift - jitter - own, float(shifts.min()) - jitter / 2)
     return max(shift - wander - own, everywhere)
@@ -94,13 +94,13 @@ def _worse_by_at_least(
 
 def _more_by_at_least(base: Profile, new: Profile, quiet: Profile, risk: float) -> float:
     """Newcombe's bound holds for independent failures, however few. Bursts show in the blocks."""
-    before, after = base.errors.whole, new.errors.calm
+    before, after = base.errors.whole, new.errors.smoothed
     z = NormalDist().inv_cdf(1 - risk / 2)
     _, base_high = _wilson(before, base.stats.count, z)
     new_low, _ = _wilson(after, new.stats.count, z)
     margin = math.hypot(after - new_low, base_high - before)
     if quiet.errors.blocks is not None:
-        margin = max(margin, _wander(quiet.errors.blocks, risk) * math.sqrt(2))
+        margin = max(margin, _margin_with_drift(quiet.errors.blocks, risk) * math.sqrt(2))
     return max(after - before - margin, -1.0)
 
 
@@ -112,27 +112,27 @@ def _log_blocks(name: str, run: Profile) -> Floats:
     return -logs if name == "throughput" else logs
 
 
-def _wander(blocks: Floats, risk: float) -> float:
+def _margin_with_drift(blocks: Floats, risk: float) -> float:
     """Half the interval of a run's figure, if all that moves it from block to block is noise."""
-    deviations = _pulled_in(blocks)
+    deviations = _winsorized(blocks)
     deviations -= deviations.mean()
     spread = float(deviations @ deviations)
     if not spread:
         return 0.0
-    # Where neighbouring blocks stray the same way, the run drifts, and they count as fewer.
+    # Where neighbouring blocks deviate the same way, the run drifts, and they count as fewer.
     correlation = min(max(float(deviations[1:] @ deviations[:-1]) / spread, 0), _MAX_CORRELATION)
     independent = _KEPT * (1 - correlation) / (1 + correlation)
     return student_t(_KEPT - 1, risk) * math.sqrt(spread / (_KEPT - 1) / independent)
 
 
-def _jitter(blocks: Floats, risk: float) -> float:
+def _margin_without_drift(blocks: Floats, risk: float) -> float:
     """The same, if the run's smooth course is no noise: from second differences."""
-    bends = np.diff(_pulled_in(blocks), 2)
+    bends = np.diff(_winsorized(blocks), 2)
     variance = float(bends @ bends) / 6 / (len(bends) - 2)
     return student_t(_KEPT - 1, risk) * math.sqrt(variance / _KEPT)
 
 
-def _pulled_in(blocks: Floats) -> Floats:
+def _winsorized(blocks: Floats) -> Floats:
     pulled: Floats = blocks.clip(*np.sort(blocks)[[1, -2]])
     return pulled
 

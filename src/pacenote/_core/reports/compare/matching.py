@@ -111,7 +111,7 @@ def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
         before = earlier.get((after.context, after.argument))
         if before is None or not (before.matches and after.matches):
             continue
-        was, now = _lasting(before), _lasting(after)
+        was, now = _stable_matches(before), _stable_matches(after)
         if was.keys() != now.keys():
             where = f" of the context {after.context}" if after.context else ""
             yield (
@@ -120,7 +120,7 @@ def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
             )
 
 
-def _lasting(resolution: Resolution) -> dict[tuple[str, str], Match]:
+def _stable_matches(resolution: Resolution) -> dict[tuple[str, str], Match]:
     """The matches, by what would stay the same if nothing had changed."""
 
     def mark(match: Match) -> str:

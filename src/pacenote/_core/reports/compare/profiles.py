@@ -5,7 +5,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote._core.records.results import Stats
-from pacenote._core.reports.compare.series import Seconds, Series, Silence, blip, calmed
+from pacenote._core.reports.compare.series import (
+    IterationSeries,
+    Seconds,
+    Silence,
+    failures_in_one_hiccup,
+    without_hiccups,
+)
 from pacenote._core.samples import percentiles
 from pacenote._core.samples.statistics import stats_of
 
@@ -23,20 +29,20 @@ _AT_ONCE = 65_536
 
 class Figure(msgspec.Struct, frozen=True):
     whole: float
-    calm: float
+    smoothed: float
     """Without one cold start and one hiccup, as ``blocks`` is."""
     blocks: Floats | None = None
     """The figure in each tenth of the run. None if there are too few samples."""
 
 
-class Course(msgspec.Struct, frozen=True):
+class Subsample(msgspec.Struct, frozen=True):
     """Iterations picked evenly through a run, in order. One may be picked many times."""
 
     place: NDArray[np.intp]
     """Among the run's iterations."""
     due: Seconds
     took: Seconds
-    calm: Seconds
+    smoothed: Seconds
     """``took``, without one cold start and one hiccup."""
     failed: NDArray[np.bool_]
 
@@ -52,7 +58,7 @@ class Profile(msgspec.Struct, frozen=True):
     p95: Figure
     errors: Figure
     throughput: Figure
-    courses: tuple[Course, ...] = ()
+    subsamples: tuple[Subsample, ...] = ()
     """By count, then by time: under closed load, a slow stretch holds few iterations."""
     silence: Silence = Silence()
 
@@ -64,44 +70,44 @@ def from_stats(stats: Stats, seconds: float) -> Profile:
     return Profile(stats, seconds, stats.min, median, p95, errors, throughput)
 
 
-def from_series(series: Series, seconds: float, paced: bool) -> Profile:
+def from_series(series: IterationSeries, seconds: float, paced: bool) -> Profile:
     """:param paced: whether a rate made the iterations due"""
     # Not the summary's statistics: a task that is running has grown since they were taken.
     stats = stats_of(series.took.copy(), int(series.failed.sum()))
-    (calm, silence), count = calmed(series, paced), stats.count
-    span = float(calm.end.max() - calm.due[0])
+    (smoothed, silence), count = without_hiccups(series, paced), stats.count
+    span = float(smoothed.end.max() - smoothed.due[0])
     medians = p95s = shares = rates = None
-    courses: tuple[Course, ...] = ()
+    subsamples: tuple[Subsample, ...] = ()
     if count >= MIN_SAMPLES:
-        parts = np.array_split(calm.took, BLOCKS)
+        parts = np.array_split(smoothed.took, BLOCKS)
         medians, p95s = np.array([percentiles(part.copy(), (50, 95)) for part in parts]).T
-        shares = np.array([part.mean() for part in np.array_split(calm.failed, BLOCKS)])
-        spent = _time_of_each(calm, paced)
+        shares = np.array([part.mean() for part in np.array_split(smoothed.failed, BLOCKS)])
+        spent = _time_of_each(smoothed, paced)
         times = np.array([part.mean() for part in np.array_split(spent, BLOCKS)])
         rates = (1 - shares) / np.maximum(times, TINY)
-        courses = tuple(
-            Course(
+        subsamples = tuple(
+            Subsample(
                 picks,
                 series.due[picks].clip(min=0),
                 series.took[picks],
-                calm.took[picks],
+                smoothed.took[picks],
                 series.failed[picks],
             )
             for picks in (_picked_by_count(count), _picked_by_time(spent))
         )
-    quartile, median, p95 = percentiles(calm.took, (25, 50, 95))
+    quartile, median, p95 = percentiles(smoothed.took, (25, 50, 95))
     succeeded = count - stats.failed
-    calm_seconds = seconds - float(series.end.max() - series.due[0]) + span
-    forgiven = blip(series) if count >= MIN_SAMPLES else 0
+    smoothed_seconds = seconds - float(series.end.max() - series.due[0]) + span
+    in_hiccup = failures_in_one_hiccup(series) if count >= MIN_SAMPLES else 0
     return Profile(
         stats,
         seconds,
         quartile,
         Figure(stats.median, median, medians),
         Figure(stats.p95, p95, p95s if count >= MIN_SAMPLES_FOR_P95 else None),
-        Figure(stats.failed / count, (stats.failed - forgiven) / count, shares),
-        Figure(succeeded / max(seconds, TINY), succeeded / max(calm_seconds, TINY), rates),
-        courses,
+        Figure(stats.failed / count, (stats.failed - in_hiccup) / count, shares),
+        Figure(succeeded / max(seconds, TINY), succeeded / max(smoothed_seconds, TINY), rates),
+        subsamples,
         silence,
     )
 
@@ -122,7 +128,7 @@ def _spread(points: int) -> Floats:
     return (np.arange(points) + np.random.default_rng(0).random(points)) / points
 
 
-def _time_of_each(series: Series, paced: bool) -> Seconds:
+def _time_of_each(series: IterationSeries, paced: bool) -> Seconds:
     """Divides the run's time among its iterations."""
     due, end = series.due, series.end
     if paced:

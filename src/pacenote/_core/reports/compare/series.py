@@ -23,12 +23,12 @@ _COLD_START = 10.0
 _USUAL_TIMES = 5
 """Slow work gets this many of its usual times in place of those two limits, if that is longer."""
 _MOST_HIT = 0.25
-"""What hits a larger share of the iterations is the run itself."""
-_BLIP, _BLIP_SECONDS = 0.02, 1.0
+"""A delay that hits a larger share of the iterations is no hiccup, and is left in."""
+_BURST_SHARE, _BURST_SECONDS = 0.02, 1.0
 """One burst of failures is a hiccup up to this share of the run, and this long."""
 
 
-class Series(msgspec.Struct, frozen=True):
+class IterationSeries(msgspec.Struct, frozen=True):
     """The iterations that ran one action, or all of them, in the order in which they were due."""
 
     due: Seconds
@@ -44,12 +44,12 @@ class Silence(msgspec.Struct, frozen=True):
     start: float = 0.0
     seconds: float = 0.0
     too_long: bool = False
-    """For a hiccup."""
+    """It lasted longer than a hiccup may."""
 
 
 def read(
     samples: Samples, measure: ColumnName, counts: dict[Path, int], zero: float
-) -> Iterator[Series]:
+) -> Iterator[IterationSeries]:
     """Each series in ``counts``, in that order. The empty path is the whole iteration.
 
     :param zero: a moment near the start of the load
@@ -71,14 +71,14 @@ def read(
             yield _in_order([np.concatenate(c) for c in zip(*parts.pop(path), strict=True)])
 
 
-def _in_order(columns: list[NDArray[Any]]) -> Series:
+def _in_order(columns: list[NDArray[Any]]) -> IterationSeries:
     order = np.argsort(columns[0], kind="stable")
     for column in columns:
         column[:] = column[order]
-    return Series(*columns)
+    return IterationSeries(*columns)
 
 
-def calmed(series: Series, paced: bool) -> tuple[Series, Silence]:
+def without_hiccups(series: IterationSeries, paced: bool) -> tuple[IterationSeries, Silence]:
     """The series as if it had started warm, had never stood still, and had no slowest iteration.
 
     No time is lowered below the median, so a run that is slow throughout stays as slow.
@@ -121,17 +121,17 @@ def calmed(series: Series, paced: bool) -> tuple[Series, Silence]:
         skip(ended, min(limit, longest - cycle))
     if slowest not in hit:
         took[slowest] = min(took[slowest], usual)
-    return Series(due, end, took, series.failed), silence
+    return IterationSeries(due, end, took, series.failed), silence
 
 
-def blip(series: Series) -> int:
+def failures_in_one_hiccup(series: IterationSeries) -> int:
     """How many of the failures one hiccup could account for."""
     moments = series.due[series.failed]
     if not len(moments):
         return 0
-    seconds = min(_BLIP * float(series.due[-1] - series.due[0]), _BLIP_SECONDS)
+    seconds = min(_BURST_SHARE * float(series.due[-1] - series.due[0]), _BURST_SECONDS)
     together = np.searchsorted(moments, moments + seconds, "right") - np.arange(len(moments))
-    return min(int(together.max()), max(int(_BLIP * len(series.due)), 1))
+    return min(int(together.max()), max(int(_BURST_SHARE * len(series.due)), 1))
 
 
 def _longest_silence(start: float, ends: Seconds) -> tuple[float, float]:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote._core.reports.compare.estimates import OWN_NOISE, STALL
-from pacenote._core.reports.compare.profiles import Course, Floats, Profile
+from pacenote._core.reports.compare.profiles import Floats, Profile, Subsample
 
 Marks = NDArray[np.bool_]
 
@@ -39,19 +39,19 @@ class Stretch(msgspec.Struct, frozen=True):
 
 
 def slow(base: Profile, new: Profile, threshold: float, risk: float) -> Stretch | None:
-    if not (base.courses and new.courses):
+    if not (base.subsamples and new.subsamples):
         return None
     # Waits for a core come in bursts, which can fill a few percent of a short run.
     own = OWN_NOISE["p95"] + STALL / max(base.seconds, 1)
     base_levels, new_levels = _levels(base), _levels(new)
-    for before, after in zip(base.courses, new.courses, strict=True):
+    for before, after in zip(base.subsamples, new.subsamples, strict=True):
         usual = _along(base_levels, before.place / base.stats.count, after)
         # Slowness in the base is noise, unless the new run has it in the same place.
         shared = _along(new_levels, after.place / new.stats.count, before)
         shared = shared.clip(min=base_levels.min())
         for times, share in _BARS:
             bar = times * (1 + threshold)
-            marks, noise = after.calm > bar * usual + own, before.calm > bar * shared + own
+            marks, noise = after.smoothed > bar * usual + own, before.smoothed > bar * shared + own
             if part := _stretch(before, noise, after, marks, share, risk):
                 was, now = (float(np.median(v[part][marks[part]])) for v in (usual, after.took))
                 return _placed(was, now, after, part, new.stats.count)
@@ -64,14 +64,14 @@ def standstill(base: Profile, new: Profile, threshold: float) -> Stretch | None:
     least = max(
         _SUSTAINED * base.seconds, _BEYOND_THE_BASE * (1 + threshold) * base.silence.seconds
     )
-    if not (base.courses and silence.too_long and silence.seconds > least):
+    if not (base.subsamples and silence.too_long and silence.seconds > least):
         return None
     during = (silence.start, silence.start + silence.seconds)
     return Stretch(base.median.whole, silence.seconds, during, 0.0)
 
 
 def failing(base: Profile, new: Profile, risk: float) -> Stretch | None:
-    for before, after in zip(base.courses, new.courses, strict=False):
+    for before, after in zip(base.subsamples, new.subsamples, strict=False):
         if part := _stretch(before, before.failed, after, after.failed, _SUSTAINED, risk):
             now = float(after.failed[part].mean())
             return _placed(base.errors.whole, now, after, part, new.stats.count)
@@ -79,7 +79,7 @@ def failing(base: Profile, new: Profile, risk: float) -> Stretch | None:
 
 
 def _stretch(
-    base: Course, noise: Marks, new: Course, marks: Marks, share: float, risk: float
+    base: Subsample, noise: Marks, new: Subsample, marks: Marks, share: float, risk: float
 ) -> slice | None:
     """The densest marks, if they are sustained and neither the base nor chance has the like."""
     if np.count_nonzero(marks) < _FEWEST:
@@ -104,28 +104,28 @@ def _densest(marks: Marks, density: float) -> tuple[float, slice]:
 
 def _levels(run: Profile) -> Floats:
     """The median in each step of the run, or a neighbour's if higher: runs never quite line up."""
-    course = run.courses[0]
+    subsample = run.subsamples[0]
     steps = min(max(run.stats.count // 5, 1), _STEPS)
-    size = len(course.took) // steps
-    firsts = np.arange(steps) * len(course.took) // steps
-    medians = np.median(course.calm[firsts[:, None] + np.arange(size)], axis=1)
+    size = len(subsample.took) // steps
+    firsts = np.arange(steps) * len(subsample.took) // steps
+    medians = np.median(subsample.smoothed[firsts[:, None] + np.arange(size)], axis=1)
     padded = np.concatenate([medians[:1], medians, medians[-1:]])
     levels: Floats = np.maximum.reduce([padded[:-2], medians, padded[2:]])
     return levels
 
 
-def _along(levels: Floats, progress: Floats, other: Course) -> Floats:
-    """One run's level at each point of the other's course.
+def _along(levels: Floats, progress: Floats, other: Subsample) -> Floats:
+    """One run's level at each point of the other's subsample.
 
-    :param progress: at each point of its own course, the share of its iterations that came before
+    :param progress: at each point of its own subsample, the share of earlier iterations
     """
     points = np.arange(len(other.took)) * len(progress) // len(other.took)
     return levels[(progress[points] * len(levels)).astype(np.intp)]
 
 
-def _placed(base: float, new: float, course: Course, part: slice, count: int) -> Stretch:
-    first, last = course.due[part][[0, -1]].tolist()
-    share = int(np.ptp(course.place[part]) + 1) / count
+def _placed(base: float, new: float, subsample: Subsample, part: slice, count: int) -> Stretch:
+    first, last = subsample.due[part][[0, -1]].tolist()
+    share = int(np.ptp(subsample.place[part]) + 1) / count
     return Stretch(base, new, (first, last), share)
 
 

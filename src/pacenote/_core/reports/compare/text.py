@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from pacenote._core.records.results import TaskResult
 from pacenote._core.reports import figures
-from pacenote._core.reports.compare.changes import Change
+from pacenote._core.reports.compare.changes import FigureChange
 from pacenote._core.reports.compare.comparison import Comparison, WorkloadComparison
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_FOR_P95, TINY
 from pacenote._core.samples.batch import Path
@@ -29,10 +29,12 @@ def headline(comparison: Comparison) -> str:
         parts.append(
             f"Regression in {len(regressed)} of {figures.counted(len(workloads), 'workload')}."
         )
-        parts += [f"{each.name}: {_some(_culprits(each), '; ')}." for each in regressed[:_NAMED]]
+        parts += [
+            f"{each.name}: {_some(_main_regressions(each), '; ')}." for each in regressed[:_NAMED]
+        ]
     if comparison.verdict == "inconclusive":
         held = any(each.verdict == "ok" or each.having("below threshold") for each in workloads)
-        first, *others = doubts(comparison)
+        first, *others = not_compared(comparison)
         parts += [f"{'Not everything' if held else 'Nothing'} could be compared.", first]
         parts += [f"And {len(others):,} more."] if others else []
     if comparison.verdict == "ok":
@@ -47,7 +49,7 @@ def headline(comparison: Comparison) -> str:
     return " ".join(parts)
 
 
-def doubts(comparison: Comparison) -> list[str]:
+def not_compared(comparison: Comparison) -> list[str]:
     """All that keeps a workload of the base from having been compared and held."""
     lines = list(comparison.gaps)
     for workload in comparison.workloads:
@@ -58,7 +60,7 @@ def doubts(comparison: Comparison) -> list[str]:
             why = "the runs are too noisy to judge that; make them longer"
             if change.finding == "too few samples":
                 why = f"judging that takes {needed} iterations in each run"
-            lines.append(f"{workload.name}: {_told(change)}, but {why}.")
+            lines.append(f"{workload.name}: {_summarized(change)}, but {why}.")
     return lines
 
 
@@ -97,24 +99,28 @@ def rows(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
 def markdown(comparison: Comparison) -> Iterator[str]:
     yield f"## Comparison\n\n**{_escaped(headline(comparison))}**\n\n"
     sides = [f"Base: {described(comparison.base)}", f"New: {described(comparison.new)}"]
-    yield from _bullets([*comparison.failures, *doubts(comparison), *comparison.notes, *sides])
+    yield from _bullets(
+        [*comparison.failures, *not_compared(comparison), *comparison.notes, *sides]
+    )
     for workload in comparison.workloads:
         verdict = "" if workload.verdict == "ok" else f" ({workload.verdict})"
         yield f"\n### {_escaped(heading(workload))}{verdict}\n\n"
         yield from _bullets(workload.notes)
         if workload.changes:
-            yield "\n" * bool(workload.notes) + f"| {' | '.join(HEADINGS)} |\n"
+            if workload.notes:
+                yield "\n"
+            yield f"| {' | '.join(HEADINGS)} |\n"
             yield "|---|---|--:|--:|--:|--:|---|\n"
         for *cells, finding in rows(workload):
             shown = f"**{finding}**" if finding == "regression" else finding
             yield f"| {' | '.join(map(_escaped, cells))} | {shown} |\n"
 
 
-def _culprits(workload: WorkloadComparison) -> list[str]:
+def _main_regressions(workload: WorkloadComparison) -> list[str]:
     """One regression of each series: the innermost actions, the worst first, then the iteration."""
-    telling = ("outage", "errors", "median", "slow stretch", "p95", "throughput")
-    ranked = sorted(workload.having("regression"), key=lambda each: telling.index(each.figure))
-    found: dict[Path, Change] = {}
+    priority = ("outage", "errors", "median", "slow stretch", "p95", "throughput")
+    ranked = sorted(workload.having("regression"), key=lambda each: priority.index(each.figure))
+    found: dict[Path, FigureChange] = {}
     for change in ranked:
         known = found.setdefault(change.action, change)
         # A median that a stretch merely nudged says less than the stretch.
@@ -128,15 +134,15 @@ def _culprits(workload: WorkloadComparison) -> list[str]:
                 del found[parent.action]
     actions = sorted(found.values(), key=_weight, reverse=True)
     if whole and len(actions) >= _NAMED:
-        return list(map(_told, [*actions[: _NAMED - 1], whole, *actions[_NAMED - 1 :]]))
-    return list(map(_told, [*actions, whole] if whole else actions))
+        return list(map(_summarized, [*actions[: _NAMED - 1], whole, *actions[_NAMED - 1 :]]))
+    return list(map(_summarized, [*actions, whole] if whole else actions))
 
 
-def _weight(change: Change, times: float = 1) -> tuple[bool, float]:
+def _weight(change: FigureChange, times: float = 1) -> tuple[bool, float]:
     return change.figure in _SHARES, times * (change.new - change.base)
 
 
-def _told(change: Change) -> str:
+def _summarized(change: FigureChange) -> str:
     """Such as "pay median +300.0% (10.0 ms to 40.0 ms)"."""
     name = " > ".join(change.action) or "iteration"
     values = f"{_shown(change, change.base)} to {_shown(change, change.new)}"
@@ -149,26 +155,26 @@ def _some(items: list[str], joint: str = ", ") -> str:
     return joint.join([*items[:_NAMED], *more])
 
 
-def _during(change: Change) -> str:
+def _during(change: FigureChange) -> str:
     if not change.during:
         return ""
     first, last = map(figures.seconds, change.during)
     return f"at {first}" if first == last else f"from {first} until {last}"
 
 
-def _shown(change: Change, value: float) -> str:
+def _shown(change: FigureChange, value: float) -> str:
     if change.figure in _SHARES:
         return figures.share(value, 1)
     return figures.rate(value) if change.figure == "throughput" else figures.seconds(value)
 
 
-def _difference(change: Change) -> str:
+def _difference(change: FigureChange) -> str:
     difference = change.new - change.base
     scale = 1 if change.figure in _SHARES else max(change.base, TINY)
     return _signed(change, difference / scale)
 
 
-def _signed(change: Change, value: float) -> str:
+def _signed(change: FigureChange, value: float) -> str:
     if change.figure in _SHARES:
         return f"{value * 100:+.{1 if abs(value) >= 0.001 or not value else 3}f} pt"
     return f"{value:+.1%}" if value < 10 else f"{value:+,.0%}" if value < 1e4 else ">+999,999%"

@@ -15,17 +15,17 @@ _WIDE_RANGE = 30
 """Where the highest value is this many times the usual one, a linear scale shows only spikes."""
 
 
-class Part(msgspec.Struct, frozen=True, omit_defaults=True):
+class _ChartRecord(msgspec.Struct, frozen=True, omit_defaults=True):
     pass
 
 
-class Axis(Part, frozen=True):
+class Axis(_ChartRecord, frozen=True):
     unit: Literal["", "seconds", "elapsed", "rate", "percent", "count"] = ""
     label: str = ""
     log: bool = False
 
 
-class Series(Part, frozen=True):
+class Series(_ChartRecord, frozen=True):
     name: str
     kind: Literal["line", "dashes", "dots", "points", "band", "bars", "area"]
     """Points are joined dots. Bars stack on each other, and so do areas."""
@@ -36,7 +36,7 @@ class Series(Part, frozen=True):
     """Where a band begins."""
 
 
-class Mark(Part, frozen=True):
+class Mark(_ChartRecord, frozen=True):
     """An upright line, or with ``to`` a shaded stretch."""
 
     x: float
@@ -45,7 +45,7 @@ class Mark(Part, frozen=True):
     colour: str = ""
 
 
-class Chart(Part, frozen=True):
+class Chart(_ChartRecord, frozen=True):
     title: str
     xs: Values
     series: list[Series]

@@ -27,7 +27,7 @@ Number = float | None
 Pairs = list[tuple[Any, Number]]
 
 
-class Given(msgspec.Struct, frozen=True, gc=False):
+class RawOutput(msgspec.Struct, frozen=True, gc=False):
     title: str = ""
     chart_plugin: str = ""
     data: Any = None
@@ -36,7 +36,7 @@ class Given(msgspec.Struct, frozen=True, gc=False):
     axis_label: str = ""
 
 
-class Shown(msgspec.Struct, frozen=True):
+class OutputView(msgspec.Struct, frozen=True):
     """One output, in whichever of these forms suits it."""
 
     title: str
@@ -52,8 +52,8 @@ class Shown(msgspec.Struct, frozen=True):
 
 
 class Outputs(msgspec.Struct, frozen=True):
-    additive: list[Shown]
-    complete: list[tuple[str, list[Shown]]]
+    additive: list[OutputView]
+    complete: list[tuple[str, list[OutputView]]]
     """Each with the name of its iteration."""
     remark: str = ""
 
@@ -66,7 +66,7 @@ class _Table(msgspec.Struct, frozen=True):
 class _Additive:
     """One additive chart, over all iterations."""
 
-    def __init__(self, given: Given, points: int, files: ExitStack) -> None:
+    def __init__(self, given: RawOutput, points: int, files: ExitStack) -> None:
         self.given, self._points, self._files = given, points, files
         self._pending: dict[str, list[tuple[int, float]]] = {}
         self._reduced: dict[str, Floats] = {}
@@ -105,16 +105,16 @@ class _Additive:
             if self.given.chart_plugin == "StatsTable":  # whose percentiles need every value
                 self._spooled[name].write(numbers.tobytes())
 
-    def shown(self, first: int, width: int) -> Shown:
+    def shown(self, first: int, width: int) -> OutputView:
         """:param width: how many iterations, numbered from ``first``, each point stands for"""
         given = self.given
         caption = f"{given.description} {self._remark}".strip()
         if given.chart_plugin == "StatsTable":
             head = ["", "Min", "Median", "p90", "p95", "Max", "Mean", "Count"]
-            return Shown(given.title, caption, table=[head, *self._statistics()])
+            return OutputView(given.title, caption, table=[head, *self._statistics()])
         if given.chart_plugin == "Pie":
             means = [(name, of[1].sum() / of[0].sum()) for name, of in self._reduced.items()]
-            return Shown(given.title, caption, shares=_shares(means))
+            return OutputView(given.title, caption, shares=_shares(means))
         stacked = given.chart_plugin == "StackedArea"
         series = []
         for place, (name, (counts, sums, least, most)) in enumerate(self._reduced.items()):
@@ -135,7 +135,7 @@ class _Additive:
             caption = f"{caption} Means of {width:,} iterations, with their range.".strip()
         xs = values(first + np.arange(self._points) * width, 12)
         x = Axis("count", given.axis_label or "Iteration")
-        return Shown(
+        return OutputView(
             given.title, chart=Chart(given.title, xs, series, x, Axis(label=given.label), caption)
         )
 
@@ -170,14 +170,16 @@ def of_iterations(samples: Samples) -> Outputs:
                         if len(charts) >= _CHARTS:
                             too_many = True
                             continue
-                        charts[key] = _Additive(_given(each), (last - first) // width + 1, files)
+                        charts[key] = _Additive(
+                            _raw_output(each), (last - first) // width + 1, files
+                        )
                     charts[key].add(points[row], each.get("data"))
             for chart in charts.values():
                 chart.reduce()
             complete.add(batch)
         additive = [chart.shown(first, width) for chart in charts.values()]
     kept = complete.shown()
-    remarks = [f"Only the first {_CHARTS} charts are shown."] * too_many
+    remarks = [f"Only the first {_CHARTS} charts are shown."] if too_many else []
     if complete.count > len(kept):
         remarks.append(
             f"{complete.count:,} iterations have output of their own. Here are the first and "
@@ -186,13 +188,15 @@ def of_iterations(samples: Samples) -> Outputs:
     return Outputs(additive, kept, " ".join(remarks))
 
 
-def of_hook(output: dict[str, Any]) -> list[Shown]:
+def of_hook(output: dict[str, Any]) -> list[OutputView]:
     """A hook's additive output has one value for each name, so it is shown as it is."""
     additive = [
-        msgspec.structs.replace(_given(each), chart_plugin="Pairs")
+        msgspec.structs.replace(_raw_output(each), chart_plugin="Pairs")
         for each in output.get("additive", ())
     ]
-    return list(map(_complete, [*additive, *map(_given, output.get("complete", ()))][:_CHARTS]))
+    return list(
+        map(_complete, [*additive, *map(_raw_output, output.get("complete", ()))][:_CHARTS])
+    )
 
 
 class _Complete:
@@ -218,73 +222,80 @@ class _Complete:
                 batch.outputs[row]["complete"],
             )
 
-    def shown(self) -> list[tuple[str, list[Shown]]]:
+    def shown(self) -> list[tuple[str, list[OutputView]]]:
         if not self.count:
             return []
         _, slowest, output = self._slowest
+        remarks = {slowest: ", the slowest"} if self.count > 1 else {}
         return [
             (
-                f"Iteration {number:,}" + ", the slowest" * (number == slowest and self.count > 1),
-                [_complete(_given(each)) for each in charts[:_CHARTS]],
+                f"Iteration {number:,}{remarks.get(number, '')}",
+                [_complete(_raw_output(each)) for each in charts[:_CHARTS]],
             )
             for number, charts in {**self._first, slowest: output}.items()
         ]
 
 
-def _given(chart: dict[str, Any]) -> Given:
-    texts = {key: str(chart.get(key) or "") for key in Given.__struct_fields__ if key != "data"}
-    return Given(data=chart.get("data"), **texts)
+def _raw_output(chart: dict[str, Any]) -> RawOutput:
+    texts = {key: str(chart.get(key) or "") for key in RawOutput.__struct_fields__ if key != "data"}
+    return RawOutput(data=chart.get("data"), **texts)
 
 
-def _complete(given: Given) -> Shown:
+def _complete(given: RawOutput) -> OutputView:
     try:
         return _drawn(given)
     except msgspec.ValidationError as error:
         caption = f"This cannot be shown as {given.chart_plugin}: {error}."
-        return Shown(given.title, caption, text=figures.inline(given.data))
+        return OutputView(given.title, caption, text=figures.inline(given.data))
 
 
-def _drawn(given: Given) -> Shown:
+def _drawn(given: RawOutput) -> OutputView:
     title, caption, data = given.title, given.description, given.data
 
     def read(kind: Any) -> Any:
         return msgspec.convert(data, kind, strict=False)
 
     def cut(rows: list[Any], most: int) -> tuple[list[Any], str]:
-        more = f" Only the first {most:,} of {len(rows):,} are shown." * (len(rows) > most)
+        more = f" Only the first {most:,} of {len(rows):,} are shown." if len(rows) > most else ""
         return rows[:most], (caption + more).strip()
 
     match given.chart_plugin:
         case "Lines" | "StackedArea":
             lines, caption = cut(read(list[tuple[Any, Pairs]]), _SERIES)
-            return Shown(title, chart=_lines(given, lines, caption))
+            return OutputView(title, chart=_lines(given, lines, caption))
         case "Pie":
             pairs, caption = cut(read(Pairs), _SERIES)
-            return Shown(title, caption, shares=_shares(pairs))
+            return OutputView(title, caption, shares=_shares(pairs))
         case "Pairs":
             rows, caption = cut(read(list[tuple[Any, Any]]), _ROWS)
-            return Shown(title, caption, table=[["", given.label or "Value"], *map(_cells, rows)])
+            return OutputView(
+                title, caption, table=[["", given.label or "Value"], *map(_cells, rows)]
+            )
         case "Table":
             table = read(_Table)
             rows, caption = cut(table.rows, _ROWS)
-            return Shown(title, caption, table=[*map(_cells, [table.cols, *rows])])
+            return OutputView(title, caption, table=[*map(_cells, [table.cols, *rows])])
         case "TextArea":
             lines, caption = cut([data] if isinstance(data, str) else read(list[Any]), 10 * _ROWS)
-            return Shown(title, caption, text="\n".join(map(str, lines)))
+            return OutputView(title, caption, text="\n".join(map(str, lines)))
         case "EmbeddedChart":
             html = read(str | list[str])
             html = html if isinstance(html, str) else "\n".join(html)
             if len(html) > _EMBEDDED_CHARACTERS:
-                return Shown(title, "It is too large to embed; the JSON report has it.")
-            return Shown(title, caption, html=html)
+                return OutputView(title, "It is too large to embed; the JSON report has it.")
+            return OutputView(title, caption, html=html)
         case "EmbeddedExternalChart":
             url = read(str)
             linked = url.lower().startswith(("http://", "https://"))
-            return Shown(title, caption, link=url) if linked else Shown(title, caption, text=url)
+            return (
+                OutputView(title, caption, link=url)
+                if linked
+                else OutputView(title, caption, text=url)
+            )
     raise msgspec.ValidationError("there is no such kind of chart")
 
 
-def _lines(given: Given, lines: list[tuple[Any, Pairs]], caption: str) -> Chart:
+def _lines(given: RawOutput, lines: list[tuple[Any, Pairs]], caption: str) -> Chart:
     every_x = [x for _, pairs in lines for x, _ in pairs]
     numeric = all(isinstance(x, int | float) and abs(x) < 1e300 for x in every_x)
     key = float if numeric else figures.inline

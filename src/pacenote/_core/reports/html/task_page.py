@@ -21,13 +21,11 @@ def report(runs: Sequence[Results]) -> Iterator[str]:
     views.sort(key=lambda view: _WORST_FIRST.index(view.state))
     tasks = [(run.task, state_of(run.task.status, run.task.passed)) for run in runs]
     counts = Counter(view.state for view in views)
-    first = runs[0].task
+    title = runs[0].task.title or runs[0].task.source or "Task"
     return render(
         "report.html",
         embeds_html=any(view.embeds_html for view in views),
-        title=figures.counted(len(runs), "task")
-        if runs[1:]
-        else first.title or first.source or "Task",
+        title=title if len(runs) == 1 else figures.counted(len(runs), "task"),
         state=min((state for _, state in tasks), key=_WORST_FIRST.index),
         tasks=tasks,
         views=views,

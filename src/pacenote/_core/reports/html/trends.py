@@ -49,9 +49,8 @@ class Trend:
 
         failed = [math.nan if p.result.passed else _figure(p.times, "median") for p in self.points]
         series = [times("median", "c0"), times("p95", "c1"), times("max", "faint")]
-        series += [Series("did not pass", "dots", values(failed), "bad")] * (
-            self.passes < len(failed)
-        )
+        if self.passes < len(self.points):
+            series.append(Series("did not pass", "dots", values(failed), "bad"))
         measure = "Latency" if self.last.summary.latency else "Duration"
         yield self._chart(measure, series, Axis("seconds"))
         rates = self._series("succeeded", lambda point: point.summary.throughput)

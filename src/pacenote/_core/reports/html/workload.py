@@ -28,7 +28,7 @@ _HOOK_RUNS = 20
 _STATES = {"init": "not run", "aborting": "running", "soft_aborting": "running"}
 
 
-class Stretch(msgspec.Struct, frozen=True):
+class TimeSpent(msgspec.Struct, frozen=True):
     """One part of the time that a workload took."""
 
     name: str
@@ -97,8 +97,8 @@ class WorkloadView:
 
     @property
     def load(self) -> str:
-        written = self.result.workload
-        return f"{written.runner}: {figures.inline(written.runner_config)}".removesuffix(": {}")
+        written, config = self.result.workload, self.result.workload.runner_config
+        return f"{written.runner}: {figures.inline(config)}" if config else written.runner
 
     @property
     def rows(self) -> Iterator[tuple[str, int, Stats, str]]:
@@ -119,11 +119,11 @@ class WorkloadView:
             yield "idle", 0, summary.idle, "not part of the duration"
 
     @property
-    def stretches(self) -> list[Stretch]:
+    def time_spent(self) -> list[TimeSpent]:
         result = self.result
 
-        def of(name: str, phase: Phase) -> Stretch:
-            return Stretch(name, phase.finished_at - phase.started_at, phase)
+        def of(name: str, phase: Phase) -> TimeSpent:
+            return TimeSpent(name, phase.finished_at - phase.started_at, phase)
 
         named = [(each.name.partition("@")[0], each) for each in result.contexts]
         setups = [of(f"Set up {name}", each.setup) for name, each in named]
@@ -131,18 +131,18 @@ class WorkloadView:
             of(f"Clean up {name}", each.cleanup) for name, each in named[::-1] if each.cleanup
         ]
         load = sum(step.finished_at - step.started_at for step in result.steps if step.finished_at)
-        swept = result.cleanup_seconds - sum(each.seconds for each in cleanups)
+        after_scenario = result.cleanup_seconds - sum(each.seconds for each in cleanups)
         found = [
             *setups,
-            Stretch("Resolve resources", result.resolution_seconds),
-            Stretch("Load", max(load, self.summary.seconds)),
-            Stretch("Clean up after the scenario", swept),
+            TimeSpent("Resolve resources", result.resolution_seconds),
+            TimeSpent("Load", max(load, self.summary.seconds)),
+            TimeSpent("Clean up after the scenario", after_scenario),
             *cleanups,
         ]
         return [each for each in found if each.seconds > 0 or each.phase]
 
 
-def _hook_runs(result: HookResult) -> Iterator[tuple[HookRun, list[plugin_charts.Shown]]]:
+def _hook_runs(result: HookResult) -> Iterator[tuple[HookRun, list[plugin_charts.OutputView]]]:
     for run in sorted(result.runs, key=lambda run: run.status == "success")[:_HOOK_RUNS]:
         yield run, plugin_charts.of_hook(run.output or {})
 
