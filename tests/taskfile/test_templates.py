@@ -79,6 +79,38 @@ def test_a_mistake_is_traced_to_the_macro_or_include_that_wrote_it(tmp_path, mon
     ]
 
 
+def test_a_suite_of_includes_and_macros_with_a_file_of_arguments(tmp_path):
+    files = {
+        "args.yaml": "parts: [shop]\nsmall: true\nbuyers: 9\n",
+        "lib/macros.yaml": """\
+{%- macro people(count) -%}
+users: {tenants: {{ count }}}
+{% if caller %}{{ caller() | trim }}{% endif %}
+{%- endmacro %}
+""",
+        "parts/shop.yaml": """\
+Shop.buy:
+  - args: {aisle: {{ aisle }}}
+    context:
+      {% filter indent(6) %}{% call people(buyers) %}carts: {}{% endcall %}{% endfilter %}
+""",
+        "suite.yaml": """\
+{%- if small %}{% set buyers = 2 %}{% endif %}
+{%- from "lib/macros.yaml" import people -%}
+---
+{% if "shop" in parts %}{% include "parts/shop.yaml" %}{% endif %}
+{% if "bank" in parts %}{% include "parts/bank.yaml" %}{% endif %}
+""",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    args = taskfile.template_args("aisle=4", str(tmp_path / "args.yaml"))
+    task = taskfile.load(tmp_path / "suite.yaml", args)
+    assert args_of(task) == {"aisle": 4}
+    assert task.subtasks[0].workloads[0].contexts == {"users": {"tenants": 2}, "carts": {}}
+
+
 def test_a_line_that_cannot_be_traced_is_marked_as_rendered(load_text):
     text = "{% set x %}abc{% endset %}{#\n\n#}A.b:\n- arg: {{ x | length }}"
     assert load_text(text).problems[0].where == "task.yaml:2 (rendered text): A.b[0].arg"
