@@ -2,8 +2,9 @@
 
 import os
 import random
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+import signal
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from typing import TYPE_CHECKING, Any
 
 from pacenote._core import masking
@@ -104,14 +105,13 @@ def run_task(
     :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
         ``KeyboardInterrupt`` is raised after the cleanup
     """
-    if control is None:
-        return _with_signals(run_task, locals())
     from pacenote._core.calling import call, yielding_to
     from pacenote._core.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
     display, tags = observer or Observer(), tuple(tags)
-    with ExitStack() as platforms, ExitStack() as stack:
+    with ExitStack() as signals, ExitStack() as platforms, ExitStack() as stack:
+        control = control or signals.enter_context(_aborting_on_signals())
         try:
             pool = stack.enter_context(Pool(_backend(ray, workers, control), workers))
             with yielding_to(control.aborted):
@@ -175,9 +175,9 @@ def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend
     return LocalBackend()
 
 
-def _with_signals(function: Callable[..., Run], arguments: dict[str, Any]) -> Run:
+@contextmanager
+def _aborting_on_signals() -> Iterator[Control]:
     """Let a signal abort the task in good order, then have its usual effect."""
-    import signal
 
     def leave_at_once() -> None:
         raise KeyboardInterrupt
@@ -185,7 +185,7 @@ def _with_signals(function: Callable[..., Run], arguments: dict[str, Any]) -> Ru
     control = Control()
     try:
         with control.catching_signals(leave_at_once):
-            return function(**{**arguments, "control": control})
+            yield control
     finally:
         if control.signal:
             signal.raise_signal(control.signal)
