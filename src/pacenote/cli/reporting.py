@@ -1,6 +1,5 @@
 """The ``task`` commands that turn results into reports, files and comparisons."""
 
-import gc
 import re
 import sys
 from collections.abc import Iterator, Sequence
@@ -203,7 +202,6 @@ def deliver(
     """Export the runs, and print the result or where it went."""
     if browse and not to:
         raise click.UsageError("--open needs a file to open. Name one with --out.")
-    gc.set_threshold(1_000_000)
     made = api.export(*runs, kind=kind, to=to)
     _print(made.printed)
     for path in made.files:

@@ -11,7 +11,7 @@ from pacenote._core.taskfile import limits
 from pacenote.errors import KeyPath
 
 
-class Position(msgspec.Struct, gc=False):
+class Position(msgspec.Struct):
     line: int
     """From 1. For a value in a dict, the line of its key."""
     children: "dict[str | int, Position] | None" = None

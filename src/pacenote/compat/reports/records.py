@@ -15,7 +15,7 @@ Named = Annotated[dict[str, Any], msgspec.Meta(min_length=1, max_length=1)]
 NamedConfig = Annotated[dict[str, dict[str, Any] | None], msgspec.Meta(min_length=1, max_length=1)]
 
 
-class RallyAction(msgspec.Struct, frozen=True, gc=False):
+class RallyAction(msgspec.Struct, frozen=True):
     name: str
     started_at: Moment
     finished_at: Moment | None = None
@@ -23,12 +23,12 @@ class RallyAction(msgspec.Struct, frozen=True, gc=False):
     children: list["RallyAction"] = []
 
 
-class RallyOutput(msgspec.Struct, frozen=True, gc=False):
+class RallyOutput(msgspec.Struct, frozen=True):
     additive: list[dict[str, Any]] = []
     complete: list[dict[str, Any]] = []
 
 
-class RallyIteration(msgspec.Struct, frozen=True, gc=False):
+class RallyIteration(msgspec.Struct, frozen=True):
     timestamp: Moment
     duration: Seconds
     error: list[str | None] | None

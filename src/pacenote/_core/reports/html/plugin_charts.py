@@ -27,7 +27,7 @@ Number = float | None
 Pairs = list[tuple[Any, Number]]
 
 
-class RawOutput(msgspec.Struct, frozen=True, gc=False):
+class RawOutput(msgspec.Struct, frozen=True):
     title: str = ""
     chart_plugin: str = ""
     data: Any = None
