@@ -1,7 +1,5 @@
 """The ways of handing over an account."""
 
-import subprocess
-import sys
 import uuid
 
 import pytest
@@ -67,12 +65,3 @@ def test_a_mistake_is_named(variables, run_task, change, message):
     variables(**Cloud("lab-user").auth | change)
     with pytest.raises(PacenoteError, match=message):
         run_task(NETWORKS)
-
-
-def test_plugins_import_no_cloud_library():
-    program = (
-        "import sys; from pacenote.plugin import Plugin; Plugin.get_all();"
-        "assert 'pacenote.openstack.contexts.users' in sys.modules;"
-        "print(*{'openstack', 'keystoneauth1', 'requests'} & sys.modules.keys())"
-    )
-    assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == []

@@ -1,4 +1,4 @@
-"""The examples of docs/openstack.md."""
+"""The examples of docs/openstack.md and docs/openstack-plugins.md, on a real cloud."""
 
 import re
 from pathlib import Path
@@ -6,20 +6,22 @@ from pathlib import Path
 import pytest
 import yaml
 
-PAGE = (Path(__file__).parents[2] / "docs/openstack.md").read_text()
+DOCS = Path(__file__).parents[2] / "docs"
 
 
-def blocks(language):
-    return re.findall(rf"```{language}\n(.*?)```", PAGE, re.DOTALL)
+def blocks(language, page="openstack.md"):
+    return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-FIRST_TASK, SPEC, VERSIONS, PLUGINS_TASK = blocks("yaml")
+FIRST_TASK, SPEC, USERS, VERSIONS = blocks("yaml")
+(PLUGINS_TASK,) = blocks("yaml", "openstack-plugins.md")
+SCENARIO, *_ = blocks("python", "openstack-plugins.md")
 
 
 @pytest.mark.full
 def test_the_first_task_with_the_settings_and_versions(pacenote, footprint):
     task = yaml.safe_load(FIRST_TASK)
-    task["subtasks"][0]["contexts"] |= yaml.safe_load(VERSIONS)
+    task["subtasks"][0]["contexts"] |= yaml.safe_load(VERSIONS + USERS)
     pacenote.write("task.yaml", task)
     pacenote.write(pacenote.home / "pacenote.conf", *blocks("ini"))
     for line in blocks("sh")[0].splitlines()[1:]:
@@ -31,7 +33,7 @@ def test_the_first_task_with_the_settings_and_versions(pacenote, footprint):
 def test_the_spec_and_the_scenario(pacenote, footprint, cloud):
     pacenote.write("env.yaml", re.sub("https://.*", cloud.auth["auth_url"], SPEC))
     pacenote("env", "create", "--name", "cloud", "--spec", "env.yaml")
-    pacenote.write("plugins/ports.py", *blocks("python"))
+    pacenote.write("plugins/ports.py", SCENARIO)
     pacenote(
         "--plugin-paths", "plugins", "task", "start", pacenote.write("task.yaml", PLUGINS_TASK)
     )

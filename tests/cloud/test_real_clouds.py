@@ -11,8 +11,8 @@ import pytest
 
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
-from pacenote.openstack.clients import Clients
-from pacenote.openstack.credentials import Credential
+from pacenote.openstack.cloud import Clients
+from pacenote.openstack.connection.credentials import Credential
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "openstack"))
 
@@ -70,7 +70,7 @@ def test_settings_lead_where_they_lead_the_openstack_client(lab, pacenote, keys,
 def test_a_keystone_listing_is_whole_in_pages_of_two(cloud, key):
     """Only the first two have pages. For the others Keystone links to the first page again."""
     keystone = Clients(Credential.of(cloud.auth)).keystone
-    with patch("pacenote.openstack.api.keystone._PAGE", {"limit": 2}):
+    with patch("pacenote.openstack.service.keystone._PAGE", {"limit": 2}):
         pages = list(keystone.pages(f"/{key}", key))
     expected = sorted(each["id"] for each in cloud.records("identity", f"/{key}", key))
     assert sorted(each["id"] for page in pages for each in page) == expected

@@ -15,10 +15,10 @@ from pacenote import api, scenario, testing, types
 from pacenote._core.engine.environment import build_env
 from pacenote.errors import InvalidInput
 from pacenote.openstack.arguments import Flavor, Image, VolumeType
-from pacenote.openstack.credentials import Accounts
-from pacenote.openstack.resource_types.cinder_volume_type import CinderVolumeType
-from pacenote.openstack.resource_types.nova_flavor import NovaFlavor
+from pacenote.openstack.connection.credentials import Accounts
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.types.cinder import CinderVolumeType
+from pacenote.openstack.types.nova import NovaFlavor
 
 PRIVATE = [("nova_flavor", "flavors"), ("cinder_volume_type", "types")]
 

@@ -1,4 +1,4 @@
-"""Rally's certification suite and OPNFV's functest run as they are."""
+"""Rally's certification suite and OPNFV's functest run as they are, and so does one like them."""
 
 import json
 from contextlib import ExitStack
@@ -9,11 +9,8 @@ import pytest
 TASKS = Path(__file__).parents[3] / "shared/rally/tasks"
 _CIDR = "198.19.120.0/24"
 
-pytestmark = [
-    pytest.mark.full,
-    pytest.mark.timeout(1800),
-    pytest.mark.skipif(not TASKS.exists(), reason="The suites are not beside the repository."),
-]
+pytestmark = [pytest.mark.full, pytest.mark.timeout(1800)]
+public = pytest.mark.skipif(not TASKS.exists(), reason="The suites are not beside the repository.")
 
 
 def failures(pacenote, folder, *args):
@@ -26,6 +23,7 @@ def failures(pacenote, folder, *args):
     return [each.workload.scenario for each in workloads if not each.passed]
 
 
+@public
 def test_certification(pacenote, footprint):
     arguments = ("--task-args-file", "certification/task_arguments.yaml")
     assert failures(pacenote, "rally-openstack", "certification/task.yaml", *arguments) == []
@@ -52,8 +50,17 @@ def netid(cloud):
         yield network
 
 
+@public
 def test_functest(pacenote, netid, footprint):
     arguments = ("--task-args-file", "lab-args.yaml", "--task-args", json.dumps({"netid": netid}))
     # The lab's servers have no console.
     expected = ["NovaServers.boot_and_get_console_url"]
     assert failures(pacenote, "functest", "task.yaml", *arguments) == expected
+
+
+def test_a_suite_of_our_own_in_their_style(pacenote, netid, footprint):
+    services = ["nova", "neutron", "cinder"]
+    arguments = {"services": services, "image": "cirros-0.6.2-x86_64-disk", "netid": netid}
+    task = Path(__file__).with_name("suite") / "task.yaml"
+    pacenote("task", "start", task, "--task-args", json.dumps(arguments), timeout=600)
+    assert [each.summary.iterations for each in pacenote.last_run().workloads] == [2, 2, 2]

@@ -11,8 +11,8 @@ from tenancy import existing_project
 
 from pacenote import api
 from pacenote.errors import InvalidInput
-from pacenote.openstack.api.cinder import Volume
 from pacenote.openstack.scenario import OpenStackScenario, configure
+from pacenote.openstack.service.cinder import Volume
 
 IMAGE = {
     "image_location": os.environ.get("LAB_IMAGE_FILE"),

@@ -26,8 +26,8 @@ from email.message import Message
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import parse_qsl, unquote, urlencode
 
-from pacenote.openstack.clients import Clients
-from pacenote.openstack.credentials import Accounts
+from pacenote.openstack.cloud import Clients
+from pacenote.openstack.connection.credentials import Accounts
 
 HANG_UP = object()
 KEYSTONE = "/identity/v3"

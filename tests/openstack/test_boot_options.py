@@ -3,7 +3,7 @@
 import pytest
 
 from pacenote.errors import InvalidWorkload, PacenoteError
-from pacenote.openstack.api.nova_boot import boot_request, placed
+from pacenote.openstack.service.nova_boot import boot_request, with_context_defaults
 
 TINY = {"image": "cirros", "flavor": "m1.tiny"}
 
@@ -83,4 +83,4 @@ def test_only_the_volumes_that_nova_creates_go_with_the_server():
 )
 def test_a_contexts_network_is_used_unless_the_task_names_one(options, network):
     context = {"iteration": 1, "tenant": {"networks": [{"id": "first"}, {"id": "second"}]}}
-    assert placed(options, context)["nics"] == [{"net-id": network}]
+    assert with_context_defaults(options, context)["nics"] == [{"net-id": network}]

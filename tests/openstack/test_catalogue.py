@@ -3,6 +3,7 @@
 import ast
 import csv
 import inspect
+import json
 import re
 from pathlib import Path
 
@@ -89,6 +90,31 @@ def test_contexts_take_rallys_keys_with_its_defaults():
             ):
                 faults.append(f"{name}: {key} is not {default}")
     assert faults == []
+
+
+def test_every_released_argument_is_still_taken_with_its_default():
+    """released_arguments.tsv has each plugin's arguments. Add to it, and never change a line."""
+    faults = []
+    for line in Path(__file__).with_name("released_arguments.tsv").read_text().splitlines():
+        kind, name, *released = line.split("\t")
+        today = arguments_of({"scenario": Scenario, "context": Context}[kind].get(name))
+        faults += [f"{name} no longer takes {each}" for each in set(released) - set(today)]
+        faults += [f"{name} now needs {each}" for each in {*today} - {*released} if each[-1] == "!"]
+    assert faults == []
+
+
+def arguments_of(cls):
+    """Each as ``name``, ``name=default``, or ``name!`` if it is required."""
+    accepted = input_of(cls)[1]
+    accepted = accepted.get("items", accepted)
+    defaults = cls.with_defaults({}) if issubclass(cls, Context) else {}
+    found = []
+    for name, member in accepted.get("properties", {}).items():
+        default = defaults.get(name, member.get("default"))
+        if default is not None:
+            name += f"={json.dumps(default)}"
+        found.append(f"{name}!" if name in accepted.get("required", ()) else name)
+    return found
 
 
 def rows_of(cls):

@@ -6,7 +6,7 @@ import pytest
 from fake_cloud import HANG_UP, KEYSTONE, refusal
 
 from pacenote import api, settings
-from pacenote.openstack.passwords import NoPassword, Rule
+from pacenote.openstack.connection.passwords import NoPassword, Rule
 from pacenote.openstack.scenario import OpenStackScenario, configure
 
 LOG_IN = {"scenario": {"Authenticate.keystone": {}}}

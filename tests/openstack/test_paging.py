@@ -7,8 +7,8 @@ from fake_cloud import KEYSTONE, refusal
 
 from pacenote import http
 from pacenote.errors import PacenoteError
-from pacenote.openstack.api.neutron import Network
-from pacenote.openstack.transport import CloudError
+from pacenote.openstack.connection.transport import CloudError
+from pacenote.openstack.service.neutron import Network
 
 
 def ids(records):

@@ -7,7 +7,7 @@ from fake_cloud import KEYSTONE, refusal
 
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
-from pacenote.openstack.sessions import LoginFailed
+from pacenote.openstack.connection.credentials import LoginFailed
 
 LOGIN = f"{KEYSTONE}/auth/tokens"
 NO_PROJECT = {"project_name": None, "project_domain_id": None}

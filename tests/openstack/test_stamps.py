@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import api
-from pacenote.openstack import stamps
+from pacenote.openstack.api import stamps
 from pacenote.openstack.scenario import OpenStackScenario, configure
 
 NEUTRON = "/neutron/v2.0"

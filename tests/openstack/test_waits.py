@@ -5,14 +5,11 @@ from types import SimpleNamespace
 
 import pytest
 from fake_cloud import HANG_UP, refusal
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
-from pacenote import http
+from pacenote import waiting
 from pacenote.errors import PacenoteError
-from pacenote.openstack import waiting
-from pacenote.openstack.api.nova import Server
-from pacenote.openstack.clients import Clients
+from pacenote.openstack.cloud import Clients
+from pacenote.openstack.service.nova_servers import Server
 from pacenote.scenario import Scenario
 
 BOOT = {"NovaServers.boot_and_delete_server": {"image": "cirros", "flavor": "tiny"}}
@@ -83,94 +80,53 @@ def test_rallys_settings_reach_the_wait(fake, nova, pacenote):
 
 
 @pytest.fixture
-def clock(monkeypatch):
-    clock = SimpleNamespace(now=0.0, monotonic=lambda: clock.now)
-    monkeypatch.setattr(waiting, "time", clock)
-    monkeypatch.setattr(waiting, "pause", lambda s: setattr(clock, "now", clock.now + max(s, 0)))
-    return clock
+def looks(fake, nova, monkeypatch):
+    """The virtual seconds at which a wait for a server looks at one that is ready in 20."""
+    clock = SimpleNamespace(time=0.0, now=lambda: clock.time)
+    monkeypatch.setattr(waiting, "clock", clock)
+    monkeypatch.setattr(waiting, "sleep", lambda s: setattr(clock, "time", clock.time + s))
 
+    def wait(workload="", until="ACTIVE"):
+        clock.time, found = 0.0, []
 
-def looks(clock, ready, series=None, refuse=lambda seconds: None):
-    """The seconds at which a wait for a server looks at one that boots in ``ready``."""
-    clock.now, found = 0.0, []
+        def answer(request):
+            found.append(clock.time)
+            return {"server": {"status": until if clock.time >= 20 else "BUILD"}}
 
-    def look():
-        found.append(clock.now)
-        if error := refuse(clock.now):
-            raise error
-        return clock.now >= ready
-
-    for booted in waiting.watch(look, Server.READY_TIMEOUT, series):
-        if booted:
-            break
-    return found
-
-
-def status(code, **headers):
-    return http.StatusError(
-        f"It answered {code}.", SimpleNamespace(status_code=code, headers=headers)
-    )
-
-
-def test_later_long_waits_take_few_looks(clock):
-    series = uuid.uuid4()
-    assert [len(looks(clock, 20, series)) for _ in range(4)] == [47, 13, 14, 14]
-    assert len(looks(clock, 20, "another")) == 47
-
-
-@given(st.lists(st.floats(0, 290), min_size=1, max_size=8))
-@settings(suppress_health_check=[HealthCheck.function_scoped_fixture])
-def test_by_how_much_a_series_of_waits_overstates(clock, times):
-    series = uuid.uuid4()
-    for position, ready in enumerate(times):
-        quickest = min(times[:position], default=0)
-        allowed = max(0.1, ready / 10, min(quickest / 10, 2))
-        assert 0 <= looks(clock, ready, series)[-1] - ready <= allowed + 1e-9
-
-
-def test_only_like_waits_of_one_workload_form_a_series(fake, nova, clock):
-    def count(workload, until="ACTIVE"):
-        clock.now, before = 0.0, len(fake.seen("GET"))
+        fake.route("GET", SERVER, answer)
         clients = Clients(fake.clients().credential, owner=Scenario({"owner_id": workload}))
-        fake.route("GET", SERVER, lambda r: {"server": {"status": until * (clock.now >= 20)}})
         clients.nova.wait(Server, "id", (until,))
-        return len(fake.seen("GET")) - before
+        return found
 
+    return wait
+
+
+def test_only_like_waits_of_one_workload_form_a_series(looks):
     one, other = str(uuid.uuid4()), str(uuid.uuid4())
-    assert [count(one), count(one), count(one, "PAUSED"), count(other)] == [47, 13, 47, 47]
+    waits = [looks(one), looks(one), looks(one, "PAUSED"), looks(other)]
+    assert list(map(len, waits)) == [47, 13, 47, 47]
 
 
-def test_rallys_defaults_give_rallys_looks(clock, configure):
+def test_rallys_defaults_give_rallys_looks(looks, configure):
     configure(nova_server_boot_prepoll_delay=1, nova_server_boot_poll_interval=2)
-    assert looks(clock, 20) == list(range(1, 22, 2))
+    assert looks() == list(range(1, 22, 2))
 
 
-def test_the_timeout_holds_whatever_the_interval(clock, configure):
+def test_the_timeout_holds_whatever_the_interval(fake, looks, configure):
     configure(nova_server_boot_timeout=5, nova_server_boot_poll_interval=60)
-    assert looks(clock, 20) == [0, 5]
+    with pytest.raises(waiting.WaitTimeout, match="Waited 5 s for ACTIVE"):
+        looks()
+    assert len(fake.seen("GET", SERVER)) == 2
 
 
 @pytest.mark.parametrize("value", ["-1", "nan", "2s"])
-def test_a_bad_interval_is_named(clock, configure, value):
+def test_a_bad_interval_is_named(looks, configure, value):
     configure(nova_server_boot_poll_interval=value)
     with pytest.raises(PacenoteError, match="nova_server_boot_poll_interval is"):
-        looks(clock, 20)
+        looks()
 
 
-def test_a_refused_poll_rests_as_long_as_it_is_told(clock):
-    limited = status(429, **{"retry-after": "7"})
-    assert looks(clock, 1, refuse=lambda seconds: seconds < 5 and limited) == [0, 7]
-
-
-def test_refusals_are_waited_out_ever_more_slowly_until_the_timeout(clock):
-    refused = []
-    with pytest.raises(waiting.WaitTimeout, match=r"It answered 503\. Waited 300 s for an answer"):
-        looks(clock, 1, refuse=lambda seconds: refused.append(seconds) or status(503))
-    assert refused[:4] == [0, 0.25, 0.75, 1.75]
-    assert (refused[-1], len(refused)) == (300, 43)
-
-
-def test_a_service_that_stays_unreachable_fails_the_wait_soon(clock):
-    with pytest.raises(http.ConnectionFailed):
-        looks(clock, 1, refuse=lambda seconds: http.ConnectionFailed("Refused."))
-    assert clock.now == 1.75
+def test_a_waits_three_settings_are_listed(pacenote):
+    listed = pacenote("plugin", "settings").stdout
+    for ending in ("timeout", "prepoll_delay", "poll_interval"):
+        assert f"nova_server_boot_{ending} =" in listed

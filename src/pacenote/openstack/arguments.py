@@ -5,6 +5,23 @@ from typing import Annotated, Any, Literal
 from pacenote.types import Convert
 from pacenote.typeutils import Field
 
+__all__ = [
+    "Amount",
+    "Changes",
+    "Count",
+    "ExternalNetwork",
+    "Fields",
+    "Flavor",
+    "Goal",
+    "Image",
+    "Location",
+    "Network",
+    "Seconds",
+    "Strategy",
+    "TypeOrDefault",
+    "VolumeType",
+]
+
 Image = Annotated[str, Convert("glance_image")]
 Flavor = Annotated[str, Convert("nova_flavor")]
 Network = Annotated[str, Convert("neutron_network")]

@@ -9,22 +9,16 @@ from msgspec.structs import replace
 
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
-from pacenote.openstack import stamps, strays
-from pacenote.openstack.api.base import Record
-from pacenote.openstack.api.keystone import (
-    QUOTAS_FIELD,
-    SERVICES_FIELD,
-    Ec2Credential,
-    Project,
-    User,
-)
-from pacenote.openstack.clients import Clients
-from pacenote.openstack.credentials import Accounts
-from pacenote.openstack.kinds import Kind
-from pacenote.openstack.services import SERVICES
-from pacenote.openstack.stamps import Stamp
-from pacenote.openstack.transport import CloudError
 from pacenote.platform import Found
+
+from .api import stamps
+from .api.stamps import Stamp
+from .cleanup.searching import SearchableKind, kinds_of
+from .connection import catalog
+from .connection.base_clients import BaseClients
+from .connection.credentials import Accounts
+from .service import CloudError, Record
+from .service.keystone import QUOTAS_FIELD, SERVICES_FIELD, Ec2Credential, Project, User
 
 LOG = logging.getLogger(__name__)
 
@@ -32,22 +26,22 @@ _AT_ONCE = 8
 
 
 class _Seen(NamedTuple):
-    kind: type[Kind]
+    kind: type[SearchableKind]
     record: Record
     stamp: Stamp | None
     project: str
-    by: Clients
+    by: BaseClients
 
 
 def find(env: Mapping[str, Any]) -> Iterator[Found | PacenoteError]:
-    """What bears a stamp, and what the admin sees in the projects that bear one."""
+    """What has a stamp, and what the admin sees in the projects that have one."""
     accounts = Accounts.of(env)
-    seen: dict[tuple[type[Kind], str, str], _Seen] = {}
+    seen: dict[tuple[type[SearchableKind], str, str], _Seen] = {}
     # A project's own user comes first, and so is the one who deletes what the admin sees too.
     for account in sorted(accounts.all, key=lambda account: account is accounts.admin):
         base_versions = tuple(replace(choice, version="") for choice in account.apis)
-        clients = Clients(replace(account, apis=base_versions))
-        for each in _survey(clients, admin=account is accounts.admin):
+        clients = BaseClients(replace(account, apis=base_versions))
+        for each in _search_as(clients, admin=account is accounts.admin):
             if isinstance(each, PacenoteError):
                 yield each
                 continue
@@ -58,26 +52,28 @@ def find(env: Mapping[str, Any]) -> Iterator[Found | PacenoteError]:
     yield from _as_found(list(seen.values()), accounts.all[0].place)
 
 
-def _survey(clients: Clients, *, admin: bool) -> list[_Seen | PacenoteError]:
+def _search_as(clients: BaseClients, *, admin: bool) -> list[_Seen | PacenoteError]:
     """All that one account sees, and an error for each service that it could not search."""
-    kinds: list[type[Kind]] = [*strays.kinds_of(SERVICES), Ec2Credential]
+    kinds: list[type[SearchableKind]] = [*kinds_of(catalog.registered()), Ec2Credential]
     try:
         kinds = [kind for kind in kinds if clients.has(kind.service())]
     except PacenoteError as error:
         return [error]
     failures: dict[str, PacenoteError] = {}
 
-    def look(kind: type[Kind]) -> list[_Seen]:
+    def look(kind: type[SearchableKind]) -> list[_Seen]:
         try:
             return _list(kind, clients, admin) if admin or kind.SCOPE != "cloud" else []
         except PacenoteError as error:
             message = f"Cannot search {kind.service()} as {clients.credential!r}: {error}"
-            everyones = admin and (
-                kind.SCOPE == "cloud" or kind.ADMIN_QUERY is not None or _is_common(kind, clients)
+            all_projects = admin and (
+                kind.SCOPE == "cloud"
+                or kind.ADMIN_QUERY is not None
+                or _has_shared_account(kind, clients)
             )
             # An account that may not list its own could not have created any either.
             status = error.status_code if isinstance(error, CloudError) else None
-            if status == 404 or (status in (401, 403) and not everyones):
+            if status == 404 or (status in (401, 403) and not all_projects):
                 LOG.log(logging.WARNING if status == 401 else logging.DEBUG, "%s", message)
             else:
                 failures.setdefault(kind.service(), PacenoteError(message))
@@ -86,7 +82,7 @@ def _survey(clients: Clients, *, admin: bool) -> list[_Seen | PacenoteError]:
     return [*itertools.chain(*map_parallel(look, kinds, _AT_ONCE)), *failures.values()]
 
 
-def _is_common(kind: type[Kind], clients: Clients) -> bool:
+def _has_shared_account(kind: type[SearchableKind], clients: BaseClients) -> bool:
     """Whether an override leads all users to one account, which a run's roles may have opened."""
     service = kind.service()
     return (
@@ -96,15 +92,15 @@ def _is_common(kind: type[Kind], clients: Clients) -> bool:
     )
 
 
-def _list(kind: type[Kind], clients: Clients, admin: bool) -> list[_Seen]:
+def _list(kind: type[SearchableKind], clients: BaseClients, admin: bool) -> list[_Seen]:
     api = clients(kind.service())
-    unnamed = clients.session.project_id if kind.LISTS_OWN or not kind.OWNER else ""
+    default_owner = clients.session.project_id if kind.LISTS_OWN or not kind.OWNER else ""
 
     def see(record: Record) -> _Seen:
-        project = "" if kind.SCOPE == "cloud" else record.get(kind.OWNER, unnamed)
+        project = "" if kind.SCOPE == "cloud" else record.get(kind.OWNER, default_owner)
         return _Seen(kind, record, kind.stamp_of(api, record), project or "", clients)
 
-    return map_parallel(see, kind.surveyed(api, everyones=admin), _AT_ONCE)
+    return map_parallel(see, kind.sweep_listing(api, all_projects=admin), _AT_ONCE)
 
 
 def _as_found(seen: list[_Seen], place: str) -> Iterator[Found]:
@@ -122,7 +118,7 @@ def _as_found(seen: list[_Seen], place: str) -> Iterator[Found]:
     for kind, record, own, project, by in seen:
         if not (stamp := own or projects.get(project)):
             continue
-        id, data = kind.id_of(record), by(kind.service()).whereabouts()
+        id, data = kind.id_of(record), by(kind.service()).cleanup_data()
         found = Found(
             task=stamp.task, created_at=stamp.created_at, kind=kind.get_name(), id=id, place=place
         )

@@ -7,36 +7,11 @@ from typing import Any
 from pacenote import masking, platform
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
-from pacenote.openstack.credentials import CONNECTION_KEYS, PASSWORD_KEYS, Accounts, Credential
 
-_TEXT = {"type": "string"}
-_OPTIONAL_TEXT = {"type": ["string", "null"]}
-_IGNORED = {**_OPTIONAL_TEXT, "description": "Has no effect."}
-_INTERFACE = {"enum": ["public", "internal", "admin"]}
-_INTERFACES = {
-    "anyOf": [_INTERFACE, {"type": "array", "items": _INTERFACE}, {"type": "null"}],
-    "description": "The catalog's interface, or several in the order of preference.",
-}
+from .connection.credentials import CONNECTION_KEYS, Accounts, Credential
+from .connection.spec import CloudSpec
+
 _FILE_KEYS = ("https_cacert", "https_cert", "https_key")
-
-_ACCOUNT = {
-    "type": "object",
-    "properties": {
-        **dict.fromkeys((*PASSWORD_KEYS, "tenant_name"), _OPTIONAL_TEXT),
-        "auth_type": {**_TEXT, "description": "A keystoneauth plugin. The default is password."},
-        "auth": {"type": "object", "description": "The plugin's options, as in clouds.yaml."},
-    },
-    "additionalProperties": False,
-}
-
-API_CHOICE = {
-    "version": {
-        "type": ["string", "number"],
-        "description": 'A version or microversion. Quote one that ends in 0, such as "2.60".',
-    },
-    "service_type": {**_TEXT, "description": "The service's type in the catalog."},
-    "service_name": {**_TEXT, "description": "The service's name in the catalog."},
-}
 
 
 @platform.configure(name="existing", platform="openstack")
@@ -45,37 +20,7 @@ class ExistingCloud(platform.Platform):
 
     CREATES_NOTHING = True
 
-    CONFIG_SCHEMA = {
-        "type": "object",
-        "properties": {
-            "auth_url": {**_TEXT, "pattern": "^https?://", "description": "Keystone's URL."},
-            "region_name": _OPTIONAL_TEXT,
-            "endpoint_type": _INTERFACES,
-            "https_insecure": {"type": "boolean", "description": "Do not verify certificates."},
-            "https_cacert": {**_OPTIONAL_TEXT, "description": "A file of trusted authorities."},
-            "https_cert": {**_OPTIONAL_TEXT, "description": "A client certificate's file."},
-            "https_key": {**_OPTIONAL_TEXT, "description": "The file of that certificate's key."},
-            "api_info": {
-                "type": "object",
-                "description": "For a service, such as nova, how to reach it.",
-                "additionalProperties": {
-                    "type": "object",
-                    "properties": {
-                        **API_CHOICE,
-                        "endpoint": {**_TEXT, "description": "A URL in place of the catalog's."},
-                        "endpoint_type": _INTERFACES,
-                        "region_name": _TEXT,
-                    },
-                    "additionalProperties": False,
-                },
-            },
-            "admin": _ACCOUNT,
-            "users": {"type": "array", "items": _ACCOUNT},
-            **dict.fromkeys(("endpoint", "profiler_hmac_key", "profiler_conn_str"), _IGNORED),
-        },
-        "required": ["auth_url"],
-        "additionalProperties": False,
-    }
+    config: CloudSpec
 
     def create(self) -> tuple[Any, Any]:
         spec = self.spec
@@ -97,12 +42,14 @@ class ExistingCloud(platform.Platform):
         }, {}
 
     def check_health(self) -> dict[str, Any]:
-        from pacenote.openstack import sessions
+        from .connection import sessions
 
         def check(credential: Credential) -> None:
             session = sessions.current(credential, anew=True)
             if not session.catalog and session.scope:
-                region = f" in the region {credential.region_name}" * bool(credential.region_name)
+                region = (
+                    f" in the region {credential.region_name}" if credential.region_name else ""
+                )
                 raise PacenoteError(
                     f"The catalog of {credential!r} has no {credential.interface} URL{region}.",
                     hint="Check the region, the interface and the project.",
@@ -123,14 +70,14 @@ class ExistingCloud(platform.Platform):
         return {"available": True}
 
     def info(self) -> dict[str, Any]:
-        from pacenote.openstack import sessions
+        from .connection import sessions
 
         catalog = sessions.current(self._accounts().all[0]).catalog
         services = sorted({(each.type, each.name) for each in catalog})
         return {"info": {"services": [{"type": type_, "name": name} for type_, name in services]}}
 
     def find_leftovers(self) -> Iterable[platform.Found | Exception]:
-        from pacenote.openstack import leftovers
+        from . import leftovers
 
         return leftovers.find({"platforms": {"openstack": self.platform_data}})
 
@@ -146,7 +93,7 @@ class ExistingCloud(platform.Platform):
     def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:
         if not (sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL")):
             return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}
-        from pacenote.openstack import client_config, sessions
+        from .connection import client_config, sessions
 
         # From here on a failure is an error: the user has plainly asked for a cloud.
         spec, account = client_config.read(sys_environ)

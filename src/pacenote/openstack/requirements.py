@@ -1,23 +1,43 @@
-"""What a plugin needs of the cloud, and which services a whole workload may touch."""
+"""What a plugin declares about its use of the cloud, and what follows for a whole workload."""
 
+import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 from pacenote import plugin, validation
 from pacenote.context import Context
-from pacenote.openstack.credentials import context_config
-from pacenote.openstack.services import service
+from pacenote.errors import PluginError
 from pacenote.scenario import Scenario
+from pacenote.types import ResourceType
+
+from .connection import catalog
+from .connection.catalog import as_list
+from .connection.credentials import context_config
 
 P = TypeVar("P", bound="type[plugin.Plugin]")
 
+_CLIENTS_ONLY = "_openstack_clients_only"
 
-def requires(cls: P, services: Sequence[str], admin: bool) -> P:
+
+def declare(cls: P, services: Sequence[str], admin: bool, clients_only: bool) -> P:
     if services:
         validation.add("required_services", services=services)(cls)
     if admin:
         validation.add("required_platform", platform="openstack", admin=True)(cls)
+    setattr(cls, _CLIENTS_ONLY, clients_only)
     return cls
+
+
+def is_clients_only(cls: type) -> bool:
+    """Whether that very class was declared so. A parent cannot speak for a subclass's code."""
+    return bool(vars(cls).get(_CLIENTS_ONLY))
+
+
+def may_bypass_ledger(context: Mapping[str, Any]) -> bool:
+    """Whether a plugin that gets the users' credentials may create things in any service."""
+    # The context does not say which resource types the workload uses, so all loaded ones count.
+    online = (cls for cls in _registered_below(ResourceType) if not cls.LOCAL)
+    return not all(map(is_clients_only, (*_plugins(context), *online)))
 
 
 def services_used(context: Mapping[str, Any]) -> list[str]:
@@ -26,32 +46,35 @@ def services_used(context: Mapping[str, Any]) -> list[str]:
 
 
 def services_of(plugins: Iterable[type[plugin.Plugin]]) -> list[str]:
-    required = _declared(plugins)
-    return sorted(required.union(*(service(name).reaches for name in required)))
+    required = _required(plugins)
+    return sorted(required.union(*(catalog.facts_of(name).creates_in for name in required)))
 
 
 def services_beyond_ledger(context: Mapping[str, Any]) -> list[str]:
     """Those in which the workload is known beforehand to make things that the ledger lacks.
 
-    That is Neutron, with its default security group, and whatever others' plugins require.
+    That is Neutron, with its default security group, and whatever a plugin requires that is not
+    ``clients_only``.
     """
     plugins = _plugins(context)
-    foreign = [cls for cls in plugins if is_foreign(cls)]
-    neutron = {"neutron"} & {*_declared(plugins), *services_of(foreign)}
-    return sorted(_declared(foreign) | neutron)
+    others = [cls for cls in plugins if not is_clients_only(cls)]
+    neutron = {"neutron"} & {*_required(plugins), *services_of(others)}
+    return sorted(_required(others) | neutron)
 
 
 def services_holding(context: Mapping[str, Any]) -> list[str]:
     """Those in which the workload's projects may hold something once their stacks are gone."""
-    declared = _declared(_plugins(context))
-    reached = (("neutron",) if name == "heat" else service(name).reaches for name in declared)
-    return sorted(declared.union(*reached))
+    required = _required(_plugins(context))
+    more = (
+        ("neutron",) if name == "heat" else catalog.facts_of(name).creates_in for name in required
+    )
+    return sorted(required.union(*more))
 
 
 def services_limited(context: Mapping[str, Any]) -> list[str]:
     """Those in which the workload changes its projects' quotas."""
-    quotas = context_config(context["config"], "quotas") or {}
-    changed = context_config(context["config"], "restore_quotas")
+    quotas = context_config(context, "quotas") or {}
+    changed = context_config(context, "restore_quotas")
     return sorted({name for name in quotas if quotas[name]} | ({changed} if changed else set()))
 
 
@@ -62,34 +85,20 @@ def _plugins(context: Mapping[str, Any]) -> list[type[plugin.Plugin]]:
     ]
 
 
-def _declared(plugins: Iterable[type[plugin.Plugin]]) -> set[str]:
+def _required(plugins: Iterable[type[plugin.Plugin]]) -> set[str]:
     return {
         name
         for cls in plugins
-        for validator, _, options in validation.validators_of(cls)
-        if validator == "required_services"
-        for name in listed(options.get("services", ()))
+        for validator, args, options in validation.validators_of(cls)
+        if validator in ("required_services", "required_services@openstack")
+        for names in (*args, options.get("services", ()))
+        for name in as_list(names)
     }
 
 
-def foreign_plugins_loaded() -> bool:
-    """Whether code that is not ours may act on the cloud, in ways that it does not declare."""
-    return any(map(is_foreign, _descendants(plugin.Plugin)))
-
-
-def has_foreign_context(context: Mapping[str, Any]) -> bool:
-    return any(is_foreign(Context.get(name, allow_hidden=True)) for name in context["config"])
-
-
-def listed(names: str | Sequence[str]) -> list[str]:
-    return [names] if isinstance(names, str) else list(names)
-
-
-def is_foreign(cls: type[plugin.Plugin]) -> bool:
-    return not cls.__module__.startswith("pacenote.")
-
-
-def _descendants(cls: type[plugin.Plugin]) -> Iterator[type[plugin.Plugin]]:
-    for child in cls.__subclasses__():
-        yield child
-        yield from _descendants(child)
+def _registered_below(parent: type[ResourceType]) -> Iterator[type[ResourceType]]:
+    for child in parent.__subclasses__():
+        with contextlib.suppress(PluginError):
+            child.get_fullname()  # raises for a mere base class
+            yield child
+        yield from _registered_below(child)

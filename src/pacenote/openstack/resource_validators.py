@@ -6,8 +6,9 @@ from typing import Any, ClassVar
 
 from pacenote import types, validation
 from pacenote.errors import PacenoteError, ResourceError
-from pacenote.openstack.requirements import listed
-from pacenote.openstack.validators import CloudValidator, env_clients
+
+from .connection.catalog import as_list
+from .validators import CloudValidator, env_clients
 
 
 class _Exists(CloudValidator):
@@ -68,10 +69,10 @@ class HeatTemplatesValid(CloudValidator):
     """Heat accepts the template in the file that each of these arguments names."""
 
     def __init__(self, params: str | Sequence[str], *more: str) -> None:
-        self.params = [*listed(params), *more]
+        self.params = [*as_list(params), *more]
 
     def check(self, context: Any, config: Any) -> None:
-        heat = env_clients(context, config).heat
+        heat = env_clients(context).heat
         for name in self.params:
             written = (config.get("args") or {}).get(name)
             if not written:

@@ -6,31 +6,32 @@ from typing import Any
 from pacenote import validation
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
-from pacenote.openstack.api.base import Record
-from pacenote.openstack.api.nova_admin import at_work
-from pacenote.openstack.clients import Clients
-from pacenote.openstack.credentials import Accounts
-from pacenote.openstack.requirements import listed
-from pacenote.openstack.services import service
 from pacenote.types import DeferredResource
+
+from .cloud import Clients
+from .connection import catalog
+from .connection.catalog import as_list
+from .connection.credentials import Accounts
+from .service import Record
+from .service.nova_admin import is_up
 
 _GIB = 2**30
 
 
-def env_clients(context: Mapping[str, Any], workload: Mapping[str, Any]) -> Clients:
+def env_clients(context: Mapping[str, Any]) -> Clients:
     """For a validator of the ``env`` phase: the admin's, or else the first user's.
 
     An admin without a project sees only part of the cloud, so a user is asked if there is one.
     """
-    accounts = Accounts.of_workload(context, workload.get("contexts") or {})
+    accounts = Accounts.of_workload(context)
     clients = Clients(accounts.all[0])
     return (
         Clients(accounts.users[0]) if accounts.users and not clients.session.project_id else clients
     )
 
 
-def _admin_clients(context: Mapping[str, Any], workload: Mapping[str, Any]) -> Clients | None:
-    admin = Accounts.of_workload(context, workload.get("contexts") or {}).admin
+def _admin_clients(context: Mapping[str, Any]) -> Clients | None:
+    admin = Accounts.of_workload(context).admin
     return Clients(admin) if admin else None
 
 
@@ -52,10 +53,10 @@ class RequiredServices(CloudValidator):
     """The catalog lists these services, given by code name or by type."""
 
     def __init__(self, services: str | Sequence[str], *more: str) -> None:
-        self.services = [*listed(services), *more]
+        self.services = [*as_list(services), *more]
 
     def check(self, context: Any, config: Any) -> None:
-        clients = env_clients(context, config)
+        clients = env_clients(context)
         for name in self.services:
             try:
                 clients.endpoint(name)
@@ -68,10 +69,10 @@ class RequiredNeutronExtensions(CloudValidator):
     """Neutron has the extensions with these aliases."""
 
     def __init__(self, extensions: str | Sequence[str], *more: str) -> None:
-        self.extensions = {*listed(extensions), *more}
+        self.extensions = {*as_list(extensions), *more}
 
     def check(self, context: Any, config: Any) -> None:
-        if missing := self.extensions - env_clients(context, config).neutron.extensions():
+        if missing := self.extensions - env_clients(context).neutron.extensions():
             self.fail(f"Neutron lacks the extension {', '.join(sorted(missing))}.")
 
 
@@ -80,12 +81,12 @@ class RequiredClients(CloudValidator):
     """``clients`` has an API for each of these services, and the catalog lists them."""
 
     def __init__(self, components: str | Sequence[str], *more: str, admin: bool = False) -> None:
-        self.services, self.admin = [*listed(components), *more], admin
+        self.services, self.admin = [*as_list(components), *more], admin
 
     def check(self, context: Any, config: Any) -> None:
         if self.admin and not Accounts.of(context["env"]).admin:
             self.fail("This needs an OpenStack admin account, and the env has none.")
-        clients = env_clients(context, config)
+        clients = env_clients(context)
         for name in self.services:
             clients(name)
             clients.endpoint(name)
@@ -99,8 +100,8 @@ class RequiredApiVersions(CloudValidator):
         self.service, self.versions = component, [str(each) for each in versions]
 
     def check(self, context: Any, config: Any) -> None:
-        chosen = env_clients(context, config).credential.choice(self.service).version
-        known = service(self.service)
+        chosen = env_clients(context).credential.choice(self.service).version
+        known = catalog.facts_of(self.service)
         used = {chosen} if chosen else {known.major, known.root.removeprefix("v")}
         wanted = {each.removeprefix("v").removesuffix(".0") for each in self.versions}
         if any(used) and wanted.isdisjoint(each.removesuffix(".0") for each in used):
@@ -116,12 +117,12 @@ class RequiredCinderServices(CloudValidator):
     """These of Cinder's own services, such as cinder-backup, are up. Only an admin can tell."""
 
     def __init__(self, services: str | Sequence[str]) -> None:
-        self.binaries = set(listed(services))
+        self.binaries = set(as_list(services))
 
     def check(self, context: Any, config: Any) -> None:
-        if admin := _admin_clients(context, config):
+        if admin := _admin_clients(context):
             services = admin.cinder.get("/os-services")["services"]
-            if missing := self.binaries - {each["binary"] for each in services if at_work(each)}:
+            if missing := self.binaries - {each["binary"] for each in services if is_up(each)}:
                 self.fail(f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.")
 
 
@@ -133,9 +134,9 @@ class RequiredComputeHosts(CloudValidator):
         self.count = count
 
     def check(self, context: Any, config: Any) -> None:
-        if admin := _admin_clients(context, config):
+        if admin := _admin_clients(context):
             services = admin.nova.list_services(binary="nova-compute")
-            if (found := sum(map(at_work, services))) < self.count:
+            if (found := sum(map(is_up, services))) < self.count:
                 self.fail(f"This needs {self.count} working compute hosts; the cloud has {found}.")
 
 
@@ -144,11 +145,11 @@ class RequiredContextConfig(validation.Validator):
     """If the workload has this context, its config has these values."""
 
     def __init__(self, context_name: str, context_config: Mapping[str, Any]) -> None:
-        self.name, self.wanted = context_name.partition("@")[0], context_config
+        self.name, self.wanted = context_name, context_config
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        for name, given in (config.get("contexts") or {}).items():
-            if name.partition("@")[0] == self.name:
+        for name, given in context["config"].items():
+            if name in (self.name, f"{self.name}@openstack", f"{self.name}@default"):
                 for key, value in self.wanted.items():
                     if (given or {}).get(key) != value:
                         self.fail(f"The context {self.name!r} needs {key}: {value!r}.")

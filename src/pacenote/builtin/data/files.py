@@ -133,6 +133,8 @@ class FileDict(_Contents):
 class ExpandUserPath(types.ResourceType):
     """A path with ``~`` expanded. It need not exist; a file that does is given by its full path."""
 
+    LOCAL = True
+
     def pre_process(
         self, *, resource_spec: str, config: types.ConvertConfig, output_type: Any
     ) -> str:

@@ -1,1 +1,1 @@
-"""One module for each service: its kinds of resource, and its calls."""
+"""What the APIs of all services share."""

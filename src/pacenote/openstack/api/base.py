@@ -1,29 +1,22 @@
 """What the services' APIs share: requests, and creating, listing, awaiting and deleting."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, TypeVar, Unpack
 
-from pacenote import atomic, http
-from pacenote.ledger import Entry
-from pacenote.openstack import legacy_nova, sessions, stamps, transport
-from pacenote.openstack.api import paging
-from pacenote.openstack.clients import Clients
-from pacenote.openstack.services import service
-from pacenote.openstack.transport import CloudError, untimed
-from pacenote.openstack.waiting import ResourceFailed, timed_out, watch
-from pacenote.settings import Setting
+from pacenote import atomic, http, waiting
+from pacenote.waiting import ResourceFailed
 
-if TYPE_CHECKING:
-    from pacenote.openstack.kinds import Kind
+from ..connection import catalog, sessions, transport
+from ..connection.base_clients import BaseClients
+from ..connection.transport import CloudError, ignoring, untimed
+from . import paging, stamps
+from .facts import KindFacts, Parents, Record, given
+from .timeouts import WaitSetting
 
 T = TypeVar("T")
-
-Record = dict[str, Any]
-"""A resource as its service describes it."""
-Parents = Mapping[str, str] | None
-"""The ids that fill the placeholders in a kind's path."""
 
 _STALE_SECONDS = 1.0
 """For how long a replica of a service's database may show the state before a request."""
@@ -33,20 +26,15 @@ class StillInUse(ResourceFailed):
     """Something depends on a resource, although its service would accept a deletion."""
 
 
-def given(**fields: Any) -> Record:
-    """The fields that are not None."""
-    return {key: value for key, value in fields.items() if value is not None}
-
-
 class Api(atomic.ActionTimerMixin):
     """The methods here are not timed. A service's own methods time themselves as actions."""
 
-    def __init__(self, clients: Clients, name: str) -> None:
+    def __init__(self, clients: BaseClients, name: str) -> None:
         self.clients = clients
         self.service = name
         self._atomic_actions = clients.timer.atomic_actions()
         self._url = ""
-        self._header = service(name).microversions
+        self._header = catalog.facts_of(name).microversions
         chosen = clients.credential.choice(name).version
         self.microversion = chosen if "." in chosen or chosen == "latest" else ""
         """The one that the workload or the env has chosen, if any."""
@@ -59,9 +47,15 @@ class Api(atomic.ActionTimerMixin):
                 "client library; clients.sdk is an openstacksdk connection."
             )
 
-    def speaks(self, microversion: str) -> bool:
+    def has_microversion(self, microversion: str) -> bool:
         """Whether the chosen microversion is this one or later."""
-        return bool(self.microversion) and _rank(self.microversion) >= _rank(microversion)
+        return bool(self.microversion) and microversion_rank(
+            self.microversion
+        ) >= microversion_rank(microversion)
+
+    def url_for_microversion(self, url: str, microversion: str) -> str:
+        """Where a call with a microversion goes, if the catalog's endpoint would ignore it."""
+        return url
 
     def request(
         self,
@@ -79,12 +73,13 @@ class Api(atomic.ActionTimerMixin):
         """
         clients = self.clients
         url = self._url = self._url or clients.endpoint(self.service)
-        version = at_least if at_least and not self.speaks(at_least) else self.microversion
+        version = (
+            at_least if at_least and not self.has_microversion(at_least) else self.microversion
+        )
         headers = dict(options.get("headers") or {})
         if version and self._header:
             headers["OpenStack-API-Version"] = f"{self._header} {version}"
-            if self.service == "nova" and _rank(version) > (2, 1):
-                url = legacy_nova.with_microversions(clients, url, chosen=self.speaks("2.2"))
+            url = self.url_for_microversion(url, version)
         options["headers"] = headers
         patient = clients.patient or transport.is_untimed()
         may_retry = patient and transport.can_resend(options)
@@ -114,11 +109,11 @@ class Api(atomic.ActionTimerMixin):
     def get(self, path: str, query: Mapping[str, Any] | None = None, *, at_least: str = "") -> Any:
         return self.request("GET", path, params=query, at_least=at_least).json()
 
-    def show(self, kind: "type[Kind]", id: str, parents: Parents = None) -> Record:
+    def show(self, kind: type[KindFacts], id: str, parents: Parents = None) -> Record:
         return kind.unwrap(self.get(kind.url(id, parents), at_least=kind.MICROVERSION))
 
     def update(
-        self, kind: "type[Kind]", id: str, changes: Mapping[str, Any], parents: Parents = None
+        self, kind: type[KindFacts], id: str, changes: Mapping[str, Any], parents: Parents = None
     ) -> Record:
         if not changes.keys().isdisjoint((kind.NAME, "description")):
             self.before_renaming(kind, id, parents)
@@ -131,7 +126,7 @@ class Api(atomic.ActionTimerMixin):
         url, body = kind.url(id, parents), kind.wrap(changes)
         return kind.unwrap(self.send(kind.UPDATE, url, body, at_least=kind.MICROVERSION))
 
-    def stamp(self, kind: "type[Kind]", id: str) -> None:
+    def stamp(self, kind: type[KindFacts], id: str) -> None:
         """Stamp what its create request could not, unless its project's stamp stands for it."""
         owner = self.clients.owner
         if kind.SCOPE == "cloud" or not self.in_temporary_project():
@@ -143,13 +138,14 @@ class Api(atomic.ActionTimerMixin):
         context, user = self.clients.owner.context, self.clients.session.user_id
         return bool(context.get("temporary_users")) and user != context["admin"]["id"]
 
-    def before_renaming(self, kind: "type[Kind]", id: str, parents: Parents = None) -> None:
+    def before_renaming(self, kind: type[KindFacts], id: str, parents: Parents = None) -> None:
         """Make sure that the ledger has the id, which will be the only way to find the resource."""
         if id in self.clients.created:
             # An intent is written durably, and so is all that went before it.
             owner = self.clients.owner
             body = {kind.NAME: owner.generate_random_name()}
-            owner.ledger.forget(self._intend(kind, body, parents, "", {}))
+            with self._creation(kind, body, parents, "", {}) as creation:
+                owner.ledger.forget(creation.entry)
 
     def pages(
         self,
@@ -172,7 +168,7 @@ class Api(atomic.ActionTimerMixin):
 
     def list_all(
         self,
-        kind: "type[Kind]",
+        kind: type[KindFacts],
         query: Mapping[str, Any] | None = None,
         parents: Parents = None,
         *,
@@ -185,7 +181,7 @@ class Api(atomic.ActionTimerMixin):
 
     def create(
         self,
-        kind: "type[Kind]",
+        kind: type[KindFacts],
         body: Mapping[str, Any],
         parents: Parents = None,
         *,
@@ -195,7 +191,7 @@ class Api(atomic.ActionTimerMixin):
         several: bool = False,
         facts: Mapping[str, Any] | None = None,
     ) -> Record:
-        """Create a resource under the ledger's eye, and wait until it is ready.
+        """Enter a resource in the ledger, create it, and wait until it is ready.
 
         :param body: without its envelope. It gets a random name unless it has one.
         :param mark: the field of ``body`` by which to find the resource if no answer comes,
@@ -209,53 +205,46 @@ class Api(atomic.ActionTimerMixin):
         stamped = kind.stamp(self, body, stamps.new(self.clients.owner.context))
         if kind.NAME and not body.get(kind.NAME):
             body[kind.NAME] = self.clients.owner.generate_random_name()
-        ledger = self.clients.owner.ledger
         parent = (parents or {}).get(kind.DIES_WITH) or body.get(kind.DIES_WITH)
-        entry = None
+        creation = None
         if parent not in self.clients.created:
-            entry = self._intend(kind, body, parents, mark, facts or {})
-        try:
+            creation = self._creation(kind, body, parents, mark, facts or {})
+        with creation or contextlib.nullcontext():
             if send:
                 record = send(body)
             else:
                 url, wrapped = kind.url("", parents), kind.wrap(body)
                 record = kind.unwrap(self.send("POST", url, wrapped, at_least=kind.MICROVERSION))
-        except (CloudError, http.InvalidRequest) as error:
-            # After a timeout or a server's fault the resource may exist all the same.
-            status = error.status_code if isinstance(error, CloudError) else 400
-            if entry and 400 <= status < 500 and status != 408:
-                ledger.forget(entry)
-            raise
-        id = kind.id_of(record)
-        self.clients.created.add(id)
-        if entry and not several:
-            ledger.confirm(entry, id)
-        elif entry and entry.data.get("several"):
-            ledger.confirm(entry, "", answered=True)
+            id = kind.id_of(record)
+            self.clients.created.add(id)
+            if creation and not several:
+                creation.confirm(id)
+            elif creation and creation.entry.data.get("several"):
+                creation.confirm("", answered=True)
         if wait and kind.READY:
             record = self.wait(kind, id, parents=parents)
         if not stamped:
             self.stamp(kind, id)
         return record
 
-    def _intend(
+    def _creation(
         self,
-        kind: "type[Kind]",
+        kind: type[KindFacts],
         body: Record,
         parents: Parents,
         mark: str,
         facts: Mapping[str, Any],
-    ) -> Entry:
-        """It may add a description to ``body``."""
+    ) -> waiting.creating:
+        """With what cleanup needs to find the resource. It may add a description to ``body``."""
         owner, session = self.clients.owner, self.clients.session
         field = mark or kind.NAME
         project = body.get(kind.OWNER) or body.get("project_id") or body.get("tenant_id")
-        data = {**self.whereabouts(), "project": project or session.project_id, **facts}
+        data = {**self.cleanup_data(), "project": project or session.project_id, **facts}
         data |= {"mark": field, "value": body[field], "parents": parents or {}}
         if body.get(kind.WITHIN):
             data["within"] = {kind.WITHIN: body[kind.WITHIN]}
         if not mark and not body[field].startswith(owner.name_prefix()):
-            # The task chose the name, so others may bear it too.
+            # The task chose the name, so others may have it too.
             if kind.DESCRIBED and not body.get("description"):
                 body["description"] = owner.generate_random_name()
             if kind.DESCRIBED and body["description"].startswith(owner.name_prefix()):
@@ -264,9 +253,9 @@ class Api(atomic.ActionTimerMixin):
                 if stamps.read([body.get(each) for each in kind.STAMPED if each != "description"]):
                     data["task"] = owner.context["task"]["uuid"]
                 with untimed(owner):
-                    data["before"] = kind.marked(self, data)
+                    data["before"] = kind.matching_ids(self, data)
         name, place = stamps.without(body.get(kind.NAME, "")), self.clients.credential.place
-        return owner.ledger.intend(kind.get_name(), name, place=place, **data)
+        return waiting.creating(owner.ledger, kind.get_name(), name, place=place, **data)
 
     @contextlib.contextmanager
     def changing(self, what: str) -> Iterator[None]:
@@ -284,7 +273,7 @@ class Api(atomic.ActionTimerMixin):
             raise
         ledger.forget(entry)
 
-    def whereabouts(self) -> Record:
+    def cleanup_data(self) -> Record:
         """What a ledger entry needs for cleanup to act as this identity. It holds no secret."""
         session = self.clients.session
         data: Record = {"user": session.user_id, "scope": session.project_id}
@@ -294,50 +283,74 @@ class Api(atomic.ActionTimerMixin):
                 data.setdefault("apis", {})[api.service] = choice
         return data
 
-    def watch(self, look: Callable[[], T], timeout: Setting[float], *goal: object) -> Iterator[T]:
-        """Poll. With the timeout, ``goal`` tells this wait from the workload's other waits."""
-        owner = self.clients.owner.context.get("owner_id") if self.clients.has_owner else None
-        return watch(look, timeout, owner and (owner, timeout.name, *goal))
+    def poll(
+        self,
+        look: Callable[[], T],
+        ready: Callable[[T], object],
+        timeout: WaitSetting,
+        *,
+        describe: Callable[[T], str],
+        goal: str = "",
+        series: object = None,
+    ) -> T:
+        """``waiting.until``, with the settings that go with the timeout.
+
+        :param series: tells this wait from the workload's other waits with the same timeout
+        """
+        workload = self.clients.owner.context.get("owner_id") if self.clients.has_owner else None
+        return waiting.until(
+            look,
+            ready,
+            limit=timeout,
+            goal=goal,
+            describe=describe,
+            interval=timeout.poll_interval(),
+            delay=timeout.prepoll_delay(),
+            series=workload and (workload, timeout.name, series),
+        )
 
     def wait(
         self,
-        kind: "type[Kind]",
+        kind: type[KindFacts],
         id: str,
         until: Collection[str] | Callable[[Record], bool] = (),
-        timeout: Setting[float] | None = None,
+        timeout: WaitSetting | None = None,
         parents: Parents = None,
     ) -> Record:
         """Poll until the resource is in one of the states, or passes the test.
 
         :param until: states in upper case. By default, those in which the kind is ready.
         """
-        timeout = timeout or kind.READY_TIMEOUT
         until = until or kind.READY
 
-        def look() -> tuple[Record, bool]:
-            record = self.show(kind, id, parents)
+        def ready(record: Record) -> bool:
             if callable(until):
-                return record, until(record)
-            return record, kind.state(record) in until and kind.settled(record)
-
-        awaited = getattr(until, "__qualname__", "") if callable(until) else frozenset(until)
-        for record, ended in self.watch(look, timeout, kind, awaited):
-            if ended:
-                return record
-            if kind.failed(record):
+                ended = until(record)
+            else:
+                ended = kind.state(record) in until and kind.settled(record)
+            if not ended and kind.failed(record):
                 raise ResourceFailed(kind.describe(id, record))
-        goal = "" if callable(until) else f" for {' or '.join(sorted(until))}"
-        raise timed_out(kind.describe(id, record), goal, timeout)
+            return ended
+
+        goal = "" if callable(until) else " or ".join(sorted(until))
+        return self.poll(
+            lambda: self.show(kind, id, parents),
+            ready,
+            timeout or kind.READY_TIMEOUT,
+            describe=functools.partial(kind.describe, id),
+            goal=goal,
+            series=(kind, goal or getattr(until, "__qualname__", "")),
+        )
 
     def delete(
         self,
-        kind: "type[Kind]",
+        kind: type[KindFacts],
         id: str,
         parents: Parents = None,
         *,
         send: Callable[[], object] | None = None,
     ) -> None:
-        """Delete a resource, wait until it is gone, and strike it from the ledger.
+        """Delete a resource, wait until it is gone, and drop it from the ledger.
 
         :param send: makes the request, where that is not a DELETE of the resource's path
         """
@@ -351,34 +364,32 @@ class Api(atomic.ActionTimerMixin):
             self.clients.owner.ledger.forget_id(kind.get_name(), id)
 
     def _wait_until_gone(
-        self, kind: "type[Kind]", id: str, parents: Parents, timeout: Setting[float]
+        self, kind: type[KindFacts], id: str, parents: Parents, timeout: WaitSetting
     ) -> None:
-        def look() -> Record | None:
-            try:
-                return self.show(kind, id, parents)
-            except CloudError as error:
-                if error.status_code == 404:
-                    return None
-                raise
-
         start = time.monotonic()
-        for found in self.watch(look, timeout, kind):
-            if found is None:
-                return
-            record = found
-            if kind.state(record) in kind.GONE:
-                with untimed(self.clients.timer):
-                    kind.purge(self, record)
-                return
+
+        def look() -> Record:
+            with ignoring(404):
+                return self.show(kind, id, parents)
+            return {}
+
+        def gone(record: Record) -> bool:
+            if not record or kind.state(record) in kind.GONE:
+                return True
             if kind.deletion_failed(record):
                 raise ResourceFailed(kind.describe(id, record), hint="It was not deleted.")
-            if kind.state(record) in kind.SPARED and time.monotonic() - start > _STALE_SECONDS:
+            if kind.state(record) in kind.KEPT and time.monotonic() - start > _STALE_SECONDS:
                 hint = "It was not deleted, because something depends on it, such as a clone."
                 raise StillInUse(kind.describe(id, record), hint=hint)
-        raise timed_out(kind.describe(id, record), " for it to go", timeout)
+            return False
+
+        describe = functools.partial(kind.describe, id)
+        if last := self.poll(look, gone, timeout, describe=describe, goal="it to go", series=kind):
+            with untimed(self.clients.timer):
+                kind.purge(self, last)
 
 
-def _rank(microversion: str) -> tuple[float, ...]:
+def microversion_rank(microversion: str) -> tuple[float, ...]:
     if microversion == "latest":
         return (float("inf"),)
     return tuple(map(int, microversion.split(".")))

@@ -8,9 +8,9 @@ from urllib.parse import parse_qs, urlsplit
 import msgspec
 
 from pacenote import http
-from pacenote.openstack.transport import CloudError
 
-Record = dict[str, Any]
+from ..connection.transport import CloudError
+from .facts import Record
 
 _LOST_MARKERS = 5  # in one listing
 
@@ -23,12 +23,12 @@ def read(
     get: Callable[[Record], http.Response], key: str, query: Record, only: tuple[str, ...]
 ) -> Iterator[list[Record]]:
     """The records under ``key`` in each page. None with an id comes twice."""
-    trail, seen, lost = [query], set[Any](), 0
+    queries, seen, lost = [query], set[Any](), 0
     while True:
         try:
-            response = get(trail[-1])
+            response = get(queries[-1])
         except CloudError as error:
-            if len(trail) == 1 or error.status_code not in (400, 404):
+            if len(queries) == 1 or error.status_code not in (400, 404):
                 raise
             # The record that the link names has been deleted, so the page before is read again.
             # Passed on, a 404 would say that there is nothing to list.
@@ -36,7 +36,7 @@ def read(
                 raise http.InvalidResponse(
                     f"Cannot read the next page of {key}: {error}"
                 ) from error
-            trail.pop()
+            queries.pop()
             continue
         page = response.json(dict[str, msgspec.Raw])
         if key not in page:
@@ -45,8 +45,8 @@ def read(
         rest = {name: msgspec.json.decode(value) for name, value in page.items()}
         link = _next_link(rest)
         # Only the link's query is used: behind a proxy, its host and path are often wrong.
-        following = trail[-1] | parse_qs(urlsplit(link).query)
-        if (link or rest.get("truncated")) and following in trail:
+        following = queries[-1] | parse_qs(urlsplit(link).query)
+        if (link or rest.get("truncated")) and following in queries:
             raise NoNextPage(
                 f"{response.request} gave {len(records)} {key}, and no way to get the rest.",
                 hint="The service's limit on a listing, such as list_limit, is too low.",
@@ -55,7 +55,7 @@ def read(
         if not link:
             return
         seen.update(each["id"] for each in records if "id" in each)
-        trail.append(following)
+        queries.append(following)
 
 
 @functools.cache

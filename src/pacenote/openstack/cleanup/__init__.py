@@ -1,0 +1,1 @@
+"""Finding and deleting what a run has made, from its ledger."""

@@ -1,0 +1,35 @@
+"""The clients that scenarios, contexts and resource types get."""
+
+from typing import TYPE_CHECKING
+
+from .connection.base_clients import BaseClients
+
+# A task imports only the services that it uses.
+if TYPE_CHECKING:
+    from .service.barbican import Barbican
+    from .service.cinder import Cinder
+    from .service.designate import Designate
+    from .service.glance import Glance
+    from .service.heat import Heat
+    from .service.keystone import Keystone
+    from .service.neutron import Neutron
+    from .service.nova import Nova
+    from .service.swift import Swift
+    from .service.watcher import Watcher
+
+__all__ = ["Clients"]
+
+
+class Clients(BaseClients):
+    """Each registered service is an attribute. These are named here only for type checkers."""
+
+    barbican: "Barbican"
+    cinder: "Cinder"
+    designate: "Designate"
+    glance: "Glance"
+    heat: "Heat"
+    keystone: "Keystone"
+    neutron: "Neutron"
+    nova: "Nova"
+    swift: "Swift"
+    watcher: "Watcher"

@@ -1,0 +1,1 @@
+"""Reaching a cloud: credentials, sessions, the catalog, and sending one request."""

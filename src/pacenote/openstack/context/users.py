@@ -1,0 +1,161 @@
+"""The identities that a workload acts as."""
+
+from typing import Annotated, Any, Literal
+
+from typing_extensions import TypedDict
+
+from pacenote import validation
+from pacenote.errors import ContextError
+from pacenote.settings import Setting
+from pacenote.typeutils import Field
+
+from .. import requirements
+from ..arguments import Count
+from ..connection import catalog, passwords, sessions
+from ..connection.credentials import Accounts, Credential, LoginFailed
+from ..service.keystone import DEFAULT_ROLE, QUOTAS_FIELD, SERVICES_FIELD
+from . import OpenStackContext, configure
+
+_WORKERS = Setting(
+    "openstack",
+    "users_context_resource_management_workers",
+    20,
+    "How many projects or users are created at once.",
+)
+_DOMAINS = {
+    key: Setting("openstack", key, "", f"The domain of temporary {what}, in place of the admin's.")
+    for key, what in (("project_domain", "projects"), ("user_domain", "users"))
+}
+
+
+class UsersConfig(TypedDict, total=False, closed=True):
+    tenants: Annotated[Count, Field(description="How many projects to create. The default is 1.")]
+    users_per_tenant: Annotated[Count, Field(description="How many users in each; 1 by default.")]
+    user_password: Annotated[str, Field(description="Their password, in place of a random one.")]
+    resource_management_workers: Annotated[Count, Field(description="How many to create at once.")]
+    project_domain: Annotated[str, Field(description="The name or id of the projects' domain.")]
+    user_domain: Annotated[str, Field(description="The name or id of the users' domain.")]
+    user_choice_method: Annotated[
+        Literal["random", "round_robin"], Field(description="How an iteration gets its user.")
+    ]
+
+
+@validation.configure(name="users_can_be_created", platform="openstack")
+class UsersCanBeCreated(validation.Validator):
+    """Temporary users need an admin to create them."""
+
+    PHASE = "env"
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        if "openstack" not in context["env"]["platforms"]:
+            return  # required_platform says so
+        accounts = Accounts.of(context["env"])
+        if accounts.need_temporary_users(plugin_cfg) and not accounts.admin:
+            self.fail(
+                "Creating projects and users needs an admin account, and this env has none.",
+                hint="Leave the users context out, or empty, to run as the env's own users.",
+            )
+
+
+@validation.add("users_can_be_created")
+@configure("users", order=100, clients_only=True)
+class Users(OpenStackContext):
+    """Temporary projects and users, or the env's own users. All log in before the load.
+
+    The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
+    """
+
+    PROVIDES = ()
+    config: UsersConfig
+    DEFAULT_CONFIG = {"user_choice_method": "random"}
+
+    def setup(self) -> None:
+        accounts = Accounts.of_workload(self.context)
+        self._limit = self.config.get("resource_management_workers") or _WORKERS.get()
+        if accounts.admin:
+            self.context["admin"] = _log_in(accounts.admin)
+        temporary = accounts.need_temporary_users(self.config)
+        if temporary:
+            users = self._create_users()
+        else:
+            users = self.for_each(_log_in, accounts.users, label="logins", limit=self._limit)
+        tenants: dict[str, dict[str, Any]] = {}
+        for user in users:
+            id, name = user["tenant_id"], user["session"].project_name
+            if not id:
+                raise ContextError(f"The user {user['credential']!r} has no project.")
+            tenants.setdefault(id, {"id": id, "name": name, "users": []})["users"].append(user)
+        self.context.update(
+            users=users,
+            tenants=tenants,
+            temporary_users=temporary,
+            user_choice_method=self.config["user_choice_method"],
+        )
+
+    def _create_users(self) -> list[dict[str, Any]]:
+        config, admin = self.config, self.admin_clients
+        keystone = admin.keystone
+        role = keystone.role_id(DEFAULT_ROLE.get())
+        project_domain = self._domain("project_domain") or admin.session.project_domain_id
+        user_domain = self._domain("user_domain") or admin.session.user_domain_id
+        password = config.get("user_password") or passwords.Rule.of(admin).password()
+        services = requirements.services_used(self.context)
+        required = requirements.services_beyond_ledger(self.context)
+        thorough = requirements.may_bypass_ledger(self.context)
+        searched = catalog.registered() if thorough else filter(catalog.api_class, services)
+        registered = [name for name in searched if name in services or admin.has(name)]
+        for_sweeps = {
+            SERVICES_FIELD: " ".join(requirements.services_holding(self.context)),
+            QUOTAS_FIELD: " ".join(requirements.services_limited(self.context)),
+        }
+
+        def create_project(_: int) -> dict[str, Any]:
+            return keystone.create_project(
+                domain_id=project_domain,
+                services=services,
+                required=required,
+                thorough=thorough,
+                registered=registered,
+                **for_sweeps,
+            )
+
+        def create_user(project: dict[str, Any]) -> dict[str, Any]:
+            user = keystone.create_user(
+                home=project["id"], domain_id=user_domain, password=password
+            )
+            keystone.add_role(role, user["id"], project["id"])
+            credential = admin.credential.for_user(
+                username=user["name"],
+                password=password,
+                project_name=project["name"],
+                user_domain_id=user_domain,
+                project_domain_id=project_domain,
+            )
+            try:
+                return _log_in(credential)
+            except LoginFailed:
+                # With change_password_upon_first_use, it has expired. Keystone heeds the option
+                # that exempts a user only when the password is changed.
+                passwords.reset_password(admin, user["id"], password)
+                self.context["passwords_expire_at_once"] = True
+                return _log_in(credential)
+
+        numbers = range(int(config.get("tenants", 1)))
+        projects = self.for_each(create_project, numbers, label="projects", limit=self._limit)
+        homes = [each for each in projects for _ in range(int(config.get("users_per_tenant", 1)))]
+        return self.for_each(create_user, homes, label="users", limit=self._limit)
+
+    def _domain(self, key: Literal["project_domain", "user_domain"]) -> str:
+        """The id of the one that the config or the settings name, if they do."""
+        name = self.config.get(key) or _DOMAINS[key].get()
+        return name and self.admin_clients.keystone.domain_id(name)
+
+
+def _log_in(credential: Credential) -> dict[str, Any]:
+    session = sessions.current(credential)
+    return {
+        "id": session.user_id,
+        "tenant_id": session.project_id,
+        "credential": credential,
+        "session": session,
+    }

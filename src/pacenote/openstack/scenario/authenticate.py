@@ -1,0 +1,82 @@
+"""Scenarios that log in, and have services validate the new token."""
+
+from pacenote import atomic, masking
+
+from ..arguments import Count
+from ..cloud import Clients
+from ..connection import sessions
+from . import OpenStackScenario
+from .clients_only import configure
+
+
+@configure("Authenticate.keystone", services=["keystone"])
+class LogIn(OpenStackScenario):
+    def run(self) -> None:
+        """Get a new token."""
+        credential = self.clients.credential
+        with atomic.ActionTimer(self, "authenticate.keystone"):
+            sessions.log_in(credential)
+
+
+class _Validate(OpenStackScenario):
+    def validate(self, service: str, path: str, repetitions: int, **query: object) -> None:
+        """The token is new, so the service cannot have it in its cache for the first request."""
+        credential = self.clients.credential
+        session = sessions.log_in(credential)
+        api = Clients(credential, session, self, patient=False)(service)
+        with (
+            masking.on_failure(session.token),
+            atomic.ActionTimer(self, f"authenticate.validate_{service}"),
+        ):
+            for _ in range(repetitions):
+                api.request("GET", path, params=query)
+
+
+@configure("Authenticate.validate_cinder", services=["cinder"])
+class ValidateCinder(_Validate):
+    def run(self, repetitions: Count) -> None:
+        """Log in, then have Cinder validate the token by listing volume types.
+
+        :param repetitions: how many requests
+        """
+        self.validate("cinder", "/types", repetitions)
+
+
+@configure("Authenticate.validate_glance", services=["glance"])
+class ValidateGlance(_Validate):
+    def run(self, repetitions: Count) -> None:
+        """Log in, then have Glance validate the token by looking for an image that is not there.
+
+        :param repetitions: how many requests
+        """
+        self.validate("glance", "/images", repetitions, name=self.generate_random_name())
+
+
+@configure("Authenticate.validate_heat", services=["heat"])
+class ValidateHeat(_Validate):
+    def run(self, repetitions: Count) -> None:
+        """Log in, then have Heat validate the token by listing no stacks.
+
+        :param repetitions: how many requests
+        """
+        self.validate("heat", "/stacks", repetitions, limit=0)
+
+
+@configure("Authenticate.validate_neutron", services=["neutron"])
+class ValidateNeutron(_Validate):
+    def run(self, repetitions: Count) -> None:
+        """Log in, then have Neutron validate the token by listing networks.
+
+        :param repetitions: how many requests
+        """
+        self.validate("neutron", "/networks", repetitions)
+
+
+@configure("Authenticate.validate_nova", services=["nova"])
+class ValidateNova(_Validate):
+    def run(self, repetitions: Count) -> None:
+        """Log in, then have Nova validate the token by listing flavors.
+
+        :param repetitions: how many requests
+        """
+        self.validate("nova", "/flavors/detail", repetitions)

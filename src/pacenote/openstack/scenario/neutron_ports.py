@@ -1,0 +1,87 @@
+"""Scenarios on ports."""
+
+from ..arguments import Changes, Count, Fields
+from ..service import Record
+from .clients_only import configure
+from .neutron_networks import NetworkScenario
+
+
+class PortScenario(NetworkScenario):
+    def make_ports(self, network_fields: Fields, fields: Fields, count: int) -> list[Record]:
+        network = self.some_network(network_fields)
+        return [self.clients.neutron.create_port(network["id"], fields) for _ in range(count)]
+
+
+@configure("NeutronNetworks.create_and_delete_ports", services=["neutron"])
+class CreateAndDeletePorts(PortScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        port_create_args: Fields = None,
+        ports_per_network: Count = 1,
+    ) -> None:
+        """Create ports, then delete them.
+
+        :param network_create_args: more fields for the network, if no context provides one
+        :param port_create_args: more fields for each port
+        :param ports_per_network: how many ports
+        """
+        ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
+        for port in ports:
+            self.clients.neutron.delete_port(port["id"])
+
+
+@configure("NeutronNetworks.create_and_list_ports", services=["neutron"])
+class CreateAndListPorts(PortScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        port_create_args: Fields = None,
+        ports_per_network: Count = 1,
+    ) -> None:
+        """Create ports, then find them in the list of all.
+
+        :param network_create_args: more fields for the network, if no context provides one
+        :param port_create_args: more fields for each port
+        :param ports_per_network: how many ports
+        """
+        ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
+        self.check_listed(ports, self.clients.neutron.list_ports)
+
+
+@configure("NeutronNetworks.create_and_show_ports", services=["neutron"])
+class CreateAndShowPorts(PortScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        port_create_args: Fields = None,
+        ports_per_network: Count = 1,
+    ) -> None:
+        """Create ports, then read each back.
+
+        :param network_create_args: more fields for the network, if no context provides one
+        :param port_create_args: more fields for each port
+        :param ports_per_network: how many ports
+        """
+        ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
+        self.check_shown(ports, self.clients.neutron.show_port)
+
+
+@configure("NeutronNetworks.create_and_update_ports", services=["neutron"])
+class CreateAndUpdatePorts(PortScenario):
+    def run(
+        self,
+        port_update_args: Changes,
+        network_create_args: Fields = None,
+        port_create_args: Fields = None,
+        ports_per_network: Count = 1,
+    ) -> None:
+        """Create ports, then change and rename each.
+
+        :param port_update_args: the fields to change
+        :param network_create_args: more fields for the network, if no context provides one
+        :param port_create_args: more fields for each port
+        :param ports_per_network: how many ports
+        """
+        ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
+        self.check_updated(ports, self.clients.neutron.update_port, port_update_args)

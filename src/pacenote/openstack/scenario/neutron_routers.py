@@ -1,0 +1,225 @@
+"""Scenarios on routers and floating IPs."""
+
+from pacenote import validation
+
+from ..arguments import Changes, Count, ExternalNetwork, Fields
+from ..service import Record
+from ..service.neutron import EXTERNAL, best_external, require_external
+from .clients_only import configure
+from .neutron_networks import NetworkScenario
+
+
+@validation.add_default("required_neutron_extensions", extensions=["router"])
+class RouterScenario(NetworkScenario):
+    def make_routers(
+        self,
+        network_fields: Fields,
+        subnet_fields: Fields,
+        start_cidr: str | None,
+        count: int,
+        fields: Fields,
+    ) -> list[Record]:
+        """A network with a router for each subnet. A router's record gains its ``subnet_id``."""
+        neutron = self.clients.neutron
+        network = neutron.create_network(network_fields)
+        routers = [neutron.create_router(fields) for _ in range(count)]
+        for router, position in zip(routers, self.cidr_positions(count), strict=True):
+            router["subnet_id"] = neutron.create_subnet(
+                network["id"], subnet_fields, start_cidr, position, router["id"]
+            )["id"]
+        return routers
+
+
+@validation.add("start_cidr_valid", key="subnet_cidr_start")
+@configure("NeutronNetworks.create_and_delete_routers", services=["neutron"])
+class CreateAndDeleteRouters(RouterScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        subnet_create_args: Fields = None,
+        subnet_cidr_start: str | None = None,
+        subnets_per_network: Count = 1,
+        router_create_args: Fields = None,
+    ) -> None:
+        """Create subnets with a router each, then detach and delete the routers.
+
+        :param network_create_args: more fields for the network
+        :param subnet_create_args: more fields for each subnet
+        :param subnet_cidr_start: the first range of addresses
+        :param subnets_per_network: how many subnets
+        :param router_create_args: more fields for each router
+        """
+        routers = self.make_routers(
+            network_create_args,
+            subnet_create_args,
+            subnet_cidr_start,
+            subnets_per_network,
+            router_create_args,
+        )
+        for router in routers:
+            self.clients.neutron.remove_interface_router(router["id"], router["subnet_id"])
+            self.clients.neutron.delete_router(router["id"])
+
+
+@validation.add("start_cidr_valid", key="subnet_cidr_start")
+@configure("NeutronNetworks.create_and_list_routers", services=["neutron"])
+class CreateAndListRouters(RouterScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        subnet_create_args: Fields = None,
+        subnet_cidr_start: str | None = None,
+        subnets_per_network: Count = 1,
+        router_create_args: Fields = None,
+    ) -> None:
+        """Create subnets with a router each, then find the routers in the list of all.
+
+        :param network_create_args: more fields for the network
+        :param subnet_create_args: more fields for each subnet
+        :param subnet_cidr_start: the first range of addresses
+        :param subnets_per_network: how many subnets
+        :param router_create_args: more fields for each router
+        """
+        routers = self.make_routers(
+            network_create_args,
+            subnet_create_args,
+            subnet_cidr_start,
+            subnets_per_network,
+            router_create_args,
+        )
+        self.check_listed(routers, self.clients.neutron.list_routers)
+
+
+@validation.add("start_cidr_valid", key="subnet_cidr_start")
+@configure("NeutronNetworks.create_and_show_routers", services=["neutron"])
+class CreateAndShowRouters(RouterScenario):
+    def run(
+        self,
+        network_create_args: Fields = None,
+        subnet_create_args: Fields = None,
+        subnet_cidr_start: str | None = None,
+        subnets_per_network: Count = 1,
+        router_create_args: Fields = None,
+    ) -> None:
+        """Create subnets with a router each, then read each router back.
+
+        :param network_create_args: more fields for the network
+        :param subnet_create_args: more fields for each subnet
+        :param subnet_cidr_start: the first range of addresses
+        :param subnets_per_network: how many subnets
+        :param router_create_args: more fields for each router
+        """
+        routers = self.make_routers(
+            network_create_args,
+            subnet_create_args,
+            subnet_cidr_start,
+            subnets_per_network,
+            router_create_args,
+        )
+        self.check_shown(routers, self.clients.neutron.show_router)
+
+
+@validation.add("start_cidr_valid", key="subnet_cidr_start")
+@configure("NeutronNetworks.create_and_update_routers", services=["neutron"])
+class CreateAndUpdateRouters(RouterScenario):
+    def run(
+        self,
+        router_update_args: Changes,
+        network_create_args: Fields = None,
+        subnet_create_args: Fields = None,
+        subnet_cidr_start: str | None = None,
+        subnets_per_network: Count = 1,
+        router_create_args: Fields = None,
+    ) -> None:
+        """Create subnets with a router each, then change and rename each router.
+
+        :param router_update_args: the fields to change
+        :param network_create_args: more fields for the network
+        :param subnet_create_args: more fields for each subnet
+        :param subnet_cidr_start: the first range of addresses
+        :param subnets_per_network: how many subnets
+        :param router_create_args: more fields for each router
+        """
+        routers = self.make_routers(
+            network_create_args,
+            subnet_create_args,
+            subnet_cidr_start,
+            subnets_per_network,
+            router_create_args,
+        )
+        self.check_updated(routers, self.clients.neutron.update_router, router_update_args)
+
+
+@validation.add("required_neutron_extensions", extensions=["ext-gw-mode"])
+@configure("NeutronNetworks.set_and_clear_router_gateway", services=["neutron"])
+class SetAndClearRouterGateway(RouterScenario):
+    def run(
+        self,
+        enable_snat: bool = True,
+        network_create_args: Fields = None,
+        router_create_args: Fields = None,
+    ) -> None:
+        """Create an external network and a router, then set the gateway and clear it.
+
+        By default, only a user with the admin role may do that.
+
+        :param enable_snat: whether the gateway translates source addresses
+        :param network_create_args: more fields for the network
+        :param router_create_args: more fields for each router
+        """
+        neutron = self.clients.neutron
+        network = neutron.create_network(EXTERNAL | (network_create_args or {}))
+        router = neutron.create_router(router_create_args)
+        router = neutron.add_gateway_router(router["id"], network["id"], enable_snat)
+        self.assertEqual((router["external_gateway_info"] or {}).get("network_id"), network["id"])
+        self.assertFalse(neutron.remove_gateway_router(router["id"])["external_gateway_info"])
+
+
+@configure("NeutronNetworks.create_and_delete_floating_ips", services=["neutron"])
+class CreateAndDeleteFloatingIps(RouterScenario):
+    def run(
+        self, floating_network: ExternalNetwork | None = None, floating_ip_args: Fields = None
+    ) -> None:
+        """Create a floating IP, then delete it.
+
+        :param floating_network: the external network; by default, the cloud's
+        :param floating_ip_args: more fields for the floating IP
+        """
+        address = self.clients.neutron.create_floating_ip(floating_network, floating_ip_args)
+        self.clients.neutron.delete_floating_ip(address["id"])
+
+
+@configure("NeutronNetworks.create_and_list_floating_ips", services=["neutron"])
+class CreateAndListFloatingIps(RouterScenario):
+    def run(
+        self, floating_network: ExternalNetwork | None = None, floating_ip_args: Fields = None
+    ) -> None:
+        """Create a floating IP, then find it in the list of all.
+
+        :param floating_network: the external network; by default, the cloud's
+        :param floating_ip_args: more fields for the floating IP
+        """
+        address = self.clients.neutron.create_floating_ip(floating_network, floating_ip_args)
+        self.check_listed([address], self.clients.neutron.list_floating_ips)
+
+
+@configure("NeutronNetworks.associate_and_dissociate_floating_ips", services=["neutron"])
+class AssociateAndDissociateFloatingIps(RouterScenario):
+    def run(self, floating_network: ExternalNetwork | None = None) -> None:
+        """Create a port behind a router, then give it a floating IP and take that away.
+
+        :param floating_network: the external network; by default, the cloud's
+        """
+        neutron = self.clients.neutron
+        offered = neutron.list_networks(EXTERNAL)
+        external = floating_network or require_external(best_external(offered))
+        address = neutron.create_floating_ip(external)
+        network = neutron.create_network()
+        (subnet,) = self.add_subnets(network, None, None, 1)
+        port = neutron.create_port(network["id"])
+        router = neutron.create_router()
+        neutron.add_gateway_router(router["id"], external)
+        neutron.add_interface_router(router["id"], subnet["id"])
+        address = neutron.associate_floating_ip(address["id"], port["id"])
+        self.assertEqual(address["port_id"], port["id"])
+        self.assertIsNone(neutron.dissociate_floating_ip(address["id"])["port_id"])

@@ -1,0 +1,356 @@
+"""Cinder: volumes, snapshots and transfers."""
+
+import contextlib
+import itertools
+import random
+import threading
+from collections.abc import Callable, Collection, Iterable, Mapping
+from typing import Annotated, Any, Unpack
+from urllib.parse import quote
+
+from msgspec.structs import replace
+from typing_extensions import TypedDict
+
+from pacenote import atomic, http, ledger
+from pacenote.typeutils import Field
+from pacenote.waiting import ResourceFailed
+
+from .. import arguments
+from ..api.facts import KindFacts
+from . import Api, CloudError, Kind, Parents, Record, WaitSetting, configure, given, ignoring
+from .cinder_types import CinderTypes
+from .glance import Image
+
+_CREATE_TIMEOUT = WaitSetting(
+    "cinder_volume_create_timeout", 600, "a volume or snapshot to be ready"
+)
+_DELETE_TIMEOUT = WaitSetting("cinder_volume_delete_timeout", 600, "a volume or snapshot to go")
+_IDLE_STATES = ("AVAILABLE", "IN-USE")
+_ATTACHED = ("IN-USE", "RESERVED", "ATTACHING", "DETACHING")
+_BUSY_STATES = ("CREATING", "DOWNLOADING", "UPLOADING", "EXTENDING", "RETYPING", "BACKING-UP")
+_TRANSFERS = "/os-volume-transfer"
+
+
+class SizeRange(TypedDict, closed=True):
+    min: Annotated[arguments.Count, Field(description="The least, in GiB.")]
+    max: Annotated[arguments.Count, Field(description="The most, in GiB.")]
+
+
+Size = arguments.Count | SizeRange
+
+
+class Labels(TypedDict, total=False):
+    description: Annotated[str | None, Field(description="Any text.")]
+    display_description: Annotated[str | None, Field(description="An older name of description.")]
+    metadata: Annotated[dict[str, str] | None, Field(description="Keys and their values.")]
+
+
+class VolumeOptions(Labels, total=False):
+    """They have the names that python-cinderclient gives them."""
+
+    volume_type: Annotated[arguments.TypeOrDefault, Field(description="The volume's type.")]
+    availability_zone: Annotated[str | None, Field(description="Where to create it.")]
+    imageRef: Annotated[arguments.Image | None, Field(description="An image to fill it from.")]
+    snapshot_id: Annotated[str | None, Field(description="A snapshot to fill it from.")]
+    source_volid: Annotated[str | None, Field(description="A volume to fill it from.")]
+    backup_id: Annotated[str | None, Field(description="A backup to fill it from.")]
+    group_id: Annotated[str | None, Field(description="A group to put it in.")]
+    consistencygroup_id: Annotated[str | None, Field(description="A consistency group.")]
+    multiattach: Annotated[bool | None, Field(description="Newer clouds take it from the type.")]
+    scheduler_hints: Annotated[dict[str, Any] | None, Field(description="Such as same_host.")]
+
+
+class SnapshotOptions(Labels, total=False):
+    force: Annotated[bool, Field(description="Take it even if the volume is attached.")]
+
+
+class _VolumeOrSnapshot(Kind):
+    """What volumes and snapshots have in common."""
+
+    DETAIL, READY = "/detail", ("AVAILABLE",)
+    READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
+    BUSY, KEPT = (400, 409), ("AVAILABLE",)
+    DESCRIBED, STAMPED = True, ("metadata",)
+    ADMIN_QUERY = {"all_tenants": 1}
+    LISTS_OWN = True  # a policy may hide the owner
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        try:
+            super().remove(api, entry)
+        except CloudError as error:
+            if error.status_code not in self.BUSY:
+                raise
+            self.free(api, api.wait(type(self), entry.id, self._is_idle))
+            super().remove(api, entry)
+
+    def _is_idle(self, record: Record) -> bool:
+        return self.state(record) not in (*_BUSY_STATES, "DELETING")
+
+    def free(self, api: Api, record: Record) -> None:
+        """Undo whatever made Cinder refuse to delete it."""
+
+
+@ledger.configure(name="cinder.snapshot", order=410, platform="openstack")
+class Snapshot(_VolumeOrSnapshot):
+    """A snapshot of a volume. The volumes that the run made from it go first."""
+
+    PATH, ONE, MANY = "/snapshots", "snapshot", "snapshots"
+    OWNER = "os-extended-snapshot-attributes:project_id"
+
+    def __init__(self, env: Mapping[str, Any], storage: ledger.LedgerStorage) -> None:
+        super().__init__(env, storage)
+        self._derived: dict[tuple[str, str], dict[str, list[ledger.Entry]]] = {}
+        self._locks: dict[tuple[str, str], threading.Lock] = {}
+
+    def release(self, api: Api, entry: ledger.Entry) -> None:
+        """Some back ends, such as Ceph, keep a snapshot for as long as it has clones."""
+        key = entry.workload, entry.data["project"]
+        with self._locks.setdefault(key, threading.Lock()):
+            if key not in self._derived:
+                self._derived[key] = self._list_derived(api, entry)
+        derived = self._derived[key]
+        for clone in derived.get(entry.id, ()):
+            for snapshot in derived.get(clone.id, ()):
+                self.delete(snapshot)
+            self.sibling(Volume).delete(clone)
+
+    def _list_derived(self, api: Api, cause: ledger.Entry) -> dict[str, list[ledger.Entry]]:
+        """The run's own in one project: clones by their snapshot, and snapshots by their volume."""
+        found: dict[str, list[ledger.Entry]] = {}
+        project, prefix = cause.data["project"], cause.data.get("prefix")
+        temporary = self.accounts.temporary_project(project)
+        for kind, parent in ((Volume, "snapshot_id"), (Snapshot, "volume_id")):
+            for record in kind.owned(api, project):
+                id, name = record["id"], record.get("name") or ""
+                if record.get(parent) and (
+                    temporary
+                    or self.accounts.is_in_ledger(kind.get_name(), id, cause.task)
+                    or (prefix and name.startswith(prefix))
+                ):
+                    entry = replace(cause, kind=kind.get_name(), id=id, name=name)
+                    found.setdefault(record[parent], []).append(entry)
+            if not found:
+                break
+        return found
+
+
+@ledger.configure(name="cinder.volume", order=430, platform="openstack")
+class Volume(_VolumeOrSnapshot):
+    """A volume, with any offer to transfer it."""
+
+    PATH, ONE, MANY = "/volumes", "volume", "volumes"
+    OWNER = "os-vol-tenant-attr:tenant_id"
+
+    def free(self, api: Api, record: Record) -> None:
+        id = record["id"]
+        if self.state(record) == "AWAITING-TRANSFER":
+            query = {"volume_id": id, **self.ADMIN_QUERY}
+            offers = itertools.chain(*api.pages(_TRANSFERS, "transfers", query))
+            for offer in offers:
+                if offer["volume_id"] == id:
+                    with ignoring(404):
+                        api.request("DELETE", f"{_TRANSFERS}/{offer['id']}")
+        elif self.state(record) in _ATTACHED:
+            query = {"volume_id": id, **(self.ADMIN_QUERY if api.clients.session.is_admin else {})}
+            for page in api.pages("/attachments", "attachments", query, at_least="3.27"):
+                for attachment in page:
+                    if attachment["volume_id"] == id and attachment["instance"]:
+                        _detach(api, attachment)
+
+
+def _detach(api: Api, attachment: Record) -> None:
+    server, volume = attachment["instance"], attachment["volume_id"]
+    with ignoring(404):
+        api.clients("nova").send("DELETE", f"/servers/{server}/os-volume_attachments/{volume}")
+        api.wait(Volume, volume, timeout=_DELETE_TIMEOUT, until=_left(server))
+        return
+    # A server that is deleted in the middle of an attachment or a migration leaves this behind.
+    with ignoring(404):
+        api.request("DELETE", f"/attachments/{attachment['id']}", at_least="3.27")
+
+
+def _left(server: str) -> Callable[[Record], bool]:
+    return lambda volume: all(each["server_id"] != server for each in volume["attachments"])
+
+
+def gibibytes(size: Size) -> int:
+    """The size, or one drawn from the range."""
+    if isinstance(size, Mapping):
+        return random.randint(int(size["min"]), int(size["max"]))
+    return int(size)
+
+
+def current_names(labels: Mapping[str, Any]) -> Record:
+    """The fields that are not None, without the prefix that Cinder's first API gave them."""
+    return {key.removeprefix("display_"): value for key, value in given(**labels).items()}
+
+
+@configure(
+    "cinder",
+    types=["block-storage", "volumev3", "volume"],
+    root="v3",
+    microversions="volume",
+    creates_in=["glance"],
+)
+class Cinder(CinderTypes):
+    """Cinder: volumes, snapshots, transfers, volume types and QoS specs."""
+
+    def wait(
+        self,
+        kind: type[KindFacts],
+        id: str,
+        until: Collection[str] | Callable[[Record], bool] = (),
+        timeout: WaitSetting | None = None,
+        parents: Parents = None,
+    ) -> Record:
+        try:
+            return super().wait(kind, id, until, timeout, parents)
+        except ResourceFailed as error:
+            raise ResourceFailed(error.message + self._fault(id)) from None
+
+    def _fault(self, id: str) -> str:
+        """Cinder keeps the reason for a failure apart from the record."""
+        with contextlib.suppress(http.HttpError):
+            query = {"resource_uuid": id, "sort": "created_at:desc", "limit": 1}
+            for message in self.get("/messages", query, at_least="3.5")["messages"]:
+                return f" Cinder says: {message['user_message']}"
+        return ""
+
+    def act(self, volume_id: str, action: str, fields: Record, *, at_least: str = "") -> Any:
+        """Ask for one of a volume's actions, without waiting for it."""
+        url = f"{Volume.url(volume_id)}/action"
+        return self.send("POST", url, {action: fields}, at_least=at_least)
+
+    @atomic.action_timer("cinder_v3.create_volume")
+    def create_volume(
+        self, size: Size, image: str | None = None, **options: Unpack[VolumeOptions]
+    ) -> Record:
+        """Create a volume, and wait until it is available."""
+        body = current_names(options) | given(size=gibibytes(size), imageRef=image)
+        hints = given(**{"OS-SCH-HNT:scheduler_hints": body.pop("scheduler_hints", None)})
+        # An older microversion would ignore these fields, and make an empty volume.
+        version = "3.47" if "backup_id" in body else "3.13" if "group_id" in body else ""
+
+        def send(named: Record) -> Record:
+            request = {"volume": named, **hints}
+            return Volume.unwrap(self.send("POST", Volume.PATH, request, at_least=version))
+
+        return self.create(Volume, body, send=send)
+
+    @atomic.action_timer("cinder_v3.get_volume")
+    def get_volume(self, volume_id: str) -> Record:
+        return self.show(Volume, volume_id)
+
+    @atomic.action_timer("cinder_v3.list_volumes")
+    def list_volumes(
+        self,
+        query: Mapping[str, Any] | None = None,
+        *,
+        detailed: bool = True,
+        only: tuple[str, ...] = (),
+    ) -> list[Record]:
+        """Every page, or as many as the query's ``limit`` needs."""
+        pages = self.pages(
+            Volume.PATH + (Volume.DETAIL if detailed else ""), Volume.MANY, query, only=only
+        )
+        limit = (query or {}).get("limit")
+        volumes = itertools.chain.from_iterable(pages)
+        return list(itertools.islice(volumes, int(limit) if limit else None))
+
+    @atomic.action_timer("cinder_v3.update_volume")
+    def update_volume(self, volume_id: str, changes: Record) -> Record:
+        return self.update(Volume, volume_id, changes)
+
+    @atomic.action_timer("cinder_v3.delete_volume")
+    def delete_volume(self, volume_id: str) -> None:
+        self.delete(Volume, volume_id)
+
+    @atomic.action_timer("cinder_v3.extend_volume")
+    def extend_volume(self, volume_id: str, new_size: Size, *, attached: bool = False) -> Record:
+        size = gibibytes(new_size)
+        self.act(volume_id, "os-extend", {"new_size": size}, at_least="3.42" if attached else "")
+        volume = self.wait(Volume, volume_id, _IDLE_STATES)
+        if volume["size"] != size:  # the scheduler's refusal leaves no state of error
+            raise ResourceFailed(
+                f"The volume {volume_id} has {volume['size']} GiB, not {size}."
+                + self._fault(volume_id)
+            )
+        return volume
+
+    @atomic.action_timer("cinder_v3.update_readonly_flag")
+    def update_readonly_flag(self, volume_id: str, read_only: bool) -> None:
+        self.act(volume_id, "os-update_readonly_flag", {"readonly": read_only})
+
+    def set_metadata(self, volume_id: str, batches: list[dict[str, str]]) -> Record:
+        """Add each batch by one request. Returns all the volume's metadata."""
+        name = f"cinder_v3.set_{len(batches[0])}_metadatas_{len(batches)}_times"
+        with atomic.ActionTimer(self, name):
+            for batch in batches:
+                answer = self.send("POST", f"{Volume.url(volume_id)}/metadata", {"metadata": batch})
+        return dict(answer["metadata"])
+
+    def delete_metadata(self, volume_id: str, keys: Iterable[str], size: int, times: int) -> None:
+        """Cinder takes one key in each request."""
+        with atomic.ActionTimer(self, f"cinder_v3.delete_{size}_metadatas_{times}_times"):
+            for key in keys:
+                self.request("DELETE", f"{Volume.url(volume_id)}/metadata/{quote(key, safe='')}")
+
+    @atomic.action_timer("cinder_v3.upload_volume_to_image")
+    def upload_to_image(
+        self, volume_id: str, container_format: str, disk_format: str, *, force: bool = False
+    ) -> Record:
+        """Returns the image, once it is active and the volume is free again."""
+        fields = {"container_format": container_format, "disk_format": disk_format, "force": force}
+
+        def send(image: Record) -> Record:
+            action = "os-volume_upload_image"
+            answer = self.act(volume_id, action, {"image_name": image["name"], **fields})
+            return {"id": answer[action]["image_id"]}
+
+        glance: Api = self.clients.glance
+        image_id = glance.create(Image, {}, send=send, wait=False)["id"]
+        self.wait(Volume, volume_id, _IDLE_STATES)
+        with ignoring(404):
+            image = glance.wait(Image, image_id)
+            glance.stamp(Image, image_id)
+            return image
+        # Cinder deletes an image that it could not fill.
+        raise ResourceFailed(f"The volume {volume_id} was not uploaded." + self._fault(volume_id))
+
+    @atomic.action_timer("cinder_v3.create_snapshot")
+    def create_snapshot(self, volume_id: str, **options: Unpack[SnapshotOptions]) -> Record:
+        """Take a snapshot, and wait until it is available."""
+        body = current_names(options) | {"volume_id": volume_id}
+        if not body.get("force"):
+            body.pop("force", None)  # refused from microversion 3.66
+        return self.create(Snapshot, body)
+
+    @atomic.action_timer("cinder_v3.list_snapshots")
+    def list_snapshots(self, *, detailed: bool = True) -> list[Record]:
+        return self.list_all(Snapshot, detailed=detailed, only=("id",))
+
+    @atomic.action_timer("cinder_v3.delete_snapshot")
+    def delete_snapshot(self, snapshot_id: str) -> None:
+        self.delete(Snapshot, snapshot_id)
+
+    @atomic.action_timer("cinder_v3.transfer_create")
+    def create_transfer(self, volume_id: str) -> Record:
+        """Not in the ledger, so only for a volume that is."""
+        offer = {"volume_id": volume_id, "name": self.clients.owner.generate_random_name()}
+        return dict(self.send("POST", _TRANSFERS, {"transfer": offer})["transfer"])
+
+    @atomic.action_timer("cinder_v3.transfer_accept")
+    def accept_transfer(self, transfer: Record) -> None:
+        key = {"accept": {"auth_key": transfer["auth_key"]}}
+        self.send("POST", f"{_TRANSFERS}/{transfer['id']}/accept", key)
+
+    @atomic.action_timer("cinder_v3.list_transfers")
+    def list_transfers(
+        self, query: Mapping[str, Any] | None = None, *, detailed: bool = True
+    ) -> list[Record]:
+        detail = "/detail" if detailed else ""
+        pages = list(self.pages(_TRANSFERS + detail, "transfers", query, only=("id",)))
+        if len(pages) > 1:  # this path links to a second page, but that is always empty
+            path = "/volume-transfers" + detail
+            pages = list(self.pages(path, "transfers", query, only=("id",), at_least="3.59"))
+        return list(itertools.chain.from_iterable(pages))

@@ -1,0 +1,25 @@
+"""Volume types, by name."""
+
+from collections.abc import Iterable
+
+from pacenote import types
+
+from ..cloud import Clients
+from ..service import Record
+from ..service.cinder_types import VolumeType
+from . import OpenStackLookup, configure
+
+
+@configure("cinder_volume_type", clients_only=True)
+class CinderVolumeType(OpenStackLookup):
+    """A Cinder volume type, as each project sees it: public, or private and granted to it."""
+
+    NOUN = "volume type"
+
+    def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
+        # Cinder ignores or refuses a plain user's filter by name. Without is_public=None, an
+        # admin too sees only what its own project may use.
+        return clients.cinder.list_all(VolumeType)
+
+    def is_public(self, record: Record) -> bool:
+        return bool(record.get("is_public", True))

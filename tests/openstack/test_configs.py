@@ -1,0 +1,36 @@
+"""What the contexts' configs and the env's spec accept."""
+
+import pytest
+
+from pacenote.errors import PacenoteError
+
+
+@pytest.mark.parametrize(
+    ("contexts", "message"),
+    [
+        ({"volume_types": ["fast", "fast"]}, "'fast' is listed twice"),
+        ({"volume_types": [""]}, "volume_types"),
+        ({"keypair": {"size": 1}}, "size"),
+        ({"api_versions": {"nova": {}}}, "nova"),
+        ({"api_versions": {"nova": {"endpoint": "http://nova"}}}, "endpoint"),
+        ({"roles": "member"}, "roles"),
+    ],
+)
+def test_a_mistake_in_a_context_is_refused(fake, run_task, contexts, message):
+    with pytest.raises(PacenoteError, match=message):
+        run_task({"scenario": {"Dummy.openstack": {}}, "contexts": contexts}, env=fake.env("admin"))
+    assert fake.seen("POST", "*/projects") == []
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"endpoint_type": "pubic"}, "pubic"),
+        ({"region": "RegionOne"}, "region"),
+        ({"api_info": {"nova": {"verison": 2}}}, "verison"),
+    ],
+)
+def test_a_mistake_in_the_spec_is_refused(fake, run_task, settings, message):
+    with pytest.raises(PacenoteError, match=message):
+        run_task({"scenario": {"Dummy.openstack": {}}}, env=fake.env("demo", **settings))
+    assert fake.requests == []
