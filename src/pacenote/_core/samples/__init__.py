@@ -3,8 +3,8 @@
 import importlib
 import os
 
-# Once loaded, OpenBLAS's threads spin on every core for a while, just as the load begins. The
-# variable is read only then, so it is not left for workers and hooks to inherit.
+# When NumPy is imported, OpenBLAS's threads spin on every core for a while, just as the load
+# begins. This variable shortens that. It is removed again, or workers and hooks would inherit it.
 if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
     os.environ["OPENBLAS_THREAD_TIMEOUT"] = "4"
     try:

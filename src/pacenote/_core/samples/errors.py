@@ -24,8 +24,8 @@ _ALWAYS_SHOWN = 3
 """The group with the commonest message is among this many, since reports cut the list short."""
 _FRAME = re.compile(r'^ *File ".*", line \d+.*$', re.MULTILINE)
 
-Key = tuple[str, str]
-"""An error's type, and its place in the code."""
+GroupKey = tuple[str, str]
+"""An error's type, and the frames of its traceback."""
 
 
 class ErrorGroups:
@@ -33,9 +33,9 @@ class ErrorGroups:
 
     def __init__(self, samples: Samples) -> None:
         self._samples = samples
-        self._counts: Counter[Key] = Counter()
-        self._firsts: dict[Key, tuple[int, str]] = {}
-        self._listed = 0
+        self._counts: Counter[GroupKey] = Counter()
+        self._firsts: dict[GroupKey, tuple[int, str]] = {}
+        self._message_count = 0
 
     def add(self, batch: Batch) -> None:
         if not batch.has("error"):
@@ -46,10 +46,10 @@ class ErrorGroups:
             key, first = _key(error), (number, error.traceback)
             self._counts[key] += count
             self._firsts[key] = min(self._firsts.get(key, first), first)
-        self._listed += len(batch.errors)
+        self._message_count += len(batch.errors)
 
     def groups(self) -> tuple[ErrorGroup, ...]:
-        """The largest first, but for the one that has to move up to be shown."""
+        """The largest first, except that the commonest message's group is among the first few."""
         if not self._counts:
             return ()
         messages = self._commonest_messages()
@@ -63,15 +63,15 @@ class ErrorGroups:
             )
             for key, count in self._counts.most_common()
         ]
-        place = max(range(len(groups)), key=lambda place: groups[place].messages[0][1])
-        groups.insert(min(place, _ALWAYS_SHOWN - 1), groups.pop(place))
+        position = max(range(len(groups)), key=lambda position: groups[position].messages[0][1])
+        groups.insert(min(position, _ALWAYS_SHOWN - 1), groups.pop(position))
         return tuple(groups)
 
-    def _commonest_messages(self) -> dict[Key, Counter[str]]:
-        passes = math.ceil(self._listed / _HASHES_IN_MEMORY)
+    def _commonest_messages(self) -> dict[GroupKey, Counter[str]]:
+        passes = math.ceil(self._message_count / _HASHES_IN_MEMORY)
         winners = [_commonest(self._tally(share, passes)) for share in range(passes)]
         wanted = set(_commonest(np.concatenate(winners))[:, 0].tolist())
-        messages: dict[Key, Counter[str]] = defaultdict(Counter)
+        messages: dict[GroupKey, Counter[str]] = defaultdict(Counter)
         for batch in self._samples.batches():
             for error, count in _counted(batch):
                 if hash((key := _key(error), error.message)) in wanted:
@@ -79,21 +79,21 @@ class ErrorGroups:
         return messages
 
     def _tally(self, share: int, shares: int) -> NDArray[np.int64]:
-        """For one share of the messages, a row each: its hash, its group, when first, how often."""
-        groups = {key: place for place, key in enumerate(self._counts)}
+        """A row for each message of one share: its hash, group, first position and count."""
+        groups = {key: position for position, key in enumerate(self._counts)}
         parts, seen = [], 0
         for batch in self._samples.batches():
             rows = [
-                (hash((key := _key(error), error.message)), groups[key], place, count)
-                for place, (error, count) in enumerate(_counted(batch), seen)
+                (hash((key := _key(error), error.message)), groups[key], position, count)
+                for position, (error, count) in enumerate(_counted(batch), seen)
             ]
             seen += len(rows)
             part = np.array(rows, np.int64).reshape(-1, 4)
             parts.append(part[part[:, 0] % shares == share])
         table = np.concatenate(parts)
-        _, firsts, places = np.unique(table[:, 0], return_index=True, return_inverse=True)
+        _, firsts, positions = np.unique(table[:, 0], return_index=True, return_inverse=True)
         distinct = table[firsts]
-        distinct[:, 3] = np.bincount(places, table[:, 3])
+        distinct[:, 3] = np.bincount(positions, table[:, 3])
         return distinct
 
 
@@ -111,11 +111,11 @@ def _counted(batch: Batch) -> Iterator[tuple[Failure, int]]:
     return zip(batch.errors, counts, strict=True)
 
 
-def _key(error: Failure) -> Key:
-    return error.type, _place(error.traceback)
+def _key(error: Failure) -> GroupKey:
+    return error.type, _frames(error.traceback)
 
 
 @functools.lru_cache(256)
-def _place(traceback: str) -> str:
-    """The frames alone. In an import, the rest can hold the messages of causes, ids and all."""
+def _frames(traceback: str) -> str:
+    """The rest of an imported traceback may hold the messages of causes, with their ids."""
     return "\n".join(_FRAME.findall(traceback))

@@ -16,7 +16,7 @@ from pacenote._core.samples.table import ColumnName, Samples, in_tree_order
 _VALUES_IN_MEMORY = 24_000_000
 """About 100 MB. More series than fit are read in further passes."""
 
-# The series that say nothing new unless the stored column that they rest on has values.
+# Each of these series is left out if the stored column beside it holds only zeros.
 _OPTIONAL: dict[ColumnName, str] = {
     "idle": "idle",
     "with_idle": "idle",
@@ -102,7 +102,8 @@ def _stats(samples: Samples, sizes: dict[Series, int]) -> dict[Series, Stats]:
         for series in present:
             if isinstance(series, str):
                 values, failed = getattr(batch, series), batch.failed
-                if _OPTIONAL.get(series) != "lateness" and batch.has("error"):
+                # An arrival that never started was late, but has no other time.
+                if series not in ("latency", "lateness") and batch.has("error"):
                     values, failed = values[batch.ran], failed[batch.ran]
             else:
                 calls = batch.action(series).per_iteration()

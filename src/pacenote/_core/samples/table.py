@@ -14,7 +14,7 @@ ColumnName = Literal[
     "failed",
 ]  # fmt: skip
 
-# Spans are stored as float32, so a wider array would only double the memory.
+# Durations are stored as float32, so a wider array would only double the memory.
 _TYPES = {"number": np.int64, "start": np.float64, "end": np.float64, "failed": np.bool_}
 
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
 
 from pacenote import masking, types
-from pacenote.builtin.data.files import Path, decode, describe_file, read_bytes
-from pacenote.builtin.data.table_files import Packed, Table, read_table
+from pacenote.builtin.data.files import FileName, decode, describe_file, read_bytes
+from pacenote.builtin.data.table_files import JsonRows, Table, counted, read_table
 from pacenote.errors import ResourceError, suggest
 from pacenote.typeutils import Field
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 Order = Literal["round_robin", "random", "unique"]
 
-_BITS = 2**64 - 1
+_64_BITS = 2**64 - 1
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 _last_read: dict[tuple[Any, ...], Table] = {}
@@ -33,15 +33,15 @@ class DatasetSpec(TypedDict, total=False):
     :param encoding: such as ``cp1252``, if the file is not UTF-8
     """
 
-    path: Required[Path]
+    path: Required[FileName]
     order: Order
     column: str
     delimiter: Annotated[str, Field(pattern='^[^"\\r\\n]$')]
     encoding: str
 
 
-class _Dealer:
-    """Says which row an iteration gets. All arguments bound to one file share one dealer."""
+class _RowPicker:
+    """Says which row an iteration gets. All arguments bound to one file share one picker."""
 
     def __init__(self, path: str, count: int, seed: int) -> None:
         self.path = path
@@ -52,9 +52,9 @@ class _Dealer:
     def row_for(self, iteration: int) -> int:
         if self.order == "random":
             # SplitMix64: a function of the iteration alone, so that workers need share nothing.
-            mixed = (self.seed + iteration * 0x9E3779B97F4A7C15) & _BITS
-            mixed = ((mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9) & _BITS
-            mixed = ((mixed ^ mixed >> 27) * 0x94D049BB133111EB) & _BITS
+            mixed = (self.seed + iteration * 0x9E3779B97F4A7C15) & _64_BITS
+            mixed = ((mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9) & _64_BITS
+            mixed = ((mixed ^ mixed >> 27) * 0x94D049BB133111EB) & _64_BITS
             return (mixed ^ mixed >> 31) % self.count
         if iteration > self.count and self.order == "unique":
             raise ResourceError(f"All {self.count} rows of {self.path} have been used once.")
@@ -64,15 +64,15 @@ class _Dealer:
 class _Row(types.DeferredResource):
     SHARED = True
 
-    def __init__(self, table: Table, dealer: _Dealer, masked_as: tuple[str, ...] | None) -> None:
-        self._rows, self._columns, self._dealer = table.rows, table.columns, dealer
+    def __init__(self, table: Table, picker: _RowPicker, masked_as: tuple[str, ...] | None) -> None:
+        self._rows, self._columns, self._picker = table.rows, table.columns, picker
         self.masked_as = masked_as
 
     def resolve(self, scenario: "Scenario") -> Any:
         return self.of_iteration(scenario.context["iteration"])
 
     def of_iteration(self, number: int) -> Any:
-        row = self._rows[self._dealer.row_for(number)]
+        row = self._rows[self._picker.row_for(number)]
         return dict(zip(self._columns, row, strict=True)) if self._columns else row
 
     def possible_values(self) -> Iterable[Any]:
@@ -93,22 +93,24 @@ class Dataset(types.ResourceType):
     LOCAL = True
 
     def pre_process(
-        self, *, resource_spec: Path | DatasetSpec, config: types.ConvertConfig, output_type: Any
+        self,
+        *,
+        resource_spec: FileName | DatasetSpec,
+        config: types.ConvertConfig,
+        output_type: Any,
     ) -> types.DeferredResource:
         spec = _spec(resource_spec)
         path = types.find_file(spec["path"], self._context)
         key = os.path.realpath(path)
         if key not in self._cache:
             self._cache[key] = self._load(path, spec)
-        table, dealer, sha256 = self._cache[key]
-        self._agree_on_order(dealer, spec.get("order"))
-        self.report(
-            describe_file(path, sha256), note=f"{dealer.count:,} row{'s' * (dealer.count > 1)}"
-        )
-        masked_as = _masked_as(table, spec.get("column"))
+        table, picker, sha256 = self._cache[key]
+        self._agree_on_order(picker, spec.get("order"))
+        self.report(describe_file(path, sha256), note=counted(picker.count, "row"))
+        masked_as = _secrets_path(table, spec.get("column"))
         if "column" in spec:
-            table = Table(Packed.of(_column(table, spec["column"], output_type, path)))
-        return _Row(table, dealer, masked_as)
+            table = Table(JsonRows.of(_column(table, spec["column"], output_type, path)))
+        return _Row(table, picker, masked_as)
 
     def preview(self, *, resource_spec: Any, **rest: Any) -> types.DeferredResource | None:
         if not os.path.isfile(types.find_file(_spec(resource_spec)["path"], self._context)):
@@ -116,7 +118,7 @@ class Dataset(types.ResourceType):
             return None
         return self.pre_process(resource_spec=resource_spec, **rest)
 
-    def _load(self, path: str, spec: DatasetSpec) -> tuple[Table, _Dealer, str]:
+    def _load(self, path: str, spec: DatasetSpec) -> tuple[Table, _RowPicker, str]:
         content = read_bytes(path)
         sha256 = hashlib.sha256(content).hexdigest()
         key = (path, sha256, spec.get("encoding"), spec.get("delimiter"))
@@ -128,25 +130,25 @@ class Dataset(types.ResourceType):
         # The name sets two files apart, so that their random rows do not go in step.
         salted = f"{self._context.get('seed', 0)}/{os.path.basename(path)}"
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
-        dealer = _Dealer(str(path), len(table.rows), seed)
-        return table, dealer, sha256
+        picker = _RowPicker(str(path), len(table.rows), seed)
+        return table, picker, sha256
 
-    def _agree_on_order(self, dealer: _Dealer, order: Order | None) -> None:
-        if order is None or order == dealer.order:
+    def _agree_on_order(self, picker: _RowPicker, order: Order | None) -> None:
+        if order is None or order == picker.order:
             return
-        if dealer.order is not None:
+        if picker.order is not None:
             raise ResourceError(
-                f"Another argument takes the rows of {dealer.path} in the order {dealer.order!r}.",
+                f"Another argument takes the rows of {picker.path} in the order {picker.order!r}.",
                 hint="Arguments bound to one file get the same row, so give them one order.",
             )
-        dealer.order = order
+        picker.order = order
         planned = self._context.get("planned_iterations")
         if order == "unique" and planned is None:
             self.report(note="iterations fail once the rows are used up")
-        elif order == "unique" and planned and planned > dealer.count:
+        elif order == "unique" and planned and planned > picker.count:
             raise ResourceError(
                 f"{planned:,} iterations each need a row of their own, "
-                f"but {dealer.path} has {dealer.count:,}.",
+                f"but {picker.path} has {picker.count:,}.",
                 hint="Add rows, run fewer iterations, or choose another order.",
             )
 
@@ -155,8 +157,8 @@ def _spec(written: str | DatasetSpec) -> DatasetSpec:
     return {"path": written} if isinstance(written, str) else written
 
 
-def _masked_as(table: Table, column: str | None) -> tuple[str, ...] | None:
-    """None spares the iterations of a table without secrets from leaving notes."""
+def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
+    """None for a table without secrets, whose rows then need no search when text is masked."""
     path = () if column is None else (column,)
     if any(map(masking.is_secret_key, path or table.columns)):
         return path
@@ -170,7 +172,7 @@ def _column_names(table: Table) -> list[str]:
 
 def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[Any]:
     known = _column_names(table)
-    alike = [each for each in known if _folded(each) == _folded(name)]
+    alike = [each for each in known if _normalized(each) == _normalized(name)]
     if name not in known and len(alike) != 1:
         listed = f"Its columns are {', '.join(map(repr, known[:20]))}." if known else ""
         raise ResourceError(f"{path} has no column {name!r}.", hint=suggest(name, known) or listed)
@@ -192,7 +194,7 @@ def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[An
             ) from None
 
 
-def _folded(name: str) -> str:
+def _normalized(name: str) -> str:
     import unicodedata
 
     return unicodedata.normalize("NFC", name).strip().casefold()

@@ -14,7 +14,7 @@ from pacenote.typeutils import Field
 LARGEST_FILE = 2**30
 """In bytes. What is read is held in memory by every worker."""
 
-Path = Annotated[str, Field(min_length=1)]
+FileName = Annotated[str, Field(min_length=1)]
 
 
 class FileSpec(TypedDict):
@@ -23,7 +23,7 @@ class FileSpec(TypedDict):
     :param encoding: such as ``latin-1``, if the text is not UTF-8
     """
 
-    path: Path
+    path: FileName
     encoding: NotRequired[str]
 
 
@@ -90,7 +90,7 @@ class File(_Contents):
     """The contents of a file: bytes where the argument is ``bytes``, and otherwise text."""
 
     def pre_process(
-        self, *, resource_spec: Path | FileSpec, config: FileOptions, output_type: Any
+        self, *, resource_spec: FileName | FileSpec, config: FileOptions, output_type: Any
     ) -> str | bytes:
         return self._contents(resource_spec, config, output_type is bytes)
 
@@ -105,7 +105,7 @@ class FileDict(_Contents):
     """The contents of several files, by their paths as written but with ``~`` expanded."""
 
     def pre_process(
-        self, *, resource_spec: list[Path | FileSpec], config: FileOptions, output_type: Any
+        self, *, resource_spec: list[FileName | FileSpec], config: FileOptions, output_type: Any
     ) -> dict[str, str | bytes]:
         binary = get_args(output_type)[-1:] == (bytes,)
         contents, errors = {}, []
@@ -154,7 +154,7 @@ class PathOrUrl(types.ResourceType):
 
     LOCAL = True
 
-    def pre_process(self, *, resource_spec: Path, config: UrlOptions, output_type: Any) -> str:
+    def pre_process(self, *, resource_spec: FileName, config: UrlOptions, output_type: Any) -> str:
         return self._locate(resource_spec, config, checksum=True)
 
     def preview(self, *, resource_spec: str, config: UrlOptions, output_type: Any) -> str:

@@ -4,7 +4,7 @@ import os
 from typing import Annotated, Any, TypedDict
 
 from pacenote import masking, types
-from pacenote.builtin.data.files import Path, read_bytes
+from pacenote.builtin.data.files import FileName, read_bytes
 from pacenote.errors import ResourceError, suggest
 from pacenote.typeutils import Field
 
@@ -18,11 +18,11 @@ class FromEnvironment(TypedDict):
 class FromFile(TypedDict):
     """:param file: the path of a file, whose final line break is dropped"""
 
-    file: Path
+    file: FileName
 
 
 @types.configure(name="secret")
-class Secret(types.ResourceType):
+class SecretValue(types.ResourceType):
     """A value from an environment variable or a file, masked in all that is printed or stored."""
 
     LOCAL = True
@@ -39,7 +39,7 @@ class Secret(types.ResourceType):
         text = content.decode(errors="replace").removeprefix("\ufeff").rstrip("\r\n")
         if not text:
             raise ResourceError(f"The secret in {source} is empty.")
-        masking.register(text, repr(content)[2:-1])  # bytes that are not text show only so
+        masking.register(text, repr(content)[2:-1])  # as a message would show the bytes
         # No checksum: a short secret could be guessed from one.
         self.report(note=f"from {source}")
         if output_type is bytes:

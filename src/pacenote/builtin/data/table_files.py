@@ -28,7 +28,7 @@ _decode = msgspec.json.Decoder().decode
 _decode_floats_as_text = msgspec.json.Decoder(float_hook=str).decode
 
 
-class Packed:
+class JsonRows:
     """Values as JSON in one block of bytes: no object for each, and a fresh one on each read."""
 
     def __init__(self, encoded: Iterable[Any]) -> None:
@@ -42,7 +42,7 @@ class Packed:
         self.block = b",".join(blocks)
 
     @classmethod
-    def of(cls, values: Iterable[Any]) -> "Packed":
+    def of(cls, values: Iterable[Any]) -> "JsonRows":
         return cls(map(_encode, values))
 
     def __len__(self) -> int:
@@ -63,7 +63,7 @@ class Packed:
 
 
 class Table(msgspec.Struct, frozen=True):
-    rows: Packed
+    rows: JsonRows
     columns: tuple[str, ...] = ()
     """For CSV, whose rows are lists of text. A JSON row is whatever was written."""
 
@@ -79,10 +79,13 @@ def read_table(text: str, path: str, delimiter: str | None = None) -> Table:
     else:
         table = _csv_table(text.encode(), path, delimiter)
     if not table.rows:
-        raise ResourceError(
-            f"{path} has no rows.", hint="Its one row was read as the header." * bool(table.columns)
-        )
+        hint = "Its one row was read as the header." if table.columns else ""
+        raise ResourceError(f"{path} has no rows.", hint=hint)
     return table
+
+
+def counted(number: int, noun: str) -> str:
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 def _csv_table(content: bytes, path: str, delimiter: str | None) -> Table:
@@ -90,28 +93,28 @@ def _csv_table(content: bytes, path: str, delimiter: str | None) -> Table:
         delimiter, content = delimiter or declared[1].decode(), content[declared.end() :]
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
     delimiter = delimiter or _delimiter_of(content, path)
-    # "a, b, c" has spaces after its commas for the eye, in the rows as in the header.
-    first = next(_filled(_reader(content, delimiter, strict=False)), [])
+    # "a, b, c" has spaces that are no part of the values, in the rows as in the header.
+    first = next(_not_blank(_reader(content, delimiter, strict=False)), [])
     padded = len(first) > 1 and all(name.startswith(" ") for name in first[1:] if name)
     reader = _reader(content, delimiter, skipinitialspace=padded, strict=True)
     try:
-        rows = _filled(reader)
+        rows = _not_blank(reader)
         header = next(rows, [])
         columns = _columns(header, f"{path}:{reader.line_num}")
-        whole = _whole(rows, header, len(columns), lambda: f"{path}:{reader.line_num}")
-        packed = Packed.of(whole)
+        checked = _of_full_width(rows, header, len(columns), lambda: f"{path}:{reader.line_num}")
+        json_rows = JsonRows.of(checked)
     except csv.Error as error:
         raise ResourceError(
             f"{path}:{reader.line_num}: this is not valid CSV ({error}).",
             hint="Look for a quote that is not closed, or not doubled within a value.",
         ) from error
-    if packed:
-        _refuse_annotations(packed[0], packed[len(packed) - 1], path)
-    return Table(packed, columns)
+    if json_rows:
+        _refuse_units_and_totals(json_rows[0], json_rows[len(json_rows) - 1], path)
+    return Table(json_rows, columns)
 
 
-def _refuse_annotations(first: list[str], last: list[str], path: str) -> None:
-    """Spreadsheets often have rows that are about the data, with gaps where they say nothing."""
+def _refuse_units_and_totals(first: list[str], last: list[str], path: str) -> None:
+    """A spreadsheet's row of units or totals has empty cells, which tells it from data."""
     hint = "Remove it, or fill in its empty values if it is data."
     if "" in first and all(map(_UNIT.fullmatch, first)):
         raise ResourceError(f"{path}: the row below the header looks like units.", hint=hint)
@@ -124,17 +127,15 @@ def _reader(content: bytes, delimiter: str, **options: Any) -> Any:
     return csv.reader(lines, delimiter=delimiter, **options)
 
 
-def _filled(rows: Iterable[list[str]]) -> Iterator[list[str]]:
+def _not_blank(rows: Iterable[list[str]]) -> Iterator[list[str]]:
     return (row for row in rows if row and (row[0].strip() or "".join(row).strip()))
 
 
 def _delimiter_of(content: bytes, path: str) -> str:
-    widths = {
-        delimiter: [
-            len(row) for row in itertools.islice(_filled(_reader(content, delimiter)), _SAMPLE_ROWS)
-        ]
-        for delimiter in _DELIMITERS
-    }
+    widths = {}
+    for delimiter in _DELIMITERS:
+        sample = itertools.islice(_not_blank(_reader(content, delimiter)), _SAMPLE_ROWS)
+        widths[delimiter] = [len(row) for row in sample]
     in_header = [each for each, found in widths.items() if found and found[0] > 1]
     even = [each for each in in_header if len(set(widths[each])) == 1]
     if len(even) > 1:
@@ -165,7 +166,7 @@ def _columns(header: list[str], where: str) -> tuple[str, ...]:
     return tuple(names)
 
 
-def _whole(
+def _of_full_width(
     rows: Iterator[list[str]], header: list[str], width: int, where: Callable[[], str]
 ) -> Iterator[list[str]]:
     for row in rows:
@@ -178,13 +179,13 @@ def _whole(
         else:
             wider = f"{_TITLE_HINT} Quote any value that holds the separator."
             raise ResourceError(
-                f"{where()}: the row has {len(row)} value{'s' * (len(row) > 1)}, "
-                f"but the header names {width} column{'s' * (width > 1)}.",
+                f"{where()}: the row has {counted(len(row), 'value')}, "
+                f"but the header names {counted(width, 'column')}.",
                 hint=wider if len(row) > width else "Fill in the row, or remove it.",
             )
 
 
-def _json_rows(content: bytes, path: str, *, one_a_line: bool) -> Packed:
+def _json_rows(content: bytes, path: str, *, one_a_line: bool) -> JsonRows:
     try:
         try:
             rows = _split_json(content, path, one_a_line)
@@ -198,16 +199,16 @@ def _json_rows(content: bytes, path: str, *, one_a_line: bool) -> Packed:
     return rows
 
 
-def _split_json(content: bytes, path: str, one_a_line: bool) -> Packed:
+def _split_json(content: bytes, path: str, one_a_line: bool) -> JsonRows:
     if _is_one_document(content):
         document = msgspec.json.decode(content, type=msgspec.Raw)
         if bytes(memoryview(document)[:1]) == b"[":
-            return _verified(Packed(msgspec.json.decode(document, type=list[msgspec.Raw])), path)
+            return _verified(JsonRows(msgspec.json.decode(document, type=list[msgspec.Raw])), path)
         if not one_a_line:
             raise ResourceError(f"{path} holds one value, not a list of rows.")
-        return _verified(Packed([document]), path)
+        return _verified(JsonRows([document]), path)
     as_raw = msgspec.json.Decoder(msgspec.Raw).decode
-    return _verified(Packed(map(as_raw, filter(bytes.strip, content.splitlines()))), path)
+    return _verified(JsonRows(map(as_raw, filter(bytes.strip, content.splitlines()))), path)
 
 
 def _is_one_document(content: bytes) -> bool:
@@ -222,7 +223,7 @@ def _is_one_document(content: bytes) -> bool:
     return False
 
 
-def _verified(rows: Packed, path: str) -> Packed:
+def _verified(rows: JsonRows, path: str) -> JsonRows:
     """Refuse now what would fail or be misread in an iteration."""
 
     def refuse_repeats(pairs: list[tuple[str, Any]]) -> None:
@@ -239,7 +240,7 @@ def _verified(rows: Packed, path: str) -> Packed:
 
 def _located(error: Exception, content: bytes, path: str) -> ResourceError:
     """The standard parser is slower, but knows the line."""
-    # It also takes NaN and Infinity, which JSON has not. Altered, they are faults to it too.
+    # It also takes NaN and Infinity, which JSON has not. In upper case, it refuses them.
     content = content.replace(b"NaN", b"NAN").replace(b"Infinity", b"INFINITY")
     documents = [content] if _is_one_document(content) else content.splitlines()
     for skipped, document in enumerate(documents):
