@@ -35,6 +35,9 @@ class Plugin:
     KIND: ClassVar[str] = "plugin"
     """What messages call the plugins of this base class."""
 
+    WORKER_FILES: ClassVar[tuple[str, ...]] = ()
+    """Files, folders and glob patterns beside its module, which are copied to other machines."""
+
     _base: ClassVar["type[Plugin]"]
     _registration: ClassVar[registry.Registration | None] = None
     # Facts that decorators attach. A subclass inherits the defaults, but not the rest.

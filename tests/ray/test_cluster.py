@@ -304,6 +304,50 @@ def test_files_reach_the_nodes_and_secrets_reach_nothing_else(pacenote, cluster,
         assert not [text for text in (key, password, str(folder)) if text.encode() in kept]
 
 
+def test_the_files_that_plugins_declare_reach_the_nodes(pacenote, cluster, cloud):
+    source = """
+        from pathlib import Path
+        from pacenote import http, scenario, types
+
+        HERE = Path(__file__).parent
+
+        class Text(types.DeferredResource):
+            def resolve(self, scenario):
+                return (HERE.parent / "words" / "deep" / "one.txt").read_text()
+
+        @types.configure(name="word")
+        class Word(types.ResourceType):
+            WORKER_FILES = ("../words",)
+
+            def pre_process(self, *, resource_spec: str, config, output_type):
+                return Text()
+
+        class Base(scenario.Scenario):
+            WORKER_FILES = ("*.json",)
+
+        @scenario.configure(name="Files.read")
+        class Read(Base):
+            WORKER_FILES = ("../empty.bin",)
+
+            def run(self, url: str, word: str):
+                seen = [path.name for path in HERE.parent.rglob("*.*") if ".py" not in path.name]
+                http.post(url, json={"word": word, "seen": sorted(seen)})
+
+        @scenario.configure(name="Files.unused")
+        class Unused(scenario.Scenario):
+            WORKER_FILES = ("../unused.txt", "../absent.txt")
+    """
+    pacenote.write("own/code/declaring.py", source)
+    for name in ("code/a.json", "code/b.json", "code/c.txt", "unused.txt", "words/deep/one.txt"):
+        pacenote.write(f"own/{name}", "hello")
+    pacenote.write("own/empty.bin", "")
+    arguments = {"url": cloud.url, "word": {"$resource": {"word": "any"}}}
+    task = pacenote.write("task.json", {"scenario": {"Files.read": arguments}})
+    pacenote("--plugin-paths", "own/code", "task", "start", task, *on(cluster))
+    (sent,) = cloud.log
+    assert (sent["word"], sent["seen"]) == ("hello", ["a.json", "b.json", "empty.bin", "one.txt"])
+
+
 def test_another_version_is_refused_before_anything_is_made(pacenote, cluster, cloud):
     program = "import pacenote; pacenote.__version__ = '0.0.0'; import pacenote.__main__"
     path = pacenote.write("task.json", making(cloud, {"serial": {}}))

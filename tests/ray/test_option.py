@@ -1,10 +1,13 @@
-"""What ``--ray`` says before it gets as far as a cluster."""
+"""What is refused before a run gets as far as a cluster."""
 
+import re
 import sys
+from pathlib import Path
 
 import pytest
 
-from pacenote.errors import WorkerError
+from pacenote import scenario
+from pacenote.errors import InvalidWorkload, WorkerError
 
 TASK = {"scenario": {"Dummy.dummy": {}}}
 
@@ -29,3 +32,18 @@ def test_a_ray_without_tokens_is_refused(run_task, monkeypatch, tmp_path):
 def test_an_address_needs_a_host_and_a_port(run_task, address):
     with pytest.raises(WorkerError, match="HOST:PORT"):
         run_task(TASK, ray=address)
+
+
+@pytest.mark.parametrize("declared", ["absent.json", ["data/*.json"], [None], [""]])
+def test_a_declared_file_that_is_missing_is_refused_with_or_without_ray(run_task, declared):
+    @scenario.configure(name="Files.missing")
+    class Missing(scenario.Scenario):
+        WORKER_FILES = declared
+
+        def run(self):
+            pass
+
+    folder = re.escape(str(Path(__file__).parent))
+    with pytest.raises(InvalidWorkload, match=f"WORKER_FILES, which matches nothing in {folder}"):
+        run_task({"scenario": {"Files.missing": {}}})
+    Missing.unregister()

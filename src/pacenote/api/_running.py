@@ -117,7 +117,7 @@ def run_task(
             with yielding_to(control.aborted):
                 arguments = task, args, env, only, chosen_seed, platforms
                 checked = call(_check, *arguments, deadline=None)
-            pool.backend.connect()
+            pool.backend.connect({use.plugin for plan in checked.plans for use in plan.uses})
         except (Exception, Interrupted) as error:
             reason = error if isinstance(error, Exception) else PacenoteError(_ABORTED_EARLY)
             if refused := store_refusal(

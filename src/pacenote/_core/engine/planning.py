@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from msgspec.structs import replace
 
-from pacenote._core import masking, resources
+from pacenote._core import masking, resources, worker_files
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.records.task import Origin, Workload
 from pacenote.context import Context
@@ -58,6 +58,11 @@ class Planner:
         ]
         self.workload = self._as_checked(replace(written, sla=sla))
         collect_secrets(self.workload)  # a password of digits has become text by now
+        for use in self.sound:
+            try:
+                worker_files.declared_by(use.plugin)
+            except PluginError as error:
+                self.problems.append(Problem.of(error).under(*use.path))
         if self.problems or not (scenario and runner):
             return None
         return Plan(

@@ -4,7 +4,7 @@ import functools
 import logging
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, Protocol
 
 from pacenote import settings
@@ -43,8 +43,8 @@ class Backend:
     SPREADS = False
     """Its users want the load to come from many places, even if one worker could carry it."""
 
-    def connect(self) -> None:
-        """Called first, before anything is created. Raises if there can be no workers."""
+    def connect(self, plugins: Iterable[type]) -> None:
+        """Called first, with the task's plugins. Raises if there can be no workers."""
 
     def capacity(self) -> int:
         """How many workers a workload gets, unless it or the user says otherwise."""

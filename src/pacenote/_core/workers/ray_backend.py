@@ -11,7 +11,7 @@ import socket
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 import pacenote
+from pacenote._core import worker_files
 from pacenote._core.core_settings import RAY_LEASE, RAY_WAIT
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.backend import Backend
@@ -44,7 +45,7 @@ _JOIN_HINT = (
 )
 
 
-class _Node(Struct):
+class _NodeInfo(Struct):
     position: int
     name: str
     folder: str
@@ -75,10 +76,11 @@ class RayBackend(Backend):
                 hint=_INSTALL_HINT,
             )
         self._address, self._workers, self._aborted = address, workers, aborted
-        self._nodes: list[_Node] = []
+        self._nodes: list[_NodeInfo] = []
         self._keys = itertools.count(max(OUTPUT_KEYS) + 1)
         self._lock = threading.Lock()
         self._shipping = threading.Lock()
+        self._declared: set[Path] = set()
         self._shipped: dict[str, tuple[int, int]] = {}
         self._offsets: tuple[float, list[float]] = (-1.0, [])
         quiet = not logging.getLogger().isEnabledFor(logging.DEBUG)
@@ -90,7 +92,8 @@ class RayBackend(Backend):
             stderr=subprocess.DEVNULL if quiet else None,
         )
 
-    def connect(self) -> None:
+    def connect(self, plugins: Iterable[type]) -> None:
+        self._declared = {path for cls in plugins for path in worker_files.declared_by(cls)}
         lease = max(RAY_LEASE.get(), 1.0)
         cpus = self._join()
         count = self._workers or max(cpus, 1)
@@ -110,7 +113,7 @@ class RayBackend(Backend):
         _require_our_versions(versions)
         folders = self._wait_for("open", list(shares), lease, late=late, descriptors=OUTPUT_KEYS)
         self._nodes = [
-            _Node(position, versions[position][0], folders[position], share)
+            _NodeInfo(position, versions[position][0], folders[position], share)
             for position, share in enumerate(shares.values())
         ]
 
@@ -134,7 +137,7 @@ class RayBackend(Backend):
         if lost := self.ask("lost"):
             raise WorkerError(f"The Ray {lost[0]} was lost.")
         job = super().job(scenario, context, args, driver)
-        shipment = Shipment(scenario, context, args, driver)
+        shipment = Shipment(scenario, context, args, driver, self._declared)
         with self._shipping:
             for path, stamp in shipment.files.items():
                 if self._shipped.get(path) != stamp:
@@ -144,13 +147,13 @@ class RayBackend(Backend):
         roots = tuple(shipment.import_roots)
         return replace(job, sys_path=[], copied_roots=roots, environ=None, payload=shipment.payload)
 
-    def clock_offset(self, node: _Node) -> float:
-        """All workers are told to start in one go, which one look at the clocks must serve."""
+    def clock_offset(self, node: _NodeInfo) -> float:
+        """Kept for a second, so that all workers of a schedule get offsets of one moment."""
         if time.perf_counter() - self._offsets[0] > 1 or not self._offsets[1]:
             self._offsets = time.perf_counter(), self.ask("clock_offsets")
         return self._offsets[1][node.position]
 
-    def release(self, node: _Node) -> None:
+    def release(self, node: _NodeInfo) -> None:
         with self._lock:
             node.workers -= 1
 
@@ -218,7 +221,7 @@ class RayBackend(Backend):
 class RayProcess(SocketChannel):
     """Its socket leads to the bridge, and from there byte for byte to the worker's."""
 
-    def __init__(self, backend: RayBackend, node: _Node, key: int) -> None:
+    def __init__(self, backend: RayBackend, node: _NodeInfo, key: int) -> None:
         self._backend, self._node, self._key = backend, node, key
         self._how_it_ended: str | None = None
         self._killed = False
@@ -270,12 +273,10 @@ class RayProcess(SocketChannel):
 
     def _ask(self, method: str) -> str | None:
         try:
-            how_it_ended: str | None = self._backend.ask(
-                "call", self._node.position, method, self._key
-            )
+            answer: str | None = self._backend.ask("call", self._node.position, method, self._key)
         except WorkerError as error:
             return f"is gone. {error}"
-        return how_it_ended
+        return answer
 
 
 def _require_our_versions(nodes: list[tuple[str, str, str]]) -> None:

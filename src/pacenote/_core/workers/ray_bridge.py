@@ -27,14 +27,14 @@ from pacenote._core.workers.ray_streams import MOST_PIECES, OUTPUT_KEYS, PIECE_B
 from pacenote._core.workers.sockets import SocketChannel
 from pacenote.errors import WorkerError, describe
 
-_BEAT_SECONDS = 0.25
+_HEARTBEAT_SECONDS = 0.25
 _CLOCK_SAMPLES = 40
-_CHUNK_BYTES = 1 << 20
+_FILE_BLOCK_BYTES = 1 << 20
 
 RemoteNode = ray.remote(Node)
 
 
-class Link:
+class NodeLink:
     """One node: the calls to its actor, its clock, and whether it is still there."""
 
     def __init__(self, node_id: str, name: str, lease: float, outputs: list[int]) -> None:
@@ -56,8 +56,8 @@ class Link:
         """Returns the node's folder, once its clock has been measured."""
         folder: str = self.call("folder")
         for _ in range(_CLOCK_SAMPLES // 2):
-            self._beat()
-        for work in (self._keep_beating, self._carry_down, self._carry_up):
+            self._heartbeat()
+        for work in (self._wait_and_heartbeat, self._relay_to_node, self._relay_from_node):
             threading.Thread(target=self._until_lost, args=(work,), daemon=True).start()
         return folder
 
@@ -72,7 +72,7 @@ class Link:
     def _wait_for(self, answer: Any) -> Any:
         while self._lease_left() > 0:
             try:
-                return ray.get(answer, timeout=_BEAT_SECONDS)
+                return ray.get(answer, timeout=_HEARTBEAT_SECONDS)
             except GetTimeoutError:
                 continue
             except RayError as failure:
@@ -95,15 +95,15 @@ class Link:
         """From the quickest recent exchange, so wrong by at most half of its round trip."""
         return min(self._clock.copy())[1]
 
-    def _beat(self) -> None:
+    def _heartbeat(self) -> None:
         sent = time.perf_counter()
-        theirs = self.call("beat")
+        theirs = self.call("heartbeat")
         self._answered = now = time.perf_counter()
         self._clock.append((now - sent, theirs - (sent + now) / 2))
 
     def _lease_left(self) -> float:
-        # One more beat may have arrived after the last that was answered.
-        return self._answered + self._lease + 2 * _BEAT_SECONDS - time.perf_counter()
+        # One more heartbeat may have arrived after the last that was answered.
+        return self._answered + self._lease + 2 * _HEARTBEAT_SECONDS - time.perf_counter()
 
     def _give_up(self) -> None:
         """Whatever Ray says of the node, its workers may run on until their lease is over."""
@@ -121,15 +121,15 @@ class Link:
         finally:
             self._give_up()
 
-    def _keep_beating(self) -> None:
-        time.sleep(_BEAT_SECONDS)
-        self._beat()
+    def _wait_and_heartbeat(self) -> None:
+        time.sleep(_HEARTBEAT_SECONDS)
+        self._heartbeat()
 
-    def _carry_down(self) -> None:
-        if batch := self._streams.gather(1.0):
-            self.call("write", batch)
+    def _relay_to_node(self) -> None:
+        if chunks := self._streams.gather(1.0):
+            self.call("write", chunks)
 
-    def _carry_up(self) -> None:
+    def _relay_from_node(self) -> None:
         count = self._expected
         pieces = self._wait_for(self._actor.read.options(num_returns=count).remote(count))
         pieces = pieces if count > 1 else [pieces]
@@ -149,7 +149,7 @@ class Bridge:
     """What the coordinator may ask for. Each request has a thread of its own."""
 
     def __init__(self) -> None:
-        self._links: list[Link] = []
+        self._links: list[NodeLink] = []
         self._names: dict[str, str] = {}
 
     def join(self, address: str) -> int:
@@ -178,8 +178,8 @@ class Bridge:
 
     def open(self, node_ids: list[str], lease: float, *outputs: int) -> list[str]:
         """Returns each node's folder. From here on, a node goes by its place in this list."""
-        self._links = [Link(each, self._names[each], lease, list(outputs)) for each in node_ids]
-        return map_parallel(Link.open, self._links, len(self._links))
+        self._links = [NodeLink(each, self._names[each], lease, list(outputs)) for each in node_ids]
+        return map_parallel(NodeLink.open, self._links, len(self._links))
 
     def start(self, node: int, key: int, descriptor: int) -> None:
         self._links[node].start(key, socket.socket(fileno=descriptor))
@@ -194,17 +194,17 @@ class Bridge:
         return [link.name for link in self._links if link.lost]
 
     def ship(self, path: str, name: str) -> None:
-        def send(link: Link) -> None:
+        def send(link: NodeLink) -> None:
             with open(path, "rb") as file:
-                mode, offset = os.fstat(file.fileno()).st_mode & 0o700, 0
-                while (data := file.read(_CHUNK_BYTES)) or not offset:
-                    link.call("store", name, mode, offset, data)
-                    offset += len(data) or 1
+                mode = os.fstat(file.fileno()).st_mode & 0o700
+                link.call("create", name, mode, file.read(_FILE_BLOCK_BYTES))
+                while data := file.read(_FILE_BLOCK_BYTES):
+                    link.call("append", name, data)
 
         map_parallel(send, self._links, 8)
 
     def close(self) -> None:
-        def close(link: Link) -> None:
+        def close(link: NodeLink) -> None:
             with suppress(WorkerError):
                 link.call("close")
 

@@ -25,25 +25,29 @@ from pacenote.errors import WorkerError
 LOG = logging.getLogger(__name__)
 
 _NEIGHBOUR_BYTES = 64 << 20
-"""A plugin's mention of a name may be chance, which must not set a great copy going."""
+"""A string in a plugin may equal a file's name by chance, so little is copied for one."""
 _TLS_KEY = re.compile(r"(cert|certificate|(^|_)ca(_?file|_?path|_bundle)?|_key|key_?file|verify)$")
 _TLS_ARGUMENT = re.compile(r"^(verify|cert)$")
 
 
 def mirrored(path: str) -> str:
-    """Where a node keeps its copy, within its folder. Files stay as they were to each other."""
+    """Where a node keeps its copy, within its folder. Relative paths between files hold."""
     return "files" + os.path.abspath(path)
 
 
 class Shipment:
     """A job's payload with its paths made portable, and the files to copy."""
 
-    def __init__(self, scenario: type, context: Any, args: Any, driver: Any) -> None:
+    def __init__(
+        self, scenario: type, context: Any, args: Any, driver: Any, declared: set[Path]
+    ) -> None:
         self.files: dict[str, tuple[int, int]] = {}
         """Each path, with the size and date that tell whether it has changed."""
         self.import_roots: list[str] = []
-        self._read: set[Path] = set()
-        # Contexts copy an env's paths into other places; an argument's text may recur by chance.
+        self._sources_read: set[Path] = set()
+        self._declared = declared
+        # An env's paths go by value, as contexts copy them. An argument goes by identity, as
+        # the same text elsewhere may be no path.
         self._env_files = set(_tls_files(context.get("env"), _TLS_KEY))
         self._argument_ids = set(map(id, _tls_files(args, _TLS_ARGUMENT)))
         buffer = io.BytesIO()
@@ -52,6 +56,9 @@ class Shipment:
         pickler.dump((scenario, context, args, driver))
         self.payload = pickle.dumps(_Portable(buffer.getvalue()))
         self._add_plugins()
+        for path in declared:
+            if not _installed(path):
+                self._add_all(path)
 
     def _portable(self, value: Any) -> str | None:
         if not isinstance(value, str) or not (
@@ -60,9 +67,12 @@ class Shipment:
             return None
         path = os.path.abspath(value)
         if path not in self.files:
-            for file in _files_at(Path(path)):
-                self._add(file)
+            self._add_all(Path(path))
         return mirrored(path)
+
+    def _add_all(self, path: Path) -> None:
+        for file in _files_at(path):
+            self._add(file)
 
     def _add(self, path: Path) -> None:
         try:
@@ -82,32 +92,34 @@ class Shipment:
             self._add_source(path)
             self._add_module(name)
         for name in sorted(registry.plugin_modules() - set(loose.values())):
+            if _is_on_every_node(name):
+                continue
             self._add_module(name)
-            # One that goes as code, such as a script, still imports its neighbours by name.
+            # A script is pickled as code and not copied, but the modules that it imports are.
             file = getattr(sys.modules.get(name), "__file__", None)
             if file and file.endswith(".py") and not _installed(Path(file)):
-                for imported in _mentions(Path(file))[0]:
+                for imported in _imports_and_strings(Path(file))[0]:
                     self._add_module(imported)
 
     def _add_source(self, path: Path) -> None:
         """A Python file, with what it imports and the files beside it that it names."""
-        if path in self._read:
+        if path in self._sources_read:
             return
-        self._read.add(path)
+        self._sources_read.add(path)
         self._add(path)
-        imported, words = _mentions(path)
+        imported, strings = _imports_and_strings(path)
         for name in imported:
             self._add_module(name)
         for name in sorted(os.listdir(path.parent)):
             neighbour = path.parent / name
-            if name.endswith(".py") and name.removesuffix(".py") in words:
+            if name.endswith(".py") and name.removesuffix(".py") in strings:
                 self._add_module(neighbour.stem)  # for importlib.import_module()
-            elif name in words and neighbour != path:
+            elif name in strings and neighbour != path and neighbour not in self._declared:
                 self._add_neighbour(neighbour)
 
     def _add_module(self, name: str) -> None:
         top = name.partition(".")[0]
-        if top in ("pacenote", "__main__") or top in sys.stdlib_module_names:
+        if top == "__main__" or _is_on_every_node(top):
             return
         try:
             spec = importlib.util.find_spec(top)
@@ -115,7 +127,8 @@ class Shipment:
             return
         if spec is None:
             return
-        places = spec.submodule_search_locations or [spec.origin or ""] * spec.has_location
+        own_file = [spec.origin] if spec.origin and spec.has_location else []
+        places = spec.submodule_search_locations or own_file
         for place in (Path(os.path.abspath(each)) for each in places if each):
             if place.exists() and not _installed(place):
                 if str(place.parent) not in self.import_roots:
@@ -130,7 +143,7 @@ class Shipment:
             if size > _NEIGHBOUR_BYTES:
                 LOG.warning(
                     "%s is too large to go to the workers with the plugin beside it. "
-                    "If a scenario reads it, pass it as an argument of the type path_or_url.",
+                    "If a scenario reads it, name it in the plugin's WORKER_FILES.",
                     neighbour,
                 )
                 return
@@ -147,7 +160,7 @@ class _Portable:
         self._data = data
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _landed, (self._data,)
+        return _load_on_node, (self._data,)
 
 
 class _Unpickler(pickle.Unpickler):
@@ -155,7 +168,7 @@ class _Unpickler(pickle.Unpickler):
         return os.path.abspath(name)
 
 
-def _landed(data: bytes) -> Any:
+def _load_on_node(data: bytes) -> Any:
     return _Unpickler(io.BytesIO(data)).load()
 
 
@@ -167,16 +180,22 @@ def _files_at(path: Path) -> Iterator[Path]:
         yield from filter(Path.is_file, (Path(folder, name) for name in names if name[0] != "."))
 
 
+def _is_on_every_node(module: str) -> bool:
+    """Each node has been seen to have our versions of Pacenote and Python."""
+    top = module.partition(".")[0]
+    return top == "pacenote" or top in sys.stdlib_module_names
+
+
 def _installed(path: Path) -> bool:
     """Installed packages are for the nodes to provide."""
     libraries = (sysconfig.get_path("stdlib"), *site.getsitepackages(), site.getusersitepackages())
     return "site-packages" in path.parts or any(map(path.is_relative_to, libraries))
 
 
-def _mentions(path: Path) -> tuple[set[str], set[str]]:
-    """The modules that a source file imports, and the first part of each of its strings."""
+def _imports_and_strings(path: Path) -> tuple[set[str], set[str]]:
+    """The modules that a source file imports, and each of its strings up to the first slash."""
     imported: set[str] = set()
-    words: set[str] = set()
+    strings: set[str] = set()
     try:
         nodes: Iterable[ast.AST] = ast.walk(ast.parse(path.read_bytes()))
     except (OSError, SyntaxError, ValueError):
@@ -188,8 +207,8 @@ def _mentions(path: Path) -> tuple[set[str], set[str]]:
             case ast.ImportFrom(str(module), _, 0):
                 imported.add(module)
             case ast.Constant(str(text)):
-                words.add(text.removeprefix("./").lstrip("/").partition("/")[0])
-    return imported, words
+                strings.add(text.removeprefix("./").lstrip("/").partition("/")[0])
+    return imported, strings
 
 
 def _tls_files(value: Any, key_pattern: re.Pattern[str]) -> Iterator[str]:

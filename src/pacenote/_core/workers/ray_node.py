@@ -12,22 +12,23 @@ from pathlib import Path
 from typing import Any
 
 from pacenote._core.workers.local import LocalProcess
-from pacenote._core.workers.ray_streams import OUTPUT_KEYS, Batch, Outbox, Streams
+from pacenote._core.workers.ray_streams import OUTPUT_KEYS, Chunks, Outbox, Streams
 from pacenote.errors import describe
 
-# Ray may kill an actor and its children without notice, so this waits apart from both.
+# Removes a folder once its input closes. It detaches itself, as Ray may kill an actor together
+# with its children.
 _REMOVE_AT_END_OF_INPUT = 'exec 3<&0; (read -r _ <&3; rm -rf "$0") &'
 
 
 class Node:
     def __init__(self, lease_seconds: float) -> None:
         self._folder = tempfile.mkdtemp(prefix="pacenote-")
-        self._janitor = subprocess.Popen(
+        self._remover = subprocess.Popen(
             ["/bin/sh", "-c", _REMOVE_AT_END_OF_INPUT, self._folder],
             stdin=subprocess.PIPE,
             start_new_session=True,
         )
-        self._janitor.wait()
+        self._remover.wait()
         self._workers: dict[int, LocalProcess] = {}
         self._writers: dict[int, ThreadPoolExecutor] = {}
         self._streams = Streams()
@@ -37,12 +38,12 @@ class Node:
             ours, theirs = os.pipe()
             self._streams.add(key, os.fdopen(ours, "rb", buffering=0))
             self._outputs.append(theirs)
-        self._heard = float("inf")
-        threading.Thread(target=self._keep_lease, args=(lease_seconds,), daemon=True).start()
+        self._renewed_at = float("inf")
+        threading.Thread(target=self._watch_lease, args=(lease_seconds,), daemon=True).start()
         threading.Thread(target=self._collect, daemon=True).start()
 
     def call(self, *pieces: bytes) -> tuple[Any, str]:
-        """The result of a method, and its error. To Ray, which records errors, none fails."""
+        """The result of a method, and its error. Nothing is raised, since Ray would log it."""
         try:
             method, args = pickle.loads(b"".join(pieces))
             return getattr(self, method)(*args), ""
@@ -57,18 +58,20 @@ class Node:
     def folder(self) -> str:
         return self._folder
 
-    def beat(self) -> float:
+    def heartbeat(self) -> float:
         """Renews the lease, and tells the time."""
-        self._heard = now = time.perf_counter()
+        self._renewed_at = now = time.perf_counter()
         return now
 
-    def store(self, name: str, mode: int, offset: int, data: bytes) -> None:
+    def create(self, name: str, mode: int, data: bytes) -> None:
         path = Path(self._folder, name)
-        if not offset:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.unlink(missing_ok=True)  # a running workload may be reading the earlier one
-            path.touch(mode | 0o600)
-        with path.open("ab") as file:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.unlink(missing_ok=True)  # a running workload may be reading the earlier one
+        path.touch(mode | 0o600)
+        path.write_bytes(data)
+
+    def append(self, name: str, data: bytes) -> None:
+        with Path(self._folder, name).open("ab") as file:
             file.write(data)
 
     def start(self, key: int) -> None:
@@ -77,8 +80,8 @@ class Node:
         self._writers[key] = ThreadPoolExecutor(1)  # one that does not read holds up no other
         self._streams.add(key, worker.socket)
 
-    def write(self, batch: Batch) -> None:
-        for key, data in batch:
+    def write(self, chunks: Chunks) -> None:
+        for key, data in chunks:
             if writer := self._writers.get(key):
                 writer.submit(self._workers[key].socket.sendall, data)
 
@@ -101,9 +104,9 @@ class Node:
         while True:
             self._outbox.put(self._streams.gather(1.0))
 
-    def _keep_lease(self, seconds: float) -> None:
+    def _watch_lease(self, seconds: float) -> None:
         """A coordinator that cannot be heard cannot stop the load or clean up after it either."""
-        while time.perf_counter() - self._heard < seconds:
+        while time.perf_counter() - self._renewed_at < seconds:
             time.sleep(0.1)
         try:
             self.close()
