@@ -1,9 +1,11 @@
 """Stored envs. Each function takes an env's name or id, and by default the current one."""
 
+import functools
 import logging
-from collections.abc import Mapping
+import os
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import msgspec
 from msgspec.structs import replace
@@ -18,14 +20,12 @@ from pacenote.api._cleaning import clean_up
 from pacenote.api._installation import PathLike, load_plugins
 from pacenote.errors import PacenoteError, describe
 
-if TYPE_CHECKING:
-    from pacenote._core.taskfile import ParsedDocument
-
 LOG = logging.getLogger(__name__)
 
 _DESTROYED = "DESTROYED"
 
 Spec = PathLike | Mapping[str, Any]
+_Build = Callable[[str, ExitStack], Env]
 
 
 class EnvInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -87,7 +87,7 @@ def create_env(
     if spec is None:
         spec = _spec_from_environ() if from_environ else {}
     fields = {"description": description, "extras": dict(extras or {})}
-    return _build(_read(spec), name, **{key: value for key, value in fields.items() if value})
+    return _create(_builder(spec), name, **{key: value for key, value in fields.items() if value})
 
 
 @masking.new_run()
@@ -179,11 +179,11 @@ def recreate_env(
 ) -> EnvInfo:
     """Destroy an env and create it again under the same id, from its own spec or a new one."""
     env = _find(name)
-    given = _read(env.as_context()["spec"] if spec is None else spec)
+    build = _builder(env.as_context()["spec"] if spec is None else spec)
     load_plugins()
     destroy_env(env.uuid, observer=observer)
     kept = {"description": env.description, "extras": env.extras} if spec is None else {}
-    return _build(given, env.name, uuid=env.uuid, created_at=env.created_at, **kept)
+    return _create(build, env.name, uuid=env.uuid, created_at=env.created_at, **kept)
 
 
 @masking.new_run()
@@ -247,22 +247,27 @@ def _masked(value: Any, under: Any = None) -> Any:
     return masking.mask_data(value, under)
 
 
-def _read(spec: Spec) -> "ParsedDocument | dict[str, Any]":
+def _builder(spec: Spec) -> _Build:
+    """Reads the spec now, and gives the function that will create its platforms."""
+    from pacenote._core.engine.environment import build_env
     from pacenote._core.taskfile import read_document
 
-    return dict(spec) if isinstance(spec, Mapping) else read_document(spec)
+    if isinstance(spec, Mapping):
+        return functools.partial(build_env, spec)
+    document = read_document(spec)
+    return functools.partial(
+        build_env,
+        document.value,
+        folder=os.path.dirname(os.path.abspath(os.path.expanduser(spec))),
+        locate=document.locate,
+        spelling=document.spelling,
+    )
 
 
-def _build(spec: "ParsedDocument | dict[str, Any]", name: str, /, **fields: Any) -> EnvInfo:
+def _create(build: _Build, name: str, /, **fields: Any) -> EnvInfo:
     """Create and store an env. Its platforms are destroyed unless all of that succeeds."""
-    from pacenote._core.engine.environment import build_env
-
     with ExitStack() as undo:
-        if isinstance(spec, dict):
-            env = build_env(spec, name, undo)
-        else:
-            env = build_env(spec.value, name, undo, locate=spec.locate, spelling=spec.spelling)
-        env = replace(env, **fields)
+        env = replace(build(name, undo), **fields)
         Envs().save(env)
         undo.pop_all()
     return _info(env)

@@ -11,20 +11,21 @@ from pacenote._core.resources import ResourceType
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.hook import HookAction, HookTrigger
-from pacenote.plugin import Plugin
+from pacenote.plugin import Configurable, Plugin
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 from pacenote.sla import SLA
 
 LOG = logging.getLogger(__name__)
 
+_SCALARS = ("string", "number", "integer", "boolean")
 _BINDING = {"type": "object", "required": ["$resource"], "additionalProperties": False}
 
 
 def task_schema() -> dict[str, Any]:
     whole = taskfile.structure_schema(
-        scenarios=_inputs(Scenario, bindable=True),
-        contexts=_inputs(Context, bindable=True),
+        scenarios=_inputs(Scenario),
+        contexts=_inputs(Context),
         runners=_inputs(ScenarioRunner),
         slas=_inputs(SLA),
         actions=_inputs(HookAction),
@@ -32,8 +33,7 @@ def task_schema() -> dict[str, Any]:
     )
     # A spec's own references would lead astray here, so such a spec is left unchecked.
     specs: dict[str, Any] = {
-        name: {} if "$ref" in repr(spec) else spec
-        for name, spec in _inputs(ResourceType, bindable=True).items()
+        name: {} if "$ref" in repr(spec) else spec for name, spec in _inputs(ResourceType).items()
     }
     one_type = {"type": "object", "properties": specs, "minProperties": 1, "maxProperties": 1}
     whole["$defs"]["binding"] = {**_BINDING, "properties": {"$resource": one_type}}
@@ -41,7 +41,7 @@ def task_schema() -> dict[str, Any]:
     return linked
 
 
-def _inputs(base: type[Plugin], *, bindable: bool = False) -> dict[str, Any]:
+def _inputs(base: type[Plugin]) -> dict[str, Any]:
     """Each plugin's schema, under the name that a task would write."""
     plugins = base.get_all()
     uses = Counter(cls.get_name() for cls in plugins)
@@ -52,15 +52,16 @@ def _inputs(base: type[Plugin], *, bindable: bool = False) -> dict[str, Any]:
         except PluginError as error:
             LOG.warning("%s is left out: %s", cls.get_fullname(), error)
             continue
-        if issubclass(cls, Context) and isinstance(cls.DEFAULT_CONFIG, Mapping):
+        if issubclass(cls, Configurable) and isinstance(cls.DEFAULT_CONFIG, Mapping):
             required = [key for key in schema.get("required", ()) if key not in cls.DEFAULT_CONFIG]
             schema["required"] = required
         if title := cls.get_info()["title"]:
             schema["description"] = title
         bare = uses[cls.get_name()] == 1 or cls.get_platform() == "default"
-        found[cls.get_name() if bare else cls.get_fullname()] = (
-            _bindable_inside(schema) if bindable else schema
-        )
+        # A config that is one value, such as an SLA's seconds, may be a binding as a whole.
+        single = issubclass(cls, Configurable) and schema.get("type") in _SCALARS
+        name = cls.get_name() if bare else cls.get_fullname()
+        found[name] = _bindable(schema) if single else _bindable_inside(schema)
     return found
 
 
@@ -90,7 +91,7 @@ def _bindable(schema: Any) -> Any:
 
 
 def _linked(value: Any) -> Any:
-    """With each stand-in for a binding as a reference, now that none will be moved any more."""
+    """With each ``_BINDING`` as a reference. Embedding a schema would have rewritten those."""
     if value == _BINDING:
         return {"$ref": "#/$defs/binding"}
     if isinstance(value, Mapping):
