@@ -46,6 +46,19 @@ def test_writing_plugins(pacenote):
     assert (sort.summary.iterations, sort.hooks[0].runs[0].status) == (20, "success")
 
 
+def test_writing_platforms(pacenote, tmp_path):
+    source = pacenote.write("plugins/drive.py", "\n\n".join(blocks("writing-platforms.md", "python")))
+    (task,) = blocks("writing-platforms.md", "yaml")
+    (root := tmp_path / "drive").mkdir()
+    start, env = ("--plugin-paths", "plugins", "task", "start"), {"DRIVE_ROOT": str(root)}
+    pacenote(*start, pacenote.write("task.yaml", task), env=env)
+    assert pacenote.last_run().workloads[0].summary.iterations == 10
+    assert not list(root.iterdir())
+    misspelt = pacenote.write("task.yaml", task.replace("source: letters", "source: leters"))
+    assert "No folder matches" in pacenote(*start, misspelt, env=env, code=114).output
+    subprocess.run([sys.executable, "-m", "pytest", source], cwd=tmp_path, check=True)
+
+
 def test_the_example_package_installs_and_passes_its_tests(tmp_path):
     def python(*args):
         env = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTEST_ADDOPTS": ""}
