@@ -103,11 +103,11 @@ def _all_left(task: TaskResult, entries: list[Entry], reason: str) -> TaskCleanu
 def _platforms(task: TaskResult, entries: list[Entry]) -> set[str]:
     """The platforms of the entries' kinds. A kind that is missing may be in the task's files."""
     platforms = set()
-    for name in {entry.kind for entry in entries}:
+    for name, platform in {(entry.kind, entry.platform or None) for entry in entries}:
         for files in ((), [file for file in task.plugin_files if Path(file).is_file()]):
             discovery.load_paths(files)
             try:
-                platforms.add(ResourceKind.get(name, allow_hidden=True).get_platform())
+                platforms.add(ResourceKind.get(name, platform, allow_hidden=True).get_platform())
                 break
             except PluginError:
                 continue  # the cleanup reports it against each entry

@@ -25,6 +25,7 @@ from pacenote._core.store import Envs, Store
 from pacenote._core.store.ledger import StoredLedger
 from pacenote._core.store.redaction import masked_entry
 from pacenote.errors import PacenoteError, describe
+from pacenote.ledger import ResourceKind
 from pacenote.platform import Found, Platform
 
 _UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
@@ -118,10 +119,15 @@ def _platforms(env: Env) -> list[str]:
 
 
 def _search(env: Env, platforms: list[str]) -> tuple[dict[str, list[Entry]], list[str]]:
-    found: list[Found | Exception] = []
+    found: list[Entry | Exception] = []
 
     def ask(name: str) -> None:
-        found.extend(calling.iterate(platform_of(env, name).find_leftovers()))
+        for each in calling.iterate(platform_of(env, name).find_leftovers()):
+            if isinstance(each, Found):
+                kind = ResourceKind.get(each.kind, allow_hidden=True, prefer=[name])
+                each = Entry(key=str(len(found)), confirmed=True, **msgspec.structs.asdict(each))
+                each = msgspec.structs.replace(each, platform=kind.get_platform())
+            found.append(each)
 
     for name in platforms:
         try:
@@ -130,10 +136,9 @@ def _search(env: Env, platforms: list[str]) -> tuple[dict[str, list[Entry]], lis
             found.append(error)
     by_task: dict[str, list[Entry]] = {}
     unsearched = []
-    for number, each in enumerate(found):
-        if isinstance(each, Found):
-            entry = Entry(key=str(number), confirmed=True, **msgspec.structs.asdict(each))
-            by_task.setdefault(entry.task, []).append(entry)
+    for each in found:
+        if isinstance(each, Entry):
+            by_task.setdefault(each.task, []).append(each)
         elif isinstance(each, Exception):
             unsearched.append(masking.mask(describe(each)))
         else:
