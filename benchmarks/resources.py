@@ -87,7 +87,7 @@ def microseconds_each(context: dict[str, Any], values: dict[str, Any]) -> float:
             instance = Anything(context_for(number))
             own = arguments.shared
             if not arguments.constant:
-                own = arguments.finish(arguments.copied(number), instance)
+                own = arguments.finish(arguments.copied(), instance)
             instance.run(**own)
 
     return min(timed(time.thread_time, iterate)[0] for _ in range(5)) / ITERATIONS * 1e6

@@ -60,7 +60,7 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.context, self, made_by=self.get_fullname())
+        return Ledger(self.context, made_by=self.get_fullname())
 
     def provides(self, resource_type: str, matcher: Matcher) -> bool | None:
         """Whether ``setup`` will create, or make visible, what a spec of that type names.

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["Results", "StreamingExporter", "TaskExporter", "configure"]
 
-P = TypeVar("P", bound="type[plugin.Plugin]")
+configure = plugin.configure
 
 
 class Results(Protocol):
@@ -52,5 +52,3 @@ class StreamingExporter(TaskExporter):
         raise NotImplementedError
 
 
-def configure(name: str, platform: str = "default") -> Callable[[P], P]:
-    return plugin.configure(name, platform)

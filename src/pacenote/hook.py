@@ -13,7 +13,7 @@ from pacenote._core.output import Output, add_charts
 
 __all__ = ["HookAction", "HookTrigger", "configure"]
 
-P = TypeVar("P", bound="type[plugin.Plugin]")
+configure = plugin.configure
 
 
 @plugin.base()
@@ -99,5 +99,3 @@ class HookTrigger(plugin.Configurable):
         return True
 
 
-def configure(name: str, platform: str = "default") -> Callable[[P], P]:
-    return plugin.configure(name, platform)

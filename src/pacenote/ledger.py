@@ -13,7 +13,7 @@ import os
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import Any, ClassVar, Protocol, TypeVar, runtime_checkable
 
 from msgspec.structs import replace
 
@@ -22,6 +22,7 @@ from pacenote._core import masking
 from pacenote._core.naming import owner_id
 from pacenote._core.records.ledger import Deleted, Entry, as_id, as_text
 from pacenote._core.records.plain import plain
+from pacenote._core.branches import Pause
 from pacenote.errors import PacenoteError
 
 __all__ = ["Entry", "Ledger", "LedgerStorage", "ResourceKind", "configure"]
@@ -108,6 +109,7 @@ class LedgerWriter(Protocol):
         """Drop the entry with that key, or the one that is certainly a deleted resource's."""
 
 
+@runtime_checkable
 class LedgerStorage(LedgerWriter, Protocol):
     """A ledger's storage, as the coordinator sees it."""
 
@@ -116,8 +118,6 @@ class LedgerStorage(LedgerWriter, Protocol):
 
     def exclusive(self) -> AbstractContextManager[None]:
         """Keeps other runs out, while state that they share is read and then changed."""
-
-    def delete_resources(self, made_by: str) -> None: ...
 
 
 _writers: dict[str, LedgerWriter] = {}
@@ -142,11 +142,8 @@ class Ledger:
     The time that its methods take is left out of the iteration and its actions.
     """
 
-    def __init__(
-        self, context: Mapping[str, Any], timed: atomic.ActionTimerMixin, made_by: str = ""
-    ) -> None:
+    def __init__(self, context: Mapping[str, Any], made_by: str = "") -> None:
         self._context = context
-        self._timed = timed
         self._made_by = made_by
 
     def intend(
@@ -161,7 +158,7 @@ class Ledger:
         :param place: the kind's :meth:`~ResourceKind.place`
         :param data: what else the kind needs to find and delete it
         """
-        with atomic.untimed(self._timed):
+        with Pause(untimed=True):
             entry = Entry(
                 key=os.urandom(12).hex(),
                 task=self._context["task"]["uuid"],
@@ -184,10 +181,9 @@ class Ledger:
         import asyncio
 
         # The hand-over to the thread is bookkeeping too, so the clock stops out here.
-        aside = Ledger(self._context, atomic.ActionTimerMixin(), self._made_by)
-        with atomic.untimed(self._timed):
+        with Pause(untimed=True):
             return await asyncio.get_running_loop().run_in_executor(
-                None, lambda: aside.intend(kind, name, **more)
+                None, lambda: self.intend(kind, name, **more)
             )
 
     def confirm(self, entry: Entry, id: Any = None, **data: Any) -> Entry:
@@ -195,7 +191,7 @@ class Ledger:
 
         Without an id the entry keeps the one that it had, or else its kind must ``find`` it.
         """
-        with atomic.untimed(self._timed):
+        with Pause(untimed=True):
             entry = replace(entry, id=_id(id) or entry.id, confirmed=True)
             try:
                 entry = replace(entry, data={**entry.data, **_data(data)})
@@ -205,7 +201,7 @@ class Ledger:
 
     def forget(self, entry: Entry) -> None:
         """Drop an entry whose resource is gone, or was certainly never created."""
-        with atomic.untimed(self._timed):
+        with Pause(untimed=True):
             self._writer().erase(entry.kind, entry.key)
 
     def forget_id(self, kind: str, id: Any, **data: Any) -> None:
@@ -217,7 +213,7 @@ class Ledger:
         :param data: some of the entry's data, to tell it from others with that id. An entry that
             has data and was made by another iteration or context is dropped only if this is given.
         """
-        with atomic.untimed(self._timed):
+        with Pause(untimed=True):
             deleted = Deleted(
                 id=as_id(id, "The id"),
                 data=plain(data, "The data"),
@@ -229,15 +225,9 @@ class Ledger:
     @property
     def storage(self) -> LedgerStorage:
         """The storage behind the ledger. Only contexts can reach it."""
-        writer: Any = self._writer()
-        if not hasattr(writer, "delete_resources"):
-            raise PacenoteError("Only a context can read the ledger, or delete what is in it.")
-        storage: LedgerStorage = writer
+        if not isinstance(storage := self._writer(), LedgerStorage):
+            raise PacenoteError("Only a context can read the ledger.")
         return storage
-
-    def delete_now(self) -> None:
-        """Delete what this context has made now, rather than after its ``cleanup()``."""
-        self.storage.delete_resources(self._made_by)
 
     def _iteration(self) -> int:
         number = self._context.get("iteration")

@@ -10,7 +10,7 @@ from pacenote.typeutils import Field
 
 __all__ = ["CommonConfig", "LoadStep", "Ramp", "ScenarioRunner", "Schedule", "configure"]
 
-R = TypeVar("R", bound="type[ScenarioRunner]")
+configure = plugin.configure
 
 _Seconds = Annotated[float, Field(ge=0)]
 
@@ -54,5 +54,3 @@ class ScenarioRunner(plugin.Configurable):
         return None
 
 
-def configure(name: str, platform: str = "default") -> Callable[[R], R]:
-    return plugin.configure(name, platform)

@@ -72,7 +72,7 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
 
     @property
     def ledger(self) -> Ledger:
-        return Ledger(self.context, self)
+        return Ledger(self.context)
 
     def sleep_between(
         self, min_sleep: float, max_sleep: float | None = None, atomic_delay: float = 0.1

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 __all__ = ["SLA", "Figures", "configure"]
 
-S = TypeVar("S", bound="type[SLA]")
+configure = plugin.configure
 
 
 class Figures(str):
@@ -70,5 +70,3 @@ class SLA(plugin.Configurable):
         return {"criterion": self.get_name(), "success": self.success, "detail": self.details()}
 
 
-def configure(name: str, platform: str = "default") -> Callable[[S], S]:
-    return plugin.configure(name, platform)

@@ -16,6 +16,8 @@ __all__ = [
     "validators_of",
 ]
 
+configure = plugin.configure
+
 P = TypeVar("P", bound="type[plugin.Plugin]")
 
 ValidatorPhase = Literal["syntax", "env", "workload"]
@@ -69,10 +71,6 @@ class Validator(plugin.Plugin):
     def fail(msg: str, *, hint: str = "", path: KeyPath = ()) -> NoReturn:
         """Refuse the workload. ``path`` leads to the fault within ``plugin_cfg``."""
         raise ValidationError(msg, hint=hint, path=path)
-
-
-def configure(name: str, platform: str = "default") -> Callable[[P], P]:
-    return plugin.configure(name, platform)
 
 
 def add(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:

@@ -19,12 +19,9 @@ _GRACE_SECONDS = 3.0
 
 class SlaChecker:
     def __init__(self, slas: Iterable[PluginUse[SLA]]) -> None:
-        self._slas: dict[type[SLA], Any] = {use.plugin: use.config for use in slas}
-        self._order = list(self._slas)
         self._faults: dict[type[SLA], str] = {}
         self._failing: set[type[SLA]] = set()
-        for cls, config in self._slas.copy().items():
-            self._slas[cls] = self._call(cls, cls, config)
+        self._slas = {use.plugin: self._call(use.plugin, use.plugin, use.config) for use in slas}
 
     def add(self, batch: "Batch") -> None:
         self._each(lambda sla: sla.add_batch(batch))
@@ -34,7 +31,7 @@ class SlaChecker:
 
     def failing(self) -> str | None:
         """The name of a criterion that fails on the iterations so far."""
-        failing = (cls for cls in self._order if cls in self._faults or cls in self._failing)
+        failing = (cls for cls in self._slas if cls in self._faults or cls in self._failing)
         return next((cls.get_name() for cls in failing), None)
 
     def criteria(self, samples: "Samples", cut_short: int = 0) -> list[Criterion]:
@@ -50,7 +47,7 @@ class SlaChecker:
         if len(samples):
             self._each(conclude)
         criteria = []
-        for cls in self._order:
+        for cls in self._slas:
             success = cls in details and cls not in self._failing and cls not in self._faults
             detail = details.get(cls, "No data: there were no iterations to slas.")
             if cls in self._faults:

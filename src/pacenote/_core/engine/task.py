@@ -14,7 +14,7 @@ from pacenote._core.calling import failure_of
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.load_phase import CommonStart
 from pacenote._core.engine.observer import Observer
-from pacenote._core.engine.placement import workers_for
+from pacenote._core.engine.worker_group import workers_for
 from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.preflight import CheckedTask
 from pacenote._core.engine.presence import announced

@@ -1,6 +1,7 @@
 """The workers of one workload: gives them schedules, and answers what they ask."""
 
 import logging
+import math
 import queue
 import threading
 import time
@@ -9,7 +10,6 @@ from typing import Any
 
 from pacenote._core import clock
 from pacenote._core.engine.open_ledger import OpenLedger
-from pacenote._core.engine.placement import workers_for
 from pacenote._core.load.arrivals import Share, opening_count
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
@@ -26,6 +26,19 @@ _POLL_SECONDS = 0.5
 _INBOX_SIZE = 256
 _LONE_CHUNK = 100
 """The fewest numbers that a worker is given if no other could use them."""
+_SLOTS_PER_WORKER = 16
+"""Under a rate, a limit split more finely would hold back one worker while another has room."""
+
+
+def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int:
+    limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
+    limits.append(pool.workers or pool.backend.capacity())
+    if not pool.workers:
+        each = 1 if pool.backend.SPREADS else max(scenario.concurrency_per_worker(), 1)
+        limits.append(math.ceil(schedule.concurrency / each))
+        if schedule.rate and schedule.concurrency != schedule.planned:
+            limits.append(schedule.concurrency // _SLOTS_PER_WORKER)
+    return max(1, min(limit for limit in limits if limit is not None))
 
 
 class WorkerGroup:

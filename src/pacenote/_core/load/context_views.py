@@ -75,19 +75,15 @@ def context_maker(context: dict[str, Any], copier: Copier) -> Callable[[int], di
     class Context(IterationContext):
         _copier, _originals = copier, originals
 
-    def whole(number: int) -> dict[str, Any]:
+    def view(number: int) -> dict[str, Any]:
         own = Context(shared)
         own["iteration"] = number
+        if count:
+            own["user"], project = turns[(number - 1) % count]
+            own["project"] = own["tenant"] = project
         return own
 
-    def narrowed(number: int) -> dict[str, Any]:
-        own = Context(shared)
-        own["iteration"] = number
-        own["user"], project = turns[(number - 1) % count]
-        own["project"] = own["tenant"] = project
-        return own
-
-    return narrowed if turns else whole
+    return view
 
 
 def _turns(context: dict[str, Any]) -> list[Identity]:

@@ -10,9 +10,7 @@ from pacenote._core.records.fitting import fitted
 from pacenote._core.records.results import Match
 from pacenote.context import will_provide
 from pacenote.errors import ResourceError
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 # What a preview says of a value that it cannot give.
 AT_RUN_TIME = "resolved at run time"
@@ -49,7 +47,7 @@ class ResourceType(plugin.Plugin):
         self,
         context: dict[str, Any] | None = None,
         cache: dict[str, dict[Any, Any]] | None = None,
-        scenario_cls: "type[Scenario] | None" = None,
+        scenario_cls: type[Scenario] | None = None,
     ) -> None:
         self._context = {} if context is None else context
         self._scenario_cls = scenario_cls

@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pacenote.errors import ResourceError
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 
 class DeferredResource:
@@ -23,7 +21,7 @@ class DeferredResource:
     ``("password",)`` masks each value, and ``()`` what a value's own keys show to be secret.
     """
 
-    def resolve(self, scenario: "Scenario") -> Any:
+    def resolve(self, scenario: Scenario) -> Any:
         """The value for one iteration. It is called inside the timed span, so keep it cheap."""
         raise NotImplementedError
 
@@ -41,7 +39,7 @@ class ByProject(DeferredResource):
     def __repr__(self) -> str:
         return f"<a value for each of {len(self.by_project)} projects>"
 
-    def resolve(self, scenario: "Scenario") -> Any:
+    def resolve(self, scenario: Scenario) -> Any:
         # Read past the iteration's isolation, which would copy the project to hand over its id.
         context = scenario.context
         project_id = dict.get(context, "project", {}).get("id")

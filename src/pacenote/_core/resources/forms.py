@@ -12,9 +12,7 @@ from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.schema import hints_of
 from pacenote.errors import PluginError
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 LOG = logging.getLogger(__name__)
 
@@ -27,7 +25,7 @@ class Form:
         cls: type[ResourceType],
         context: dict[str, Any],
         cache: dict[str, Any],
-        scenario_cls: "type[Scenario] | None",
+        scenario_cls: type[Scenario] | None,
     ) -> None:
         self._context = context
         self._build = functools.partial(_build, cls, context, cache, scenario_cls)
@@ -88,7 +86,7 @@ class _Mapped(DeferredResource):
         self.resource_type = resource_type
         self.spec = spec
 
-    def resolve(self, scenario: "Scenario") -> Any:
+    def resolve(self, scenario: Scenario) -> Any:
         own = copy.copy(self.resource_type)
         return own.map_for_scenario(scenario.context, copy.deepcopy(self.spec))
 

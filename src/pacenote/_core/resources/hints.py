@@ -13,14 +13,13 @@ import typing_extensions as extensions
 
 from pacenote._core.resources.markers import Convert, converts_of
 from pacenote._core.schema import ArgsOf, hints_of
-from pacenote._core.schema.hints import evaluate_in, keys_of
+from pacenote._core.schema.hints import ALIASES, evaluate_in, keys_of
 from pacenote.compat.config_schema import schema_in
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Configurable
 
 LOG = logging.getLogger(__name__)
 
-ALIASES = (extensions.TypeAliasType, getattr(typing, "TypeAliasType", extensions.TypeAliasType))
 _OPTIONAL = object()
 """A default that no schema can state."""
 

@@ -25,9 +25,7 @@ from pacenote._core.resources.value_checks import checked_value
 from pacenote.context import Context
 from pacenote.errors import InvalidInput, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 LOG = logging.getLogger(__name__)
 
@@ -49,7 +47,7 @@ class Outcome(msgspec.Struct, frozen=True):
 class Resolver:
     """Holds one instance of each resource type, and its cache, for one workload."""
 
-    def __init__(self, context: dict[str, Any], scenario_cls: "type[Scenario] | None") -> None:
+    def __init__(self, context: dict[str, Any], scenario_cls: type[Scenario] | None) -> None:
         self.context = context
         self.scenario_cls = scenario_cls
         self._cache: dict[str, Any] = {}

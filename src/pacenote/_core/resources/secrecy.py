@@ -12,9 +12,7 @@ from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.deferred import ByProject, DeferredResource
 from pacenote._core.resources.input_schemas import resolved_schema
 from pacenote.errors import KeyPath, ResourceError
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 
 class Secrecy:
@@ -48,12 +46,8 @@ class Secrecy:
 
     def watched(self, value: Any) -> Any:
         """``value``, or one that leaves a note of what it gives to each iteration."""
-        if not isinstance(value, DeferredResource) or isinstance(value, ByProject):
-            return value
-        if not (self._schema or self._keyed):
-            return value
-        ahead = value.SHARED and hasattr(value, "of_iteration")
-        return NotedAhead(value, self) if ahead else _Noted(value, self)
+        varies = isinstance(value, DeferredResource) and not isinstance(value, ByProject)
+        return _Noted(value, self) if varies and (self._schema or self._keyed) else value
 
     def secrets_in(self, value: Any) -> Iterator[str]:
         declared = list(schema.declared_leaves(value, self._schema)) if self._schema else []
@@ -75,7 +69,7 @@ class _Noted(DeferredResource):
         self._inner = inner
         self._secrecy = secrecy
 
-    def resolve(self, scenario: "Scenario") -> Any:
+    def resolve(self, scenario: Scenario) -> Any:
         value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
         if isinstance(value, dict | list):
             # A copy, because the scenario may take the password out of its row.
@@ -86,29 +80,3 @@ class _Noted(DeferredResource):
 
     def possible_values(self) -> Iterable[Any] | None:
         return self._inner.possible_values()
-
-
-class NotedAhead(DeferredResource):
-    """For a shared value that its ``of_iteration(number)`` can give again, as a dataset's row.
-
-    Its note is left before the clock starts.
-    """
-
-    SHARED = True
-
-    def __init__(self, inner: Any, secrecy: Secrecy) -> None:
-        self.inner = inner
-        self._secrecy = secrecy
-
-    def note(self, number: int) -> None:
-        masking.note(self._secrets_of, number)
-
-    def resolve(self, scenario: "Scenario") -> Any:
-        return self.inner.resolve(scenario)
-
-    def possible_values(self) -> Any:
-        return self.inner.possible_values()
-
-    def _secrets_of(self, number: int) -> Iterator[str]:
-        with suppress(ResourceError):  # the iteration got no value either
-            yield from self._secrecy.secrets_in(self.inner.of_iteration(number))

@@ -13,9 +13,7 @@ from pacenote._core.resources.input_schemas import input_schema, resolved_schema
 from pacenote.context import Context
 from pacenote.errors import KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Configurable, Plugin
-
-if TYPE_CHECKING:
-    from pacenote.scenario import Scenario
+from pacenote.scenario import Scenario
 
 _BATCH = 2000
 
@@ -87,7 +85,7 @@ class _CheckedEachTime(DeferredResource):
         self.wanted = wanted
         self.place = place
 
-    def resolve(self, scenario: "Scenario") -> Any:
+    def resolve(self, scenario: Scenario) -> Any:
         value = copy.copy(self.deferred).resolve(scenario)
         if problems := schema.check(value, self.wanted):
             raise _misfit("The resolved value", problems[0].under(*self.place), value)

@@ -15,7 +15,7 @@ from typing import Annotated, Any, get_args, get_origin
 import typing_extensions as extensions
 
 from pacenote._core.schema.docstrings import parse_docstring
-from pacenote._core.schema.hints import evaluate_in, hints_of, keys_of, name_of
+from pacenote._core.schema.hints import ALIASES, evaluate_in, hints_of, keys_of, name_of
 from pacenote._core.schema.markers import ArgsOf, Field, UnsupportedType
 from pacenote._core.schema.references import types_of
 from pacenote.errors import PluginError
@@ -37,7 +37,6 @@ _ARRAYS = (
     *(abc.Sequence, abc.MutableSequence, abc.Set, abc.MutableSet, abc.Collection, abc.Iterable),
 )
 _OBJECTS = (dict, collections.OrderedDict, collections.defaultdict, abc.Mapping, abc.MutableMapping)
-_ALIASES = (extensions.TypeAliasType, getattr(typing, "TypeAliasType", extensions.TypeAliasType))
 
 
 def hint_to_schema(
@@ -99,7 +98,7 @@ class _Deriver:
             return self.schema(hint.__supertype__)
         if isinstance(hint, typing.TypeVar):
             return self._variable(hint)
-        if isinstance(origin, _ALIASES) or extensions.is_typeddict(origin):
+        if isinstance(origin, ALIASES) or extensions.is_typeddict(origin):
             return self._named(origin, args)
         if origin in _ARRAYS:
             return self._array(origin, args)
@@ -198,7 +197,7 @@ class _Deriver:
         )
 
         def derive() -> dict[str, Any]:
-            if isinstance(named, _ALIASES):
+            if isinstance(named, ALIASES):
                 return self.schema(evaluate_in(named, named.__value__, "value"))
             return self._typed_dict(named)
 

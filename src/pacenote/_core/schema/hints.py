@@ -3,13 +3,16 @@
 import functools
 import inspect
 import sys
+import typing
 from collections.abc import Mapping
 from types import SimpleNamespace
 from typing import Annotated, Any, NotRequired, Required, get_args, get_origin, get_type_hints
 
-from typing_extensions import ReadOnly, is_typeddict
+from typing_extensions import ReadOnly, TypeAliasType, is_typeddict
 
 from pacenote.errors import PluginError, describe
+
+ALIASES = (TypeAliasType, getattr(typing, "TypeAliasType", TypeAliasType))
 
 
 def hints_of(owner: Any) -> dict[str, Any]:
