@@ -1,7 +1,7 @@
 """Exporters: plugins that turn results into a file, or send them to another system."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 from pacenote import plugin
 
@@ -50,5 +50,3 @@ class StreamingExporter(TaskExporter):
     def stream(self, runs: Sequence[Results]) -> Iterator[str | bytes]:
         """The file, piece by piece. Text is written as UTF-8."""
         raise NotImplementedError
-
-

@@ -4,8 +4,8 @@ import contextvars
 import threading
 import time
 import traceback
-from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Mapping
+from typing import Any
 
 from pacenote import plugin
 from pacenote._core.calling import call, yielding_to
@@ -97,5 +97,3 @@ class HookTrigger(plugin.Configurable):
         self._runs.append(action)
         action.run_async()
         return True
-
-

@@ -17,12 +17,12 @@ from typing import Any, ClassVar, Protocol, TypeVar, runtime_checkable
 
 from msgspec.structs import replace
 
-from pacenote import atomic, plugin
+from pacenote import plugin
 from pacenote._core import masking
+from pacenote._core.branches import Pause
 from pacenote._core.naming import owner_id
 from pacenote._core.records.ledger import Deleted, Entry, as_id, as_text
 from pacenote._core.records.plain import plain
-from pacenote._core.branches import Pause
 from pacenote.errors import PacenoteError
 
 __all__ = ["Entry", "Ledger", "LedgerStorage", "ResourceKind", "configure"]

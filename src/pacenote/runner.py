@@ -1,7 +1,7 @@
 """Runners: plugins that turn a config into schedules. One loop runs them all."""
 
-from collections.abc import Callable, Generator
-from typing import Annotated, Any, TypedDict, TypeVar
+from collections.abc import Generator
+from typing import Annotated, Any, TypedDict
 
 from pacenote import plugin
 from pacenote._core.records.results import LoadStep
@@ -52,5 +52,3 @@ class ScenarioRunner(plugin.Configurable):
         """Yield each step of the load and receive how it went. May return a conclusion."""
         yield self.schedule()
         return None
-
-

@@ -1,7 +1,6 @@
 """SLAs: the criteria that decide whether a workload passes."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from pacenote import plugin
 from pacenote._core import calling
@@ -68,5 +67,3 @@ class SLA(plugin.Configurable):
 
     def result(self) -> dict[str, Any]:
         return {"criterion": self.get_name(), "success": self.success, "detail": self.details()}
-
-

@@ -47,7 +47,9 @@ def test_writing_plugins(pacenote):
 
 
 def test_writing_platforms(pacenote, tmp_path):
-    source = pacenote.write("plugins/drive.py", "\n\n".join(blocks("writing-platforms.md", "python")))
+    source = pacenote.write(
+        "plugins/drive.py", "\n\n".join(blocks("writing-platforms.md", "python"))
+    )
     (task,) = blocks("writing-platforms.md", "yaml")
     (root := tmp_path / "drive").mkdir()
     start, env = ("--plugin-paths", "plugins", "task", "start"), {"DRIVE_ROOT": str(root)}

@@ -59,7 +59,7 @@ def two_platforms():
 
 def workload(platform, contexts=("harbour",), **more):
     args = {"bound": "a", "free": {"$resource": {"vessel": "a"}}, **more}
-    return {"scenario": {f"Sail.{platform}": args}, "contexts": dict.fromkeys(contexts, {})}
+    return {"scenario": {f"Sail.{platform}": args}, "contexts": dict.fromkeys(contexts)}
 
 
 @pytest.mark.parametrize(("platform", "other"), [("north", "south"), ("south", "north")])

@@ -14,11 +14,11 @@ from pacenote._core.calling import failure_of
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.load_phase import CommonStart
 from pacenote._core.engine.observer import Observer
-from pacenote._core.engine.worker_group import workers_for
 from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.preflight import CheckedTask
 from pacenote._core.engine.presence import announced
 from pacenote._core.engine.task_run import TaskRun
+from pacenote._core.engine.worker_group import workers_for
 from pacenote._core.engine.workload import WorkloadRun, unstarted
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult

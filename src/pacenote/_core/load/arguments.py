@@ -6,7 +6,6 @@ from typing import Any
 
 from pacenote._core.load.isolation import SCALARS, Copier, Memo
 from pacenote._core.resources import DeferredResource
-from pacenote._core.resources.secrecy import NotedAhead
 from pacenote.scenario import Scenario
 
 Finisher = Callable[[Any, Scenario], Any]

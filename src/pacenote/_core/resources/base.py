@@ -1,7 +1,7 @@
 """The plugin base of resource types."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from pacenote import plugin
 from pacenote._core.calling import finish

@@ -1,7 +1,7 @@
 """Values that are finished in each iteration."""
 
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 from pacenote.errors import ResourceError
 from pacenote.scenario import Scenario

@@ -5,7 +5,7 @@ import functools
 import inspect
 import logging
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacenote._core.calling import finish
 from pacenote._core.resources.base import ResourceType

@@ -4,14 +4,13 @@ import copy
 import functools
 import operator
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacenote._core import masking, schema
 from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.deferred import ByProject, DeferredResource
 from pacenote._core.resources.input_schemas import resolved_schema
-from pacenote.errors import KeyPath, ResourceError
+from pacenote.errors import KeyPath
 from pacenote.scenario import Scenario
 
 

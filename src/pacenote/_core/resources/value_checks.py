@@ -3,7 +3,7 @@
 import copy
 import itertools
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacenote._core import masking, schema
 from pacenote._core.resources.bindings import Binding, conform_around_references

@@ -1,7 +1,6 @@
 """The entry point of a local worker process."""
 
 import fcntl
-import gc
 import os
 import resource
 import signal
@@ -25,7 +24,7 @@ def main() -> None:
         most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
 
-    gc.set_threshold(100_000)  # importing makes many objects and little garbage
+    # Imported only now, so that a coordinator that dies meanwhile ends this process too.
     from pacenote._core.workers.serving import Worker
     from pacenote._core.workers.sockets import SocketChannel
 

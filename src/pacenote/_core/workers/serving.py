@@ -114,7 +114,7 @@ class Worker:
                 _prepare(cls, context)
             preload()
             work = Work(cls, context, args, job.shared_keys)
-            gc.freeze()  # or each full collection would walk the whole context
+            gc.freeze()  # the search for forgotten coroutines then sees only the load's objects
             while isinstance(step := self._orders.get(), m.Step):
                 slots = 2 if step.schedule.rate else step.share.of(step.schedule.concurrency)
                 # Each collection walks the objects of every iteration under way, and frees few.
