@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pacenote import plugin, validation
 from pacenote.context import Context
@@ -33,10 +33,19 @@ def is_clients_only(cls: type) -> bool:
     return bool(vars(cls).get(_CLIENTS_ONLY))
 
 
+def loaded(base: P) -> Iterator[P]:
+    """The registered subclasses, of the modules that have been imported so far."""
+    for child in base.__subclasses__():
+        with contextlib.suppress(PluginError):
+            child.get_fullname()  # raises for a class that is not registered
+            yield cast(P, child)
+        yield from loaded(cast(P, child))
+
+
 def may_bypass_ledger(context: Mapping[str, Any]) -> bool:
     """Whether a plugin that gets the users' credentials may create things in any service."""
     # The context does not say which resource types the workload uses, so all loaded ones count.
-    online = (cls for cls in _registered_below(ResourceType) if not cls.LOCAL)
+    online = (cls for cls in loaded(ResourceType) if not cls.LOCAL)
     return not all(map(is_clients_only, (*_plugins(context), *online)))
 
 
@@ -94,11 +103,3 @@ def _required(plugins: Iterable[type[plugin.Plugin]]) -> set[str]:
         for names in (*args, options.get("services", ()))
         for name in as_list(names)
     }
-
-
-def _registered_below(parent: type[ResourceType]) -> Iterator[type[ResourceType]]:
-    for child in parent.__subclasses__():
-        with contextlib.suppress(PluginError):
-            child.get_fullname()  # raises for a mere base class
-            yield child
-        yield from _registered_below(child)

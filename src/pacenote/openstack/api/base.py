@@ -49,9 +49,8 @@ class Api(atomic.ActionTimerMixin):
 
     def has_microversion(self, microversion: str) -> bool:
         """Whether the chosen microversion is this one or later."""
-        return bool(self.microversion) and microversion_rank(
-            self.microversion
-        ) >= microversion_rank(microversion)
+        chosen = self.microversion
+        return bool(chosen) and as_numbers(chosen) >= as_numbers(microversion)
 
     def url_for_microversion(self, url: str, microversion: str) -> str:
         """Where a call with a microversion goes, if the catalog's endpoint would ignore it."""
@@ -73,9 +72,8 @@ class Api(atomic.ActionTimerMixin):
         """
         clients = self.clients
         url = self._url = self._url or clients.endpoint(self.service)
-        version = (
-            at_least if at_least and not self.has_microversion(at_least) else self.microversion
-        )
+        needs_later = at_least and not self.has_microversion(at_least)
+        version = at_least if needs_later else self.microversion
         headers = dict(options.get("headers") or {})
         if version and self._header:
             headers["OpenStack-API-Version"] = f"{self._header} {version}"
@@ -177,7 +175,7 @@ class Api(atomic.ActionTimerMixin):
     ) -> list[Record]:
         path = kind.url("", parents) + (kind.DETAIL if detailed else "")
         pages = self.pages(path, kind.MANY, query, only=only, at_least=kind.MICROVERSION)
-        return [record for page in pages for record in page]
+        return paging.joined(pages)
 
     def create(
         self,
@@ -189,7 +187,7 @@ class Api(atomic.ActionTimerMixin):
         send: Callable[[Record], Record] | None = None,
         wait: bool = True,
         several: bool = False,
-        facts: Mapping[str, Any] | None = None,
+        extra: Mapping[str, Any] | None = None,
     ) -> Record:
         """Enter a resource in the ledger, create it, and wait until it is ready.
 
@@ -199,7 +197,7 @@ class Api(atomic.ActionTimerMixin):
         :param send: makes the one request that creates it, where that is not a POST of the body
             to the kind's path. It returns a record that has at least the id.
         :param several: the request makes more than it reports, so cleanup must search for them
-        :param facts: more for the ledger's entry
+        :param extra: more data for the ledger's entry
         """
         body = dict(body)
         stamped = kind.stamp(self, body, stamps.new(self.clients.owner.context))
@@ -208,7 +206,7 @@ class Api(atomic.ActionTimerMixin):
         parent = (parents or {}).get(kind.DIES_WITH) or body.get(kind.DIES_WITH)
         creation = None
         if parent not in self.clients.created:
-            creation = self._creation(kind, body, parents, mark, facts or {})
+            creation = self._creation(kind, body, parents, mark, extra or {})
         with creation or contextlib.nullcontext():
             if send:
                 record = send(body)
@@ -233,13 +231,13 @@ class Api(atomic.ActionTimerMixin):
         body: Record,
         parents: Parents,
         mark: str,
-        facts: Mapping[str, Any],
+        extra: Mapping[str, Any],
     ) -> waiting.creating:
         """With what cleanup needs to find the resource. It may add a description to ``body``."""
         owner, session = self.clients.owner, self.clients.session
         field = mark or kind.NAME
         project = body.get(kind.OWNER) or body.get("project_id") or body.get("tenant_id")
-        data = {**self.cleanup_data(), "project": project or session.project_id, **facts}
+        data = {**self.cleanup_data(), "project": project or session.project_id, **extra}
         data |= {"mark": field, "value": body[field], "parents": parents or {}}
         if body.get(kind.WITHIN):
             data["within"] = {kind.WITHIN: body[kind.WITHIN]}
@@ -389,7 +387,7 @@ class Api(atomic.ActionTimerMixin):
                 kind.purge(self, last)
 
 
-def microversion_rank(microversion: str) -> tuple[float, ...]:
+def as_numbers(microversion: str) -> tuple[float, ...]:
     if microversion == "latest":
         return (float("inf"),)
     return tuple(map(int, microversion.split(".")))

@@ -1,7 +1,8 @@
 """Reading a listing to its end, whichever way its service pages it."""
 
 import functools
-from collections.abc import Callable, Iterator
+import itertools
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypedDict
 from urllib.parse import parse_qs, urlsplit
 
@@ -56,6 +57,11 @@ def read(
             return
         seen.update(each["id"] for each in records if "id" in each)
         queries.append(following)
+
+
+def joined(pages: Iterable[list[Record]], limit: Any = None) -> list[Record]:
+    """The pages' records. With a limit, no more pages are read than it needs."""
+    return list(itertools.islice(itertools.chain.from_iterable(pages), int(limit or 0) or None))
 
 
 @functools.cache

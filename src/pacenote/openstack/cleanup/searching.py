@@ -1,15 +1,13 @@
 """How the resources of a kind are searched for, and which kinds a service has."""
 
-import contextlib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, ClassVar
-
-from pacenote.errors import PluginError
 
 from ..api import stamps
 from ..api.base import Api
 from ..api.facts import KindFacts, Parents, Record
 from ..connection import catalog
+from ..requirements import loaded
 from .entries import CloudEntry
 
 
@@ -17,7 +15,7 @@ class SearchableKind(CloudEntry, KindFacts):
     """The part of ``Kind`` that finds resources which the ledger has no id for."""
 
     NAME_FILTER: ClassVar[bool] = True
-    """Whether a listing can be narrowed by that field."""
+    """Whether a listing can be narrowed by the ``NAME`` field."""
     LISTS_OWN: ClassVar[bool] = False
     """Whether a record that names no owner is the caller's, whatever their roles and the URL."""
     OWNER_FILTER: ClassVar[str] = ""
@@ -32,9 +30,9 @@ class SearchableKind(CloudEntry, KindFacts):
     @classmethod
     def sweep_listing(cls, api: Api, *, all_projects: bool) -> list[Record]:
         """The records among which a sweep looks for stamps."""
-        return (
-            cls.listing(api, cls.ADMIN_QUERY or {}, None) if all_projects else cls.own_listing(api)
-        )
+        if all_projects:
+            return cls.listing(api, cls.ADMIN_QUERY or {}, None)
+        return cls.own_listing(api)
 
     @classmethod
     def listing(cls, api: Api, query: Mapping[str, Any], parents: Parents) -> list[Record]:
@@ -61,7 +59,7 @@ class SearchableKind(CloudEntry, KindFacts):
 
     @classmethod
     def own_listing(cls, api: Api) -> list[Record]:
-        """The records in the place where this identity's own creations land."""
+        """The records of the project or the account in which this identity creates things."""
         return cls.owned(api, api.clients.session.project_id)
 
     @classmethod
@@ -76,9 +74,7 @@ class SearchableKind(CloudEntry, KindFacts):
         if "task" in data:
             stamped = ((each, cls.stamp_of(api, each)) for each in records)
             records = [each for each, stamp in stamped if stamp and stamp.task == data["task"]]
-        return [
-            cls.id_of(record) for record in records if cls.value_matches(record.get(field), data)
-        ]
+        return [cls.id_of(each) for each in records if cls.value_matches(each.get(field), data)]
 
     @classmethod
     def parents_in(cls, api: Api, data: Mapping[str, Any]) -> Parents:
@@ -103,15 +99,7 @@ def kinds_of(services: Iterable[str]) -> list[type[SearchableKind]]:
     """The services' kinds that can be listed without a parent, in the order of deletion."""
     # Importing a service defines its kinds. Asking for all kinds would import every plugin.
     known = {service for service in services if catalog.api_class(service)}
-    names = {name for name in _names_below(SearchableKind) if name.partition(".")[0] in known}
+    names = {kind.get_fullname() for kind in loaded(SearchableKind) if kind.service() in known}
     kinds = (SearchableKind.get(name, allow_hidden=True) for name in sorted(names))
-    return sorted(
-        (kind for kind in kinds if "{" not in kind.PATH), key=lambda kind: kind.get_order()
-    )
-
-
-def _names_below(parent: type[SearchableKind]) -> Iterator[str]:
-    for child in parent.__subclasses__():
-        with contextlib.suppress(PluginError):  # it is not registered
-            yield child.get_fullname()
-        yield from _names_below(child)
+    listable = (kind for kind in kinds if "{" not in kind.PATH)
+    return sorted(listable, key=lambda kind: kind.get_order())

@@ -8,6 +8,7 @@ from pacenote.errors import PacenoteError
 
 from ..cloud import Clients
 from ..connection import catalog
+from ..connection.credentials import api_choices, context_config
 from ..requirements import declare, is_clients_only, services_of
 
 __all__ = ["OpenStackScenario", "configure"]
@@ -41,7 +42,11 @@ class OpenStackScenario(scenario.Scenario):
     @classmethod
     def prepare_worker(cls, context: Mapping[str, Any]) -> None:
         """Import the services that it may call, so that no iteration pays for that."""
-        for service in services_of([cls]) if is_clients_only(cls) else catalog.registered():
+        called = services_of([cls]) if is_clients_only(cls) else catalog.registered()
+        # A login looks up each service that the env or the workload has a choice for.
+        cloud = context.get("env", {}).get("platforms", {}).get("openstack") or {}
+        chosen = api_choices(cloud.get("api_info"), context_config(context, "api_versions"))
+        for service in (*called, *(choice.service for choice in chosen)):
             catalog.api_class(service)
 
     @property

@@ -1,12 +1,17 @@
 """Scenarios that log in, and have services validate the new token."""
 
+from typing import Annotated
+
 from pacenote import atomic, masking
+from pacenote.typeutils import Field
 
 from ..arguments import Count
 from ..cloud import Clients
 from ..connection import sessions
 from . import OpenStackScenario
 from .clients_only import configure
+
+Repetitions = Annotated[Count, Field(description="How many requests.")]
 
 
 @configure("Authenticate.keystone", services=["keystone"])
@@ -34,49 +39,34 @@ class _Validate(OpenStackScenario):
 
 @configure("Authenticate.validate_cinder", services=["cinder"])
 class ValidateCinder(_Validate):
-    def run(self, repetitions: Count) -> None:
-        """Log in, then have Cinder validate the token by listing volume types.
-
-        :param repetitions: how many requests
-        """
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Cinder validate the token by listing volume types."""
         self.validate("cinder", "/types", repetitions)
 
 
 @configure("Authenticate.validate_glance", services=["glance"])
 class ValidateGlance(_Validate):
-    def run(self, repetitions: Count) -> None:
-        """Log in, then have Glance validate the token by looking for an image that is not there.
-
-        :param repetitions: how many requests
-        """
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Glance validate the token by looking for an image that is not there."""
         self.validate("glance", "/images", repetitions, name=self.generate_random_name())
 
 
 @configure("Authenticate.validate_heat", services=["heat"])
 class ValidateHeat(_Validate):
-    def run(self, repetitions: Count) -> None:
-        """Log in, then have Heat validate the token by listing no stacks.
-
-        :param repetitions: how many requests
-        """
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Heat validate the token by listing no stacks."""
         self.validate("heat", "/stacks", repetitions, limit=0)
 
 
 @configure("Authenticate.validate_neutron", services=["neutron"])
 class ValidateNeutron(_Validate):
-    def run(self, repetitions: Count) -> None:
-        """Log in, then have Neutron validate the token by listing networks.
-
-        :param repetitions: how many requests
-        """
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Neutron validate the token by listing networks."""
         self.validate("neutron", "/networks", repetitions)
 
 
 @configure("Authenticate.validate_nova", services=["nova"])
 class ValidateNova(_Validate):
-    def run(self, repetitions: Count) -> None:
-        """Log in, then have Nova validate the token by listing flavors.
-
-        :param repetitions: how many requests
-        """
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Nova validate the token by listing flavors."""
         self.validate("nova", "/flavors/detail", repetitions)

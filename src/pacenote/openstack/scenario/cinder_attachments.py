@@ -24,7 +24,7 @@ _SIZES: cinder.SizeRange = {"min": 1, "max": 5}
 
 @validation.add_default("image_valid_on_flavor")
 class AttachmentScenario(ServerScenario, VolumeScenario):
-    def dismantle(self, server: Record, pairs: list[tuple[Record, Record]]) -> None:
+    def delete_all(self, server: Record, pairs: list[tuple[Record, Record]]) -> None:
         """Detach each volume and delete it with its snapshot, last first. Then the server."""
         for volume, snapshot in reversed(pairs):
             self.clients.nova.detach_volume(server["id"], volume["id"])
@@ -77,7 +77,7 @@ class CreateSnapshotAndAttachVolume(AttachmentScenario):
         snapshot = self.clients.cinder.create_snapshot(volume["id"], **options)
         server = self.boot(image, flavor, create_vm_params)
         self.clients.nova.attach_volume(server["id"], volume["id"])
-        self.dismantle(server, [(volume, snapshot)])
+        self.delete_all(server, [(volume, snapshot)])
 
 
 @configure("CinderVolumes.create_nested_snapshots_and_attach_volume", services=["cinder", "nova"])
@@ -107,4 +107,4 @@ class CreateNestedSnapshotsAndAttachVolume(AttachmentScenario):
             self.clients.nova.attach_volume(server["id"], volume["id"])
             pairs.append((volume, snapshot))
             options = {"snapshot_id": snapshot["id"]}
-        self.dismantle(server, pairs)
+        self.delete_all(server, pairs)

@@ -267,10 +267,10 @@ class ModifyVolumeMetadata(VolumeScenario):
         keys = [key for batch in batches for key in batch]
         self.assertIsSubset(keys, api.set_metadata(volume["id"], batches))
         size, times = int(delete_size), int(deletes)
-        doomed = random.sample(keys, size * times)
-        api.delete_metadata(volume["id"], doomed, size, times)
+        chosen = random.sample(keys, size * times)
+        api.delete_metadata(volume["id"], chosen, size, times)
         left = self.recheck(volume)["metadata"].keys() & keys
-        self.assertEqual(set(keys) - set(doomed), left, "The wrong keys are left.")
+        self.assertEqual(set(keys) - set(chosen), left, "The wrong keys are left.")
 
 
 @configure("CinderVolumes.list_volumes", services=["cinder"])

@@ -1,15 +1,24 @@
 """Scenarios on networks and subnets."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from pacenote import validation
 from pacenote.errors import PacenoteError
+from pacenote.typeutils import Field
 
 from ..arguments import Changes, Count, Fields
 from ..service import Record
 from . import OpenStackScenario
 from .clients_only import configure
+
+NetworkFields = Annotated[Fields, Field(description="More fields for the network.")]
+FallbackFields = Annotated[
+    Fields, Field(description="More fields for the network, if no context provides one.")
+]
+SubnetFields = Annotated[Fields, Field(description="More fields for each subnet.")]
+StartCidr = Annotated[str | None, Field(description="The first range of addresses.")]
+Subnets = Annotated[Count, Field(description="How many subnets.")]
 
 
 class NetworkScenario(OpenStackScenario):
@@ -61,44 +70,34 @@ class NetworkScenario(OpenStackScenario):
 
 @configure("NeutronNetworks.create_and_delete_networks", services=["neutron"])
 class CreateAndDeleteNetworks(NetworkScenario):
-    def run(self, network_create_args: Fields = None) -> None:
-        """Create a network, then delete it.
-
-        :param network_create_args: more fields for the network
-        """
+    def run(self, network_create_args: NetworkFields = None) -> None:
+        """Create a network, then delete it."""
         network = self.clients.neutron.create_network(network_create_args)
         self.clients.neutron.delete_network(network["id"])
 
 
 @configure("NeutronNetworks.create_and_list_networks", services=["neutron"])
 class CreateAndListNetworks(NetworkScenario):
-    def run(self, network_create_args: Fields = None) -> None:
-        """Create a network, then find it in the list of all.
-
-        :param network_create_args: more fields for the network
-        """
+    def run(self, network_create_args: NetworkFields = None) -> None:
+        """Create a network, then find it in the list of all."""
         network = self.clients.neutron.create_network(network_create_args)
         self.check_listed([network], self.clients.neutron.list_networks)
 
 
 @configure("NeutronNetworks.create_and_show_network", services=["neutron"])
 class CreateAndShowNetwork(NetworkScenario):
-    def run(self, network_create_args: Fields = None) -> None:
-        """Create a network, then read it back.
-
-        :param network_create_args: more fields for the network
-        """
+    def run(self, network_create_args: NetworkFields = None) -> None:
+        """Create a network, then read it back."""
         network = self.clients.neutron.create_network(network_create_args)
         self.check_shown([network], self.clients.neutron.show_network)
 
 
 @configure("NeutronNetworks.create_and_update_networks", services=["neutron"])
 class CreateAndUpdateNetworks(NetworkScenario):
-    def run(self, network_update_args: Changes, network_create_args: Fields = None) -> None:
+    def run(self, network_update_args: Changes, network_create_args: NetworkFields = None) -> None:
         """Create a network, then change and rename it.
 
         :param network_update_args: the fields to change
-        :param network_create_args: more fields for the network
         """
         network = self.clients.neutron.create_network(network_create_args)
         self.check_updated([network], self.clients.neutron.update_network, network_update_args)
@@ -109,18 +108,12 @@ class CreateAndUpdateNetworks(NetworkScenario):
 class CreateAndDeleteSubnets(NetworkScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
     ) -> None:
-        """Create subnets, then delete them.
-
-        :param network_create_args: more fields for the network, if no context provides one
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        """
+        """Create subnets, then delete them."""
         network = self.some_network(network_create_args)
         subnets = self.add_subnets(
             network, subnet_create_args, subnet_cidr_start, subnets_per_network
@@ -134,18 +127,12 @@ class CreateAndDeleteSubnets(NetworkScenario):
 class CreateAndListSubnets(NetworkScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
+        network_create_args: NetworkFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
     ) -> None:
-        """Create a network with subnets, then find them in the list of all.
-
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        """
+        """Create a network with subnets, then find them in the list of all."""
         network = self.clients.neutron.create_network(network_create_args)
         subnets = self.add_subnets(
             network, subnet_create_args, subnet_cidr_start, subnets_per_network
@@ -158,18 +145,12 @@ class CreateAndListSubnets(NetworkScenario):
 class CreateAndShowSubnets(NetworkScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
     ) -> None:
-        """Create subnets, then read each back.
-
-        :param network_create_args: more fields for the network, if no context provides one
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        """
+        """Create subnets, then read each back."""
         network = self.some_network(network_create_args)
         subnets = self.add_subnets(
             network, subnet_create_args, subnet_cidr_start, subnets_per_network
@@ -183,18 +164,14 @@ class CreateAndUpdateSubnets(NetworkScenario):
     def run(
         self,
         subnet_update_args: Changes,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
+        network_create_args: NetworkFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
     ) -> None:
         """Create a network with subnets, then change and rename each.
 
         :param subnet_update_args: the fields to change
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
         """
         network = self.clients.neutron.create_network(network_create_args)
         subnets = self.add_subnets(

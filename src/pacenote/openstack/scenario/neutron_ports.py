@@ -1,9 +1,16 @@
 """Scenarios on ports."""
 
+from typing import Annotated
+
+from pacenote.typeutils import Field
+
 from ..arguments import Changes, Count, Fields
 from ..service import Record
 from .clients_only import configure
-from .neutron_networks import NetworkScenario
+from .neutron_networks import FallbackFields, NetworkScenario
+
+Ports = Annotated[Count, Field(description="How many ports.")]
+PortFields = Annotated[Fields, Field(description="More fields for each port.")]
 
 
 class PortScenario(NetworkScenario):
@@ -16,16 +23,11 @@ class PortScenario(NetworkScenario):
 class CreateAndDeletePorts(PortScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        port_create_args: Fields = None,
-        ports_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        port_create_args: PortFields = None,
+        ports_per_network: Ports = 1,
     ) -> None:
-        """Create ports, then delete them.
-
-        :param network_create_args: more fields for the network, if no context provides one
-        :param port_create_args: more fields for each port
-        :param ports_per_network: how many ports
-        """
+        """Create ports, then delete them."""
         ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
         for port in ports:
             self.clients.neutron.delete_port(port["id"])
@@ -35,16 +37,11 @@ class CreateAndDeletePorts(PortScenario):
 class CreateAndListPorts(PortScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        port_create_args: Fields = None,
-        ports_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        port_create_args: PortFields = None,
+        ports_per_network: Ports = 1,
     ) -> None:
-        """Create ports, then find them in the list of all.
-
-        :param network_create_args: more fields for the network, if no context provides one
-        :param port_create_args: more fields for each port
-        :param ports_per_network: how many ports
-        """
+        """Create ports, then find them in the list of all."""
         ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
         self.check_listed(ports, self.clients.neutron.list_ports)
 
@@ -53,16 +50,11 @@ class CreateAndListPorts(PortScenario):
 class CreateAndShowPorts(PortScenario):
     def run(
         self,
-        network_create_args: Fields = None,
-        port_create_args: Fields = None,
-        ports_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        port_create_args: PortFields = None,
+        ports_per_network: Ports = 1,
     ) -> None:
-        """Create ports, then read each back.
-
-        :param network_create_args: more fields for the network, if no context provides one
-        :param port_create_args: more fields for each port
-        :param ports_per_network: how many ports
-        """
+        """Create ports, then read each back."""
         ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
         self.check_shown(ports, self.clients.neutron.show_port)
 
@@ -72,16 +64,13 @@ class CreateAndUpdatePorts(PortScenario):
     def run(
         self,
         port_update_args: Changes,
-        network_create_args: Fields = None,
-        port_create_args: Fields = None,
-        ports_per_network: Count = 1,
+        network_create_args: FallbackFields = None,
+        port_create_args: PortFields = None,
+        ports_per_network: Ports = 1,
     ) -> None:
         """Create ports, then change and rename each.
 
         :param port_update_args: the fields to change
-        :param network_create_args: more fields for the network, if no context provides one
-        :param port_create_args: more fields for each port
-        :param ports_per_network: how many ports
         """
         ports = self.make_ports(network_create_args, port_create_args, ports_per_network)
         self.check_updated(ports, self.clients.neutron.update_port, port_update_args)

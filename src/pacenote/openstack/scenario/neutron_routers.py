@@ -1,12 +1,21 @@
 """Scenarios on routers and floating IPs."""
 
-from pacenote import validation
+from typing import Annotated
 
-from ..arguments import Changes, Count, ExternalNetwork, Fields
+from pacenote import validation
+from pacenote.typeutils import Field
+
+from ..arguments import Changes, ExternalNetwork, Fields
 from ..service import Record
 from ..service.neutron import EXTERNAL, best_external, require_external
 from .clients_only import configure
-from .neutron_networks import NetworkScenario
+from .neutron_networks import NetworkFields, NetworkScenario, StartCidr, SubnetFields, Subnets
+
+RouterFields = Annotated[Fields, Field(description="More fields for each router.")]
+External = Annotated[
+    ExternalNetwork | None, Field(description="The external network; by default, the cloud's.")
+]
+AddressFields = Annotated[Fields, Field(description="More fields for the floating IP.")]
 
 
 @validation.add_default("required_neutron_extensions", extensions=["router"])
@@ -30,92 +39,48 @@ class RouterScenario(NetworkScenario):
         return routers
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
-@configure("NeutronNetworks.create_and_delete_routers", services=["neutron"])
-class CreateAndDeleteRouters(RouterScenario):
+@validation.add_default("start_cidr_valid", key="subnet_cidr_start")
+class NewRoutersScenario(RouterScenario):
+    """Creates subnets with a router each, and hands the routers to ``use``."""
+
     def run(
         self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
-        router_create_args: Fields = None,
+        network_create_args: NetworkFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
+        router_create_args: RouterFields = None,
     ) -> None:
-        """Create subnets with a router each, then detach and delete the routers.
+        subnets = subnet_create_args, subnet_cidr_start, subnets_per_network
+        self.use(self.make_routers(network_create_args, *subnets, router_create_args))
 
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        :param router_create_args: more fields for each router
-        """
-        routers = self.make_routers(
-            network_create_args,
-            subnet_create_args,
-            subnet_cidr_start,
-            subnets_per_network,
-            router_create_args,
-        )
+    def use(self, routers: list[Record]) -> None:
+        raise NotImplementedError
+
+
+@configure("NeutronNetworks.create_and_delete_routers", services=["neutron"])
+class CreateAndDeleteRouters(NewRoutersScenario):
+    """Create subnets with a router each, then detach and delete the routers."""
+
+    def use(self, routers: list[Record]) -> None:
         for router in routers:
             self.clients.neutron.remove_interface_router(router["id"], router["subnet_id"])
             self.clients.neutron.delete_router(router["id"])
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_list_routers", services=["neutron"])
-class CreateAndListRouters(RouterScenario):
-    def run(
-        self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
-        router_create_args: Fields = None,
-    ) -> None:
-        """Create subnets with a router each, then find the routers in the list of all.
+class CreateAndListRouters(NewRoutersScenario):
+    """Create subnets with a router each, then find the routers in the list of all."""
 
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        :param router_create_args: more fields for each router
-        """
-        routers = self.make_routers(
-            network_create_args,
-            subnet_create_args,
-            subnet_cidr_start,
-            subnets_per_network,
-            router_create_args,
-        )
+    def use(self, routers: list[Record]) -> None:
         self.check_listed(routers, self.clients.neutron.list_routers)
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_show_routers", services=["neutron"])
-class CreateAndShowRouters(RouterScenario):
-    def run(
-        self,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
-        router_create_args: Fields = None,
-    ) -> None:
-        """Create subnets with a router each, then read each router back.
+class CreateAndShowRouters(NewRoutersScenario):
+    """Create subnets with a router each, then read each router back."""
 
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        :param router_create_args: more fields for each router
-        """
-        routers = self.make_routers(
-            network_create_args,
-            subnet_create_args,
-            subnet_cidr_start,
-            subnets_per_network,
-            router_create_args,
-        )
+    def use(self, routers: list[Record]) -> None:
         self.check_shown(routers, self.clients.neutron.show_router)
 
 
@@ -125,28 +90,18 @@ class CreateAndUpdateRouters(RouterScenario):
     def run(
         self,
         router_update_args: Changes,
-        network_create_args: Fields = None,
-        subnet_create_args: Fields = None,
-        subnet_cidr_start: str | None = None,
-        subnets_per_network: Count = 1,
-        router_create_args: Fields = None,
+        network_create_args: NetworkFields = None,
+        subnet_create_args: SubnetFields = None,
+        subnet_cidr_start: StartCidr = None,
+        subnets_per_network: Subnets = 1,
+        router_create_args: RouterFields = None,
     ) -> None:
         """Create subnets with a router each, then change and rename each router.
 
         :param router_update_args: the fields to change
-        :param network_create_args: more fields for the network
-        :param subnet_create_args: more fields for each subnet
-        :param subnet_cidr_start: the first range of addresses
-        :param subnets_per_network: how many subnets
-        :param router_create_args: more fields for each router
         """
-        routers = self.make_routers(
-            network_create_args,
-            subnet_create_args,
-            subnet_cidr_start,
-            subnets_per_network,
-            router_create_args,
-        )
+        subnets = subnet_create_args, subnet_cidr_start, subnets_per_network
+        routers = self.make_routers(network_create_args, *subnets, router_create_args)
         self.check_updated(routers, self.clients.neutron.update_router, router_update_args)
 
 
@@ -156,16 +111,14 @@ class SetAndClearRouterGateway(RouterScenario):
     def run(
         self,
         enable_snat: bool = True,
-        network_create_args: Fields = None,
-        router_create_args: Fields = None,
+        network_create_args: NetworkFields = None,
+        router_create_args: RouterFields = None,
     ) -> None:
         """Create an external network and a router, then set the gateway and clear it.
 
         By default, only a user with the admin role may do that.
 
         :param enable_snat: whether the gateway translates source addresses
-        :param network_create_args: more fields for the network
-        :param router_create_args: more fields for each router
         """
         neutron = self.clients.neutron
         network = neutron.create_network(EXTERNAL | (network_create_args or {}))
@@ -178,13 +131,9 @@ class SetAndClearRouterGateway(RouterScenario):
 @configure("NeutronNetworks.create_and_delete_floating_ips", services=["neutron"])
 class CreateAndDeleteFloatingIps(RouterScenario):
     def run(
-        self, floating_network: ExternalNetwork | None = None, floating_ip_args: Fields = None
+        self, floating_network: External = None, floating_ip_args: AddressFields = None
     ) -> None:
-        """Create a floating IP, then delete it.
-
-        :param floating_network: the external network; by default, the cloud's
-        :param floating_ip_args: more fields for the floating IP
-        """
+        """Create a floating IP, then delete it."""
         address = self.clients.neutron.create_floating_ip(floating_network, floating_ip_args)
         self.clients.neutron.delete_floating_ip(address["id"])
 
@@ -192,24 +141,17 @@ class CreateAndDeleteFloatingIps(RouterScenario):
 @configure("NeutronNetworks.create_and_list_floating_ips", services=["neutron"])
 class CreateAndListFloatingIps(RouterScenario):
     def run(
-        self, floating_network: ExternalNetwork | None = None, floating_ip_args: Fields = None
+        self, floating_network: External = None, floating_ip_args: AddressFields = None
     ) -> None:
-        """Create a floating IP, then find it in the list of all.
-
-        :param floating_network: the external network; by default, the cloud's
-        :param floating_ip_args: more fields for the floating IP
-        """
+        """Create a floating IP, then find it in the list of all."""
         address = self.clients.neutron.create_floating_ip(floating_network, floating_ip_args)
         self.check_listed([address], self.clients.neutron.list_floating_ips)
 
 
 @configure("NeutronNetworks.associate_and_dissociate_floating_ips", services=["neutron"])
 class AssociateAndDissociateFloatingIps(RouterScenario):
-    def run(self, floating_network: ExternalNetwork | None = None) -> None:
-        """Create a port behind a router, then give it a floating IP and take that away.
-
-        :param floating_network: the external network; by default, the cloud's
-        """
+    def run(self, floating_network: External = None) -> None:
+        """Create a port behind a router, then give it a floating IP and take that away."""
         neutron = self.clients.neutron
         offered = neutron.list_networks(EXTERNAL)
         external = floating_network or require_external(best_external(offered))

@@ -1,15 +1,21 @@
 """Scenarios on security groups and their rules."""
 
+from typing import Annotated
+
 from pacenote import validation
+from pacenote.typeutils import Field
 
 from ..arguments import Count, Fields
 from ..service import Record
 from .clients_only import configure
 from .neutron_networks import NetworkScenario
 
+GroupFields = Annotated[Fields, Field(description="More fields for the group.")]
+RuleFields = Annotated[Fields, Field(description="More fields for each rule.")]
+
 
 @validation.add_default("required_neutron_extensions", extensions=["security-group"])
-class GroupScenario(NetworkScenario):
+class SecurityGroupScenario(NetworkScenario):
     def make_rules(self, group_fields: Fields, fields: Fields, count: int = 1) -> list[Record]:
         """Rules in a new group. Neutron refuses equal ones, so several get a port each."""
         neutron, fields = self.clients.neutron, fields or {}
@@ -26,46 +32,38 @@ class GroupScenario(NetworkScenario):
 
 
 @configure("NeutronSecurityGroup.create_and_delete_security_groups", services=["neutron"])
-class CreateAndDeleteSecurityGroups(GroupScenario):
-    def run(self, security_group_create_args: Fields = None) -> None:
-        """Create a security group, then delete it.
-
-        :param security_group_create_args: more fields for the group
-        """
+class CreateAndDeleteSecurityGroups(SecurityGroupScenario):
+    def run(self, security_group_create_args: GroupFields = None) -> None:
+        """Create a security group, then delete it."""
         group = self.clients.neutron.create_security_group(security_group_create_args)
         self.clients.neutron.delete_security_group(group["id"])
 
 
 @configure("NeutronSecurityGroup.create_and_list_security_groups", services=["neutron"])
-class CreateAndListSecurityGroups(GroupScenario):
-    def run(self, security_group_create_args: Fields = None) -> None:
-        """Create a security group, then find it in the list of all.
-
-        :param security_group_create_args: more fields for the group
-        """
+class CreateAndListSecurityGroups(SecurityGroupScenario):
+    def run(self, security_group_create_args: GroupFields = None) -> None:
+        """Create a security group, then find it in the list of all."""
         group = self.clients.neutron.create_security_group(security_group_create_args)
         self.check_listed([group], self.clients.neutron.list_security_groups)
 
 
 @configure("NeutronSecurityGroup.create_and_show_security_group", services=["neutron"])
-class CreateAndShowSecurityGroup(GroupScenario):
-    def run(self, security_group_create_args: Fields = None) -> None:
-        """Create a security group, then read it back.
-
-        :param security_group_create_args: more fields for the group
-        """
+class CreateAndShowSecurityGroup(SecurityGroupScenario):
+    def run(self, security_group_create_args: GroupFields = None) -> None:
+        """Create a security group, then read it back."""
         group = self.clients.neutron.create_security_group(security_group_create_args)
         self.check_shown([group], self.clients.neutron.show_security_group)
 
 
 @configure("NeutronSecurityGroup.create_and_update_security_groups", services=["neutron"])
-class CreateAndUpdateSecurityGroups(GroupScenario):
+class CreateAndUpdateSecurityGroups(SecurityGroupScenario):
     def run(
-        self, security_group_create_args: Fields = None, security_group_update_args: Fields = None
+        self,
+        security_group_create_args: GroupFields = None,
+        security_group_update_args: Fields = None,
     ) -> None:
         """Create a security group, then change and rename it.
 
-        :param security_group_create_args: more fields for the group
         :param security_group_update_args: the fields to change
         """
         group = self.clients.neutron.create_security_group(security_group_create_args)
@@ -75,33 +73,27 @@ class CreateAndUpdateSecurityGroups(GroupScenario):
 
 
 @configure("NeutronSecurityGroup.create_and_delete_security_group_rule", services=["neutron"])
-class CreateAndDeleteSecurityGroupRule(GroupScenario):
+class CreateAndDeleteSecurityGroupRule(SecurityGroupScenario):
     def run(
-        self, security_group_args: Fields = None, security_group_rule_args: Fields = None
+        self, security_group_args: GroupFields = None, security_group_rule_args: RuleFields = None
     ) -> None:
-        """Create a security group with a rule, then delete the rule and the group.
-
-        :param security_group_args: more fields for the group
-        :param security_group_rule_args: more fields for each rule
-        """
+        """Create a security group with a rule, then delete the rule and the group."""
         (rule,) = self.make_rules(security_group_args, security_group_rule_args)
         self.clients.neutron.delete_security_group_rule(rule["id"])
         self.clients.neutron.delete_security_group(rule["security_group_id"])
 
 
 @configure("NeutronSecurityGroup.create_and_list_security_group_rules", services=["neutron"])
-class CreateAndListSecurityGroupRules(GroupScenario):
+class CreateAndListSecurityGroupRules(SecurityGroupScenario):
     def run(
         self,
         security_group_rules_count: Count = 1,
-        security_group_args: Fields = None,
-        security_group_rule_args: Fields = None,
+        security_group_args: GroupFields = None,
+        security_group_rule_args: RuleFields = None,
     ) -> None:
         """Create a security group with rules, then find them in the list of all.
 
         :param security_group_rules_count: how many rules, each for the next port
-        :param security_group_args: more fields for the group
-        :param security_group_rule_args: more fields for each rule
         """
         rules = self.make_rules(
             security_group_args, security_group_rule_args, security_group_rules_count
@@ -110,14 +102,10 @@ class CreateAndListSecurityGroupRules(GroupScenario):
 
 
 @configure("NeutronSecurityGroup.create_and_show_security_group_rule", services=["neutron"])
-class CreateAndShowSecurityGroupRule(GroupScenario):
+class CreateAndShowSecurityGroupRule(SecurityGroupScenario):
     def run(
-        self, security_group_args: Fields = None, security_group_rule_args: Fields = None
+        self, security_group_args: GroupFields = None, security_group_rule_args: RuleFields = None
     ) -> None:
-        """Create a security group with a rule, then read the rule back.
-
-        :param security_group_args: more fields for the group
-        :param security_group_rule_args: more fields for each rule
-        """
+        """Create a security group with a rule, then read the rule back."""
         rules = self.make_rules(security_group_args, security_group_rule_args)
         self.check_shown(rules, self.clients.neutron.show_security_group_rule)

@@ -8,6 +8,7 @@ from pacenote.typeutils import Field
 
 from ..arguments import Count, Fields
 from ..service import Record
+from .authenticate import Repetitions
 from .clients_only import configure
 from .neutron_networks import NetworkScenario
 from .nova_servers import BootFlavor, BootImage, ServerScenario
@@ -103,11 +104,10 @@ class BootServerAndBatchAddSubports(TrunkScenario):
         flavor: BootFlavor,
         network_create_args: Networking = None,
         subports_per_batch: Count = 10,
-        batches: Count = 5,
+        batches: Repetitions = 5,
     ) -> None:
         """Boot a server on an empty trunk, then add subports in batches.
 
         :param subports_per_batch: how many subports each request adds
-        :param batches: how many requests
         """
         self.boot_then_add(image, flavor, network_create_args, subports_per_batch, batches)

@@ -44,7 +44,7 @@ class Bounces(TypedDict, total=False, closed=True):
 
 
 class ActionScenario(ServerScenario):
-    def go_through(self, server: Record, *verbs: str, force_delete: bool) -> None:
+    def change_and_delete(self, server: Record, *verbs: str, force_delete: bool) -> None:
         """Make each change of state, then delete the server."""
         for verb in verbs:
             self.clients.nova.change_state(server["id"], verb)
@@ -54,9 +54,9 @@ class ActionScenario(ServerScenario):
         resized = self.clients.nova.resize(server["id"], flavor)
         if "id" in resized["flavor"]:  # from microversion 2.47 a server shows no flavor's id
             self.assertEqual(resized["flavor"]["id"], flavor, "The server has the wrong flavor.")
-        self.conclude(server, confirm, state)
+        self.confirm_or_revert(server, confirm, state)
 
-    def conclude(self, server: Record, confirm: bool, state: str = "ACTIVE") -> None:
+    def confirm_or_revert(self, server: Record, confirm: bool, state: str = "ACTIVE") -> None:
         nova = self.clients.nova
         (nova.confirm_resize if confirm else nova.revert_resize)(server["id"], state)
 
@@ -93,49 +93,42 @@ class BootAndBounceServer(ServerScenario):
             nova.change_state(server_id, second)
 
 
-@validation.add("image_valid_on_flavor")
+@validation.add_default("image_valid_on_flavor")
+class StatesScenario(ActionScenario):
+    """Boots a server, makes each change of state in ``VERBS``, then deletes it."""
+
+    VERBS: tuple[str, ...]
+
+    def run(
+        self,
+        image: BootImage,
+        flavor: BootFlavor,
+        force_delete: Force = False,
+        **options: Unpack[BootOptions],
+    ) -> None:
+        server = self.boot(image, flavor, options)
+        self.change_and_delete(server, *self.VERBS, force_delete=force_delete)
+
+
 @configure("NovaServers.pause_and_unpause_server", services=["nova"])
-class PauseAndUnpauseServer(ActionScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        force_delete: Force = False,
-        **options: Unpack[BootOptions],
-    ) -> None:
-        """Boot a server, pause it, unpause it, then delete it."""
-        server = self.boot(image, flavor, options)
-        self.go_through(server, "pause", "unpause", force_delete=force_delete)
+class PauseAndUnpauseServer(StatesScenario):
+    """Boot a server, pause it, unpause it, then delete it."""
+
+    VERBS = ("pause", "unpause")
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NovaServers.suspend_and_resume_server", services=["nova"])
-class SuspendAndResumeServer(ActionScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        force_delete: Force = False,
-        **options: Unpack[BootOptions],
-    ) -> None:
-        """Boot a server, suspend it, resume it, then delete it."""
-        server = self.boot(image, flavor, options)
-        self.go_through(server, "suspend", "resume", force_delete=force_delete)
+class SuspendAndResumeServer(StatesScenario):
+    """Boot a server, suspend it, resume it, then delete it."""
+
+    VERBS = ("suspend", "resume")
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NovaServers.shelve_and_unshelve_server", services=["nova"])
-class ShelveAndUnshelveServer(ActionScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        force_delete: Force = False,
-        **options: Unpack[BootOptions],
-    ) -> None:
-        """Boot a server, shelve it, unshelve it, then delete it."""
-        server = self.boot(image, flavor, options)
-        self.go_through(server, "shelve", "unshelve", force_delete=force_delete)
+class ShelveAndUnshelveServer(StatesScenario):
+    """Boot a server, shelve it, unshelve it, then delete it."""
+
+    VERBS = ("shelve", "unshelve")
 
 
 @validation.add("image_valid_on_flavor")
@@ -154,7 +147,7 @@ class BootLockUnlockAndDelete(ActionScenario):
         server = self.boot(image, flavor, options)
         self.clients.nova.change_state(server["id"], "lock")
         self.sleep_between(min_sleep, max_sleep)
-        self.go_through(server, "unlock", force_delete=force_delete)
+        self.change_and_delete(server, "unlock", force_delete=force_delete)
 
 
 @validation.add("image_valid_on_flavor")
@@ -253,7 +246,7 @@ class BootAndMigrateServer(ActionScenario):
         """Boot a server, move it to another host by a cold migration, then delete it."""
         server = self.boot(image, flavor, options)
         self.admin_clients.nova.migrate(server)
-        self.conclude(server, confirm)
+        self.confirm_or_revert(server, confirm)
         self.clients.nova.delete_server(server["id"], force=force_delete)
 
 

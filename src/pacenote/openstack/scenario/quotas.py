@@ -1,6 +1,9 @@
 """Scenarios on quotas. The hidden context ``restore_quotas`` puts back what they change."""
 
 import random
+from typing import Annotated, Any
+
+from pacenote.typeutils import Field
 
 from ..arguments import Amount
 from ..service.quotas import QuotaApi
@@ -29,6 +32,12 @@ _RESOURCES = {
         "security_group_rule",
     ),
 }
+
+MaxQuota = Annotated[Amount, Field(description="The highest limit to choose.")]
+
+
+def _changing(service: str) -> dict[str, Any]:
+    return {"context": {"restore_quotas@openstack": service}, "services": [service], "admin": True}
 
 
 class QuotaScenario(OpenStackScenario):
@@ -60,34 +69,19 @@ class NovaGet(QuotaScenario):
         self.read("nova")
 
 
-@configure(
-    "Quotas.nova_update",
-    context={"restore_quotas@openstack": "nova"},
-    services=["nova"],
-    admin=True,
-)
+@configure("Quotas.nova_update", **_changing("nova"))
 class NovaUpdate(QuotaScenario):
-    def run(self, max_quota: Amount = 1024) -> None:
-        """Set a project's quotas in Nova to random limits.
-
-        :param max_quota: the highest limit to choose
-        """
+    def run(self, max_quota: MaxQuota = 1024) -> None:
+        """Set a project's quotas in Nova to random limits."""
         self.change("nova", max_quota)
 
 
-@configure(
-    "Quotas.nova_update_and_delete",
-    context={"restore_quotas@openstack": "nova"},
-    services=["nova"],
-    admin=True,
-)
+@configure("Quotas.nova_update_and_delete", **_changing("nova"))
 class NovaUpdateAndDelete(QuotaScenario):
-    def run(self, max_quota: Amount = 1024) -> None:
+    def run(self, max_quota: MaxQuota = 1024) -> None:
         """Set a project's quotas in Nova to random limits, then reset them.
 
         Nova may answer 500 if two iterations do this to one project at the same moment.
-
-        :param max_quota: the highest limit to choose
         """
         self.change("nova", max_quota)
         self.reset("nova")
@@ -100,47 +94,23 @@ class CinderGet(QuotaScenario):
         self.read("cinder")
 
 
-@configure(
-    "Quotas.cinder_update",
-    context={"restore_quotas@openstack": "cinder"},
-    services=["cinder"],
-    admin=True,
-)
+@configure("Quotas.cinder_update", **_changing("cinder"))
 class CinderUpdate(QuotaScenario):
-    def run(self, max_quota: Amount = 1024) -> None:
-        """Set a project's quotas in Cinder to random limits.
-
-        :param max_quota: the highest limit to choose
-        """
+    def run(self, max_quota: MaxQuota = 1024) -> None:
+        """Set a project's quotas in Cinder to random limits."""
         self.change("cinder", max_quota)
 
 
-@configure(
-    "Quotas.cinder_update_and_delete",
-    context={"restore_quotas@openstack": "cinder"},
-    services=["cinder"],
-    admin=True,
-)
+@configure("Quotas.cinder_update_and_delete", **_changing("cinder"))
 class CinderUpdateAndDelete(QuotaScenario):
-    def run(self, max_quota: Amount = 1024) -> None:
-        """Set a project's quotas in Cinder to random limits, then reset them.
-
-        :param max_quota: the highest limit to choose
-        """
+    def run(self, max_quota: MaxQuota = 1024) -> None:
+        """Set a project's quotas in Cinder to random limits, then reset them."""
         self.change("cinder", max_quota)
         self.reset("cinder")
 
 
-@configure(
-    "Quotas.neutron_update",
-    context={"restore_quotas@openstack": "neutron"},
-    services=["neutron"],
-    admin=True,
-)
+@configure("Quotas.neutron_update", **_changing("neutron"))
 class NeutronUpdate(QuotaScenario):
-    def run(self, max_quota: Amount = 1024) -> None:
-        """Set a project's quotas in Neutron to random limits.
-
-        :param max_quota: the highest limit to choose
-        """
+    def run(self, max_quota: MaxQuota = 1024) -> None:
+        """Set a project's quotas in Neutron to random limits."""
         self.change("neutron", max_quota)

@@ -1,7 +1,6 @@
 """Cinder: volumes, snapshots and transfers."""
 
 import contextlib
-import itertools
 import random
 import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
@@ -17,6 +16,7 @@ from pacenote.waiting import ResourceFailed
 
 from .. import arguments
 from ..api.facts import KindFacts
+from ..api.paging import joined
 from . import Api, CloudError, Kind, Parents, Record, WaitSetting, configure, given, ignoring
 from .cinder_types import CinderTypes
 from .glance import Image
@@ -145,17 +145,15 @@ class Volume(_VolumeOrSnapshot):
         id = record["id"]
         if self.state(record) == "AWAITING-TRANSFER":
             query = {"volume_id": id, **self.ADMIN_QUERY}
-            offers = itertools.chain(*api.pages(_TRANSFERS, "transfers", query))
-            for offer in offers:
+            for offer in joined(api.pages(_TRANSFERS, "transfers", query)):
                 if offer["volume_id"] == id:
                     with ignoring(404):
                         api.request("DELETE", f"{_TRANSFERS}/{offer['id']}")
         elif self.state(record) in _ATTACHED:
             query = {"volume_id": id, **(self.ADMIN_QUERY if api.clients.session.is_admin else {})}
-            for page in api.pages("/attachments", "attachments", query, at_least="3.27"):
-                for attachment in page:
-                    if attachment["volume_id"] == id and attachment["instance"]:
-                        _detach(api, attachment)
+            for each in joined(api.pages("/attachments", "attachments", query, at_least="3.27")):
+                if each["volume_id"] == id and each["instance"]:
+                    _detach(api, each)
 
 
 def _detach(api: Api, attachment: Record) -> None:
@@ -253,9 +251,7 @@ class Cinder(CinderTypes):
         pages = self.pages(
             Volume.PATH + (Volume.DETAIL if detailed else ""), Volume.MANY, query, only=only
         )
-        limit = (query or {}).get("limit")
-        volumes = itertools.chain.from_iterable(pages)
-        return list(itertools.islice(volumes, int(limit) if limit else None))
+        return joined(pages, (query or {}).get("limit"))
 
     @atomic.action_timer("cinder_v3.update_volume")
     def update_volume(self, volume_id: str, changes: Record) -> Record:
@@ -353,4 +349,4 @@ class Cinder(CinderTypes):
         if len(pages) > 1:  # this path links to a second page, but that is always empty
             path = "/volume-transfers" + detail
             pages = list(self.pages(path, "transfers", query, only=("id",), at_least="3.59"))
-        return list(itertools.chain.from_iterable(pages))
+        return joined(pages)

@@ -11,6 +11,7 @@ from pacenote.waiting import polls, timed_out
 
 from ..api import stamps
 from ..api.facts import DELETION_TIMEOUT, KindFacts
+from ..api.paging import joined
 from ..cleanup import side_effects
 from ..connection import catalog
 from . import Api, Kind, Parents, Record, WaitSetting, configure, given, ignoring
@@ -209,7 +210,7 @@ class Heat(Api):
         return list(self.get(_url(stack))["stack"].get("outputs", ()))
 
     def _part(self, stack: Record, key: str) -> list[Record]:
-        return [each for page in self.pages(f"{_url(stack)}/{key}", key) for each in page]
+        return joined(self.pages(f"{_url(stack)}/{key}", key))
 
     def _act(self, stack: Record, action: str) -> Record:
         self.send("POST", f"{_url(stack)}/actions", {action: None})

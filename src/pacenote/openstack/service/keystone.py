@@ -12,6 +12,7 @@ from pacenote.settings import Setting
 from pacenote.waiting import polls
 
 from ..api import paging, stamps
+from ..api.paging import joined
 from ..cleanup import emptying
 from ..connection import sessions
 from ..requirements import is_clients_only
@@ -183,14 +184,14 @@ class Keystone(Api):
         facts = given(
             services=services, required=required, thorough=thorough, registered=registered
         )
-        return self.create(Project, fields, facts=facts)
+        return self.create(Project, fields, extra=facts)
 
     @atomic.action_timer("keystone_v3.create_user")
     def create_user(self, *, home: str | None = None, **fields: Any) -> Record:
         """:param home: the project that the user will work in, and is needed to empty"""
         body = given(default_project_id=home) | fields
         with masking.on_failure(body.get("password", "")):
-            return self.create(User, body, facts=given(home=home))
+            return self.create(User, body, extra=given(home=home))
 
     @atomic.action_timer("keystone_v3.get_project")
     def get_project(self, id: str) -> Record:
@@ -245,7 +246,7 @@ class Keystone(Api):
             return self.list_all(Role, {"domain_id": domain_id})
         path = f"/domains/{domain_id or 'default'}/users/{user_id}/roles"
         pages = self.pages(_grants(user_id, project_id) if project_id else path, "roles")
-        return [role for page in pages for role in page]
+        return joined(pages)
 
     @atomic.action_timer("keystone_v3.delete_role")
     def delete_role(self, id: str) -> None:

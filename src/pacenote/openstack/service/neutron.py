@@ -7,6 +7,7 @@ from typing import Any
 from pacenote import atomic, ledger
 from pacenote.errors import PacenoteError
 
+from ..api.paging import joined
 from . import Api, Kind, Parents, Record, StillInUse, configure, given, ignoring, untimed
 
 Fields = Mapping[str, Any] | None
@@ -169,7 +170,7 @@ class Neutron(Api):
 
     @atomic.action_timer("neutron.list_agents")
     def list_agents(self, query: Fields = None) -> list[Record]:
-        return [agent for page in self.pages("/agents", "agents", query) for agent in page]
+        return joined(self.pages("/agents", "agents", query))
 
     def external_network(self) -> str | None:
         """The id of the cloud's default external network, or else of its oldest."""

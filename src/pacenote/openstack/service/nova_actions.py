@@ -16,16 +16,6 @@ from .nova_servers import NovaServers, Server
 
 _REBOOT = WaitSetting("nova_server_reboot_timeout", 300, "a server to reboot")
 _REBUILD = WaitSetting("nova_server_rebuild_timeout", 300, "a server to be rebuilt")
-_STOP = WaitSetting("nova_server_stop_timeout", 300, "a server to stop")
-_START = WaitSetting("nova_server_start_timeout", 300, "a server to start")
-_PAUSE = WaitSetting("nova_server_pause_timeout", 300, "a server to pause")
-_UNPAUSE = WaitSetting("nova_server_unpause_timeout", 300, "a paused server to run again")
-_SUSPEND = WaitSetting("nova_server_suspend_timeout", 300, "a server to be suspended")
-_RESUME = WaitSetting("nova_server_resume_timeout", 300, "a suspended server to run again")
-_RESCUE = WaitSetting("nova_server_rescue_timeout", 300, "a server to enter rescue mode")
-_UNRESCUE = WaitSetting("nova_server_unrescue_timeout", 300, "a server to leave rescue mode")
-_SHELVE = WaitSetting("nova_server_shelve_timeout", 300, "a server to be shelved")
-_UNSHELVE = WaitSetting("nova_server_unshelve_timeout", 300, "a shelved server to run again")
 _RESIZE = WaitSetting("nova_server_resize_timeout", 400, "a server to be resized")
 _CONFIRM = WaitSetting("nova_server_resize_confirm_timeout", 200, "a resize to be confirmed")
 _REVERT = WaitSetting("nova_server_resize_revert_timeout", 200, "a resize to be reverted")
@@ -38,18 +28,22 @@ _ADDRESS = WaitSetting("nova_floating_ip_timeout", 60, "a server to gain or lose
 
 _VOLUMES = "os-extended-volumes:volumes_attached"
 
-# For each change of state: Nova's name for it, the states that end it, and how long it may take.
+# For each change of state: Nova's name for it, and the states that end it.
 _CHANGES = {
-    "stop": ("os-stop", ("SHUTOFF",), _STOP),
-    "start": ("os-start", ("ACTIVE",), _START),
-    "pause": ("pause", ("PAUSED",), _PAUSE),
-    "unpause": ("unpause", ("ACTIVE",), _UNPAUSE),
-    "suspend": ("suspend", ("SUSPENDED",), _SUSPEND),
-    "resume": ("resume", ("ACTIVE",), _RESUME),
-    "rescue": ("rescue", ("RESCUE",), _RESCUE),
-    "unrescue": ("unrescue", ("ACTIVE",), _UNRESCUE),
-    "shelve": ("shelve", ("SHELVED_OFFLOADED", "SHELVED"), _SHELVE),  # a cloud may offload later
-    "unshelve": ("unshelve", ("ACTIVE",), _UNSHELVE),
+    "stop": ("os-stop", ("SHUTOFF",)),
+    "start": ("os-start", ("ACTIVE",)),
+    "pause": ("pause", ("PAUSED",)),
+    "unpause": ("unpause", ("ACTIVE",)),
+    "suspend": ("suspend", ("SUSPENDED",)),
+    "resume": ("resume", ("ACTIVE",)),
+    "rescue": ("rescue", ("RESCUE",)),
+    "unrescue": ("unrescue", ("ACTIVE",)),
+    "shelve": ("shelve", ("SHELVED_OFFLOADED", "SHELVED")),  # a cloud may offload later
+    "unshelve": ("unshelve", ("ACTIVE",)),
+}
+_CHANGE_TIMEOUTS = {
+    verb: WaitSetting(f"nova_server_{verb}_timeout", 300, f"Nova to {verb} a server")
+    for verb in _CHANGES
 }
 
 
@@ -60,10 +54,10 @@ class NovaActions(NovaServers):
         """Stop, start, pause, suspend, rescue, shelve or lock a server, or undo that."""
         with atomic.ActionTimer(self, f"nova.{verb}_server"):
             if verb not in ("lock", "unlock"):
-                action, states, limit = _CHANGES[verb]
+                action, states = _CHANGES[verb]
                 if verb == "shelve":
                     side_effects.expect(self, "glance")
-                self._perform(server_id, action, None, states, limit)
+                self._perform(server_id, action, None, states, _CHANGE_TIMEOUTS[verb])
                 return
             self.act(server_id, verb)
         with untimed(self.clients.timer):

@@ -11,6 +11,7 @@ from pacenote import atomic, ledger
 from pacenote.typeutils import Field
 
 from ..api import stamps
+from ..api.paging import joined
 from ..arguments import Amount, Count
 from . import Api, Kind, Parents, Record, given, ignoring
 
@@ -55,7 +56,7 @@ class Flavor(Kind):
             pages = api.pages(
                 cls.PATH, cls.MANY, {"is_public": "None"}, at_least=_FLAVOR_DESCRIPTIONS
             )
-            return [flavor for page in pages for flavor in page]
+            return joined(pages)
         return []
 
     @classmethod
@@ -114,15 +115,8 @@ class NovaAdmin(Api):
         only: tuple[str, ...] = (),
     ) -> list[Record]:
         """Every page, or as many as the query's ``limit`` needs."""
-        flavors: list[Record] = []
-        limit = (query or {}).get("limit")
-        for page in self.pages(
-            Flavor.PATH + (Flavor.DETAIL if detailed else ""), "flavors", query, only=only
-        ):
-            flavors += page
-            if limit and len(flavors) >= limit:
-                break
-        return flavors[:limit]
+        path = Flavor.PATH + (Flavor.DETAIL if detailed else "")
+        return joined(self.pages(path, Flavor.MANY, query, only=only), (query or {}).get("limit"))
 
     @atomic.action_timer("nova.delete_flavor")
     def delete_flavor(self, flavor_id: str) -> None:
@@ -188,7 +182,7 @@ class NovaAdmin(Api):
     @atomic.action_timer("nova.list_hypervisors")
     def list_hypervisors(self, *, detailed: bool = True) -> list[Record]:
         pages = self.pages(_HYPERVISORS + ("/detail" if detailed else ""), "hypervisors")
-        return [hypervisor for page in pages for hypervisor in page]
+        return joined(pages)
 
     @atomic.action_timer("nova.get_hypervisor")
     def get_hypervisor(self, hypervisor_id: int | str) -> Record:
@@ -200,7 +194,7 @@ class NovaAdmin(Api):
             path, query = _HYPERVISORS, {"hypervisor_hostname_pattern": hostname}
         else:
             path, query = f"{_HYPERVISORS}/{quote(hostname, safe='')}/search", {}
-        return [each for page in self.pages(path, "hypervisors", query) for each in page]
+        return joined(self.pages(path, "hypervisors", query))
 
     @atomic.action_timer("nova.statistics_hypervisors")
     def hypervisor_statistics(self) -> Record:

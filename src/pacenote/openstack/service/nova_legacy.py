@@ -4,7 +4,7 @@ import re
 
 from pacenote.errors import PacenoteError
 
-from ..api.base import microversion_rank
+from ..api.base import as_numbers
 from ..connection import transport
 from ..connection.base_clients import BaseClients
 from . import Api
@@ -18,7 +18,7 @@ _has_current: dict[str, bool] = {}
 def current_url(api: Api, url: str, microversion: str) -> str:
     """Where to send a call with a microversion: in place of ``/v2``, the ``/v2.1`` beside it."""
     legacy = _LEGACY.fullmatch(url)
-    if not legacy or microversion_rank(microversion) <= (2, 1):
+    if not legacy or as_numbers(microversion) <= (2, 1):
         return url
     base, project = legacy.groups("")
     current = f"{base}/v2.1{project}"

@@ -137,7 +137,7 @@ class NovaServers(Api):
             )["server"],
             wait=False,
             several=several,
-            facts={"several": several},
+            extra={"several": several},
         )
         return str(server["id"])
 

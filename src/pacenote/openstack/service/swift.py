@@ -118,7 +118,7 @@ class Swift(Api):
             return body
 
         return Container.id_of(
-            self.create(Container, {}, send=send, facts={"account": self.account})
+            self.create(Container, {}, send=send, extra={"account": self.account})
         )
 
     @atomic.action_timer("swift.list_containers")

@@ -6,6 +6,7 @@ from typing import Any
 from pacenote import atomic, ledger
 from pacenote.waiting import polls
 
+from ..api.paging import joined
 from . import Api, Kind, Record, WaitSetting, configure, given, ignoring, untimed
 
 _RUNNING = ("PENDING", "ONGOING")
@@ -46,8 +47,8 @@ class Audit(_Global):
 
 def _delete_plans(api: Api, audit: str) -> None:
     """They outlive their audit, which is all that the ledger knows of them."""
-    pages = api.pages("/action_plans", "action_plans", {"audit_uuid": audit})
-    for plan in [plan for page in pages for plan in page if plan["audit_uuid"] == audit]:
+    plans = joined(api.pages("/action_plans", "action_plans", {"audit_uuid": audit}))
+    for plan in (each for each in plans if each["audit_uuid"] == audit):
         with ignoring(404):
             api.request("DELETE", f"/action_plans/{plan['uuid']}")
 
@@ -71,12 +72,8 @@ class Watcher(Api):
     ) -> list[Record]:
         """:param limit: the most to fetch; 0 for all"""
         path = AuditTemplate.PATH + ("/detail" if detailed else "")
-        found: list[Record] = []
-        for page in self.pages(path, AuditTemplate.MANY, {**(query or {}), "limit": limit or None}):
-            found += page
-            if 0 < limit <= len(found):
-                return found[:limit]
-        return found
+        query = {**(query or {}), "limit": limit or None}
+        return joined(self.pages(path, AuditTemplate.MANY, query), limit)
 
     @atomic.action_timer("watcher.delete_audit_template")
     def delete_audit_template(self, id: str) -> None:
@@ -96,7 +93,7 @@ class Watcher(Api):
             self.delete(Audit, id)
 
     def list_goals(self) -> list[Record]:
-        return [goal for page in self.pages("/goals", "goals") for goal in page]
+        return joined(self.pages("/goals", "goals"))
 
     def list_strategies(self) -> list[Record]:
-        return [strategy for page in self.pages("/strategies", "strategies") for strategy in page]
+        return joined(self.pages("/strategies", "strategies"))

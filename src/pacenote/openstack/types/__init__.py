@@ -20,13 +20,7 @@ T = TypeVar("T", bound="type[types.ResourceType]")
 
 @validation.add_default("required_platform", platform="openstack")
 class OpenStackResourceType(types.ResourceType):
-    """A resource type with clients for each of the workload's projects, and for the admin."""
-
-    @property
-    def project_clients(self) -> dict[str, Clients]:
-        """By the project's id, as its first user. Empty until the users context is set up."""
-        users = self._context.get("users", ())
-        return {user["tenant_id"]: Clients.of(user) for user in reversed(users)}
+    """A resource type that needs a cloud, and may ask it as the admin."""
 
     @property
     def admin_clients(self) -> Clients:
