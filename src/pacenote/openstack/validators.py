@@ -148,11 +148,12 @@ class RequiredContextConfig(validation.Validator):
         self.name, self.wanted = context_name, context_config
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        for name, given in context["config"].items():
-            if name in (self.name, f"{self.name}@openstack", f"{self.name}@default"):
+        bare, _, platform = self.name.partition("@")
+        for name, given in (config.get("contexts") or {}).items():
+            if name in (bare, f"{bare}@{platform or 'openstack'}"):
                 for key, value in self.wanted.items():
                     if (given or {}).get(key) != value:
-                        self.fail(f"The context {self.name!r} needs {key}: {value!r}.")
+                        self.fail(f"The context {bare!r} needs {key}: {value!r}.")
 
 
 @validation.configure(name="image_valid_on_flavor", platform="openstack")
