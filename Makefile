@@ -8,7 +8,7 @@ BIN := $(VENV)/bin
 DEMO := src/pacenote/starter
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 INSTALL_PROJECT := $(INSTALL) --build-constraint constraints.txt --editable
-IN_LAB := lab/lab up && eval "$$(lab/lab env)" &&
+IN_LAB := lab/lab up >&2 && eval "$$(lab/lab env)" &&
 
 # Without cached bytecode, every command and worker would start several times slower.
 unexport PYTHONDONTWRITEBYTECODE
@@ -40,13 +40,13 @@ campaign: $(VENV)/.test ## Start the lab, kill 50 runs on it, and check that cle
 	$(IN_LAB) $(BIN)/python tests/cloud/campaign.py $(ARGS)
 
 bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http noop" picks rows
-	$(BIN)/python benchmarks/side_by_side.py $(ROWS)
+	@$(BIN)/python benchmarks/side_by_side.py $(ROWS)
 
 bench-wide: $(VENV)/.test ## Time every command at a usual size and at ten times that
-	$(BIN)/python benchmarks/wide.py $(ROWS)
+	@$(BIN)/python benchmarks/wide.py $(ROWS)
 
 bench-cloud: $(VENV)/.test ## Start the lab and run one task with Pacenote and with Rally
-	$(IN_LAB) $(BIN)/python benchmarks/cloud.py
+	@$(IN_LAB) $(BIN)/python benchmarks/cloud.py
 
 lint: $(VENV)/.everything ## Check style, types and the import contracts
 	$(BIN)/ruff check

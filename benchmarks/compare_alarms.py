@@ -11,20 +11,23 @@ import argparse
 import itertools
 import os
 import random
+import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from pacenote import api
-from pacenote._core.reports.compare.comparison import compare
 
 SLOWDOWN = 1.25
 SERVICE_SECONDS = 0.02
 REQUESTS = 500
 HICCUP_SECONDS = 0.3
+VERDICTS = {0: "ok", 2: "regression", 3: "inconclusive"}
+"""By the exit code of ``task compare``."""
 
 # By how far the run is: how many times slower the service answers, and with what status.
 FAULTS = {
@@ -89,6 +92,11 @@ def workloads(url, factor):
     }
 
 
+def compare(base, new):
+    command = [Path(sys.executable).with_name("pacenote"), "task", "compare", base, new]
+    return VERDICTS[subprocess.run(command, stdout=subprocess.DEVNULL).returncode]
+
+
 def measure(name, server, rounds):
     """For each fault, how often each verdict was given."""
 
@@ -103,19 +111,16 @@ def measure(name, server, rounds):
         done = api.run_task(task, workers=1)
         if not done.passed:
             sys.exit(f"{task['title']} did not run: {done.workloads[0].criteria}")
-        return done
+        done.store.close()
+        return done.uuid
 
     faults = list(FAULTS) if name in WITH_EVERY_FAULT else ["none", "25% slower"]
     verdicts = {fault: Counter() for fault in faults}
     for _ in range(rounds):
         first, second = run("none"), run("none")
-        verdicts["none"][compare(first, second).verdict] += 1
+        verdicts["none"][compare(first, second)] += 1
         for fault in faults[1:]:
-            faulty = run(fault)
-            verdicts[fault][compare(second, faulty).verdict] += 1
-            faulty.store.close()
-        first.store.close()
-        second.store.close()
+            verdicts[fault][compare(second, run(fault))] += 1
     return verdicts
 
 
@@ -144,7 +149,6 @@ def main():
                     held &= count >= 0.8 * rounds
                 unsure = f"{verdicts['inconclusive']} inconclusive"
                 print(f"{name}, {fault}: {count}/{rounds} {what} ({unsure})", flush=True)
-            print(f"{name}: load average {os.getloadavg()[1]:.1f}", flush=True)
         server.shutdown()
     return 0 if held else 1
 

@@ -9,15 +9,16 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
+from unittest import mock
 
 import peers
 from meter import Unsound, Usage, measure
 
 import pacenote
-from pacenote._core.records.results import WorkloadResult
-from pacenote._core.store import Store
+from pacenote import api
 
 SCRIPTS = Path(__file__).resolve().parent / "scripts"
 SHARED_PLUGINS = SCRIPTS / "rally_plugins.py"
@@ -111,11 +112,12 @@ class TaskRunner(Generator):
         content: Task,
         *words: object,
         plugins: Path | None = None,
-        pinned: bool = True,
+        pinned: bool = False,
         failing: bool = False,
     ) -> Load:
         """Run a task, and check that its iterations were all stored.
 
+        :param pinned: keep the program to one core, apart from nginx's
         :param failing: every iteration is meant to fail
         """
         paths = ("--plugin-paths", plugins) if plugins else ()
@@ -146,8 +148,8 @@ class TaskRunner(Generator):
 
 class Pacenote(TaskRunner):
     NAME = "Pacenote"
-    workloads: list[WorkloadResult]
-    """Those of the last task."""
+    workloads: list[Any]
+    """The results of the last task's workloads."""
 
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch)
@@ -159,9 +161,19 @@ class Pacenote(TaskRunner):
         compileall.compile_dir(Path(pacenote.__file__).parent, quiet=1)
         return Path(sys.executable).with_name("pacenote")
 
+    def task_ids(self) -> list[str]:
+        with mock.patch.dict(os.environ, PACENOTE_HOME=str(self.folder)):
+            return [each.uuid for each in api.list_tasks()]
+
+    @contextlib.contextmanager
+    def last_run(self) -> Iterator[api.Run]:
+        with mock.patch.dict(os.environ, PACENOTE_HOME=str(self.folder)):
+            run = api.load_run()
+        with contextlib.closing(run.store):
+            yield run
+
     def last_task(self) -> tuple[int, int, float]:
-        with Store(self.folder) as store:
-            run = store.run(store.tasks()[-1].uuid)
+        with self.last_run() as run:
             self.workloads = run.workloads
             stored = sum(len(run.samples(each)) for each in run.workloads)
         summaries = [each.summary for each in self.workloads]
@@ -170,12 +182,14 @@ class Pacenote(TaskRunner):
 
 class Rally(TaskRunner):
     NAME = "Rally"
+    SETTINGS = ""
+    """More lines for rally.conf."""
 
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch)
         self.store = self.folder / "rally.sqlite"
         (self.folder / ".rally").mkdir()
-        settings = f"[database]\nconnection = sqlite:///{self.store}\n"
+        settings = f"[database]\nconnection = sqlite:///{self.store}\n{self.SETTINGS}"
         (self.folder / ".rally/rally.conf").write_text(settings)
         self.command("db", "create")
         self.command("env", "create", "--name", "bench")
@@ -198,10 +212,10 @@ class K6(Generator):
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch, K6_NO_USAGE_REPORT="true")
 
-    def run(self, script: str, seconds: int, url: str = "") -> Load:
+    def run(self, script: str, seconds: int, url: str = "", *, pinned: bool) -> Load:
         load = ("--vus", CONCURRENCY, "--duration", f"{seconds}s", "--env", f"URL={url}")
         reporting = ("--no-usage-report", "--summary-export", "summary.json")
-        usage = self.command("run", *reporting, *load, SCRIPTS / f"k6_{script}.js", pinned=True)
+        usage = self.command("run", *reporting, *load, SCRIPTS / f"k6_{script}.js", pinned=pinned)
         metrics = json.loads((self.folder / "summary.json").read_text())["metrics"]
         failed = metrics["checks"]["fails"] if url else 0
         return self._load(usage, metrics["iterations"]["count"], failed, seconds)
@@ -210,10 +224,12 @@ class K6(Generator):
 class Locust(Generator):
     NAME = "Locust"
 
-    def run(self, user: str, seconds: int, url: str = "") -> Load:
+    def run(self, user: str, seconds: int, url: str = "", *, pinned: bool) -> Load:
         load = ("--users", CONCURRENCY, "--spawn-rate", CONCURRENCY, "--run-time", seconds)
-        script = ("--locustfile", SCRIPTS / "locustfile.py", user, *(("--host", url) * bool(url)))
-        usage = self.command("--headless", "--only-summary", "--json", *load, *script, pinned=True)
+        host = ("--host", url) if url else ()
+        script = ("--locustfile", SCRIPTS / "locustfile.py", user, *host)
+        reporting = ("--headless", "--only-summary", "--json")
+        usage = self.command(*reporting, *load, *script, pinned=pinned)
         (stats,) = json.loads(self.output)
         return self._load(usage, stats["num_requests"], stats["num_failures"], seconds)
 

@@ -53,7 +53,8 @@ class Feed(scenario.Scenario):
             times.extend((row + 1, start - 1e-4, start, 0, start + duration))
             calls.extend((row, 1e-6, duration / actions if actions else 0, 0))
         timed = {(f"action {n}",): calls.tobytes() for n in range(actions)}
-        errors = [(row, "StatusError", "503", "") for row in range(ROWS_PER_MESSAGE * failing)]
+        failed = range(ROWS_PER_MESSAGE) if failing else ()
+        errors = [(row, "StatusError", "503", "") for row in failed]
         message = Progress(0, Rows(zero, times.tobytes(), b"", timed, errors, []))
         while time.perf_counter() < zero + seconds:
             channel.send(message)
@@ -115,7 +116,7 @@ def find_ceiling(cluster, seconds):
             args = {"seconds": seconds, "actions": actions, "failing": failing}
             run("Bench.feed", args, {"serial": {}}, address, meter)
             clock, coordinator, driver = meter.per_second()
-            label = f"{place}, {actions} actions" + ", all failed" * failing
+            label = f"{place}, {actions} actions" + (", all failed" if failing else "")
             print(f"  {label:30}{clock:12,.0f}{coordinator:18,.0f}{driver:13,.0f}", flush=True)
 
 

@@ -33,10 +33,10 @@ from generators import (
 from meter import Unsound, Usage
 from table import Row, against, figure, megabytes, unless_missing
 
-from pacenote._core.store import Store
-
 BOTH_PLUGINS = f"{SHARED_PLUGINS},{OWN_PLUGINS}"
 RATE = 10_000
+PLACES = {False: "by default", True: "pinned to one core"}
+"""Where the generators run. Pinning keeps them off nginx's core, and hides threads' contention."""
 
 
 class Stored(NamedTuple):
@@ -65,7 +65,10 @@ class Bench(table.Bench):
         runner = self.fresh(kind)
         runner.command("db", "ensure")
         empty = runner.stored_bytes()
-        load = runner.start(task(one), plugins=SHARED_PLUGINS if kind is Rally else BOTH_PLUGINS)
+        if kind is Rally:
+            load = runner.start(task(one), plugins=SHARED_PLUGINS)
+        else:
+            load = runner.start(task(one), plugins=BOTH_PLUGINS, pinned=True)
         return Stored(runner, load, (runner.stored_bytes() - empty) / load.iterations)
 
     @cached_property
@@ -100,61 +103,73 @@ def request_rates(bench: Bench, runs: Mapping[str, Callable[[], Load]]) -> dict[
     return bench.medians({name: partial(rate, name) for name in runs})
 
 
-def http(bench: Bench) -> Iterator[Row]:
+def http(bench: Bench, pinned: bool) -> Iterator[Row]:
     url, seconds = bench.server.url, bench.sized(8)
     check = partial(workload, "HttpRequests.check_request", args=get(url))
-    rates = request_rates(
-        bench,
-        {
-            "ours": lambda: bench.tool(Pacenote).start(task(check(for_seconds(seconds)))),
-            "k6": lambda: bench.tool(K6).run("request", seconds, url),
-            "Locust": lambda: bench.tool(Locust).run("Request", seconds, url),
-            "wrk": lambda: bench.tool(Wrk).run(1, url),
-        },
-    )
-    by_rally = partial(bench.rally, check(times(bench.sized(10_000))))
-    rates["Rally"] = unless_missing(lambda: bench.served(by_rally).per_cpu_second)
-    peers = {name: rates.get(name) for name in ("k6", "Locust", "Rally", "wrk")}
-    yield against("`check_request`, for each CPU second", rates["ours"], peers, {"k6": 2})
+    content = task(check(for_seconds(seconds)))
+    runs = {
+        "ours": lambda: bench.tool(Pacenote).start(content, pinned=pinned),
+        "k6": lambda: bench.tool(K6).run("request", seconds, url, pinned=pinned),
+        "Locust": lambda: bench.tool(Locust).run("Request", seconds, url, pinned=pinned),
+    }
+    if pinned:
+        runs["wrk"] = lambda: bench.tool(Wrk).run(1, url)
+    rates = request_rates(bench, runs)
+    peers = {name: rates.get(name) for name in runs if name != "ours"}
+    if not pinned:
+        by_rally = partial(bench.rally, check(times(bench.sized(10_000))))
+        peers["Rally"] = unless_missing(lambda: bench.served(by_rally).per_cpu_second)
+    work = f"Requests for each CPU second: `check_request`, {PLACES[pinned]}"
+    yield against(work, rates["ours"], peers, {"k6": 2})
 
 
-def scenario(bench: Bench) -> Iterator[Row]:
+def scenario(bench: Bench, pinned: bool) -> Iterator[Row]:
     url, seconds = bench.server.url, bench.sized(5)
     own = partial(with_documents, runner=for_seconds(seconds), url=url)
     rates = request_rates(
         bench,
         {
-            "async": lambda: bench.ours(own("Bench.document_async")),
-            "k6": lambda: bench.tool(K6).run("document", seconds, url),
-            "sync": lambda: bench.ours(own("Bench.document")),
-            "Locust": lambda: bench.tool(Locust).run("Document", seconds, url),
-            "unpinned": lambda: bench.ours(own("Bench.document"), pinned=False),
+            "async": lambda: bench.ours(own("Bench.document_async"), pinned=pinned),
+            "k6": lambda: bench.tool(K6).run("document", seconds, url, pinned=pinned),
+            "sync": lambda: bench.ours(own("Bench.document"), pinned=pinned),
+            "Locust": lambda: bench.tool(Locust).run("Document", seconds, url, pinned=pinned),
         },
     )
     peers = {name: rates.get(name) for name in ("k6", "Locust")}
-    work = "A user's async HTTP scenario with a deferred argument and an action, likewise"
-    yield against(work, rates["async"], peers, {"k6": 1.5})
-    yield against("The same, sync", rates["sync"], peers, {"Locust": 3})
-    # Threads contend more on several cores, which pinning would hide.
-    yield against("The same, sync and not pinned", rates["unpinned"], peers, {"Locust": 3})
+    for form, goals in (("async", {"k6": 1.5}), ("sync", {"Locust": 3})):
+        work = f"Requests for each CPU second: a user's {form} scenario, {PLACES[pinned]}"
+        yield against(work, rates[form], peers, goals)
 
 
-def noop(bench: Bench) -> Iterator[Row]:
+def noop(bench: Bench, pinned: bool) -> Iterator[Row]:
     seconds = bench.sized(3)
-    runner = for_seconds(seconds)
+
+    def ours(name: str) -> float:
+        return bench.ours(workload(name, for_seconds(seconds)), pinned=pinned).per_cpu_second
+
+    def theirs(kind: type[K6 | Locust], script: str) -> float:
+        return bench.tool(kind).run(script, seconds, pinned=pinned).per_cpu_second
+
     rates = bench.medians(
         {
-            "sync": lambda: bench.ours(workload("Bench.nothing", runner)).per_cpu_second,
-            "k6": lambda: bench.tool(K6).run("nothing", seconds).per_cpu_second,
-            "async": lambda: bench.ours(workload("Bench.nothing_async", runner)).per_cpu_second,
-            "Locust": lambda: bench.tool(Locust).run("Nothing", seconds).per_cpu_second,
+            "sync": partial(ours, "Bench.nothing"),
+            "k6": partial(theirs, K6, "nothing"),
+            "async": partial(ours, "Bench.nothing_async"),
+            "Locust": partial(theirs, Locust, "Nothing"),
         }
     )
-    peers = {name: rates.get(name) for name in ("k6", "Locust")}
-    peers["Rally"] = bench.rally_long and bench.rally_long.load.per_cpu_second
+    peers, goals = {name: rates.get(name) for name in ("k6", "Locust")}, {"k6": 1}
+    if not pinned:
+        peers["Rally"] = bench.rally_long and bench.rally_long.load.per_cpu_second
+        goals["Rally"] = 100
     for form in ("sync", "async"):
-        work = f"No-op iterations for each CPU second, {form}"
-        yield against(work, rates[form], peers, {"k6": 1, "Rally": 100})
+        work = f"No-op iterations for each CPU second: {form}, {PLACES[pinned]}"
+        yield against(work, rates[form], peers, goals)
+
+
+def in_both_places(rows: Callable[[Bench, bool], Iterator[Row]], bench: Bench) -> Iterator[Row]:
+    for pinned in PLACES:
+        yield from rows(bench, pinned)
 
 
 def users(bench: Bench) -> Iterator[Row]:
@@ -191,23 +206,21 @@ def rate(bench: Bench) -> Iterator[Row]:
         cells = (work, ours, peers, f"{achieved / RATE:.1%}", "within 1%; under 2 ms")
         return Row(cells, abs(achieved / RATE - 1) <= 0.01 and late < 2)
 
-    theirs = unless_missing(
-        lambda: bench.rally(workload("Bench.nothing", paced(5000)), pinned=False)
-    )
-    bench.ours(workload("Bench.nothing", paced(5 * RATE)), pinned=False)
+    theirs = unless_missing(lambda: bench.rally(workload("Bench.nothing", paced(5000))))
+    bench.ours(workload("Bench.nothing", paced(5 * RATE)))
     peers = of_rally(theirs and f"{figure(theirs.iterations / theirs.seconds)} a second")
     yield row("`rps` at 10,000 a second, sync no-op", peers)
     check = workload("HttpRequests.check_request", paced(5 * RATE), get(bench.server.url))
-    bench.served(partial(bench.ours, check))
-    yield row("`rps` at 10,000 a second, `check_request`", "")
+    bench.served(partial(bench.ours, check, pinned=True))
+    yield row("`rps` at 10,000 a second, `check_request`, pinned", "")
 
 
 def concurrency(bench: Bench) -> Iterator[Row]:
     for name, form, lanes in (("Bench.wait_async", "async", 10_000), ("Bench.wait", "sync", 1000)):
         one = workload(name, times(4 * lanes, lanes), {"url": bench.server.url})
-        memory = bench.served(partial(bench.ours, one)).usage.memory
-        with Store(bench.tool(Pacenote).folder) as store:
-            samples = store.run(store.tasks()[-1].uuid).samples(0)
+        memory = bench.served(partial(bench.ours, one, pinned=True)).usage.memory
+        with bench.tool(Pacenote).last_run() as run:
+            samples = run.samples(0)
             starts, durations = samples.column("start"), samples.column("duration")
         ended = np.searchsorted(np.sort(starts + durations), np.sort(starts))
         most = int((np.arange(1, len(starts) + 1) - ended).max())
@@ -260,7 +273,7 @@ def startup(bench: Bench) -> Iterator[Row]:
     once = task(workload("Dummy.dummy", times(1)))
 
     def start(runner: TaskRunner) -> Usage:
-        return runner.start(once, pinned=False).usage
+        return runner.start(once).usage
 
     def list_plugins(runner: TaskRunner) -> Usage:
         usage = runner.command("plugin", "list")
@@ -277,7 +290,7 @@ def startup(bench: Bench) -> Iterator[Row]:
     for work, command, goal in (
         ("A one-iteration task, end to end", start, 6),
         ("`plugin list`, with the OpenStack plugins", list_plugins, 8),
-        ("`task validate`, likewise", validate, 8),
+        ("`task validate` of the one-iteration task", validate, 8),
     ):
         took = bench.medians({k.NAME: partial(seconds, command, k) for k in (Pacenote, Rally)})
         yield against(work, took["Pacenote"], {"Rally": took.get("Rally")}, {"Rally": goal}, " s")
@@ -286,7 +299,7 @@ def startup(bench: Bench) -> Iterator[Row]:
 def workers(bench: Bench) -> Iterator[Row]:
     def throughput(count: int) -> float:
         one = workload("Bench.compute", for_seconds(bench.sized(2), 2))
-        load = bench.ours(one, "--workers", count, pinned=False)
+        load = bench.ours(one, "--workers", count)
         return load.iterations / load.seconds
 
     two, one = bench.medians({str(n): partial(throughput, n) for n in (2, 1)}).values()
@@ -295,12 +308,9 @@ def workers(bench: Bench) -> Iterator[Row]:
     yield Row(cells, two >= 1.8 * one)
 
 
-GROUPS = {
+GROUPS = {group.__name__: partial(in_both_places, group) for group in (http, scenario, noop)} | {
     group.__name__: group
-    for group in (
-        *(http, scenario, noop, users, rate, concurrency),
-        *(memory, size, report, startup, workers),
-    )
+    for group in (users, rate, concurrency, memory, size, report, startup, workers)
 }
 
 

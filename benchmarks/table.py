@@ -139,7 +139,7 @@ def _print_setting(bench: Bench) -> None:
     processor = f"{len(CORES)} cores of {named[1] if named else platform.machine()}"
     memory = f"{psutil.virtual_memory().total / 2**30:.0f} GiB"
     print(f"\n{datetime.date.today()}: {processor}, {memory}, Python {platform.python_version()}.")
-    print(", ".join(tool.version() for tool in bench.used.values()) + ".")
+    print(", ".join(dict.fromkeys(tool.version() for tool in bench.used.values())) + ".")
     if bench.options.scale != 1:
         print(f"Sizes are scaled by {bench.options.scale:g}.")
 

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import os
 import time
 from typing import Annotated
 
@@ -17,6 +18,14 @@ class DocumentType(types.Lookup):
 
     def listing(self, view, query):
         return [{"id": f"document-{view.project_id}", "name": "handbook"}]
+
+
+@types.configure(name="remote_document")
+class RemoteDocumentType(types.Lookup):
+    """Asks the service that the variable ``SERVICE`` names."""
+
+    def listing(self, view, query):
+        return client.get(f"{os.environ['SERVICE']}/{view.project_id}").json()
 
 
 Document = Annotated[str, types.Convert("document")]
@@ -39,6 +48,12 @@ class ReadDocumentAsync(scenario.Scenario):
 @scenario.configure(name="Bench.nothing_async")
 class NothingAsync(scenario.Scenario):
     async def run(self):
+        pass
+
+
+@scenario.configure(name="Bench.arguments")
+class Arguments(scenario.Scenario):
+    def run(self, **arguments):
         pass
 
 

@@ -49,3 +49,22 @@ def test_a_missing_peer_is_shown_and_decides_nothing():
     assert row.met is None
     assert against("work", 100, {"k6": None, "Locust": 50}, {"k6": 2, "Locust": 3}).met is False
     assert against("work", 1, {"Rally": 7}, {"Rally": 6}, " s").met is True
+
+
+@pytest.mark.parametrize(
+    ("cpu_seconds", "met"),
+    [
+        ((0.40, 0.60, 2.40), True),  # linear
+        ((0.40, 0.41, 0.45), True),  # all start-up
+        ((0.40, 0.38, 0.90), True),  # noise
+        ((0.40, 0.43, 3.40), False),  # quadratic, though the total grows only eightfold
+        ((0.40, 2.60, 40.4), False),  # half linear, half quadratic
+    ],
+)
+def test_start_up_does_not_hide_quadratic_growth(cpu_seconds, met):
+    from meter import Usage
+    from wide import Measured, summary
+
+    steady = Measured("steady", *[Usage(0, 1, 1, 0, [])] * 3)
+    command = Measured("command", *(Usage(0, 1, cpu, 0, []) for cpu in cpu_seconds))
+    assert summary("Things", 100, [steady, command]).met is met
