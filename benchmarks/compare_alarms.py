@@ -11,14 +11,12 @@ import argparse
 import itertools
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import threading
 import time
 from collections import Counter
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from pathlib import Path
 
 from pacenote import api
 
@@ -26,8 +24,6 @@ SLOWDOWN = 1.25
 SERVICE_SECONDS = 0.02
 REQUESTS = 500
 HICCUP_SECONDS = 0.3
-VERDICTS = {0: "ok", 2: "regression", 3: "inconclusive"}
-"""By the exit code of ``task compare``."""
 
 # By how far the run is: how many times slower the service answers, and with what status.
 FAULTS = {
@@ -92,11 +88,6 @@ def workloads(url, factor):
     }
 
 
-def compare(base, new):
-    command = [Path(sys.executable).with_name("pacenote"), "task", "compare", base, new]
-    return VERDICTS[subprocess.run(command, stdout=subprocess.DEVNULL).returncode]
-
-
 def measure(name, server, rounds):
     """For each fault, how often each verdict was given."""
 
@@ -111,16 +102,16 @@ def measure(name, server, rounds):
         done = api.run_task(task, workers=1)
         if not done.passed:
             sys.exit(f"{task['title']} did not run: {done.workloads[0].criteria}")
-        done.store.close()
+        done.close()
         return done.uuid
 
     faults = list(FAULTS) if name in WITH_EVERY_FAULT else ["none", "25% slower"]
     verdicts = {fault: Counter() for fault in faults}
     for _ in range(rounds):
         first, second = run("none"), run("none")
-        verdicts["none"][compare(first, second)] += 1
+        verdicts["none"][api.compare(first, second).verdict] += 1
         for fault in faults[1:]:
-            verdicts[fault][compare(second, run(fault))] += 1
+            verdicts[fault][api.compare(second, run(fault)).verdict] += 1
     return verdicts
 
 

@@ -148,8 +148,8 @@ class TaskRunner(Generator):
 
 class Pacenote(TaskRunner):
     NAME = "Pacenote"
-    workloads: list[Any]
-    """The results of the last task's workloads."""
+    workloads: list[api.WorkloadResult]
+    """Those of the last task."""
 
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch)
@@ -169,7 +169,7 @@ class Pacenote(TaskRunner):
     def last_run(self) -> Iterator[api.Run]:
         with mock.patch.dict(os.environ, PACENOTE_HOME=str(self.folder)):
             run = api.load_run()
-        with contextlib.closing(run.store):
+        with contextlib.closing(run):
             yield run
 
     def last_task(self) -> tuple[int, int, float]:

@@ -46,7 +46,7 @@ class Work(scenario.Scenario):
 class Feed(scenario.Scenario):
     def run(self, seconds: float, actions: int, failing: bool) -> None:
         """Stands in for many workers, by sending results as fast as they are taken."""
-        channel, zero = self.ledger._pen()._channel, time.perf_counter()
+        channel, zero = self.ledger._writer()._channel, time.perf_counter()
         times, calls = array("d"), array("d")
         for row in range(ROWS_PER_MESSAGE):
             start, duration = zero + row * 5e-5, random.lognormvariate(-6, 1)
@@ -87,7 +87,7 @@ def run(name, args, runner, address, observer=None):
     task = {"version": 2, "title": "Ray workers", "subtasks": [workload]}
     result = api.run_task(task, workers=1, ray=address, observer=observer)
     workload = result.workloads[0]
-    result.store.close()
+    result.close()
     if workload.error or (workload.summary.failed and not args.get("failing")):
         raise SystemExit(f"{name} failed: {workload.error or workload.criteria}")
     return workload

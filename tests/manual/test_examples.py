@@ -109,6 +109,14 @@ def test_the_http_examples_send_their_requests(pacenote, shop):
     assert shop.seen == [("GET", "/", b"")] * 100 + [("POST", "/orders", b'{"item":7}')]
 
 
+def test_a_plugins_files_must_exist(pacenote):
+    pacenote.plugin(*blocks("several-machines.md", "python"))
+    workload = {"scenario": {"Orders.read": {}}}
+    assert "'orders/*.json' in its WORKER_FILES" in pacenote.start(workload, code=114).stderr
+    pacenote.write(pacenote.home / "plugins/orders/first.json", "{}")
+    pacenote.start(workload)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", BLOCK.sub("", page.read_text()), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
