@@ -8,19 +8,19 @@ from collections.abc import Iterable
 
 from pacenote._core.records.results import ActionStats
 from pacenote._core.samples import Batch
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 
 
-def split(actions: Iterable[ActionStats], most: int) -> tuple[list[Path], set[Path]]:
+def split(actions: Iterable[ActionStats], most: int) -> tuple[list[ActionPath], set[ActionPath]]:
     """The commonest actions, in the order given, and the others."""
-    counts: Counter[Path] = Counter()
+    counts: Counter[ActionPath] = Counter()
     for action in actions:
         counts[action.path] += action.stats.count
     others = {path for path, _ in counts.most_common()[most:]}
     return [path for path in counts if path not in others], others
 
 
-def by_row(batch: Batch, paths: set[Path]) -> dict[int, dict[str, float]]:
+def by_row(batch: Batch, paths: set[ActionPath]) -> dict[int, dict[str, float]]:
     """For each row that ran any of those actions, their names and seconds."""
     rows: defaultdict[int, dict[str, float]] = defaultdict(dict)
     for path in filter(paths.__contains__, batch.action_paths):

@@ -14,7 +14,7 @@ from pacenote._core.reports import action_columns
 from pacenote._core.reports.figures import writable
 from pacenote._core.reports.ordering import by_start
 from pacenote._core.samples import Batch
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 from pacenote.exporter import Results
 
 _COLUMNS = (
@@ -39,7 +39,7 @@ def iterations_csv(runs: Sequence[Results]) -> Iterator[str]:
 
 
 def _rows(
-    names: tuple[Any, ...], paths: list[Path], others: set[Path], batch: Batch
+    names: tuple[Any, ...], paths: list[ActionPath], others: set[ActionPath], batch: Batch
 ) -> Iterator[tuple[Any, ...]]:
     errors = [("", ""), *((_text(each.type), _text(each.message)) for each in batch.errors)]
     spans = (batch.duration, batch.latency, batch.idle)
@@ -57,12 +57,12 @@ def _rows(
     )
 
 
-def _other_actions(batch: Batch, others: set[Path]) -> list[str]:
+def _other_actions(batch: Batch, others: set[ActionPath]) -> list[str]:
     rows = action_columns.by_row(batch, others)
     return [json.dumps(rows[row]) if row in rows else "" for row in range(len(batch))]
 
 
-def _action(batch: Batch, path: Path) -> Iterable[float | None]:
+def _action(batch: Batch, path: ActionPath) -> Iterable[float | None]:
     calls = batch.action(path).per_iteration()
     cells = np.full(len(batch), None)
     cells[calls.row] = calls.duration.round(9).tolist()

@@ -14,7 +14,7 @@ from pacenote._core.records.rows import NOT_STARTED
 from pacenote._core.samples.packing import Packed, PackedAction, unpack_column, unpack_json
 
 Seconds = NDArray[np.float64]
-Path = tuple[str, ...]
+ActionPath = tuple[str, ...]
 
 
 class ActionCalls(msgspec.Struct, frozen=True):
@@ -131,11 +131,11 @@ class Batch:
         return dict(unpack_json(self.packed.outputs))
 
     @property
-    def action_paths(self) -> list[Path]:
+    def action_paths(self) -> list[ActionPath]:
         """Each action's name, after those of the actions around it."""
         return list(self._actions)
 
-    def action(self, path: Path) -> ActionCalls:
+    def action(self, path: ActionPath) -> ActionCalls:
         """The calls of the action at that path; none if it did not run here."""
         packed = self._actions.get(path) or PackedAction(path, 0, {})
         columns, calls = packed.columns, packed.calls
@@ -178,7 +178,7 @@ class Batch:
 
     def _action_trees(self, starts: list[float]) -> list[list[dict[str, Any]]]:
         trees: list[list[dict[str, Any]]] = [[] for _ in starts]
-        placed: dict[tuple[Path, int], list[dict[str, Any]]] = {}
+        placed: dict[tuple[ActionPath, int], list[dict[str, Any]]] = {}
         for path in sorted(self._actions, key=len):
             columns = (column.tolist() for column in msgspec.structs.astuple(self.action(path)))
             for row, offset, duration, failed in zip(*columns, strict=True):

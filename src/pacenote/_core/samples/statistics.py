@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote._core.records.results import ActionStats, Stats, Summary
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 from pacenote._core.samples.errors import ErrorGroups
 from pacenote._core.samples.table import ColumnName, Samples, in_tree_order
 
@@ -25,7 +25,7 @@ _OPTIONAL: dict[ColumnName, str] = {
     "resolve": "resolve",
 }
 
-Series = ColumnName | Path
+Series = ColumnName | ActionPath
 S = TypeVar("S", bound=Series)
 
 
@@ -45,7 +45,7 @@ def summarize(samples: Samples) -> Summary:
         return Summary()
     first, last, failed = math.inf, -math.inf, 0
     stored: set[str] = set()
-    calls: Counter[Path] = Counter()
+    calls: Counter[ActionPath] = Counter()
     errors = ErrorGroups(samples)
     for batch in samples.batches():
         first, last = min(first, batch.packed.first_start), max(last, float(batch.end.max()))

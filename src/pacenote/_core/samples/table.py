@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from pacenote._core.samples.batch import Batch, Path
+from pacenote._core.samples.batch import ActionPath, Batch
 
 ColumnName = Literal[
     "number", "start", "end", "duration", "latency", "lateness", "idle", "with_idle", "resolve",
@@ -35,7 +35,7 @@ class Samples:
         """One value for each iteration. Every column is in the same order."""
         return self._gather(lambda batch: getattr(batch, name), _TYPES.get(name, np.float32))
 
-    def action(self, action: str | Path) -> NDArray[np.float32]:
+    def action(self, action: str | ActionPath) -> NDArray[np.float32]:
         """The seconds that an action took, in each iteration that ran it.
 
         :param action: a name, which is found at any depth, or a path of names
@@ -48,7 +48,7 @@ class Samples:
         return self._gather(seconds, np.float32)
 
     @cached_property
-    def action_paths(self) -> list[Path]:
+    def action_paths(self) -> list[ActionPath]:
         """In order of first appearance, with each parent before its children."""
         return in_tree_order(path for batch in self.batches() for path in batch.action_paths)
 
@@ -66,6 +66,6 @@ class Samples:
         return gathered[:filled]
 
 
-def in_tree_order(paths: Iterable[Path]) -> list[Path]:
+def in_tree_order(paths: Iterable[ActionPath]) -> list[ActionPath]:
     rank = {path: position for position, path in enumerate(dict.fromkeys(paths))}
     return sorted(rank, key=lambda path: [rank[path[: n + 1]] for n in range(len(path))])

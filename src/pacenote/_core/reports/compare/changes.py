@@ -15,7 +15,7 @@ from pacenote._core.reports.compare.profiles import (
     Figure,
     Profile,
 )
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 
 FigureName = Literal["median", "p95", "throughput", "errors", "slow stretch", "outage"]
 Finding = Literal[
@@ -35,7 +35,7 @@ _OBVIOUS_GROWTH = 20
 
 
 class FigureChange(Record, frozen=True, kw_only=True):
-    action: Path
+    action: ActionPath
     """Empty for the whole iteration."""
     figure: FigureName
     base: float
@@ -52,7 +52,7 @@ class FigureChange(Record, frozen=True, kw_only=True):
 class SeriesPair(msgspec.Struct, frozen=True):
     """The whole iteration, or one action, in both runs."""
 
-    action: Path
+    action: ActionPath
     base: Profile
     new: Profile
     threshold: float

@@ -8,7 +8,7 @@ from pacenote._core.records.selection import Selection
 from pacenote._core.reports.compare import matching, profiles, series
 from pacenote._core.reports.compare.changes import TESTS, FigureChange, Finding, SeriesPair
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 from pacenote._core.samples.table import ColumnName
 from pacenote.exporter import Results
 
@@ -102,10 +102,10 @@ class _Side:
         self.summary = self.result.summary or Summary()
         self.actions = {action.path: action.stats for action in self.summary.actions}
 
-    def profiles(self, measure: ColumnName, actions: list[Path]) -> Iterator[Profile]:
+    def profiles(self, measure: ColumnName, actions: list[ActionPath]) -> Iterator[Profile]:
         """Of the whole iteration, then of each action."""
         summary = self.summary
-        stats: dict[Path, Stats] = {(): getattr(summary, measure)}
+        stats: dict[ActionPath, Stats] = {(): getattr(summary, measure)}
         stats |= {path: self.actions[path] for path in actions}
         counts = {path: s.count for path, s in stats.items() if s.count >= MIN_SAMPLES_TO_READ}
         read = series.read(self.run.samples(self.result), measure, counts, summary.started_at)
@@ -153,7 +153,7 @@ class _Pair:
             notes=list(self._notes()),
         )
 
-    def _rare(self, path: Path) -> bool:
+    def _rare(self, path: ActionPath) -> bool:
         """Whether chance alone could keep the action out of a run, going by the base."""
         expected = self._base.actions[path].count * self._fewest / self._base.summary.iterations
         return expected < min(MIN_SAMPLES, self._fewest)
@@ -174,7 +174,7 @@ class _Pair:
             if rarer := [path for path in self._shared if self._much_rarer(path)]:
                 yield f"{new.name} runs these actions far less often: {_listed(rarer)}."
 
-    def _much_rarer(self, path: Path) -> bool:
+    def _much_rarer(self, path: ActionPath) -> bool:
         """Whether its share of the successful iterations halved, which chance does not explain."""
         base, new = self._base, self._new
         share = base.actions[path].count / base.summary.iterations
@@ -224,6 +224,6 @@ def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
         yield f"Only in the new run: workload {place + 1}, {_Side(new, place).name}."
 
 
-def _listed(paths: list[Path]) -> str:
+def _listed(paths: list[ActionPath]) -> str:
     more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
     return ", ".join(" > ".join(path) for path in paths[:_LISTED]) + more

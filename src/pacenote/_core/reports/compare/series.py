@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote._core.samples import Samples
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 from pacenote._core.samples.statistics import groups_that_fit
 from pacenote._core.samples.table import ColumnName
 
@@ -48,14 +48,14 @@ class Silence(msgspec.Struct, frozen=True):
 
 
 def read(
-    samples: Samples, measure: ColumnName, counts: dict[Path, int], zero: float
+    samples: Samples, measure: ColumnName, counts: dict[ActionPath, int], zero: float
 ) -> Iterator[IterationSeries]:
     """Each series in ``counts``, in that order. The empty path is the whole iteration.
 
     :param zero: a moment near the start of the load
     """
     for group in groups_that_fit(counts, _ROWS_IN_MEMORY) if counts else ():
-        parts: defaultdict[Path, list[tuple[NDArray[Any], ...]]] = defaultdict(list)
+        parts: defaultdict[ActionPath, list[tuple[NDArray[Any], ...]]] = defaultdict(list)
         for batch in samples.batches():
             due = (batch.start - batch.lateness - zero).astype(np.float32)
             end = (batch.end - zero).astype(np.float32)

@@ -8,7 +8,7 @@ from pacenote._core.reports import figures
 from pacenote._core.reports.compare.changes import FigureChange
 from pacenote._core.reports.compare.comparison import Comparison, WorkloadComparison
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_FOR_P95, TINY
-from pacenote._core.samples.batch import Path
+from pacenote._core.samples.batch import ActionPath
 
 HEADINGS = ("Action", "Figure", "Base", "New", "Change", "95% interval", "Finding")
 _SHARES = ("errors", "outage")
@@ -120,7 +120,7 @@ def _main_regressions(workload: WorkloadComparison) -> list[str]:
     """One regression of each series: the innermost actions, the worst first, then the iteration."""
     priority = ("outage", "errors", "median", "slow stretch", "p95", "throughput")
     ranked = sorted(workload.having("regression"), key=lambda each: priority.index(each.figure))
-    found: dict[Path, FigureChange] = {}
+    found: dict[ActionPath, FigureChange] = {}
     for change in ranked:
         known = found.setdefault(change.action, change)
         # A median that a stretch merely nudged says less than the stretch.
