@@ -93,14 +93,15 @@ def compare(
 
 def format_comparison(comparison: "Comparison", kind: str = "markdown") -> str:
     """A comparison as ``markdown``, ``html`` or ``json``."""
+    from pacenote._core.reports.compare import text
+
     if kind == "markdown":
-        from pacenote._core.reports.compare.text import markdown
-
-        return "".join(markdown(comparison))
+        return "".join(text.markdown(comparison))
     if kind == "html":
-        from pacenote._core.reports.html.comparison import comparison_page
+        from pacenote._core.reports.html.page import render
 
-        return "".join(comparison_page(comparison))
+        page = render("comparison.html", title="Comparison", comparison=comparison, text=text)
+        return "".join(page)
     if kind == "json":
         return msgspec.json.format(msgspec.json.encode(comparison), indent=4).decode() + "\n"
     raise PacenoteError(f"A comparison has no format {kind!r}.", hint="Use markdown, html or json.")

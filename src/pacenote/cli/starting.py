@@ -154,7 +154,7 @@ def schema() -> None:
 
 
 def _check(**arguments: Any) -> "api.CheckedTask":
-    with _TaskDisplay(api.Control(), use=False):
+    with _CheckDisplay():
         return api.check_task(**arguments)
 
 
@@ -182,7 +182,14 @@ def _run(function: Callable[..., api.Run], no_use: bool, **arguments: Any) -> No
     sys.exit(128 + control.signal if control.signal else 0 if run.passed else 2)
 
 
-class _TaskDisplay(ProgressDisplay):
+class _CheckDisplay(ProgressDisplay):
+    def __init__(self) -> None:
+        super().__init__()
+        self.activities[""] = Activity("Task")
+        self.phase("", "checking")
+
+
+class _TaskDisplay(_CheckDisplay):
     """Follows a task, and prints each workload's outcome as soon as it is known."""
 
     _task: api.TaskResult
@@ -191,8 +198,6 @@ class _TaskDisplay(ProgressDisplay):
         super().__init__()
         self._control, self._use = control, use
         self._numbers: dict[str, int] = {}
-        self.activities[""] = Activity("Task")
-        self.phase("", "checking")
 
     def task_refused(self, task: api.TaskResult) -> None:
         attempt.stored = True

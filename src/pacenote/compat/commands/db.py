@@ -18,11 +18,7 @@ def create() -> None:
         echo(f"The store is ready: {store.database.path}")
 
 
-@group.command()
-@click.pass_context
-def ensure(ctx: click.Context) -> None:
-    """The same as create."""
-    ctx.invoke(create)
+group.add_command(click.Command("ensure", callback=create.callback, help="The same as create."))
 
 
 @group.command()

@@ -16,6 +16,7 @@ from pacenote._core.records.results import (
     Summary,
     WorkloadResult,
 )
+from pacenote._core.reports.figures import moment
 from pacenote._core.reports.workload_facts import full_duration, task_input
 from pacenote.exporter import Results
 
@@ -29,12 +30,8 @@ OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
     *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),
 )
-TIME_FORMAT = "%Y-%m-%dT%H:%M:%S"
-OLD_TIME_FORMAT = "%Y-%d-%mT%H:%M:%S"
-
-
-def timestamp(moment: float, layout: str = TIME_FORMAT) -> str:
-    return time.strftime(layout, time.gmtime(moment))
+_OLD_TIME_FORMAT = "%Y-%d-%mT%H:%M:%S"
+"""The day comes before the month, as Rally writes it in this shape."""
 
 
 def task_shape(run: Results, data_of: DataOf) -> Shape:
@@ -79,7 +76,7 @@ def own_fields(run: Results) -> Iterator[tuple[str, Shape]]:
 
 def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
     """One entry of ``task results``."""
-    written = result.workload
+    written, started = result.workload, time.gmtime(result.started_at or run.task.created_at)
     hooks = [
         {
             "name": each.action,
@@ -109,7 +106,7 @@ def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
         ],
         "load_duration": (result.summary or Summary()).seconds,
         "full_duration": full_duration(result),
-        "created_at": timestamp(result.started_at or run.task.created_at, OLD_TIME_FORMAT),
+        "created_at": time.strftime(_OLD_TIME_FORMAT, started),
     }
 
 
@@ -191,7 +188,8 @@ def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:
 
 
 def _times(created_at: float, updated_at: float) -> Shape:
-    return {"created_at": timestamp(created_at), "updated_at": timestamp(updated_at or created_at)}
+    updated_at = updated_at or created_at
+    return {"created_at": moment(created_at, "T"), "updated_at": moment(updated_at, "T")}
 
 
 def _criteria(result: WorkloadResult) -> list[Shape]:

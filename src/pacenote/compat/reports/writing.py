@@ -9,6 +9,7 @@ import msgspec
 
 import pacenote
 from pacenote._core.records.results import WorkloadResult
+from pacenote._core.reports.figures import moment
 from pacenote._core.reports.ordering import by_start
 from pacenote._core.samples import Batch, Samples
 from pacenote.compat.reports.shapes import (
@@ -17,7 +18,6 @@ from pacenote.compat.reports.shapes import (
     old_shape,
     own_fields,
     task_shape,
-    timestamp,
 )
 from pacenote.exporter import Results
 
@@ -28,7 +28,7 @@ def json_report(runs: Sequence[Results]) -> Iterator[bytes]:
     placeholders = _Placeholders()
     info = {
         "rally_version": f"pacenote {pacenote.__version__}",
-        "generated_at": timestamp(time.time()),
+        "generated_at": moment(time.time(), "T"),
         "format_version": "1.2",
         # Here, because Rally refuses a task or a workload with a key that it does not know.
         "pacenote": dict(pair for run in runs for pair in own_fields(run)),
