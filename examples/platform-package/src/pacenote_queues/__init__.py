@@ -1,0 +1,1 @@
+"""A Pacenote platform for a queue service."""
