@@ -72,10 +72,21 @@ class _Noted(DeferredResource):
         value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
         if isinstance(value, dict | list):
             # A copy, because the scenario may take the password out of its row.
-            masking.note(operator.call, functools.partial(self._secrecy.secrets_in, value.copy()))
+            copied = _copied(value, {})
+            masking.note(operator.call, functools.partial(self._secrecy.secrets_in, copied))
         elif isinstance(value, str | bytes | int):
             masking.note(self._secrecy.secrets_in, value)
         return value
 
     def possible_values(self) -> Iterable[Any] | None:
         return self._inner.possible_values()
+
+
+def _copied(value: Any, copies: dict[int, Any]) -> Any:
+    """Its dicts and lists at any depth. ``deepcopy`` is too slow for the timed span."""
+    if id(value) not in copies:
+        own = copies[id(value)] = value.copy()
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            if isinstance(item, dict | list):
+                own[key] = _copied(item, copies)
+    return copies[id(value)]
