@@ -190,7 +190,7 @@ def _prepared(
     copier = Copier()
     arguments = Arguments(sent, copier)
     instance = cls(context_maker(context, copier)(iteration))
-    return instance, arguments.finish(arguments.copied(), instance)
+    return instance, arguments.finish(arguments.copied(iteration), instance)
 
 
 def _as_sent(name: str, value: Any) -> Any:

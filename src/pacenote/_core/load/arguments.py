@@ -6,6 +6,7 @@ from typing import Any
 
 from pacenote._core.load.isolation import SCALARS, Copier, Memo
 from pacenote._core.resources import DeferredResource
+from pacenote._core.resources.secrecy import NotedAhead
 from pacenote.scenario import Scenario
 
 Finisher = Callable[[Any, Scenario], Any]
@@ -17,13 +18,16 @@ class Arguments:
 
     def __init__(self, values: Mapping[str, Any], copier: Copier) -> None:
         self._copier = copier
+        self._noted: list[NotedAhead] = []
         self.shared = dict(values)
         self.deferred = self._finishers(self.shared)
         self._mutable = [name for name, value in values.items() if copier.is_mutable(value)]
         self.constant = not (self._mutable or self.deferred)
         """``shared`` can be passed as it is."""
 
-    def copied(self) -> dict[str, Any]:
+    def copied(self, number: int) -> dict[str, Any]:
+        for each in self._noted:
+            each.note(number)
         own = self.shared.copy()
         for name in self._mutable:
             # YAML's aliases make two arguments one value, which the task's author never meant.
@@ -43,6 +47,9 @@ class Arguments:
     def _finisher(self, value: Any) -> Finisher:
         if isinstance(value, DeferredResource):
             self._copier.share(value)
+            if isinstance(value, NotedAhead):
+                self._noted.append(value)
+                value = value.inner
             resolve = value.resolve if value.SHARED else self._isolated(value)
             return lambda _, scenario: resolve(scenario)
         finishers, kind = self._finishers(value), type(value)

@@ -224,7 +224,7 @@ class Loop:
             slot.start = start = called = read()
             running[number] = self._latest = slot
             try:
-                kwargs = arguments.shared if constant else arguments.copied()
+                kwargs = arguments.shared if constant else arguments.copied(number)
                 slot.scenario = scenario = cls(make_context(number))
                 slot.start = start = read()
                 if deferred:

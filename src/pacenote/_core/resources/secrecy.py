@@ -4,13 +4,14 @@ import copy
 import functools
 import operator
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 from pacenote._core import masking, schema
 from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.deferred import ByProject, DeferredResource
 from pacenote._core.resources.input_schemas import resolved_schema
-from pacenote.errors import KeyPath
+from pacenote.errors import KeyPath, ResourceError
 from pacenote.scenario import Scenario
 
 
@@ -45,8 +46,12 @@ class Secrecy:
 
     def watched(self, value: Any) -> Any:
         """``value``, or one that leaves a note of what it gives to each iteration."""
-        varies = isinstance(value, DeferredResource) and not isinstance(value, ByProject)
-        return _Noted(value, self) if varies and (self._schema or self._keyed) else value
+        if not isinstance(value, DeferredResource) or isinstance(value, ByProject):
+            return value
+        if not (self._schema or self._keyed):
+            return value
+        ahead = value.SHARED and hasattr(value, "of_iteration")
+        return NotedAhead(value, self) if ahead else _Noted(value, self)
 
     def secrets_in(self, value: Any) -> Iterator[str]:
         declared = list(schema.declared_leaves(value, self._schema)) if self._schema else []
@@ -80,6 +85,32 @@ class _Noted(DeferredResource):
 
     def possible_values(self) -> Iterable[Any] | None:
         return self._inner.possible_values()
+
+
+class NotedAhead(DeferredResource):
+    """For a shared value that its ``of_iteration(number)`` can give again, as a dataset's row.
+
+    Its note is left before the clock starts, and needs no copy of the value.
+    """
+
+    SHARED = True
+
+    def __init__(self, inner: Any, secrecy: Secrecy) -> None:
+        self.inner = inner
+        self._secrecy = secrecy
+
+    def note(self, number: int) -> None:
+        masking.note(self._secrets_of, number)
+
+    def resolve(self, scenario: Scenario) -> Any:
+        return self.inner.resolve(scenario)
+
+    def possible_values(self) -> Any:
+        return self.inner.possible_values()
+
+    def _secrets_of(self, number: int) -> Iterator[str]:
+        with suppress(ResourceError):  # the iteration got no value either
+            yield from self._secrecy.secrets_in(self.inner.of_iteration(number))
 
 
 def _copied(value: Any, copies: dict[int, Any]) -> Any:

@@ -69,7 +69,10 @@ class _Row(types.DeferredResource):
         self.masked_as = masked_as
 
     def resolve(self, scenario: "Scenario") -> Any:
-        row = self._rows[self._picker.row_for(scenario.context["iteration"])]
+        return self.of_iteration(scenario.context["iteration"])
+
+    def of_iteration(self, number: int) -> Any:
+        row = self._rows[self._picker.row_for(number)]
         return dict(zip(self._columns, row, strict=True)) if self._columns else row
 
     def possible_values(self) -> Iterable[Any]:
