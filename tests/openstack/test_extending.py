@@ -224,9 +224,9 @@ def test_all_services_are_searched_unless_every_plugin_declares(
 
 
 def test_another_platforms_context_is_not_taken_for_ours(pacenote, fake, networks):
+    fake.collection(f"{NEUTRON}/subnets")
     pacenote.plugin("""
-        from pacenote import context, scenario, validation
-        from pacenote.openstack.scenario import OpenStackScenario
+        from pacenote import context
 
         @context.configure("api_versions", order=1)
         class Versions(context.Context):
@@ -234,16 +234,11 @@ def test_another_platforms_context_is_not_taken_for_ours(pacenote, fake, network
 
             def setup(self):
                 pass
-
-        @validation.add("required_services", services=["neutron"])
-        @scenario.configure("Test.list")
-        class List(OpenStackScenario):
-            def run(self):
-                self.clients.neutron.list_networks()
-
     """)
+    ours = {"users@openstack": {}, "existing_network@openstack": {}}
     theirs = {"api_versions": {"neutron": {"service_type": "elsewhere"}}}
-    pacenote.start({"scenario": {"Test.list": {}}, "contexts": theirs})
+    pacenote.start({"scenario": {"Dummy.dummy": {}}, "contexts": ours | theirs})
+    assert fake.seen("GET", f"{NEUTRON}/subnets")
 
 
 def test_a_task_imports_only_the_services_that_it_uses(pacenote, networks):

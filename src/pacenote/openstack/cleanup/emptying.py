@@ -75,7 +75,7 @@ def empty_project(cleaner: CloudEntry, project: Entry, before: float = math.inf)
 def delete_dependents(kind: SearchableKind, entry: Entry) -> None:
     """A resource is in use. If its project is ours, so is whatever uses it."""
     project = kind.accounts.temporary_project(entry.data["project"])
-    if project and not entry.data.get("stray"):  # a stray was found by emptying that project
+    if project and not entry.data.get("stray"):  # set on what emptying itself has found
         empty_project(kind, project, before=kind.get_order())
 
 
