@@ -9,6 +9,7 @@ from pacenote._core.core_settings import CONTEXT_NAME_FORMAT
 from pacenote._core.matching import Matcher
 from pacenote._core.naming import RandomNames
 from pacenote._core.parallel import map_parallel
+from pacenote._core.records.task import references_in
 from pacenote.errors import PluginError
 from pacenote.ledger import Ledger
 
@@ -68,6 +69,8 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
         A preview asks this before any context is set up. None means that it might, so what is
         missing is judged only after the set-up.
 
+        :param resource_type: its name; with ``@platform`` only where this context's own platform
+            has another type of that name
         :param matcher: ``matcher.accepts(name)`` says whether the spec means that name
         """
         return None if self.PROVIDES is None else resource_type in self.PROVIDES
@@ -129,9 +132,13 @@ def will_provide(
     declarer: Any = cls.__mro__[min(cls._depth("provides"), cls._depth("PROVIDES"))]
     answer: bool | None
     if "provides" in vars(declarer) and declarer is not Context:
+        if list(references_in(context["config"].get(name))):
+            return None  # its method would take a spec for a value
         answer = finish(cls(context).provides(resource_type, matcher))
+    elif cls.PROVIDES is None:
+        return None
     else:  # without an instance, since its __init__ might connect to something
-        answer = None if cls.PROVIDES is None else resource_type in cls.PROVIDES
+        answer = any(resource_type in (each, each.partition("@")[0]) for each in cls.PROVIDES)
     # A parent's "no" is not true of a subclass with a set-up of its own.
     inherited = getattr(declarer, "setup", Context.setup) not in (cls.setup, Context.setup)
     return None if inherited and not answer else answer

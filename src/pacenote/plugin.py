@@ -1,7 +1,7 @@
 """The base of every plugin, and the decorators that register one."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self, TypedDict, TypeVar, cast
 
 from pacenote._core import registry
@@ -57,11 +57,12 @@ class Plugin:
         platform: str | None = None,
         allow_hidden: bool = False,
         *,
-        prefer: Iterable[str] = (),
+        prefer: registry.Preference = (),
     ) -> type[Self]:
         """The plugin of this kind called ``name`` or ``name@platform``.
 
-        :param prefer: where several platforms have the name, those to try before ``default``
+        :param prefer: where several platforms have the name, those to try before ``default``, in
+            order. A list among them stands for platforms of which none comes first
         """
         return cast("type[Self]", registry.find(cls, name, platform, allow_hidden, prefer).plugin)
 

@@ -24,7 +24,7 @@ from pacenote._core import resources
 from pacenote._core.calling import finish
 from pacenote._core.engine.context_stack import ContextStack
 from pacenote._core.engine.control import Control
-from pacenote._core.engine.environment import build_env
+from pacenote._core.engine.environment import choose_env
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.planning import Planner
 from pacenote._core.load.arguments import Arguments
@@ -33,7 +33,7 @@ from pacenote._core.load.isolation import Copier
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
 from pacenote._core.records.task import Origin, Workload
-from pacenote._core.store import Store
+from pacenote._core.store import Envs, Store
 from pacenote._core.workers.local import LocalBackend
 from pacenote.errors import ContextError, InvalidInput, PacenoteError, Problem, describe
 from pacenote.scenario import Scenario
@@ -56,7 +56,7 @@ def projects(*ids: str) -> dict[str, Any]:
 
 @contextmanager
 def contexts(
-    configs: Data = None, *, env: Data = None, scenario: str | type[Scenario] | None = None
+    configs: Data = None, *, env: str | Data = None, scenario: str | type[Scenario] | None = None
 ) -> Iterator[dict[str, Any]]:
     """Set contexts up, give what they stored, and take them down when the block ends.
 
@@ -64,7 +64,7 @@ def contexts(
     and so does a resource that is left behind. No validator is run.
 
     :param configs: as under ``contexts`` in a task
-    :param env: an env spec, whose platforms last as long as the block
+    :param env: a stored env's name, or an env spec, whose platforms last as long as the block
     :param scenario: adds its default contexts, and has names looked up on its platform first
     """
     planner = Planner(Workload(scenario="", contexts=dict(configs or {})), Origin())
@@ -76,7 +76,7 @@ def contexts(
             {
                 "scenario_name": cls.get_fullname() if cls else "",
                 "config": {use.plugin.get_fullname(): use.config for use in uses},
-                "env": build_env(dict(env or {}), "", platforms).as_context(),
+                "env": choose_env(Envs(), env or {}, (), platforms).as_context(),
             }
         )
         resolver = resources.Resolver(whole, cls)

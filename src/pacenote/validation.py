@@ -94,10 +94,7 @@ def add_default(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:
 
 
 def platforms_of(cls: type[plugin.Plugin] | None) -> list[str]:
-    """Its own platform, then those that it requires, and those of its default contexts.
-
-    A name that the plugin uses is looked up in these first. ``default`` is never among them.
-    """
+    """Its own, those that it requires and those of its default contexts, but for ``default``."""
     if cls is None:
         return []
     found = [cls._registration.platform] if cls._registration else []
@@ -106,6 +103,13 @@ def platforms_of(cls: type[plugin.Plugin] | None) -> list[str]:
             found.append(args[0] if args else kwargs.get("platform", ""))
     found += [name.partition("@")[2] for name in cls._meta_get("default_context", {})]
     return [name for name in dict.fromkeys(found) if name and name != "default"]
+
+
+def lookup_order(cls: type[plugin.Plugin] | None) -> list[list[str]]:
+    """Where a name that the plugin uses is looked up: on its own platform, then on its others."""
+    platforms = platforms_of(cls)
+    own = cls._registration.platform if cls and cls._registration else ""
+    return [[each for each in platforms if each == own], platforms]
 
 
 def validators_of(cls: type[plugin.Plugin]) -> list[ValidatorCall]:

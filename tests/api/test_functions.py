@@ -148,3 +148,12 @@ def test_runs_are_given_as_themselves_or_by_id_tag_or_file(run_task):
     (imported,) = api.import_tasks(file, tags=["old"])
     assert (imported.tags, imported.imported_from) == (("nightly", "old"), run.uuid)
     assert api.get_task(imported.uuid) == imported
+
+
+def test_text_alone_is_one_tag_or_pattern(run_task):
+    task = {"Dummy.dummy": [{}], "Dummy.failure": [{"args": {"sleep": 0}}]}
+    run = run_task(task, tags="nightly", only="Dummy.failure")
+    assert (run.task.tags, len(run.workloads)) == (("nightly",), 1)
+    assert [each.uuid for each in api.list_tasks(tags="nightly")] == [run.uuid]
+    with pytest.raises(PacenoteError, match="Did you mean 'finished'"):
+        api.list_tasks(status="finishd")

@@ -12,7 +12,6 @@ import yaml
 from pacenote import api
 
 ROOT = Path(__file__).parents[2]
-EXAMPLE = ROOT / "examples/plugin-package"
 RALLY_SAMPLES = sorted((ROOT.parent / "shared/rally/tasks/rally").rglob("*.*"))
 
 
@@ -61,11 +60,12 @@ def test_writing_platforms(pacenote, tmp_path):
     subprocess.run([sys.executable, "-m", "pytest", source], cwd=tmp_path, check=True)
 
 
-def test_the_example_package_installs_and_passes_its_tests(tmp_path):
+@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*/")), ids=lambda path: path.name)
+def test_an_example_package_installs_and_passes_its_tests(tmp_path, example):
     def python(*args):
         env = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTEST_ADDOPTS": ""}
         done = subprocess.run(
-            [sys.executable, "-m", *args], cwd=EXAMPLE, env=env, capture_output=True, text=True
+            [sys.executable, "-m", *args], cwd=example, env=env, capture_output=True, text=True
         )
         assert done.returncode == 0, done.stdout + done.stderr
 

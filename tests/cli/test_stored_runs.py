@@ -114,5 +114,5 @@ def test_restart_runs_the_same_workloads_but_never_with_a_masked_secret(cli):
     assert "Dummy.dummy" in cli("task", "restart", "--scenario", "Dummy.dumy", code=1).stderr
     cli("task", "restart", "--scenario", "Dummy.dummy", "--tag", "b")
     again = cli.last_run()
-    assert again.task.tags == ("a", "b")
+    assert again.task.tags == ("b",)
     assert [each.workload for each in again.workloads] == [first.workloads[0].workload]

@@ -204,3 +204,38 @@ def test_the_reference_shows_an_annotated_config(pacenote):
     shown = pacenote("plugin", "show", "few").stdout
     assert "how many there may be" in shown
     assert "77" in shown
+
+
+def test_a_stored_env_keeps_its_declared_secrets_and_its_resolved_values(pacenote):
+    pacenote.plugin("""
+        from typing import Annotated, TypedDict
+        from pacenote import platform, types
+        from pacenote.typeutils import Field
+
+        class Spec(TypedDict):
+            word: Annotated[str, Field(secret=True)]
+            phrase: str
+            motto: Annotated[str, types.Convert("file")]
+
+        @platform.configure(name="existing", platform="vault")
+        class Vault(platform.Platform):
+            config: Spec
+
+            def create(self):
+                return self.config, None
+
+            def check_health(self):
+                return {"available": False, "message": f"Refused {list(self.config.values())}"}
+    """)
+    pacenote.write("specs/motto.txt", "flat out")
+    spec = pacenote.write(
+        "specs/env.yaml",
+        "vault: {word: quince-81, phrase: {$resource: {secret: {env: PHRASE}}}, motto: motto.txt}",
+    )
+    pacenote("env", "create", "--name", "v", "--spec", spec, env={"PHRASE": "medlar-27"})
+    for _ in range(2):
+        for shown in (pacenote("env", "show", "--json"), pacenote("env", "check", code=1)):
+            assert "flat out" in shown.output
+            assert "quince-81" not in shown.output
+            assert "medlar-27" not in shown.output
+        pacenote("deployment", "recreate")

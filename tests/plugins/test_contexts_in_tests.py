@@ -105,3 +105,9 @@ def test_a_preview_asks_each_context_what_it_will_create(resource_type):
     with pytest.raises(InvalidInput, match="bottom"):
         note("bottom")
     assert note("bottom", "trial_bigger_shelf").startswith("resolved at run time")
+
+
+def test_a_context_is_not_asked_about_a_config_that_is_not_resolved():
+    config = {"trial_shelf@default": {"name": {"$resource": {"file": "name.txt"}}}}
+    found = testing.preview("trial_thing", "top", context={"config": config})
+    assert found.note.startswith("resolved at run time")

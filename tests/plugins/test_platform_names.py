@@ -4,8 +4,8 @@ from typing import Annotated
 
 import pytest
 
-from pacenote import api, context, ledger, scenario, testing, types, validation
-from pacenote.errors import InvalidWorkload
+from pacenote import api, context, ledger, scenario, sla, testing, types, validation
+from pacenote.errors import InvalidWorkload, PluginError
 
 events = []
 
@@ -97,6 +97,47 @@ def test_a_later_cleanup_uses_the_kind_that_made_the_entry(run_task, monkeypatch
     (cleanup,) = api.clean_up()
     assert not cleanup.leftovers
     assert events == ["south deletes berth 2", "south deletes berth 1"]
+
+
+def test_a_kind_is_never_guessed_for_a_plugin_of_two_platforms():
+    @validation.add("required_platform", platform="north")
+    @scenario.configure(name="Sail.between", platform="south")
+    class Between(scenario.Scenario):
+        def run(self, kind):
+            self.ledger.confirm(self.ledger.intend(kind), "7")
+
+    with pytest.raises(PluginError, match="berth@north, berth@south"):
+        testing.run_iteration(Between, {"kind": "berth"})
+    testing.run_iteration(Between, {"kind": "berth@north"})
+    assert events == ["north deletes berth 7"]
+
+
+def test_a_platforms_own_sla_does_not_replace_the_implicit_one(run_task):
+    @sla.configure(name="failure_rate", platform="north")
+    class Lenient(sla.SLA):
+        config: dict
+
+    try:
+        (result,) = run_task(workload("north", free="wrong")).workloads
+    finally:
+        Lenient.unregister()
+    assert [each.detail.partition(":")[0] for each in result.criteria] == [
+        "1 of 1 iterations failed"
+    ]
+    assert not result.passed
+
+
+def test_one_sla_under_two_names_is_refused(run_task):
+    limits = {"max_avg_duration": 0.001, "max_avg_duration@default": 10}
+    with pytest.raises(InvalidWorkload, match="the same SLA"):
+        run_task({"scenario": {"Dummy.dummy": {}}, "sla": limits})
+
+
+def test_a_context_provides_only_its_own_platforms_type(monkeypatch):
+    monkeypatch.setattr(context.Context.get("harbour@north"), "PROVIDES", ("vessel",))
+    for platform, expected in ("north", True), ("south", False):
+        found = types.ResourceType.get("vessel", platform)()
+        assert found.provides("harbour@north", {}, types.Matcher("a")) is expected
 
 
 def test_a_network_of_another_platform_leaves_openstack_tasks_alone(pacenote):

@@ -127,15 +127,12 @@ def test_the_short_form_of_a_subtask():
     subtask = {"title": "a", "description": "b", "scenario": {"A.b": None}}
     task = taskfile.from_mapping({"version": 2, "title": "t", "subtasks": [subtask]}, "/data")
     assert (task.folder, task.subtasks[0].description) == ("/data", "b")
-    assert task.subtasks[0].workloads == (
-        Workload(scenario="A.b", sla={"failure_rate": {"max": 0}}),
-    )
+    assert task.subtasks[0].workloads == (Workload(scenario="A.b"),)
 
 
-def test_only_a_written_sla_replaces_the_default():
+def test_an_sla_may_be_left_out_in_any_way():
     task = taskfile.from_mapping({"A.b": [{}, {"sla": None}, {"sla": {}}]})
-    default = {"failure_rate": {"max": 0}}
-    assert [workload.sla for workload in task.subtasks[0].workloads] == [default, default, {}]
+    assert [workload.sla for workload in task.subtasks[0].workloads] == [{}, {}, {}]
 
 
 def test_all_mistakes_come_at_once_and_sound_workloads_remain(load_text):

@@ -4,7 +4,7 @@ import functools
 import logging
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -13,6 +13,8 @@ from pacenote._core import discovery
 from pacenote.errors import PluginError, PluginNotFound, suggest
 
 LOG = logging.getLogger(__name__)
+
+Preference = Iterable[str | Collection[str]]
 
 
 class Registration(msgspec.Struct, frozen=True):
@@ -66,7 +68,7 @@ def unregister(registration: Registration) -> None:
 
 
 def find(
-    base: type, name: str, platform: str | None, allow_hidden: bool, prefer: Iterable[str]
+    base: type, name: str, platform: str | None, allow_hidden: bool, prefer: Preference
 ) -> Registration:
     """The one plugin of that kind and name, as ``Plugin.get`` describes."""
     bare, _, suffix = name.partition("@")
@@ -81,7 +83,10 @@ def find(
         raise _not_found(base, name, allow_hidden)
     candidates = _without_replaced(matches)
     for preferred in (*prefer, "default"):
-        candidates = [found for found in candidates if found.platform == preferred] or candidates
+        group = [preferred] if isinstance(preferred, str) else preferred
+        if nearest := [found for found in candidates if found.platform in group]:
+            candidates = nearest
+            break
     if len(candidates) > 1:
         names = ", ".join(sorted(found.fullname for found in candidates))
         raise PluginError(f"The name {name!r} is ambiguous.", hint=f"Write one of: {names}.")

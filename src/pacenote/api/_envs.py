@@ -25,7 +25,7 @@ LOG = logging.getLogger(__name__)
 _DESTROYED = "DESTROYED"
 
 Spec = PathLike | Mapping[str, Any]
-_Build = Callable[[str, ExitStack], Env]
+_Build = Callable[..., Env]
 
 
 class EnvInfo(msgspec.Struct, frozen=True, kw_only=True):
@@ -179,7 +179,10 @@ def recreate_env(
 ) -> EnvInfo:
     """Destroy an env and create it again under the same id, from its own spec or a new one."""
     env = _find(name)
-    build = _builder(env.as_context()["spec"] if spec is None else spec)
+    if spec is None:
+        build: _Build = functools.partial(_builder(env.as_context()["spec"]), resolved=True)
+    else:
+        build = _builder(spec)
     load_plugins()
     destroy_env(env.uuid, observer=observer)
     kept = {"description": env.description, "extras": env.extras} if spec is None else {}

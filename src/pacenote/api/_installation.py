@@ -1,6 +1,7 @@
 """The plugins and settings of this installation, and its demo."""
 
 import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -28,6 +29,11 @@ class SettingInfo(msgspec.Struct, frozen=True, kw_only=True):
     file: str | None
     """The one that sets it, if any does."""
     description: str
+
+
+def several(given: Iterable[str]) -> tuple[str, ...]:
+    """Text alone stands for one, and not for its letters."""
+    return (given,) if isinstance(given, str) else tuple(given)
 
 
 def load_plugins(*paths: PathLike) -> None:

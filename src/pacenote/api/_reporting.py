@@ -10,7 +10,7 @@ import msgspec
 from pacenote._core.records.results import TaskResult
 from pacenote._core.store import Envs, Run, Store
 from pacenote._core.store.results import UnreadableTask
-from pacenote.api._installation import PathLike
+from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError, suggest
 
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ def compare(
     from pacenote._core.reports.compare import comparison
     from pacenote._core.reports.files import write_file
 
-    found = comparison.compare(_one_run(base, to), _one_run(new, to), threshold, only)
+    found = comparison.compare(_one_run(base, to), _one_run(new, to), threshold, several(only))
     if to:
         implied = _KINDS_BY_ENDING.get(os.path.splitext(to)[1].lower(), "markdown")
         write_file(to, [format_comparison(found, kind or implied)])

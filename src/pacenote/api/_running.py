@@ -14,7 +14,7 @@ from pacenote._core.engine.refusal import store_refusal
 from pacenote._core.engine.restarting import Restart, task_of
 from pacenote._core.records.task import Task
 from pacenote._core.store import Envs, Run, Store
-from pacenote.api._installation import PathLike, load_plugins
+from pacenote.api._installation import PathLike, load_plugins, several
 from pacenote.api._unknown_settings import warn_of_unknown_settings
 from pacenote.errors import Interrupted, PacenoteError
 
@@ -71,7 +71,7 @@ def _check(
     elif not isinstance(task, Task):
         task = taskfile.load(task, args)
     try:
-        return preflight.check_task(selection.select(task, only), Envs(), env, seed, undo)
+        return preflight.check_task(selection.select(task, several(only)), Envs(), env, seed, undo)
     except SystemExit as leaving:  # its code must not pass for the task's verdict
         message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
         raise PacenoteError(message) from leaving
@@ -109,7 +109,7 @@ def run_task(
     from pacenote._core.workers.pool import Pool
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
-    display, tags = observer or Observer(), tuple(tags)
+    display, tags = observer or Observer(), several(tags)
     with ExitStack() as signals, ExitStack() as platforms, ExitStack() as stack:
         control = control or signals.enter_context(_aborting_on_signals())
         try:
@@ -153,6 +153,8 @@ def restart_task(
 ) -> Run:
     """Run a stored task again, as a new one. ``options`` are those of ``run_task``.
 
+    It keeps its tags, unless ``tags`` gives others.
+
     :param scenarios: run only the workloads of these
     :param same_plugins: first import the plugin files that it ran with, if they still exist
     """
@@ -162,7 +164,7 @@ def restart_task(
             run = store.run(run.task.restart_of)
         if same_plugins:
             load_plugins(*filter(os.path.isfile, run.task.plugin_files))
-        return run_task(Restart(run, tuple(scenarios)), **options)
+        return run_task(Restart(run, several(scenarios), not options.get("tags")), **options)
 
 
 def _backend(ray: str | None, workers: int | None, control: Control) -> "Backend":

@@ -3,17 +3,23 @@
 import os
 import time
 from collections.abc import Iterable
+from typing import get_args
 
-from pacenote._core.records.results import TaskResult
+from pacenote._core.records.results import Status, TaskResult
 from pacenote._core.store import Envs, Run, Store
-from pacenote.errors import NotFound, PacenoteError
+from pacenote.api._installation import several
+from pacenote.errors import NotFound, PacenoteError, suggest
 
 _POLL_SECONDS = 0.05
 
 
 def list_tasks(*, status: str | None = None, tags: Iterable[str] = ()) -> list[TaskResult]:
     """The stored tasks, oldest first: all, or those with that status and any of those tags."""
-    wanted = set(tags)
+    if status not in (None, *get_args(Status)):
+        raise PacenoteError(
+            f"There is no status {status!r}.", hint=suggest(str(status), get_args(Status))
+        )
+    wanted = set(several(tags))
     with Store() as store:
         return [
             task

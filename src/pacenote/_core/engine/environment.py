@@ -45,6 +45,7 @@ def build_env(
     undo: ExitStack | None,
     *,
     folder: str = "",
+    resolved: bool = False,
     locate: Callable[[KeyPath], str] = format_path,
     spelling: Callable[[KeyPath], str | None] = lambda path: None,
 ) -> Env:
@@ -52,6 +53,7 @@ def build_env(
 
     :param undo: gets the destruction of each. With None, those that create anything are left out
     :param folder: that of the spec's file, beside which the files that it names are looked for
+    :param resolved: it is a stored env's own spec, which holds values and no resources
     """
     masking.collect(spec)
     problems = schema.check(spec, _SPEC_SCHEMA)
@@ -67,14 +69,17 @@ def build_env(
             continue
         if cls.get_platform() in chosen:
             problems.append(Problem(f"The platform {cls.get_platform()!r} is given twice.", (key,)))
-        checked = resources.check(cls, spec[key], _within(spelling, key))
-        problems += [problem.under(key) for problem in checked.problems]
-        chosen[cls.get_platform()] = cls, checked.value
-        if not checked.problems and (undo is not None or cls.CREATES_NOTHING):
-            try:
-                chosen[cls.get_platform()] = cls, resolver.resolve(cls, checked.value).value
-            except InvalidInput as error:
-                problems += [problem.under(key) for problem in error.problems]
+        config = spec[key]
+        if not resolved:
+            checked = resources.check(cls, config, _within(spelling, key))
+            config, found = checked.value, checked.problems
+            if not found and (undo is not None or cls.CREATES_NOTHING):
+                try:
+                    config = resolver.resolve(cls, config).value
+                except InvalidInput as error:
+                    found = list(error.problems)
+            problems += [problem.under(key) for problem in found]
+        chosen[cls.get_platform()] = cls, config
     if problems:
         raise InvalidInput(problem.at(locate(problem.path)) for problem in problems)
 
@@ -98,8 +103,14 @@ def build_env(
         except Exception as error:
             message = f"Cannot create the platform {cls.get_fullname()}: {describe(error)}"
             raise PacenoteError(message) from error
+        values = [config, data, plugin_data]
+        declared = set(masking.all_of(values)) - set(masking.secrets_in(values))
         created = EnvPlatform(
-            plugin=cls.get_fullname(), spec=config, data=data, plugin_data=plugin_data
+            plugin=cls.get_fullname(),
+            spec=config,
+            data=data,
+            plugin_data=plugin_data,
+            secrets=tuple(each for each in declared if masking.mask(each) == masking.MASK),
         )
         env = replace(env, platforms={**env.platforms, platform: created})
         if undo is not None:
@@ -148,6 +159,10 @@ def choose_env(
     """
     if isinstance(given, Mapping):
         return build_env(given, "", undo)
+    if not isinstance(given, str | None):
+        raise PacenoteError(
+            f"An env is a stored one's name or a spec, not a {type(given).__name__}."
+        )
     if name := given or envs.default("env"):
         env = envs.get(name)
         masking.collect(env.as_context())

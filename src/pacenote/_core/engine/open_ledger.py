@@ -18,6 +18,7 @@ from pacenote._core.parallel import map_parallel
 from pacenote._core.records.ledger import Deleted, Entry, Leftover
 from pacenote._core.store.ledger import StoredLedger
 from pacenote._core.store.redaction import masked_entry
+from pacenote.context import Context
 from pacenote.errors import Interrupted, PacenoteError, PluginError, StoreError, describe
 from pacenote.ledger import ResourceKind
 from pacenote.plugin import Plugin
@@ -128,14 +129,16 @@ class OpenLedger:
         return [each for each in found if not platform or each.platform in ("", platform)]
 
     def _kind(self, name: str, platform: str, made_by: str) -> type[ResourceKind]:
-        """The kind that a maker means by a name: on its own platform, or else its scenario's."""
+        """The kind that a maker means by a name: on its platforms, or else its scenario's."""
         key = name, platform, made_by
         if key not in self._kinds:
-            # Without a scenario, the entries are old ones that were written without a platform.
-            prefer = ["default", *self._env["platforms"]]
+            # Only an entry from an earlier release is read back without its platform.
+            prefer = [["default"], list(self._env["platforms"])]
             if self._scenario:
-                prefer = [made_by.partition("@")[2], *platforms_of(self._scenario)]
-                prefer = [each for each in prefer if each != "default"]
+                # A subclass on another platform may be running its parent's code, and the wrong
+                # kind would delete the wrong thing. So the plugin's own platform is not first.
+                maker = Context.get(made_by, allow_hidden=True) if made_by else None
+                prefer = [platforms_of(maker), platforms_of(self._scenario)]
             self._kinds[key] = ResourceKind.get(name, platform or None, True, prefer=prefer)
         return self._kinds[key]
 

@@ -16,7 +16,7 @@ from pacenote.plugin import Plugin
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 from pacenote.sla import SLA
-from pacenote.validation import platforms_of
+from pacenote.validation import lookup_order
 
 LOG = logging.getLogger(__name__)
 
@@ -45,9 +45,10 @@ class Planner:
         scenario = self._checked(self.scenario, written.args, ("args",)) if self.scenario else None
         contexts = self.contexts()
         runner = self._use(ScenarioRunner, written.runner, written.runner_config, ("runner",))
-        sla = written.sla
+        sla = dict(written.sla)
         if not any(name.partition("@")[0] == "failure_rate" for name in sla):
-            sla = {**sla, "failure_rate": {"max": 0}}
+            found = SLA.get("failure_rate", prefer=lookup_order(self.scenario)).get_platform()
+            sla["failure_rate" if found == "default" else "failure_rate@default"] = {"max": 0}
         slas = [self._use(SLA, name, sla[name], ("sla", name)) for name in sla]
         hooks = [
             (
@@ -103,13 +104,17 @@ class Planner:
 
     def _use(self, base: type[P], name: str, config: Any, path: KeyPath) -> PluginUse[P] | None:
         cls = self._find(base, name, path)
+        for earlier in self.found:
+            if earlier.plugin is cls and path[0] == "sla":
+                message = f"This is the same SLA as {earlier.path[-1]!r}."
+                self.problems.append(Problem(message, path, "Keep one of them."))
         return self._checked(cls, config, path) if cls else None
 
     def _find(
         self, base: type[P], name: str, path: KeyPath, *, hidden: bool = False
     ) -> type[P] | None:
         try:
-            found = base.get(name, allow_hidden=hidden, prefer=platforms_of(self.scenario))
+            found = base.get(name, allow_hidden=hidden, prefer=lookup_order(self.scenario))
         except PluginError as error:
             self.problems.append(Problem.of(error).under(*path))
             return None

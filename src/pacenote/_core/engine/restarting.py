@@ -24,6 +24,7 @@ class Restart(msgspec.Struct, frozen=True):
     run: Run
     scenarios: Collection[str]
     """Only their workloads are run again, if any are named."""
+    keeps_tags: bool
 
 
 def task_of(restart: Restart) -> Task:
@@ -65,7 +66,7 @@ def task_of(restart: Restart) -> Task:
         subtasks=tuple(subtasks),
         title=run.task.title,
         description=run.task.description,
-        tags=run.task.tags,
+        tags=run.task.tags if restart.keeps_tags else (),
         source=run.task.source,
         folder=run.task.folder,
     )

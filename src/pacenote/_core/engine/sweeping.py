@@ -20,6 +20,7 @@ from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.presence import is_announced
 from pacenote._core.records.cleanup import Sweep, SweptTask
 from pacenote._core.records.env import Env
+from pacenote._core.records.fitting import fitted
 from pacenote._core.records.ledger import Entry, Leftover
 from pacenote._core.store import Envs, Store
 from pacenote._core.store.ledger import StoredLedger
@@ -125,8 +126,8 @@ def _search(env: Env, platforms: list[str]) -> tuple[dict[str, list[Entry]], lis
         for each in calling.iterate(platform_of(env, name).find_leftovers()):
             if isinstance(each, Found):
                 kind = ResourceKind.get(each.kind, allow_hidden=True, prefer=[name])
-                each = Entry(key=str(len(found)), confirmed=True, **msgspec.structs.asdict(each))
-                each = msgspec.structs.replace(each, platform=kind.get_platform())
+                more = {"key": str(len(found)), "confirmed": True, "platform": kind.get_platform()}
+                each = fitted(msgspec.structs.asdict(each) | more, Entry)
             found.append(each)
 
     for name in platforms:

@@ -11,7 +11,7 @@ from pacenote.context import Context
 from pacenote.errors import PacenoteError, Problem, describe
 from pacenote.plugin import Plugin
 from pacenote.scenario import Scenario
-from pacenote.validation import Validator, ValidatorPhase, platforms_of, validators_of
+from pacenote.validation import Validator, ValidatorPhase, lookup_order, validators_of
 
 
 def run_validators(
@@ -47,7 +47,7 @@ def run_validators(
     problems = []
     for use in uses:
         # The plugin's author chose the name, so the scenario's platform only settles a doubt.
-        platforms = [*platforms_of(use.plugin), "default", *platforms_of(scenario)]
+        platforms = [*lookup_order(use.plugin), ["default"], *lookup_order(scenario)]
         for name, args, kwargs in validators_of(use.plugin):
             try:
                 cls = Validator.get(name, allow_hidden=True, prefer=platforms)

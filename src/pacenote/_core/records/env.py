@@ -11,6 +11,8 @@ class EnvPlatform(msgspec.Struct, frozen=True, kw_only=True):
     spec: Any
     data: Any
     plugin_data: Any
+    secrets: tuple[str, ...] = ()
+    """Those of its values that were declared secret, which their keys may not show."""
 
 
 class Env(msgspec.Struct, frozen=True, kw_only=True):

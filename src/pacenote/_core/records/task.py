@@ -1,10 +1,13 @@
 """A task as the user asked for it, in one shape for both file formats."""
 
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
 from pacenote.errors import KeyPath, Problem, format_path
+
+REFERENCE = "$resource"
 
 
 class Origin:
@@ -80,3 +83,15 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     """Mistakes of structure. The workloads that they spoil are left out of ``subtasks``, so
     that the rest can still be checked and everything reported at once."""
+
+
+def is_reference(value: Any) -> bool:
+    return isinstance(value, Mapping) and REFERENCE in value
+
+
+def references_in(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
+    if is_reference(value):
+        yield path
+    elif isinstance(value, Mapping | list | tuple):
+        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from references_in(item, (*path, key))

@@ -85,7 +85,10 @@ class ResourceType(plugin.Plugin):
 
     def provides(self, context: str, config: Any, matcher: Matcher) -> bool | None:
         """Whether the context of that full name will create a match. By default it is asked."""
-        return will_provide(self._context, context, self.get_name(), matcher)
+        name, prefer = self.get_name(), [context.partition("@")[2], self.get_platform()]
+        if ResourceType.get(name, None, True, prefer=prefer).get_platform() != self.get_platform():
+            name = self.get_fullname()
+        return will_provide(self._context, context, name, matcher)
 
     def _provider(self, matcher: Matcher) -> tuple[str, bool]:
         """The name of a context that will create a match, and whether any other might."""

@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from pacenote._core import schema
+from pacenote._core.records.task import REFERENCE, is_reference, references_in
 from pacenote._core.resources import hints
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.input_schemas import find_type, spec_hint, written_schema
 from pacenote._core.resources.markers import Convert, converts_of
 from pacenote.errors import KeyPath, PluginError, Problem
 from pacenote.plugin import Configurable, Plugin
-from pacenote.validation import platforms_of
+from pacenote.validation import lookup_order
 
-REFERENCE = "$resource"
 _MISSPELT = {"$resource", "$resources", "$resouce", "$ressource"}
 _USAGE = "Write {$resource: {<type>: <spec>}}."
 
@@ -62,18 +62,6 @@ def flatten(bindings: Iterable[Binding]) -> Iterator[Binding]:
         yield binding
 
 
-def is_reference(value: Any) -> bool:
-    return isinstance(value, Mapping) and REFERENCE in value
-
-
-def references_in(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
-    if is_reference(value):
-        yield path
-    elif isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from references_in(item, (*path, key))
-
-
 def value_at(value: Any, path: KeyPath) -> Any:
     return functools.reduce(lambda outer, key: outer[key], path, value)
 
@@ -102,7 +90,7 @@ class _Finder:
         self.problems: list[Problem] = []
         self._cls = cls
         self._converts = converts_of(cls)
-        self._platforms = platforms_of(scenario) + platforms_of(cls)
+        self._platforms = lookup_order(scenario) + lookup_order(cls)
         self._key_hints: dict[int, tuple[Any, tuple[dict[str, Any], Any]]] = {}
 
     def walk(self, value: Any, hint: Any, path: KeyPath) -> Iterator[Binding]:

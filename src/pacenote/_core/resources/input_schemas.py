@@ -15,7 +15,7 @@ from pacenote._core.resources.markers import Convert, converts_of
 from pacenote.errors import PluginError
 from pacenote.plugin import Configurable
 from pacenote.runner import CommonConfig, ScenarioRunner
-from pacenote.validation import platforms_of
+from pacenote.validation import lookup_order
 
 
 def input_schema(cls: Any) -> dict[str, Any]:
@@ -53,7 +53,7 @@ def resolved_schema(hint: Any) -> dict[str, Any]:
 
 def find_type(name: str, owner: Any) -> type[ResourceType]:
     """The resource type that the plugin ``owner`` means by a name."""
-    return ResourceType.get(name, allow_hidden=True, prefer=platforms_of(owner))
+    return ResourceType.get(name, allow_hidden=True, prefer=lookup_order(owner))
 
 
 @functools.cache

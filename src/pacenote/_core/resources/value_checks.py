@@ -63,7 +63,9 @@ def _misfit(subject: str, problem: Problem, value: Any) -> ResourceError:
     text = value.decode(errors="replace") if isinstance(value, bytes) else value
     if masking.mask_data(text) != text or any(map(masking.is_secret_key, problem.path)):
         message = re.sub(r"^found .*, expected", "expected", message, flags=re.DOTALL)
-    return ResourceError(f"{subject} does not fit {format_path(problem.path)}: {message}.")
+    return ResourceError(
+        f"{subject} does not fit {format_path(problem.path) or 'here'}: {message}."
+    )
 
 
 def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Plugin]) -> None:

@@ -9,6 +9,7 @@ from typing import Literal
 import msgspec
 
 from pacenote import settings
+from pacenote._core import masking
 from pacenote._core.records.env import Env
 from pacenote._core.records.plain import Loss, plain
 from pacenote._core.store.encoding import UNREADABLE, decode
@@ -33,6 +34,8 @@ class Envs:
                 envs.append(decode(path.read_bytes(), Env))
             except (OSError, *UNREADABLE) as error:
                 LOG.warning("Cannot read the env in %s: %s.", path, error)
+        platforms = (each for env in envs for each in env.platforms.values())
+        masking.register(*(secret for each in platforms for secret in each.secrets))
         return sorted(envs, key=lambda env: env.created_at)
 
     def get(self, name_or_uuid: str) -> Env:

@@ -194,7 +194,7 @@ def _workload(
         runner=runner,
         runner_config=config or {},
         contexts=contexts or {},
-        sla={"failure_rate": {"max": 0}} if sla is None else sla,
+        sla=sla or {},
         hooks=tuple(hooks),
     )
     return workload, routes
