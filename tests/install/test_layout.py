@@ -81,6 +81,8 @@ def test_plugins_that_ship_with_pacenote_use_only_public_names(folder):
             (modules[node.value.id], node.attr)
             for node in ast.walk(ast.parse(path.read_bytes()))
             if isinstance(node, ast.Attribute) and getattr(node.value, "id", "") in modules
+            # A parameter may be named like a module, as "context" often is.
+            if hasattr(importlib.import_module(modules[node.value.id]), node.attr)
         }
     public = {(module, name) for module, names in PROMISED.items() for name in (None, *names)}
     assert used
