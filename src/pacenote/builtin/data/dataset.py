@@ -4,10 +4,11 @@ import hashlib
 import math
 import os
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
 
 from pacenote import masking, types
-from pacenote.builtin.data.files import FileName, decode, describe_file, read_bytes
+from pacenote.builtin.data.files import FileName, FileReader, decode, describe_file, read_bytes
 from pacenote.builtin.data.table_files import JsonRows, Table, counted, read_table
 from pacenote.errors import ResourceError, suggest
 from pacenote.typeutils import Field
@@ -40,14 +41,14 @@ class DatasetSpec(TypedDict, total=False):
     encoding: str
 
 
+@dataclass
 class _RowPicker:
     """Says which row an iteration gets. All arguments bound to one file share one picker."""
 
-    def __init__(self, path: str, count: int, seed: int) -> None:
-        self.path = path
-        self.count = count
-        self.seed = seed
-        self.order: Order | None = None
+    path: str
+    count: int
+    seed: int
+    order: Order | None = None
 
     def row_for(self, iteration: int) -> int:
         if self.order == "random":
@@ -83,14 +84,12 @@ class _Row(types.DeferredResource):
 
 
 @types.configure(name="dataset")
-class Dataset(types.ResourceType):
+class Dataset(FileReader):
     """One row of a CSV, JSON or JSON Lines file for each iteration.
 
     Arguments that are bound to one file get the same row. Values stay as written, unless a
     ``column`` goes to an argument that is annotated ``int``, ``float`` or ``bool``.
     """
-
-    LOCAL = True
 
     def pre_process(
         self,
@@ -99,7 +98,9 @@ class Dataset(types.ResourceType):
         config: types.ConvertConfig,
         output_type: Any,
     ) -> types.DeferredResource:
-        spec = _spec(resource_spec)
+        spec: DatasetSpec = (
+            {"path": resource_spec} if isinstance(resource_spec, str) else resource_spec
+        )
         path = types.find_file(spec["path"], self._context)
         key = os.path.realpath(path)
         if key not in self._cache:
@@ -112,11 +113,7 @@ class Dataset(types.ResourceType):
             table = Table(JsonRows.of(_column(table, spec["column"], output_type, path)))
         return _Row(table, picker, masked_as)
 
-    def preview(self, *, resource_spec: Any, **rest: Any) -> types.DeferredResource | None:
-        if not os.path.isfile(types.find_file(_spec(resource_spec)["path"], self._context)):
-            self.report(note="read at run time")  # a pipe can be read only once
-            return None
-        return self.pre_process(resource_spec=resource_spec, **rest)
+    preview = FileReader.preview_unless_piped
 
     def _load(self, path: str, spec: DatasetSpec) -> tuple[Table, _RowPicker, str]:
         content = read_bytes(path)
@@ -130,8 +127,7 @@ class Dataset(types.ResourceType):
         # The name sets two files apart, so that their random rows do not go in step.
         salted = f"{self._context.get('seed', 0)}/{os.path.basename(path)}"
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
-        picker = _RowPicker(str(path), len(table.rows), seed)
-        return table, picker, sha256
+        return table, _RowPicker(str(path), len(table.rows), seed), sha256
 
     def _agree_on_order(self, picker: _RowPicker, order: Order | None) -> None:
         if order is None or order == picker.order:
@@ -153,10 +149,6 @@ class Dataset(types.ResourceType):
             )
 
 
-def _spec(written: str | DatasetSpec) -> DatasetSpec:
-    return {"path": written} if isinstance(written, str) else written
-
-
 def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
     """None for a table without secrets, whose rows then need no search when text is masked."""
     path = () if column is None else (column,)
@@ -165,13 +157,9 @@ def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
     return path if any(map(masking.may_hold_secrets, table.rows.batches())) else None
 
 
-def _column_names(table: Table) -> list[str]:
-    first = table.rows[0]
-    return list(table.columns or (first if isinstance(first, dict) else ()))
-
-
 def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[Any]:
-    known = _column_names(table)
+    first = table.rows[0]
+    known = list(table.columns or (first if isinstance(first, dict) else ()))
     alike = [each for each in known if _normalized(each) == _normalized(name)]
     if name not in known and len(alike) != 1:
         listed = f"Its columns are {', '.join(map(repr, known[:20]))}." if known else ""

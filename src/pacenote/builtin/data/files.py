@@ -64,9 +64,25 @@ def describe_file(path: str, sha256: str) -> types.Match:
     return types.Match(name=str(path), checksum=f"sha256:{sha256}")
 
 
-class _Contents(types.ResourceType):
+class FileReader(types.ResourceType):
+    """A type that reads a file. As a pipe can be read only once, its preview leaves one unread."""
+
     LOCAL = True
 
+    def preview_unless_piped(self, *, resource_spec: Any, **rest: Any) -> Any:
+        if self._names_pipe(resource_spec):
+            return None
+        return self.pre_process(resource_spec=resource_spec, **rest)
+
+    def _names_pipe(self, spec: Any) -> bool:
+        written = spec if isinstance(spec, str) else spec.get("path", spec.get("file"))
+        if written is None or os.path.isfile(types.find_file(written, self._context)):
+            return False
+        self.report(note="read at run time")
+        return True
+
+
+class _Contents(FileReader):
     def _contents(self, spec: str | FileSpec, config: FileOptions, binary: bool) -> str | bytes:
         given: FileSpec = {"path": spec} if isinstance(spec, str) else spec
         path = types.find_file(given["path"], self._context)
@@ -76,13 +92,6 @@ class _Contents(types.ResourceType):
             return content
         text = decode(content, path, given.get("encoding", config.get("encoding")))
         return text.replace("\r\n", "\n")
-
-    def _can_be_read_twice(self, spec: str | FileSpec) -> bool:
-        """A preview must leave a pipe unread."""
-        regular = os.path.isfile(types.find_file(_path_of(spec), self._context))
-        if not regular:
-            self.report(note="read at run time")
-        return regular
 
 
 @types.configure(name="file")
@@ -94,10 +103,7 @@ class File(_Contents):
     ) -> str | bytes:
         return self._contents(resource_spec, config, output_type is bytes)
 
-    def preview(self, *, resource_spec: Any, **rest: Any) -> str | bytes | None:
-        if not self._can_be_read_twice(resource_spec):
-            return None
-        return self.pre_process(resource_spec=resource_spec, **rest)
+    preview = FileReader.preview_unless_piped
 
 
 @types.configure(name="file_dict")
@@ -110,8 +116,9 @@ class FileDict(_Contents):
         binary = get_args(output_type)[-1:] == (bytes,)
         contents, errors = {}, []
         for spec in resource_spec:
+            written = spec if isinstance(spec, str) else spec["path"]
             try:
-                contents[os.path.expanduser(_path_of(spec))] = self._contents(spec, config, binary)
+                contents[os.path.expanduser(written)] = self._contents(spec, config, binary)
             except ResourceError as error:
                 errors.append(error)
         if len(errors) > 1:
@@ -121,11 +128,9 @@ class FileDict(_Contents):
         return contents
 
     def preview(self, *, resource_spec: Any, **rest: Any) -> dict[str, str | bytes] | None:
-        try:
-            if not all(map(self._can_be_read_twice, resource_spec)):
+        with contextlib.suppress(ResourceError):  # raised again below, with the other files'
+            if any(map(self._names_pipe, resource_spec)):
                 return None
-        except ResourceError:
-            pass  # raised again below, together with those of the other files
         return self.pre_process(resource_spec=resource_spec, **rest)
 
 
@@ -163,7 +168,8 @@ class PathOrUrl(types.ResourceType):
     def _locate(self, spec: str, config: UrlOptions, *, checksum: bool) -> str:
         if spec.lower().startswith(("http://", "https://")):
             if spec not in self._cache:
-                self._cache[spec] = self._reach(spec, config.get("timeout", 30.0))
+                env = self._context.get("env", {})
+                self._cache[spec] = _reach(spec, config.get("timeout", 30.0), env)
             self.report(types.Match(name=self._cache[spec]))
             return spec
         if "://" in spec:
@@ -178,18 +184,32 @@ class PathOrUrl(types.ResourceType):
             self.report(types.Match(name=str(path)))
         return path
 
-    def _reach(self, url: str, timeout: float) -> str:
-        from pacenote import http
 
-        *earlier, last = _tls_options(self._context.get("env", {}), url)
+def _reach(url: str, timeout: float, env: Mapping[str, Any]) -> str:
+    """Where the URL leads, without its query, which may hold a signature."""
+    from pacenote import http
+
+    def answer(tls: Any) -> http.Response:
+        client = http.Client(timeout=timeout, allow_redirects=True, keep_alive=False, **tls)
+        try:
+            return client.head(url).raise_for_status()
+        except http.TLSError:
+            raise
+        except (http.StatusError, http.ConnectionFailed):
+            pass  # some servers refuse HEAD, or hang up on it
+        with client.stream("GET", url) as download:
+            return download.raise_for_status()
+
+    *earlier, last = _tls_options(env, url)
+    try:
         for tls in earlier:
             with contextlib.suppress(http.TLSError):
-                return _require_answer(url, timeout, tls)
-        return _require_answer(url, timeout, last)
-
-
-def _path_of(spec: str | FileSpec) -> str:
-    return spec if isinstance(spec, str) else spec["path"]
+                return answer(tls).url.partition("?")[0]
+        return answer(last).url.partition("?")[0]
+    except (http.InvalidRequest, http.TLSError):
+        raise
+    except http.HttpError as error:
+        raise types.Missing(error.message, hint=error.hint) from error
 
 
 def _tls_options(env: Mapping[str, Any], url: str) -> list[Mapping[str, Any]]:
@@ -202,25 +222,3 @@ def _tls_options(env: Mapping[str, Any], url: str) -> list[Mapping[str, Any]]:
             continue  # a task need not load the platforms that it does not use
         offered += cls.tls_options(env["platforms"][cls.get_platform()], url)
     return offered if {} in offered else [*offered, {}]
-
-
-def _require_answer(url: str, timeout: float, tls: Any) -> str:
-    """Where the URL leads, without its query, which may hold a signature."""
-    from pacenote import http
-
-    client = http.Client(timeout=timeout, allow_redirects=True, keep_alive=False, **tls)
-    try:
-        try:
-            response: http.Response | None = client.head(url).raise_for_status()
-        except http.TLSError:
-            raise
-        except (http.StatusError, http.ConnectionFailed):
-            response = None  # some servers refuse HEAD, or hang up on it
-        if response is None:
-            with client.stream("GET", url) as download:
-                response = download.raise_for_status()
-    except (http.InvalidRequest, http.TLSError):
-        raise
-    except http.HttpError as error:
-        raise types.Missing(error.message, hint=error.hint) from error
-    return response.url.partition("?")[0]

@@ -4,7 +4,7 @@ import os
 from typing import Annotated, Any, TypedDict
 
 from pacenote import masking, types
-from pacenote.builtin.data.files import FileName, read_bytes
+from pacenote.builtin.data.files import FileName, FileReader, read_bytes
 from pacenote.errors import ResourceError, suggest
 from pacenote.typeutils import Field
 
@@ -22,10 +22,8 @@ class FromFile(TypedDict):
 
 
 @types.configure(name="secret")
-class SecretValue(types.ResourceType):
+class SecretValue(FileReader):
     """A value from an environment variable or a file, masked in all that is printed or stored."""
-
-    LOCAL = True
 
     def pre_process(
         self,
@@ -48,12 +46,7 @@ class SecretValue(types.ResourceType):
             raise ResourceError(f"The secret in {source} is not UTF-8 text.")
         return text
 
-    def preview(self, *, resource_spec: Any, **rest: Any) -> str | bytes | None:
-        file = resource_spec.get("file")
-        if file and not os.path.isfile(types.find_file(file, self._context)):
-            self.report(note="read at run time")  # a pipe can be read only once
-            return None
-        return self.pre_process(resource_spec=resource_spec, **rest)
+    preview = FileReader.preview_unless_piped
 
     def _read(self, written: str) -> tuple[str, bytes]:
         path = types.find_file(written, self._context)

@@ -188,27 +188,26 @@ def _of_full_width(
 def _json_rows(content: bytes, path: str, *, one_a_line: bool) -> JsonRows:
     try:
         try:
-            rows = _split_json(content, path, one_a_line)
+            return _verified(_split_json(content, path, one_a_line), path)
         except msgspec.DecodeError:
             content = _TRAILING_COMMA.sub(rb"\1", content)
-            rows = _split_json(content, path, one_a_line)
+            return _verified(_split_json(content, path, one_a_line), path)
     except msgspec.DecodeError as error:
         raise _located(error, content, path) from error
     except RecursionError as error:
         raise ResourceError(f"{path} is nested too deeply.") from error
-    return rows
 
 
 def _split_json(content: bytes, path: str, one_a_line: bool) -> JsonRows:
     if _is_one_document(content):
         document = msgspec.json.decode(content, type=msgspec.Raw)
         if bytes(memoryview(document)[:1]) == b"[":
-            return _verified(JsonRows(msgspec.json.decode(document, type=list[msgspec.Raw])), path)
+            return JsonRows(msgspec.json.decode(document, type=list[msgspec.Raw]))
         if not one_a_line:
             raise ResourceError(f"{path} holds one value, not a list of rows.")
-        return _verified(JsonRows([document]), path)
+        return JsonRows([document])
     as_raw = msgspec.json.Decoder(msgspec.Raw).decode
-    return _verified(JsonRows(map(as_raw, filter(bytes.strip, content.splitlines()))), path)
+    return JsonRows(map(as_raw, filter(bytes.strip, content.splitlines())))
 
 
 def _is_one_document(content: bytes) -> bool:
