@@ -182,6 +182,7 @@ class Client(_BaseClient[Response]):
                 stack.callback(pool.give_back, transfer)
                 download = Download(transfer, request)
                 stack.callback(download.detach)
+                download.read_head()
                 if (request := chain.follow(download)) is None:
                     yield download
 

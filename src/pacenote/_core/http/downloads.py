@@ -2,10 +2,10 @@
 
 from collections import deque
 from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 from pacenote._core.http.curl.blocking import BlockingTransfer
-from pacenote._core.http.curl.transfer import FULL, Transfer
+from pacenote._core.http.curl.transfer import FULL
 from pacenote._core.http.errors import HttpError
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
@@ -15,14 +15,17 @@ if TYPE_CHECKING:
 
 _MAX_WAITING_CHUNKS = 64  # of up to 16 KiB each
 
+T = TypeVar("T", BlockingTransfer, "LoopTransfer")
 
-class _Download(Response):
+
+class _Download(Response, Generic[T]):
     """Only a 2xx body is streamed. Any other is read whole, and is also in ``content``."""
 
-    def __init__(self, transfer: Transfer, request: Request) -> None:
+    def __init__(self, transfer: T, request: Request) -> None:
         super().__init__(request, 0, b"", b"")
-        self._source: Transfer | None = transfer
+        self._source: T | None = transfer
         self._waiting: deque[bytes] = deque()
+        transfer.start(request, self._on_chunk)
 
     @property
     def body_length(self) -> int | None:
@@ -31,7 +34,7 @@ class _Download(Response):
         is_encoded = "content-encoding" in self.headers or "transfer-encoding" in self.headers
         return int(length) - self.streamed if length.isdecimal() and not is_encoded else None
 
-    def _open(self) -> Transfer:
+    def _open(self) -> T:
         if self._source is None:
             raise HttpError(f"The body of {self.request} was read after its stream was closed.")
         return self._source
@@ -57,6 +60,8 @@ class _Download(Response):
 
     def _has_more(self) -> bool:
         transfer = self._open()
+        if transfer.sink_is_full and not self._waiting:
+            transfer.resume()
         if self._waiting or not transfer.done:
             return True
         self.timings = transfer.response().timings
@@ -72,55 +77,43 @@ class _Download(Response):
         self._source = None
 
 
-class Download(_Download):
+class Download(_Download[BlockingTransfer]):
     """Iterate over it for the body, or pass it as another request's ``data``."""
 
-    def __init__(self, transfer: BlockingTransfer, request: Request) -> None:
-        super().__init__(transfer, request)
-        self._transfer = transfer
-        transfer.start(request, self._on_chunk)
+    def read_head(self) -> None:
         while not self._has_head():
-            transfer.advance()
+            self._open().advance()
         self._take_head()
 
     def __iter__(self) -> Iterator[bytes]:
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
-            elif self._transfer.sink_is_full:
-                self._transfer.resume()
             else:
-                self._transfer.advance()
+                self._open().advance()
 
 
-class AsyncDownload(_Download):
+class AsyncDownload(_Download["LoopTransfer"]):
     """``async for`` gives the body. It can also be another async request's ``data``."""
 
-    def __init__(self, transfer: "LoopTransfer", request: Request) -> None:
-        super().__init__(transfer, request)
-        self._transfer = transfer
-        transfer.start(request, self._on_chunk)
-        transfer.wake_on_header_lines(True)
-
     def _on_chunk(self, chunk: bytes) -> object:
-        self._transfer.wake()
+        self._open().wake()
         return super()._on_chunk(chunk)
 
     async def read_head(self) -> None:
+        self._open().wake_on_header_lines(True)
         while not self._has_head():
-            await self._transfer.advance()
+            await self._open().advance()
         self._take_head()
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         while self._has_more():
             if self._waiting:
                 yield self._next_chunk()
-            elif self._transfer.sink_is_full:
-                self._transfer.resume()
             else:
-                await self._transfer.advance()
+                await self._open().advance()
 
     def detach(self) -> None:
+        self._open().stop()
+        self._open().wake_on_header_lines(False)
         super().detach()
-        self._transfer.stop()
-        self._transfer.wake_on_header_lines(False)

@@ -36,16 +36,17 @@ def prepare(method: str, url: str, options: Options, jar: Jar | None = None) -> 
                 body = body if given is None else given
             if credentials and not options.get("auth"):
                 options = {**options, "auth": credentials}
-            headers, auth, cookies = options.get("headers"), options.get("auth"), _cookies(options)
+            headers, auth = options.get("headers"), options.get("auth")
+            cookies = options.get("cookies")
             if jar is not None:
-                cookies = tuple((dict(cookies) | jar.cookies_for(origin, url)).items())
+                cookies = {**(cookies or {}), **jar.cookies_for(origin, url)}
             if type(body) is Upload and headers:
                 _take_declared_size(body, headers)
             lines = _header_lines(
                 tuple(headers.items()) if headers else (),
                 content_type,
                 tuple(auth) if isinstance(auth, list) else auth,
-                cookies,
+                tuple(cookies.items()) if cookies else (),
             )
         else:
             lines = PLAIN_HEADERS
@@ -63,11 +64,6 @@ def _method(method: str) -> str:
     if not _TOKEN.fullmatch(method):
         raise InvalidRequest(f"{method!r} is not an HTTP method.", hint="Try GET or POST.")
     return method.upper()
-
-
-def _cookies(options: Options) -> tuple[tuple[str, str], ...]:
-    cookies = options.get("cookies")
-    return tuple(cookies.items()) if cookies else ()
 
 
 def _take_declared_size(upload: Upload, headers: Mapping[str, Any]) -> None:
