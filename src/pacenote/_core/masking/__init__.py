@@ -145,19 +145,17 @@ def for_worker() -> WorkerSecrets:
         for secret in each.recent.index():
             each.lasting.add(secret)
     everyone = redactor.for_masking()
-    secrets = [secret for each in everyone for secret in each.lasting]
     return WorkerSecrets(
-        tuple(secret for secret in secrets if not isinstance(secret, UnsureSecret)),
+        tuple(secret for each in everyone for secret in each.lasting),
         tuple(pair for each in everyone for pair in tuple(each.declared)),
         tuple(pair for each in everyone for pair in tuple(each.not_secret)),
-        tuple(str(secret) for secret in secrets if isinstance(secret, UnsureSecret)),
     )
 
 
 def adopt(given: WorkerSecrets) -> None:
     """In a worker, before each of its loads."""
     own = redactor.PROCESS
-    for secret in (*given.secrets, *map(UnsureSecret, given.unsure)):
+    for secret in given.secrets:
         own.lasting.add(secret)
     own.declared.update(given.declared)
     own.not_secret.update(given.not_secret)

@@ -12,28 +12,24 @@ from urllib.parse import unquote_plus
 from pacenote._core.masking.text import Span
 
 Search = Callable[[str], Iterable[Span]]
-_Escaping = tuple[re.Pattern[str], Callable[[re.Match[str]], str]]
+_Escaping = tuple[re.Pattern[str], Callable[[str], str]]
 
 _CONTROLS = {"n": "\n", "r": "\r", "t": "\t", "b": "\b", "f": "\f"}
 _DEPTH = 3
 
 
-def _from_backslashes(found: re.Match[str]) -> str:
-    kind = found[0][1]
+def _from_backslashes(escape: str) -> str:
+    kind = escape[1]
     if kind not in "xu":
         return _CONTROLS.get(kind, kind)
-    digits = bytes.fromhex(found[0].replace(f"\\{kind}", ""))
+    digits = bytes.fromhex(escape.replace(f"\\{kind}", ""))
     return digits.decode("utf-8" if kind == "x" else "utf-16-be", "replace")
 
 
-def _from_entity(found: re.Match[str]) -> str:
+def _from_entity(escape: str) -> str:
     import html
 
-    return html.unescape(found[0])
-
-
-def _from_percents(found: re.Match[str]) -> str:
-    return unquote_plus(found[0])
+    return html.unescape(escape)
 
 
 # One match is one character, so that a secret's ends are never inside a match.
@@ -49,8 +45,8 @@ _PERCENT = r"(?i:%[c-f][0-9a-f](?:%[89ab][0-9a-f]){1,3}|%[0-9a-f]{2})"
 _ARGUMENTS: _Escaping = (re.compile(r"""["'], ?["']"""), lambda _: " ")
 _IN_SHELL: _Escaping = (re.compile(r"""'(?:"'"|\\')'"""), lambda _: "'")
 _OTHERS: tuple[tuple[str, _Escaping], ...] = (
-    ("%", (re.compile(_PERCENT), _from_percents)),
-    ("+", (re.compile(rf"{_PERCENT}|\+"), _from_percents)),
+    ("%", (re.compile(_PERCENT), unquote_plus)),
+    ("+", (re.compile(rf"{_PERCENT}|\+"), unquote_plus)),
     ("&", (re.compile(r"&(?:amp|lt|gt|quot|apos|#\d{1,7}|#[xX][0-9a-fA-F]{1,6});"), _from_entity)),
     *((sign, _IN_SHELL) for sign in ("'\"'\"'", "'\\''")),
     *((sign, _ARGUMENTS) for sign in (", '-", ', "-', ',"-')),
@@ -71,13 +67,13 @@ def in_any_reading(text: str, search: Search, depth: int = _DEPTH) -> Iterator[S
 
 def _unescaped(text: str, escaping: _Escaping, search: Search) -> Iterator[Span]:
     pattern, decode = escaping
-    plain, count = pattern.subn(decode, text)
+    plain, count = pattern.subn(lambda found: decode(found[0]), text)
     if not count or not (spans := list(search(plain))):
         return
     # From each of these positions in the plain text on, the escaped text is that much longer.
     positions, shifts = [0], [0]
     for found in pattern.finditer(text):
-        shifts.append(shifts[-1] + len(found[0]) - len(decode(found)))
+        shifts.append(shifts[-1] + len(found[0]) - len(decode(found[0])))
         positions.append(found.end() - shifts[-1])
     for start, end in spans:
         yield (

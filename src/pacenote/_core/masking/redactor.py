@@ -22,7 +22,6 @@ class WorkerSecrets(NamedTuple):
     secrets: tuple[str, ...]
     declared: tuple[tuple[str, str], ...]
     not_secret: tuple[tuple[str, str], ...]
-    unsure: tuple[str, ...]
 
 
 class Redactor:
