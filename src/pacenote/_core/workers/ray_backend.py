@@ -50,7 +50,8 @@ class _NodeInfo(Struct):
     name: str
     folder: str
     cpus: int
-    workers: int = 0
+    workers: set[int] = set()
+    """The keys of those that have not been killed."""
 
 
 class RayBackend(Backend):
@@ -122,9 +123,9 @@ class RayBackend(Backend):
 
     def start(self) -> "RayProcess":
         with self._lock:
-            node = min(self._nodes, key=lambda node: node.workers / node.cpus)
-            node.workers += 1
-        return RayProcess(self, node, next(self._keys))
+            node = min(self._nodes, key=lambda node: len(node.workers) / node.cpus)
+            node.workers.add(key := next(self._keys))
+        return RayProcess(self, node, key)
 
     def close(self) -> None:
         if self._nodes:
@@ -152,10 +153,6 @@ class RayBackend(Backend):
         if time.perf_counter() - self._offsets[0] > 1 or not self._offsets[1]:
             self._offsets = time.perf_counter(), self.ask("clock_offsets")
         return self._offsets[1][node.position]
-
-    def release(self, node: _NodeInfo) -> None:
-        with self._lock:
-            node.workers -= 1
 
     def ask(
         self,
@@ -224,7 +221,6 @@ class RayProcess(SocketChannel):
     def __init__(self, backend: RayBackend, node: _NodeInfo, key: int) -> None:
         self._backend, self._node, self._key = backend, node, key
         self._how_it_ended: str | None = None
-        self._killed = False
         self.name = f"on the Ray {node.name}"
         ours, theirs = socket.socketpair()
         super().__init__(ours)
@@ -266,10 +262,9 @@ class RayProcess(SocketChannel):
         self._ask("resume")
 
     def kill(self) -> None:
-        if not self._killed:
-            self._killed = True
+        if self._key in self._node.workers:
+            self._node.workers.discard(self._key)
             self._ask("kill")
-            self._backend.release(self._node)
 
     def _ask(self, method: str) -> str | None:
         try:

@@ -153,14 +153,11 @@ class Shipment:
                 self._add(file)
 
 
-class _Portable:
+class _Portable(bytes):
     """Unpickles as what it holds, with each path leading into the worker's own folder."""
 
-    def __init__(self, data: bytes) -> None:
-        self._data = data
-
     def __reduce__(self) -> tuple[Any, ...]:
-        return _load_on_node, (self._data,)
+        return _load_on_node, (bytes(self),)
 
 
 class _Unpickler(pickle.Unpickler):
