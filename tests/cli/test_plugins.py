@@ -50,7 +50,7 @@ def test_plugin_paths(pacenote, route):
 
 
 def test_settings_come_from_the_named_file(pacenote):
-    pacenote.write("my.conf", "[DEFAULT]\nresource_timeout = 7\n")
+    pacenote.write("my.conf", "[DEFAULT]\nresource_timeout = 7\nhook_timeout = soon\n")
     words = ("plugin", "settings", "resource_timeout", "--json")
     found = json.loads(pacenote("--config-file", "my.conf", *words).stdout)[0]
     assert (found["value"], found["file"]) == (7, "my.conf")

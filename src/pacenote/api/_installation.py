@@ -70,8 +70,8 @@ def task_schema() -> dict[str, Any]:
     return task_schema.task_schema()
 
 
-def list_settings() -> list[SettingInfo]:
-    """The settings of the core and of every plugin, by section and name."""
+def list_settings(name: str = "") -> list[SettingInfo]:
+    """The settings of the core and of every plugin, or those whose names contain ``name``."""
     discovery.load_everything()
     warn_of_unknown_settings()
     return [
@@ -84,6 +84,7 @@ def list_settings() -> list[SettingInfo]:
             description=setting.description,
         )
         for key, setting in sorted(settings.declared.items())
+        if name.casefold() in setting.name.casefold()
     ]
 
 

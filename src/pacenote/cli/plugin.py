@@ -99,7 +99,7 @@ def show_(
 def settings_(name: str, as_json: bool) -> None:
     """List the settings, or those whose names contain NAME, with their values."""
     options.load_plugins()
-    found = [each for each in api.list_settings() if name.casefold() in each.name.casefold()]
+    found = api.list_settings(name)
     if as_json:
         echo_json(found)
         return
