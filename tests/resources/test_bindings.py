@@ -216,7 +216,7 @@ def test_a_resolved_value_must_fit_its_place(hint, written):
 def test_a_secret_that_does_not_fit_is_not_quoted(cls, monkeypatch):
     monkeypatch.setenv("LONG_SECRET", "kilo" + "0123456789" * 9)
     secret = ref("secret", {"env": "LONG_SECRET"})
-    with pytest.raises(InvalidInput, match=r"does not fit \w+: expected") as error:
+    with pytest.raises(InvalidInput, match=r"does not fit \w+: found text \(not shown\)") as error:
         resolve(WithSchema, {"mtu": secret}) if cls == "mtu" else resolve(cls, {"x": secret})
     assert "kilo" not in str(error.value)
 

@@ -29,7 +29,7 @@ class Dummy(scenario.Scenario):
 
 
 @scenario.configure(name="Dummy.failure")
-class Failure(scenario.Scenario):
+class FailsWhenAsked(scenario.Scenario):
     def run(
         self, sleep: Seconds = 0.1, from_iteration: int = 0, to_iteration: int = 0, each: int = 1
     ) -> None:

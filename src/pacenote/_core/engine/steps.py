@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from msgspec.structs import replace
 
 from pacenote._core.engine.worker_group import WorkerGroup
-from pacenote._core.load.arrivals import span
-from pacenote._core.load.pacers import LATE_SECONDS
+from pacenote._core.load.arrivals import LATE_SECONDS, span
 from pacenote._core.records.results import Criterion, LoadStep
 from pacenote._core.workers.messages import Ended
 

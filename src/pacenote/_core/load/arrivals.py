@@ -9,6 +9,9 @@ import msgspec
 
 from pacenote._core.records.schedule import Ramp, Schedule
 
+LATE_SECONDS = 0.02
+"""A later start than this is more than the jitter of a busy machine."""
+
 
 class Share(msgspec.Struct, frozen=True):
     """One worker's place among those that run a schedule together."""

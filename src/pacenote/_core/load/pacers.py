@@ -8,7 +8,7 @@ from collections import deque
 from collections.abc import Iterator
 
 from pacenote._core import clock
-from pacenote._core.load.arrivals import Share, arrivals, concurrency_at
+from pacenote._core.load.arrivals import LATE_SECONDS, Share, arrivals, concurrency_at
 from pacenote._core.load.failures import Error
 from pacenote._core.load.loop import Claim, Loop, NextIteration, Pacer
 from pacenote._core.load.recorder import Details
@@ -25,8 +25,6 @@ _LEVEL_SECONDS = 0.01
 """How often a changing concurrency is adjusted."""
 _OVERRUN_SECONDS = 0.25
 """An arrival may start after the end if it is no later than this, as the last ones often are."""
-LATE_SECONDS = 0.02
-"""A later start than this is more than the jitter of a busy machine."""
 
 
 class ClosedPacer(Pacer):

@@ -45,14 +45,14 @@ def find(
     cls: type[Plugin], written: Any, scenario: type[Plugin] | None
 ) -> tuple[list[Binding], list[Problem]]:
     """The outermost bindings in a scenario's arguments, or in another plugin's config."""
-    finder = _Finder(cls, scenario)
+    search = _BindingSearch(cls, scenario)
     try:
         if is_reference(written) and not issubclass(cls, Configurable):
             raise PluginError(f"{REFERENCE} stands for one argument, not for all of them.")
-        found = list(finder.walk(written, hints.root_hint(cls), ()))
+        found = list(search.walk(written, hints.root_hint(cls), ()))
     except PluginError as error:
         return [], [Problem(error.message, hint=error.hint)]
-    return found, finder.problems
+    return found, search.problems
 
 
 def flatten(bindings: Iterable[Binding]) -> Iterator[Binding]:
@@ -83,7 +83,7 @@ def conform_around_references(
     ]
 
 
-class _Finder:
+class _BindingSearch:
     """Walks a value and its annotation side by side."""
 
     def __init__(self, cls: type[Plugin], scenario: type[Plugin] | None) -> None:

@@ -2,11 +2,10 @@
 
 import copy
 import itertools
-import re
 from typing import Any
 
 from pacenote._core import masking, schema
-from pacenote._core.resources.bindings import Binding, conform_around_references
+from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.deferred import ByProject, DeferredResource
 from pacenote._core.resources.hints import is_bound
 from pacenote._core.resources.input_schemas import input_schema, resolved_schema
@@ -29,43 +28,44 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
         _refuse_unless_expected(value, binding, cls)
     if not binding.from_task:
         return value
-    wanted = resolved_schema(binding.hint)
+    wanted, subject = resolved_schema(binding.hint), f"What {binding.type.get_name()!r} gives"
+    possible = value.possible_values() if deferred else [value]
     if configurable and not (wanted or is_bound(binding.hint)):
         # The place has no hint of its own, as in a JSON Schema, so the whole config is checked.
-        whole = input_schema(cls)
-        before = conform_around_references(written, whole)[1]
-        for each in value.possible_values() if deferred else [value]:
-            filled = schema.replaced(written, {binding.path: each})
-            after = conform_around_references(filled, whole)[1]
-            _refuse([new for new in after if new not in before], binding, each)
+        for each in possible:
+            whole = _hiding(input_schema(cls), each, binding.path)
+            others = [it for it in schema.check(written, whole) if it.path != binding.path]
+            problems = schema.check(schema.replaced(written, {binding.path: each}), whole)
+            _refuse(subject, [it for it in problems if it not in others])
     if not wanted:
         return value
-    possible = value.possible_values() if deferred else [value]
     if possible is None:
         return _CheckedEachTime(value, wanted, binding.path)
     remaining = iter(possible)
     while batch := list(itertools.islice(remaining, _BATCH)):
         if schema.check(batch, {"items": wanted}):
             for each in batch:
-                problems = schema.check(each, wanted)
-                _refuse([problem.under(*binding.path) for problem in problems], binding, each)
+                _require_fit(subject, each, wanted, binding.path)
     return value
 
 
-def _refuse(problems: list[Problem], binding: Binding, value: Any) -> None:
-    if problems:
-        raise _misfit(f"What {binding.type.get_name()!r} gives", problems[0], value)
+def _require_fit(subject: str, value: Any, wanted: dict[str, Any], place: KeyPath) -> None:
+    if schema.check(value, wanted):
+        problems = schema.check(value, _hiding(wanted, value, place))
+        _refuse(subject, [problem.under(*place) for problem in problems])
 
 
-def _misfit(subject: str, problem: Problem, value: Any) -> ResourceError:
-    message = problem.message
-    # A message shortens and escapes what it quotes, after which no mask would know it.
+def _hiding(wanted: dict[str, Any], value: Any, place: KeyPath) -> dict[str, Any]:
+    """A message shortens and escapes what it quotes, after which no mask would know a secret."""
     text = value.decode(errors="replace") if isinstance(value, bytes) else value
-    if masking.mask_data(text) != text or any(map(masking.is_secret_key, problem.path)):
-        message = re.sub(r"^found .*, expected", "expected", message, flags=re.DOTALL)
-    return ResourceError(
-        f"{subject} does not fit {format_path(problem.path) or 'here'}: {message}."
-    )
+    secret = masking.mask_data(text) != text or any(map(masking.is_secret_key, place))
+    return {**wanted, "x-secret": True} if secret else wanted
+
+
+def _refuse(subject: str, problems: list[Problem]) -> None:
+    for problem in problems:
+        where = format_path(problem.path) or "here"
+        raise ResourceError(f"{subject} does not fit {where}: {problem.message}.")
 
 
 def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Plugin]) -> None:
@@ -82,13 +82,12 @@ def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type
 
 
 class _CheckedEachTime(DeferredResource):
-    def __init__(self, deferred: DeferredResource, wanted: schema.Schema, place: KeyPath) -> None:
+    def __init__(self, deferred: DeferredResource, wanted: dict[str, Any], place: KeyPath) -> None:
         self.deferred = deferred
         self.wanted = wanted
         self.place = place
 
     def resolve(self, scenario: Scenario) -> Any:
         value = copy.copy(self.deferred).resolve(scenario)
-        if problems := schema.check(value, self.wanted):
-            raise _misfit("The resolved value", problems[0].under(*self.place), value)
+        _require_fit("The resolved value", value, self.wanted, self.place)
         return value

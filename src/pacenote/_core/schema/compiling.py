@@ -45,7 +45,7 @@ def _plain(value: Any) -> Any:
     return msgspec.to_builtins(value, enc_hook=lambda other: {type(other).__name__: None})
 
 
-class _Pattern:
+class _PatternKeyword:
     """The "pattern" keyword in Python's syntax, which plugins are written in, with a timeout."""
 
     def __init__(self, parent_schema: dict[str, Any], value: Any, schema_path: list[str | int]):
@@ -76,7 +76,7 @@ def _compiled(text: bytes) -> "Validator":
     try:
         # Rally takes "format" as a remark, in every draft.
         return jsonschema_rs.validator_for(
-            schema, offline=True, validate_formats=False, keywords={"pattern": _Pattern}
+            schema, offline=True, validate_formats=False, keywords={"pattern": _PatternKeyword}
         )
     except (ValueError, re.error, jsonschema_rs.ReferencingError) as error:
         place = format_path(tuple(getattr(error, "instance_path", ())))
