@@ -99,7 +99,7 @@ def test_what_cannot_be_deleted_is_forgotten_only_on_request(leave_a_barrel):
         api.clean_up(uuid, forget=True, env="nowhere")
     with pytest.raises(PacenoteError, match="left in its ledger"):
         api.delete_task(uuid)
-    (cleanup,) = api.clean_up(uuid[:8], forget=True)
+    (cleanup,) = api.clean_up(uuid=uuid[:8], forget=True)
     assert "it is stuck" in cleanup.leftovers[0].reason
     api.use_task(uuid[:8])
     assert api.current_task() == uuid

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 @masking.new_run()
 def clean_up(
-    *uuids: str,
+    uuid: str | None = None,
+    *more: str,
     env: EnvSource = None,
     dry_run: bool = False,
     forget: bool = False,
@@ -32,12 +33,13 @@ def clean_up(
     """
     from pacenote._core.engine import recovery
 
+    uuids = more if uuid is None else (uuid, *more)
     if forget and (dry_run or not uuids):
         raise PacenoteError("To forget what is left, name the tasks, and make it no dry run.")
     _prepare()
     observer, done = observer or Observer(), []
     with Store() as store:
-        tasks = [store.task(uuid) for uuid in uuids] or recovery.unfinished(store)
+        tasks = [store.task(each) for each in uuids] or recovery.unfinished(store)
         if env and isinstance(env, str):
             env = Envs().get(env).uuid  # an unknown name is an error, and no reason for leftovers
         for task in tasks:
