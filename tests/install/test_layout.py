@@ -98,5 +98,7 @@ def test_no_import_leads_in_a_circle():
 
 
 def test_no_two_modules_differ_by_an_s():
-    names = {module.rpartition(".")[2] for module in FILES}
+    # An entry point fixes the name of this one.
+    modules = set(FILES) - {"pacenote.compat.reports.exporters"}
+    names = {module.rpartition(".")[2] for module in modules}
     assert {name for name in names if f"{name}s" in names} == set()

@@ -36,26 +36,6 @@ class StaticTrends(Trends):
     """The same as trends-html."""
 
 
-@exporter.configure(name="json")
-class Json(StreamingExporter):
-    """Rally's JSON report, format 1.2, which can be imported and compared."""
-
-    def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
-        from pacenote.compat.reports.writing import json_report
-
-        return json_report(runs)
-
-
-@exporter.configure(name="old-json-results")
-class OldJson(StreamingExporter):
-    """A JSON list of workloads, as 'task results' prints it."""
-
-    def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
-        from pacenote.compat.reports.writing import old_results
-
-        return old_results(runs)
-
-
 @exporter.configure(name="junit-xml")
 class JUnit(StreamingExporter):
     """JUnit XML: a suite for each task and a test case for each workload."""
