@@ -32,7 +32,6 @@ __all__ = [
     "creating",
     "polls",
     "retry",
-    "retry_async",
     "sleep",
     "timed_out",
     "until",
@@ -281,53 +280,31 @@ def retry(send: Callable[[], T], *, repeatable: bool = False, limit: Limit = 600
     :param repeatable: the request does no harm if it arrives twice, as a GET or a DELETE. It is
         then also sent up to three more times after 502, 503, 504 or a failed connection.
     """
-    tries = _Tries(repeatable, limit)
-    while True:
-        try:
-            if not tries.goes_on_after(outcome := _awaited(send())):
-                return outcome
-        except http.HttpError as error:
-            if not tries.goes_on_after(error):
-                raise
-        sleep(tries.rest)
+    deadline = clock.now() + _seconds(limit)
+    rests_after_faults = list(_RESTS_AFTER_FAULTS) if repeatable else []
+    backoff = 0.5
 
-
-async def retry_async(
-    send: Callable[[], Awaitable[T]], *, repeatable: bool = False, limit: Limit = 600.0
-) -> T:
-    """:func:`retry` for an async ``send``."""
-    tries = _Tries(repeatable, limit)
-    while True:
-        try:
-            if not tries.goes_on_after(outcome := await send()):
-                return outcome
-        except http.HttpError as error:
-            if not tries.goes_on_after(error):
-                raise
-        await _sleep_async(tries.rest)
-
-
-class _Tries:
-    """Decides whether a request is sent again, and after what rest."""
-
-    def __init__(self, repeatable: bool, limit: Limit) -> None:
-        self.rest = 0.0
-        self._deadline = clock.now() + _seconds(limit)
-        self._rests_after_faults = list(_RESTS_AFTER_FAULTS) if repeatable else []
-        self._backoff = 0.5
-
-    def goes_on_after(self, outcome: object) -> bool:
+    def rest_after(outcome: object) -> float | None:
+        """None if the request is not to be sent again."""
+        nonlocal backoff
         status = getattr(outcome, "status_code", None)
         if status == 429:
-            rest, self._backoff = self._backoff, min(self._backoff * 2, _LONGEST_RETRY_BACKOFF)
-        elif (
-            status in _GATEWAY_FAULTS or _is_lost_connection(outcome)
-        ) and self._rests_after_faults:
-            rest = self._rests_after_faults.pop(0)
+            rest, backoff = backoff, min(backoff * 2, _LONGEST_RETRY_BACKOFF)
+        elif rests_after_faults and (status in _GATEWAY_FAULTS or _is_lost_connection(outcome)):
+            rest = rests_after_faults.pop(0)
         else:
-            return False
-        self.rest = max(rest, _retry_after(outcome))
-        return clock.now() + self.rest <= self._deadline
+            return None
+        rest = max(rest, _retry_after(outcome))
+        return rest if clock.now() + rest <= deadline else None
+
+    while True:
+        try:
+            if (rest := rest_after(outcome := _awaited(send()))) is None:
+                return outcome
+        except http.HttpError as error:
+            if (rest := rest_after(error)) is None:
+                raise
+        sleep(rest)
 
 
 def _is_lost_connection(outcome: object) -> bool:
@@ -358,7 +335,6 @@ def _awaited(result: T) -> T:
         result.close()
         raise PluginError(
             f"{result.__qualname__}() is async, so it was called but never run.",
-            hint="Use 'await waiting.until_async(...)' or 'await waiting.retry_async(...)'. "
-            "Only 'look' and 'send' may be async.",
+            hint="Give a plain function. Only the 'look' of 'waiting.until_async' may be async.",
         )
     return result

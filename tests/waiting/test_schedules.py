@@ -37,7 +37,7 @@ def clock(monkeypatch):
 
 @pytest.fixture(params=["sync", "async"])
 def forms(request):
-    """``until`` and ``retry``, or their async forms called in the same way."""
+    """``until``, or its async form called in the same way."""
 
     def blocking(function):
         def call(plain, *args, **options):
@@ -50,7 +50,7 @@ def forms(request):
 
     if request.param == "sync":
         return waiting
-    return SimpleNamespace(until=blocking(waiting.until_async), retry=blocking(waiting.retry_async))
+    return SimpleNamespace(until=blocking(waiting.until_async))
 
 
 def answer(status, retry_after=None):
@@ -156,7 +156,7 @@ def test_any_other_error_ends_a_wait_or_a_retry_at_once(clock, forms, error):
     with pytest.raises(type(error)):
         forms.until(Script(clock, error, True), limit=60)
     with pytest.raises(type(error)):
-        forms.retry(Script(clock, error, True), repeatable=True)
+        waiting.retry(Script(clock, error, True), repeatable=True)
 
 
 def test_a_coroutine_never_passes_for_success():
@@ -173,9 +173,9 @@ def test_a_coroutine_never_passes_for_success():
 
 
 @pytest.mark.parametrize("limited", [answer, refusal])
-def test_retry_backs_off_and_heeds_retry_after(clock, forms, limited):
+def test_retry_backs_off_and_heeds_retry_after(clock, limited):
     send = Script(clock, limited(429), limited(429), limited(429, "7"), "done")
-    assert forms.retry(send) == "done"
+    assert waiting.retry(send) == "done"
     assert send.times == [0, 0.5, 1.5, 8.5]
 
 
@@ -190,15 +190,15 @@ def test_a_retry_after_that_means_nothing_is_ignored(clock, value):
     assert clock.time == 0.5
 
 
-def test_retry_does_not_rest_past_its_limit(clock, forms):
-    assert forms.retry(Script(clock, answer(429, "61"), "done"), limit=60).status_code == 429
+def test_retry_does_not_rest_past_its_limit(clock):
+    assert waiting.retry(Script(clock, answer(429, "61"), "done"), limit=60).status_code == 429
     assert clock.time == 0
 
 
 @pytest.mark.parametrize("fault", [refusal(503), http.ConnectionFailed()])
 @pytest.mark.parametrize(("repeatable", "times"), [(False, [0]), (True, [0, 0.2, 1.2, 4.2])])
-def test_only_a_repeatable_request_is_sent_after_a_fault(clock, forms, fault, repeatable, times):
+def test_only_a_repeatable_request_is_sent_after_a_fault(clock, fault, repeatable, times):
     send = Script(clock, fault)
     with pytest.raises(type(fault)):
-        forms.retry(send, repeatable=repeatable)
+        waiting.retry(send, repeatable=repeatable)
     assert send.times == times
