@@ -18,6 +18,7 @@ import pytest
 import uvloop
 
 from pacenote import http
+from pacenote._core import masking
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -162,6 +163,13 @@ class Server(ThreadingHTTPServer):
 
     def handle_error(self, request, client_address):
         """Clients that hang up are part of the tests."""
+
+
+@pytest.fixture(autouse=True)
+def own_redactor():
+    """A password that is sent outside any run would be masked in every later test."""
+    with masking.new_run():
+        yield
 
 
 @pytest.fixture(autouse=True)
