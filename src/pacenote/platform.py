@@ -73,8 +73,8 @@ class Platform(plugin.Configurable):
     def find_leftovers(self) -> Iterable[Found | Exception]:
         """For ``env sweep``: what any task has made, as the system itself shows. Delete nothing.
 
-        Give only what bears a task's whole id, or lies within something that does. Give an
-        exception for each part that could not be searched, and go on with the others.
+        Give only what is labelled with a task's whole id, or lies within something that is. Give
+        an exception for each part that could not be searched, and go on with the others.
         """
         raise NotImplementedError
 

@@ -116,3 +116,7 @@ def test_restart_runs_the_same_workloads_but_never_with_a_masked_secret(cli):
     again = cli.last_run()
     assert again.task.tags == ("b",)
     assert [each.workload for each in again.workloads] == [first.workloads[0].workload]
+
+
+def test_a_status_that_only_rally_has_matches_nothing(cli):
+    assert "no tasks that match" in cli("task", "list", "--status", "validation_failed").stdout

@@ -30,7 +30,7 @@ def find_runs(
 
     With no argument, every stored run. Raises ``NotFound`` if a name or the filter finds none.
     """
-    runs, wanted = _named(names, None), set(tags)
+    runs, wanted = _named(names, None), set(several(tags))
     if names and not wanted and not env:
         return runs
     store, env_uuid = Store(), Envs().get(env).uuid if env else None

@@ -3,9 +3,8 @@
 import os
 import time
 from collections.abc import Iterable
-from typing import get_args
 
-from pacenote._core.records.results import Status, TaskResult
+from pacenote._core.records.results import STATUSES, TaskResult
 from pacenote._core.store import Envs, Run, Store
 from pacenote.api._installation import several
 from pacenote.errors import NotFound, PacenoteError, suggest
@@ -15,10 +14,8 @@ _POLL_SECONDS = 0.05
 
 def list_tasks(*, status: str | None = None, tags: Iterable[str] = ()) -> list[TaskResult]:
     """The stored tasks, oldest first: all, or those with that status and any of those tags."""
-    if status not in (None, *get_args(Status)):
-        raise PacenoteError(
-            f"There is no status {status!r}.", hint=suggest(str(status), get_args(Status))
-        )
+    if status not in (None, *STATUSES):
+        raise PacenoteError(f"There is no status {status!r}.", hint=suggest(str(status), STATUSES))
     wanted = set(several(tags))
     with Store() as store:
         return [
@@ -97,7 +94,7 @@ def import_tasks(
 
     found = Envs().get(env) if env else None
     changes = {"env_uuid": found.uuid, "env_name": found.name} if found else {}
-    added = tuple(tags)
+    added = several(tags)
     with Store() as store:
         return [
             run.save(store, tags=tuple(dict.fromkeys(run.task.tags + added)), **changes)

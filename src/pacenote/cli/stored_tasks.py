@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pacenote import api
-from pacenote._core.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
+from pacenote._core.records.results import LIVE_STATUSES, STATUSES, TaskResult, WorkloadResult
 from pacenote._core.reports import figures
 from pacenote.cli import logs, options, outcome
 from pacenote.cli.layout import boxed
@@ -14,11 +14,6 @@ from pacenote.cli.parsing import Command, ListOption
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 
-# Scripts ask for Rally's other statuses too, which no task here ever has.
-_STATUSES = (
-    *(*LIVE_STATUSES, "finished", "aborted", "crashed"),
-    *("validating", "validated", "validation_failed", "sla_failed", "paused"),
-)
 _HIGHEST_EXIT_CODE = 255
 
 
@@ -27,7 +22,7 @@ _HIGHEST_EXIT_CODE = 255
 @click.option("--all-envs", "--all-deployments", is_flag=True, help="Not only the current env's.")
 @click.option(
     "--status",
-    type=click.Choice(_STATUSES, case_sensitive=False),
+    type=click.Choice(STATUSES, case_sensitive=False),
     metavar="STATUS",
     help="Only those that are running, finished, aborted or crashed.",
 )

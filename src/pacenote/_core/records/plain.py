@@ -45,7 +45,7 @@ def plain(value: Any, what: str, accept: Loss = Loss.NONE) -> Any:
     try:
         return _copy(value, accept, [])
     except _Refused as refused:
-        path = format_path(refused.path[:8]) + "..." * (len(refused.path) > 8)
+        path = format_path(refused.path[:8]) + ("..." if refused.path[8:] else "")
         raise PacenoteError(
             f"{what} is not plain JSON: {encodable(path) or 'it'} {refused.reason}.",
             hint="Use text, numbers, lists, and dicts with text for keys.",

@@ -5,7 +5,7 @@ Times named ``*_at`` are seconds since the epoch; all others are seconds.
 """
 
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 import msgspec
 
@@ -15,6 +15,15 @@ from pacenote._core.records.task import Hook, Workload
 
 Status = Literal["init", "running", "finished", "crashed", "aborting", "soft_aborting", "aborted"]
 LIVE_STATUSES: tuple[Status, ...] = ("init", "running", "aborting", "soft_aborting")
+STATUSES = (
+    *get_args(Status),
+    "validating",
+    "validated",
+    "validation_failed",
+    "sla_failed",
+    "paused",
+)
+"""Scripts ask for Rally's other statuses too, which no task here ever has."""
 
 
 class Record(msgspec.Struct, frozen=True, kw_only=True):

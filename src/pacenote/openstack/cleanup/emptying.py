@@ -75,7 +75,7 @@ def empty_project(cleaner: CloudEntry, project: Entry, before: float = math.inf)
 def delete_dependents(kind: SearchableKind, entry: Entry) -> None:
     """A resource is in use. If its project is ours, so is whatever uses it."""
     project = kind.accounts.temporary_project(entry.data["project"])
-    if project and not entry.data.get("stray"):  # set on what emptying itself has found
+    if project and not entry.data.get("found_by_emptying"):
         empty_project(kind, project, before=kind.get_order())
 
 
@@ -117,8 +117,8 @@ def _delete_found(
             if status is None or status >= 500:
                 unresponsive.add(service)  # or each project would wait for it in turn
             return []
-        data = {**api.cleanup_data(), "project": project, "parents": parents, "stray": True}
-        data |= {"prefix": prefix} if prefix else {}
+        data = {**api.cleanup_data(), "project": project, "parents": parents}
+        data |= {"found_by_emptying": True, **({"prefix": prefix} if prefix else {})}
         names = {kind.id_of(record): str(record.get(kind.NAME) or "") for record in records}
         return [
             msgspec.structs.replace(cause, kind=kind.get_name(), id=id, name=name, data=data)
