@@ -125,8 +125,8 @@ def test_a_title_is_text_even_if_it_looks_like_a_number(load_text):
 
 def test_the_short_form_of_a_subtask():
     subtask = {"title": "a", "description": "b", "scenario": {"A.b": None}}
-    task = taskfile.from_mapping({"version": 2, "title": "t", "subtasks": [subtask]}, "/data")
-    assert (task.folder, task.subtasks[0].description) == ("/data", "b")
+    task = taskfile.from_mapping({"version": 2, "title": "t", "subtasks": [subtask]})
+    assert task.subtasks[0].description == "b"
     assert task.subtasks[0].workloads == (Workload(scenario="A.b"),)
 
 

@@ -45,10 +45,9 @@ def load(source: str | os.PathLike[str], args: Mapping[str, Any] | None = None) 
     return msgspec.structs.replace(_Reader(document).task(), source=name, folder=folder)
 
 
-def from_mapping(data: Any, folder: str | os.PathLike[str] = "") -> Task:
-    """A task from data in either format. Relative paths in it are also looked for in ``folder``."""
-    task = _Reader(document_of(data, "task")).task()
-    return msgspec.structs.replace(task, folder=os.path.abspath(folder) if folder else "")
+def from_mapping(data: Any) -> Task:
+    """A task from data in either format."""
+    return _Reader(document_of(data, "task")).task()
 
 
 class _FileOrigin(Origin):

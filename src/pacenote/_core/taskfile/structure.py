@@ -6,30 +6,24 @@ from typing import Any
 _Schemas = Mapping[str, Mapping[str, Any]]
 
 _TEXT = {"type": "string"}
+_FLAG = {"type": "boolean"}
 _REMARK = {"type": ["string", "null"]}
 _DICT_OR_NULL = {"type": ["object", "null"]}
 
 
-def structure_schema(
-    *,
-    scenarios: _Schemas | None = None,
-    runners: _Schemas | None = None,
-    contexts: _Schemas | None = None,
-    slas: _Schemas | None = None,
-    actions: _Schemas | None = None,
-    triggers: _Schemas | None = None,
-) -> dict[str, Any]:
+def structure_schema(**plugins: _Schemas) -> dict[str, Any]:
     """The schema of both formats.
 
-    Each argument maps plugin names to the schemas of their arguments or configs. Those become
+    The keywords are ``scenarios``, ``runners``, ``contexts``, ``slas``, ``actions`` and
+    ``triggers``. Each maps plugin names to the schemas of their arguments or configs. Those become
     ``$defs/<kind>.<name>``, and apply wherever either format names the plugin. ``$defs/scenarios``,
     ``$defs/runners`` and so on describe the dicts that lead from a name to its config.
     """
     definitions: dict[str, Any] = {}
 
-    def plug_in(kind: str, plugins: _Schemas | None, others: Any) -> dict[str, Any]:
+    def plug_in(kind: str, others: Any) -> dict[str, Any]:
         known = {}
-        for name, schema in (plugins or {}).items():
+        for name, schema in plugins.get(kind, {}).items():
             definitions[f"{kind}.{name}"] = _embedded(schema, f"#/$defs/{kind}.{name}")
             known[name] = _ref(f"{kind}.{name}")
         definitions[kind] = {"properties": known, "additionalProperties": others}
@@ -37,90 +31,54 @@ def structure_schema(
 
     v1_scenarios = {
         name: {"type": "array", "items": _ref("v1_workload") | {"properties": {"args": args}}}
-        for name, args in plug_in("scenarios", scenarios, _DICT_OR_NULL).items()
+        for name, args in plug_in("scenarios", _DICT_OR_NULL).items()
     }
     v1_runners = {
         name: _beside_type(definitions[f"runners.{name}"])
-        for name in plug_in("runners", runners, _DICT_OR_NULL)
+        for name in plug_in("runners", _DICT_OR_NULL)
     }
-    plug_in("contexts", contexts, True)
-    plug_in("slas", slas, True)
-    v1_action = _named("name", _under_args(plug_in("actions", actions, True)))
-    v1_trigger = _named("name", _under_args(plug_in("triggers", triggers, _DICT_OR_NULL)))
+    plug_in("contexts", True)
+    plug_in("slas", True)
+    v1_action = _named("name", _under_args(plug_in("actions", True)))
+    v1_trigger = _named("name", _under_args(plug_in("triggers", _DICT_OR_NULL)))
 
     shared = {
         "description": _REMARK,
         "sla": _DICT_OR_NULL | _ref("slas"),
         "hooks": {"type": ["array", "null"], "items": _ref("hook")},
     }
-    v2_workload = shared | {
-        "scenario": _one_of("scenarios"),
-        "runner": _one_of("runners"),
-        "contexts": _DICT_OR_NULL | _ref("contexts"),
-    }
+    contexts = _DICT_OR_NULL | _ref("contexts")
+    v1_runner = {"type": "object", "required": ["type"], "properties": {"type": _TEXT}}
+    v1_runner |= _named("type", v1_runners)
+    workload = dict(shared, scenario=_one_of("scenarios"), runner=_one_of("runners"))
+    workload["contexts"] = contexts
+    workloads = {"type": "array", "minItems": 1, "items": _ref("v2_workload")}
+    subtasks = {"type": "array", "items": _ref("subtask")}
     tags = {"type": ["array", "null"], "items": _TEXT | {"maxLength": 255}}
     heading = {"title": _TEXT | {"maxLength": 255}, "description": _REMARK, "tags": tags}
-    hook = {"description": _REMARK, "required": {"type": "boolean"}}
-    subtask = heading | {"group": _TEXT}
+    hook = {"description": _REMARK, "required": _FLAG}
+    trigger = _keys("name", "args", name=_TEXT, args={}) | v1_trigger
     definitions |= {
         "v1": {
             "properties": {"version": {"enum": [1, "1"]}, **v1_scenarios},
             "additionalProperties": {"type": "array", "items": _ref("v1_workload")},
         },
-        "v1_workload": _keys(
-            shared
-            | {
-                "args": _DICT_OR_NULL,
-                "runner": {"type": "object", "required": ["type"], "properties": {"type": _TEXT}}
-                | _named("type", v1_runners),
-                "context": _DICT_OR_NULL | _ref("contexts"),
-            }
-        ),
+        "v1_workload": _keys(**shared, args=_DICT_OR_NULL, runner=v1_runner, context=contexts),
         "v2": _keys(
-            heading
-            | {
-                "version": {"enum": [2, "2"]},
-                "subtasks": {"type": "array", "items": _ref("subtask")},
-            },
-            "version",
-            "title",
-            "subtasks",
+            "version", "title", "subtasks", **heading, version={"enum": [2, "2"]}, subtasks=subtasks
         ),
-        "v2_workload": _keys(v2_workload, "scenario"),
+        "v2_workload": _keys("scenario", **workload),
         "subtask": _with_key(
             "workloads",
-            _keys(
-                subtask
-                | {
-                    "run_in_parallel": {"type": "boolean"},
-                    "workloads": {"type": "array", "minItems": 1, "items": _ref("v2_workload")},
-                },
-                "title",
-            ),
+            _keys("title", **heading, group=_TEXT, run_in_parallel=_FLAG, workloads=workloads),
             # "workloads" is listed to be offered in place of a misspelling.
-            _keys(subtask | v2_workload | {"workloads": {}}, "title", "scenario"),
+            _keys("title", "scenario", **(heading | {"group": _TEXT} | workload), workloads={}),
         ),
         "hook": _with_key(
             "name",
+            _keys("args", "trigger", name=_TEXT, args={}, trigger=trigger, **hook) | v1_action,
             _keys(
-                {
-                    "name": _TEXT,
-                    "args": {},
-                    "trigger": _keys({"name": _TEXT, "args": {}}, "name", "args") | v1_trigger,
-                    **hook,
-                },
-                "args",
-                "trigger",
-            )
-            | v1_action,
-            _keys(
-                {
-                    "action": _one_of("actions"),
-                    "trigger": _one_of("triggers"),
-                    **hook,
-                },
-                "action",
-                "trigger",
+                "action", "trigger", action=_one_of("actions"), trigger=_one_of("triggers"), **hook
             ),
         ),
     }
@@ -140,7 +98,7 @@ def _ref(name: str) -> dict[str, Any]:
     return {"$ref": f"#/$defs/{name}"}
 
 
-def _keys(properties: Mapping[str, Any], *required: str) -> dict[str, Any]:
+def _keys(*required: str, **properties: Any) -> dict[str, Any]:
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | {"required": list(required)} if required else schema
 
