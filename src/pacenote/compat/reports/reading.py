@@ -135,13 +135,10 @@ def read_runs(name: str) -> list[FileRun]:
         tasks = report.tasks
         for workload in (w for each in tasks for sub in each.subtasks for w in sub.workloads):
             configs = [each.plugin_cfg for each in workload.contexts_results]
-            hooks = [
-                part
-                for each in workload.hooks
-                for part in (each.config.action, each.config.trigger)
-            ]
+            hooks = [each.config for each in workload.hooks]
             # These are keyed by plugins' names, and a plugin may be called "get_token".
-            named = [workload.scenario, workload.runner, workload.contexts, workload.sla, *hooks]
+            named = [workload.scenario, workload.runner, workload.contexts, workload.sla]
+            named += [part for hook in hooks for part in (hook.action, hook.trigger)]
             masking.collect([configs, [list(each.values()) for each in named]])
         runs = [FileRun(each, report.info) for each in tasks]
     except OSError as error:

@@ -8,7 +8,6 @@ from typing import Any
 import msgspec
 
 from pacenote._core.records.results import (
-    Failure,
     HookResult,
     HookRun,
     Phase,
@@ -21,7 +20,7 @@ from pacenote._core.reports.workload_facts import full_duration, task_input
 from pacenote.exporter import Results
 
 Shape = dict[str, Any]
-DataOf = Callable[[WorkloadResult], Any]
+DataOf = Callable[[Results, WorkloadResult], Any]
 """Gives what stands in a shape for a workload's iterations."""
 
 # What format 1.2 has no place for.
@@ -127,7 +126,7 @@ def old_iteration(iteration: Shape) -> Shape:
 def for_exporters(run: Results) -> Shape:
     """What ``TaskExporter.tasks_results`` holds for one task."""
 
-    def iterations(result: WorkloadResult) -> list[Shape]:
+    def iterations(run: Results, result: WorkloadResult) -> list[Shape]:
         return sorted(run.samples(result).iterations(), key=lambda each: each["timestamp"])
 
     task = task_shape(run, iterations)
@@ -183,7 +182,7 @@ def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:
         "failed_iteration_count": summary.failed,
         **_times(result.started_at or run.task.created_at, result.finished_at),
         "statistics": {"durations": _statistics(summary)},
-        "data": data_of(result),
+        "data": data_of(run, result),
     }
 
 
@@ -228,7 +227,7 @@ def _hook_run(run: HookRun) -> Shape:
         "finished_at": run.finished_at,
         "triggered_by": {"event_type": run.event_type, "value": run.value},
     }
-    if isinstance(error := run.error, Failure):
+    if error := run.error:
         shape["error"] = {"etype": error.type, "msg": error.message, "details": error.traceback}
     if run.output:
         shape["output"] = run.output

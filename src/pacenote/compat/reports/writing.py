@@ -12,13 +12,7 @@ from pacenote._core.records.results import WorkloadResult
 from pacenote._core.reports.figures import moment
 from pacenote._core.reports.ordering import by_start
 from pacenote._core.samples import Batch, Samples
-from pacenote.compat.reports.shapes import (
-    Shape,
-    old_iteration,
-    old_shape,
-    own_fields,
-    task_shape,
-)
+from pacenote.compat.reports.shapes import Shape, old_iteration, old_shape, own_fields, task_shape
 from pacenote.exporter import Results
 
 _encode = msgspec.json.Encoder(enc_hook=repr).encode
@@ -33,14 +27,14 @@ def json_report(runs: Sequence[Results]) -> Iterator[bytes]:
         # Here, because Rally refuses a task or a workload with a key that it does not know.
         "pacenote": dict(pair for run in runs for pair in own_fields(run)),
     }
-    tasks = [task_shape(run, placeholders.adder(run)) for run in runs]
+    tasks = [task_shape(run, placeholders.add) for run in runs]
     return placeholders.filled({"info": info, "tasks": tasks}, lambda iteration: iteration)
 
 
 def old_results(runs: Sequence[Results]) -> Iterator[bytes]:
     placeholders = _Placeholders()
     entries = [
-        old_shape(run, result, placeholders.adder(run)(result))
+        old_shape(run, result, placeholders.add(run, result))
         for run in runs
         for result in run.workloads
     ]
@@ -54,12 +48,9 @@ class _Placeholders:
         self._mark = os.urandom(16).hex()
         self._samples: list[Samples] = []
 
-    def adder(self, run: Results) -> Callable[[WorkloadResult], str]:
-        def add(result: WorkloadResult) -> str:
-            self._samples.append(run.samples(result))
-            return self._mark
-
-        return add
+    def add(self, run: Results, result: WorkloadResult) -> str:
+        self._samples.append(run.samples(result))
+        return self._mark
 
     def filled(self, document: Any, reshape: Callable[[Shape], Shape]) -> Iterator[bytes]:
         def lines(batch: Batch) -> Iterator[bytes]:

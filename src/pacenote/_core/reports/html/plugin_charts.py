@@ -1,10 +1,11 @@
 """What scenarios and hooks passed to ``add_output``, cut down to a size that a page can hold."""
 
+import functools
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO, Any, Literal
 
 import msgspec
 import numpy as np
@@ -18,10 +19,11 @@ _CHARTS = 40
 _SERIES = 50
 _POINTS = 250
 _ROWS = 500
-_DIGITS = 7
-"""A plugin's values may be counters, whose last digits are what moves."""
 _COMPLETE_ITERATIONS = 10
 _EMBEDDED_CHARACTERS = 5_000_000
+
+# A plugin's values may be counters, whose last digits are what moves.
+_values = functools.partial(values, digits=7)
 
 Number = float | None
 Pairs = list[tuple[Any, Number]]
@@ -34,6 +36,10 @@ class RawOutput(msgspec.Struct, frozen=True):
     description: str = ""
     label: str = ""
     axis_label: str = ""
+
+    @property
+    def kind(self) -> Literal["area", "line"]:
+        return "area" if self.chart_plugin == "StackedArea" else "line"
 
 
 class OutputView(msgspec.Struct, frozen=True):
@@ -115,22 +121,12 @@ class _Additive:
         if given.chart_plugin == "Pie":
             means = [(name, of[1].sum() / of[0].sum()) for name, of in self._reduced.items()]
             return OutputView(given.title, caption, shares=_shares(means))
-        stacked = given.chart_plugin == "StackedArea"
         series = []
         for place, (name, (counts, sums, least, most)) in enumerate(self._reduced.items()):
             colour = f"c{place % 8}"
-            series.append(
-                Series(
-                    name,
-                    "area" if stacked else "line",
-                    values(ratio(sums, counts), _DIGITS),
-                    colour,
-                )
-            )
+            series.append(Series(name, given.kind, _values(ratio(sums, counts)), colour))
             if width > 1:
-                series.append(
-                    Series(name, "band", values(most, _DIGITS), colour, values(least, _DIGITS))
-                )
+                series.append(Series(name, "band", _values(most), colour, _values(least)))
         if width > 1:
             caption = f"{caption} Means of {width:,} iterations, with their range.".strip()
         xs = values(first + np.arange(self._points) * width, 12)
@@ -155,6 +151,7 @@ def of_iterations(samples: Samples) -> Outputs:
         return Outputs([], [])
     first, last = int(np.min(extents)), int(np.max(extents))
     width = (last - first) // _POINTS + 1
+    length = (last - first) // width + 1
     charts: dict[tuple[str, str, int], _Additive] = {}
     complete = _Complete()
     too_many = False
@@ -170,9 +167,7 @@ def of_iterations(samples: Samples) -> Outputs:
                         if len(charts) >= _CHARTS:
                             too_many = True
                             continue
-                        charts[key] = _Additive(
-                            _raw_output(each), (last - first) // width + 1, files
-                        )
+                        charts[key] = _Additive(_raw_output(each), length, files)
                     charts[key].add(points[row], each.get("data"))
             for chart in charts.values():
                 chart.reduce()
@@ -190,13 +185,8 @@ def of_iterations(samples: Samples) -> Outputs:
 
 def of_hook(output: dict[str, Any]) -> list[OutputView]:
     """A hook's additive output has one value for each name, so it is shown as it is."""
-    additive = [
-        msgspec.structs.replace(_raw_output(each), chart_plugin="Pairs")
-        for each in output.get("additive", ())
-    ]
-    return list(
-        map(_complete, [*additive, *map(_raw_output, output.get("complete", ()))][:_CHARTS])
-    )
+    additive = [{**each, "chart_plugin": "Pairs"} for each in output.get("additive", ())]
+    return _completes([*additive, *output.get("complete", ())])
 
 
 class _Complete:
@@ -211,16 +201,13 @@ class _Complete:
         if not (rows := [row for row, output in batch.outputs.items() if output["complete"]]):
             return
         self.count += len(rows)
-        for place in np.argsort(batch.number[rows])[:_COMPLETE_ITERATIONS]:
-            self._first[int(batch.number[rows[place]])] = batch.outputs[rows[place]]["complete"]
-        self._first = dict(sorted(self._first.items())[:_COMPLETE_ITERATIONS])
-        row = rows[int(batch.latency[rows].argmax())]
-        if batch.latency[row] > self._slowest[0]:
-            self._slowest = (
-                batch.latency[row],
-                int(batch.number[row]),
-                batch.outputs[row]["complete"],
-            )
+        numbers, latencies = batch.number[rows].tolist(), batch.latency[rows]
+        outputs = [batch.outputs[row]["complete"] for row in rows]
+        known = self._first | dict(zip(numbers, outputs, strict=True))
+        self._first = dict(sorted(known.items())[:_COMPLETE_ITERATIONS])
+        place = int(latencies.argmax())
+        if latencies[place] > self._slowest[0]:
+            self._slowest = latencies[place], numbers[place], outputs[place]
 
     def shown(self) -> list[tuple[str, list[OutputView]]]:
         if not self.count:
@@ -228,10 +215,7 @@ class _Complete:
         _, slowest, output = self._slowest
         remarks = {slowest: ", the slowest"} if self.count > 1 else {}
         return [
-            (
-                f"Iteration {number:,}{remarks.get(number, '')}",
-                [_complete(_raw_output(each)) for each in charts[:_CHARTS]],
-            )
+            (f"Iteration {number:,}{remarks.get(number, '')}", _completes(charts))
             for number, charts in {**self._first, slowest: output}.items()
         ]
 
@@ -241,12 +225,15 @@ def _raw_output(chart: dict[str, Any]) -> RawOutput:
     return RawOutput(data=chart.get("data"), **texts)
 
 
-def _complete(given: RawOutput) -> OutputView:
-    try:
-        return _drawn(given)
-    except msgspec.ValidationError as error:
-        caption = f"This cannot be shown as {given.chart_plugin}: {error}."
-        return OutputView(given.title, caption, text=figures.inline(given.data))
+def _completes(charts: list[dict[str, Any]]) -> list[OutputView]:
+    views = []
+    for given in map(_raw_output, charts[:_CHARTS]):
+        try:
+            views.append(_drawn(given))
+        except msgspec.ValidationError as error:
+            caption = f"This cannot be shown as {given.chart_plugin}: {error}."
+            views.append(OutputView(given.title, caption, text=figures.inline(given.data)))
+    return views
 
 
 def _drawn(given: RawOutput) -> OutputView:
@@ -286,12 +273,9 @@ def _drawn(given: RawOutput) -> OutputView:
             return OutputView(title, caption, html=html)
         case "EmbeddedExternalChart":
             url = read(str)
-            linked = url.lower().startswith(("http://", "https://"))
-            return (
-                OutputView(title, caption, link=url)
-                if linked
-                else OutputView(title, caption, text=url)
-            )
+            if url.lower().startswith(("http://", "https://")):
+                return OutputView(title, caption, link=url)
+            return OutputView(title, caption, text=url)
     raise msgspec.ValidationError("there is no such kind of chart")
 
 
@@ -307,12 +291,11 @@ def _lines(given: RawOutput, lines: list[tuple[Any, Pairs]], caption: str) -> Ch
     for row, (_, pairs) in zip(table, lines, strict=True):
         row[[places[key(x)] for x, _ in pairs]] = [np.nan if y is None else y for _, y in pairs]
     kept = _peaks(table)
-    stacked = given.chart_plugin == "StackedArea"
     return Chart(
         given.title,
         values([keys[place] for place in kept] if numeric else kept, 12),
         [
-            Series(str(name), "area" if stacked else "line", values(row[kept], _DIGITS))
+            Series(str(name), given.kind, _values(row[kept]))
             for (name, _), row in zip(lines, table, strict=True)
         ],
         Axis(label=given.axis_label),
