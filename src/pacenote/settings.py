@@ -1,5 +1,6 @@
 """Settings that belong to an installation rather than a task, read from INI files."""
 
+import configparser
 import os
 import sys
 from collections.abc import Iterable
@@ -38,9 +39,7 @@ class Setting(Generic[T]):
         text, file = written
         try:
             if isinstance(self.default, bool):
-                from configparser import ConfigParser
-
-                return ConfigParser.BOOLEAN_STATES[text.lower()]
+                return configparser.ConfigParser.BOOLEAN_STATES[text.lower()]
             return type(self.default)(text)
         except (KeyError, ValueError):
             raise PacenoteError(
@@ -82,14 +81,12 @@ def use(new: Values) -> None:
 
 def locate(file: str, section: str, name: str) -> str:
     """``file:line`` of a key that was read from that file. The parser keeps no line numbers."""
-    from configparser import ConfigParser
-
     current = ""
     with suppress(OSError), open(file, encoding="utf-8-sig", errors="replace") as lines:
         for number, line in enumerate(map(str.strip, lines), 1):
-            if header := ConfigParser.SECTCRE.match(line):
+            if header := configparser.ConfigParser.SECTCRE.match(line):
                 current = _section(header["header"])
-            key = ConfigParser.OPTCRE.match(line)
+            key = configparser.ConfigParser.OPTCRE.match(line)
             if key and (current, key["option"].lower()) == (section, name):
                 return f"{file}:{number}"
     return file
@@ -100,8 +97,6 @@ def _section(written: str) -> str:
 
 
 def _read(file: str) -> Values:
-    import configparser
-
     # [DEFAULT] is an ordinary section in these files, not one that the others inherit from.
     parser = configparser.ConfigParser(interpolation=None, strict=False, default_section="")
     try:

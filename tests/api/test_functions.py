@@ -63,7 +63,7 @@ def test_an_env_from_its_creation_to_its_deletion():
     assert (api.list_envs(), api.current_env()) == ([made], None)
     api.use_env("lab")
     assert api.get_env() == made
-    assert api.check_env() == {"cellar": api.PlatformHealth(False, "refused ***")}
+    assert api.check_env() == {"cellar": {"available": False, "message": "refused ***"}}
     assert api.inspect_env() == {"cellar": {"info": {"racks": 3}}}
     with pytest.raises(PacenoteError, match="has not been destroyed"):
         api.delete_env()
@@ -136,16 +136,15 @@ def test_a_running_task_is_aborted(run_task):
 def test_runs_are_given_as_themselves_or_by_id_tag_or_file(run_task):
     run, file = run_task(DUMMY, tags=["nightly"]), Path("run.json")
     assert api.export(run, kind="json", to=file).files == (str(file.absolute()),)
-    found = api.find_runs(run.uuid[:8], "nightly", file, tags=["nightly"])
+    found = api.find_runs(run.uuid[:8], "nightly", file, tags="nightly")
     assert [each.task.uuid for each in found] == [run.uuid] * 4
     with pytest.raises(NotFound):
         api.find_runs(tags=["nightly", "weekly"])
     with pytest.raises(PacenoteError, match="would destroy"):
         api.compare(file, run, to=file)
     comparison = api.compare(file, run, to="comparison.json")
-    assert isinstance(comparison, api.Comparison)
     assert json.loads(Path("comparison.json").read_text())["verdict"] == comparison.verdict == "ok"
-    (imported,) = api.import_tasks(file, tags=["old"])
+    (imported,) = api.import_tasks(file, tags="old")
     assert (imported.tags, imported.imported_from) == (("nightly", "old"), run.uuid)
     assert api.get_task(imported.uuid) == imported
 

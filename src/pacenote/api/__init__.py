@@ -11,9 +11,6 @@
 Each function imports the engine, NumPy or the plugins only if it needs them.
 """
 
-from importlib import import_module
-from typing import TYPE_CHECKING
-
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.observer import LoadProgress, Observer
 from pacenote._core.engine.refusal import store_refusal
@@ -24,7 +21,6 @@ from pacenote.api._cleaning import clean_up, sweep
 from pacenote.api._envs import (
     EnvCleanup,
     EnvInfo,
-    PlatformHealth,
     check_env,
     clean_up_env,
     create_env,
@@ -59,24 +55,13 @@ from pacenote.api._stored import (
     use_task,
 )
 
-if TYPE_CHECKING:
-    from pacenote._core.engine.preflight import CheckedTask
-    from pacenote._core.reports.compare.comparison import Comparison
-    from pacenote._core.reports.exporting import Exported
-    from pacenote._core.reports.plugin_manual import PluginPage
-
 __all__ = [
-    "CheckedTask",
-    "Comparison",
     "Control",
     "Criterion",
     "EnvCleanup",
     "EnvInfo",
-    "Exported",
     "LoadProgress",
     "Observer",
-    "PlatformHealth",
-    "PluginPage",
     "Run",
     "SettingInfo",
     "Stats",
@@ -123,18 +108,3 @@ __all__ = [
     "use_task",
     "write_demo",
 ]
-
-# Records whose modules take long to import.
-_LAZY = {
-    "CheckedTask": "pacenote._core.engine.preflight",
-    "Comparison": "pacenote._core.reports.compare.comparison",
-    "Exported": "pacenote._core.reports.exporting",
-    "PluginPage": "pacenote._core.reports.plugin_manual",
-}
-
-if not TYPE_CHECKING:  # or a type checker would accept any name
-
-    def __getattr__(name: str) -> type:
-        if name not in _LAZY:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_LAZY[name]), name)

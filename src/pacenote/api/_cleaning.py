@@ -2,7 +2,7 @@
 
 import os
 from contextlib import ExitStack
-from typing import TYPE_CHECKING
+from datetime import timedelta
 
 from pacenote._core import masking
 from pacenote._core.engine.observer import Observer
@@ -12,9 +12,6 @@ from pacenote.api._installation import load_plugins
 from pacenote.api._running import EnvSource
 from pacenote.api._unknown_settings import warn_of_unknown_settings
 from pacenote.errors import PacenoteError
-
-if TYPE_CHECKING:
-    from datetime import timedelta
 
 
 @masking.new_run()
@@ -54,7 +51,7 @@ def clean_up(
 def sweep(
     *,
     task: str | None = None,
-    older_than: "str | float | timedelta | None" = None,
+    older_than: str | float | timedelta | None = None,
     env: EnvSource = None,
     delete: bool = False,
     observer: Observer | None = None,

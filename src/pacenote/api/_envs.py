@@ -45,11 +45,6 @@ class EnvInfo(msgspec.Struct, frozen=True, kw_only=True):
     """For each platform, its ``plugin_name`` and its ``platform_data``."""
 
 
-class PlatformHealth(msgspec.Struct, frozen=True):
-    available: bool
-    message: str
-
-
 class EnvCleanup(msgspec.Struct, frozen=True):
     tasks: list[TaskCleanup]
     platforms: dict[str, dict[str, Any]]
@@ -114,15 +109,15 @@ def use_env(name: str | None) -> EnvInfo:
 
 
 @masking.new_run()
-def check_env(name: str | None = None) -> dict[str, PlatformHealth]:
-    """Whether each of its platforms answers."""
+def check_env(name: str | None = None) -> dict[str, dict[str, Any]]:
+    """For each platform, whether it is ``available``, and a ``message``."""
     from pacenote._core.engine.environment import health
 
     env = _find(name)
     if env.status == _DESTROYED:
         raise PacenoteError(f"The env {env.name!r} has been destroyed.")
     load_plugins()
-    return {platform: PlatformHealth(**health(env, platform)) for platform in env.platforms}
+    return {platform: health(env, platform) for platform in env.platforms}
 
 
 @masking.new_run()

@@ -12,10 +12,10 @@ from pacenote import settings
 from pacenote._core import discovery, masking
 from pacenote.api._unknown_settings import warn_of_unknown_settings
 from pacenote.errors import PacenoteError
+from pacenote.plugin import Plugin
 
 if TYPE_CHECKING:
     from pacenote._core.reports.plugin_manual import PluginPage
-    from pacenote.plugin import Plugin
 
 PathLike = str | os.PathLike[str]
 
@@ -42,7 +42,7 @@ def load_plugins(*paths: PathLike) -> None:
     discovery.load_paths(paths)
 
 
-def describe_plugin(plugin: "type[Plugin]") -> "PluginPage":
+def describe_plugin(plugin: type[Plugin]) -> "PluginPage":
     """A plugin's documentation, and what it takes. ``Plugin.get`` finds the class."""
     from pacenote._core.reports import plugin_manual
 
@@ -55,7 +55,6 @@ def plugin_reference(*, built_in: bool = False) -> str:
     :param built_in: only the plugins of the entry point group ``pacenote.default_plugins``
     """
     from pacenote._core.reports import plugin_manual
-    from pacenote.plugin import Plugin
 
     plugins = Plugin.get_all()
     if built_in:

@@ -8,24 +8,23 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from pacenote._core.records.results import TaskResult
+from pacenote._core.reports.files import write_file
 from pacenote._core.store import Envs, Run, Store
 from pacenote._core.store.results import UnreadableTask
 from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError, suggest
+from pacenote.exporter import Results, StreamingExporter
 
 if TYPE_CHECKING:
     from pacenote._core.reports.compare.comparison import Comparison
     from pacenote._core.reports.exporting import Exported
-    from pacenote.exporter import Results
 
 LOG = logging.getLogger(__name__)
 
 _KINDS_BY_ENDING = {".html": "html", ".htm": "html", ".json": "json"}
 
 
-def find_runs(
-    *names: PathLike, tags: Iterable[str] = (), env: str | None = None
-) -> "list[Results]":
+def find_runs(*names: PathLike, tags: Iterable[str] = (), env: str | None = None) -> list[Results]:
     """The runs that are named by id, tag or file, then those stored with all ``tags`` on ``env``.
 
     With no argument, every stored run. Raises ``NotFound`` if a name or the filter finds none.
@@ -43,16 +42,13 @@ def find_runs(
     raise NotFound(found, hint="'task list' shows them all.")
 
 
-def export(
-    *runs: "Results | PathLike", kind: str = "html", to: PathLike | None = None
-) -> "Exported":
+def export(*runs: Results | PathLike, kind: str = "html", to: PathLike | None = None) -> "Exported":
     """Pass runs, or what ``find_runs`` finds for names, to an exporter.
 
     :param kind: the exporter's name
     :param to: a file, or what the exporter takes. Without it, the result has ``printed``
     """
     from pacenote._core.reports import exporting
-    from pacenote.exporter import StreamingExporter
 
     if not runs:
         raise PacenoteError("Name the runs to export.")
@@ -66,8 +62,8 @@ def export(
 
 
 def compare(
-    base: "Results | PathLike",
-    new: "Results | PathLike",
+    base: Results | PathLike,
+    new: Results | PathLike,
     *,
     threshold: float = 0.1,
     only: Iterable[str] = (),
@@ -82,7 +78,6 @@ def compare(
     :param kind: the file's format, as for ``format_comparison``. By default its ending decides
     """
     from pacenote._core.reports.compare import comparison
-    from pacenote._core.reports.files import write_file
 
     found = comparison.compare(_one_run(base, to), _one_run(new, to), threshold, several(only))
     if to:
@@ -107,7 +102,7 @@ def format_comparison(comparison: "Comparison", kind: str = "markdown") -> str:
     raise PacenoteError(f"A comparison has no format {kind!r}.", hint="Use markdown, html or json.")
 
 
-def _one_run(given: "Results | PathLike", to: PathLike | None) -> "Results":
+def _one_run(given: Results | PathLike, to: PathLike | None) -> Results:
     runs = _named([given], to)
     if len(runs) > 1:
         raise PacenoteError(
@@ -117,7 +112,7 @@ def _one_run(given: "Results | PathLike", to: PathLike | None) -> "Results":
     return runs[0]
 
 
-def _named(given: "Iterable[Results | PathLike]", to: PathLike | None) -> "list[Results]":
+def _named(given: Iterable[Results | PathLike], to: PathLike | None) -> list[Results]:
     """:param to: the file that will be written, which must not be one of those that are read"""
     runs: list[Results] = []
     store = None

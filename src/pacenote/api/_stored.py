@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from pacenote._core.records.results import STATUSES, TaskResult
 from pacenote._core.store import Envs, Run, Store
-from pacenote.api._installation import several
+from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError, suggest
 
 _POLL_SECONDS = 0.05
@@ -83,7 +83,7 @@ def delete_task(uuid: str, *, force: bool = False) -> None:
 
 
 def import_tasks(
-    file: str | os.PathLike[str], *, tags: Iterable[str] = (), env: str | None = None
+    file: PathLike, *, tags: Iterable[str] = (), env: str | None = None
 ) -> list[TaskResult]:
     """Store the tasks of a JSON report that Rally or Pacenote wrote.
 

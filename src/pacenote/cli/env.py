@@ -9,13 +9,12 @@ import msgspec
 
 from pacenote import api
 from pacenote._core.reports.figures import inline, moment
-from pacenote.cli import options
+from pacenote.cli import cleanup_output, options, stored_tasks
 from pacenote.cli.layout import boxed
 from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 
 group = CommandGroup("env", help="Keep the systems that tasks run against.")
-COMMANDS = {"env": group}
 
 _detailed = click.option("--detailed", is_flag=True, hidden=True, expose_value=False)
 
@@ -44,7 +43,9 @@ def create(
         name, spec, from_environ=from_sysenv, description=description, extras=variables
     )
     if not no_use:
-        _use(env, quietly=as_json)
+        api.use_env(env.uuid)
+        if not as_json:
+            echo(f"Using environment: {env.uuid}")
     _show(env, as_json)
 
 
@@ -57,12 +58,12 @@ def check(name: str | None, as_json: bool) -> None:
     env = api.get_env(name)
     options.load_plugins()
     found = api.check_env(env.uuid)
-    healthy = all(each.available for each in found.values())
+    healthy = all(each["available"] for each in found.values())
     if as_json:
         echo_json(found)
     else:
         echo(f"{_title(env)} ", _face(healthy))
-        rows = [[_face(each.available), key, each.message] for key, each in found.items()]
+        rows = [[_face(each["available"]), key, each["message"]] for key, each in found.items()]
         boxed(("Available", "Platform", "Message"), rows)
     sys.exit(0 if healthy else 1)
 
@@ -72,10 +73,11 @@ def check(name: str | None, as_json: bool) -> None:
 @options.as_json
 def use(name: str | None, as_json: bool) -> None:
     """Make an env the current one. Tasks run in it when none is named."""
-    env = api.get_env(name)
-    _use(env, quietly=as_json)
+    env = api.use_env(name)
     if as_json:
         _show(env, as_json)
+    else:
+        echo(f"Using environment: {env.uuid}")
 
 
 @group.command("list")
@@ -84,13 +86,11 @@ def list_(as_json: bool) -> None:
     """List the stored envs."""
     envs = api.list_envs()
     if as_json:
-        echo_json([_listed(env) for env in envs])
+        echo_json([{**_data(env), "default": is_current(env)} for env in envs])
     elif envs:
-        header = ("uuid", "name", "status", "created_at", "description", "default")
-        marked = [
-            {**each, "default": "*" if each["default"] else ""} for each in map(_listed, envs)
-        ]
-        boxed(header, ([each[key] for key in header] for each in marked))
+        keys = ("uuid", "name", "status", "created_at", "description")
+        rows = ([*map(_data(env).get, keys), "*" if is_current(env) else ""] for env in envs)
+        boxed((*keys, "default"), rows)
     else:
         echo(f"There are no envs. Make one with '{program()} env create'.")
 
@@ -134,8 +134,6 @@ def info(name: str | None, as_json: bool) -> None:
 @click.pass_context
 def cleanup(ctx: click.Context, name: str | None, as_json: bool) -> None:
     """Delete what the env's tasks left behind. Exits with 1 if anything is still left."""
-    from pacenote.cli import cleanup_output, stored_tasks
-
     if name is None and not api.current_env():
         ctx.invoke(stored_tasks.cleanup, listed=(), flagged=(), as_json=as_json)
         return
@@ -165,8 +163,6 @@ def sweep(
 
     Exits with 1 if a part could not be searched, or if --yes left anything.
     """
-    from pacenote.cli import cleanup_output
-
     narrowed = task is not None or older_than is not None
     if yes and not narrowed:
         raise click.UsageError("--yes needs --task or --older-than, to spare the runs under way.")
@@ -189,10 +185,8 @@ def sweep(
 @options.as_json
 def destroy(name: str | None, skip_cleanup: bool, as_json: bool) -> None:
     """Clean up, and undo what 'env create' set up. The record stays."""
-    from pacenote.cli.cleanup_output import DestroyDisplay
-
     options.load_plugins()
-    with DestroyDisplay() as display:
+    with cleanup_output.DestroyDisplay() as display:
         env = api.destroy_env(name, cleanup=not skip_cleanup, observer=display)
     if as_json:
         _show(env, as_json)
@@ -208,12 +202,6 @@ def delete(name: str | None, force: bool) -> None:
     env = api.get_env(name)
     api.delete_env(env.uuid, force=force)
     echo(f"{_title(env)} is deleted.")
-
-
-def _use(env: api.EnvInfo, *, quietly: bool) -> None:
-    api.use_env(env.uuid)
-    if not quietly:
-        echo(f"Using environment: {env.uuid}")
 
 
 def _show(env: api.EnvInfo, as_json: bool) -> None:
@@ -236,10 +224,6 @@ def _data(env: api.EnvInfo) -> dict[str, Any]:
 
 def is_current(env: api.EnvInfo) -> bool:
     return api.current_env() in (env.uuid, env.name)
-
-
-def _listed(env: api.EnvInfo) -> dict[str, Any]:
-    return {**_data(env), "default": is_current(env)}
 
 
 def _info_lines(value: Any, depth: int = 2) -> list[str]:

@@ -34,6 +34,3 @@ def completion(ctx: click.Context, shell: str) -> None:
 
     variable = f"_{program()}_COMPLETE".replace("-", "_").replace(".", "_").upper()
     shell_complete(ctx.find_root().command, {}, program(), variable, f"{shell}_source")
-
-
-COMMANDS = {"init": init, "completion": completion}

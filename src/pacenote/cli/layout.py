@@ -1,6 +1,8 @@
 """Lays text out: boxed listings for scripts, open columns and paragraphs for people."""
 
+import textwrap
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from unicodedata import combining, east_asian_width
 
 from pacenote._core.printing import printable
 from pacenote.cli import terminal
@@ -61,8 +63,6 @@ def paragraph(lead: Line, text: str, style: str = "") -> Iterator[Line]:
     for written in printable(text).strip("\n").expandtabs(4).split("\n"):
         pieces = [written]
         if len(written) > room:
-            import textwrap
-
             pieces = textwrap.wrap(written, room, break_on_hyphens=False, break_long_words=False)
         for piece in pieces:
             yield *lead, Styled(piece, style) if style else piece
@@ -80,8 +80,6 @@ def shortened(text: str, most: int) -> str:
 def width_of(text: str) -> int:
     if text.isascii():
         return len(text)
-    from unicodedata import combining, east_asian_width
-
     return sum(
         2 if east_asian_width(char) in "WF" else 0 if combining(char) else 1 for char in text
     )

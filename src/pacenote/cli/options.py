@@ -56,18 +56,16 @@ def load_plugins() -> None:
     api.load_plugins(*plugin_paths())
 
 
+def _uuid_option(**settings: Any) -> Callable[[Function], Function]:
+    text = "The same as UUID. The start of an id is enough."
+    return click.option("--uuid", "flagged", shell_complete=_complete_task, help=text, **settings)
+
+
 def task_ids(function: Function) -> Function:
     """Passes ``uuids``: the ids given by position or after ``--uuid``, which may be none."""
 
     @click.argument("listed", nargs=-1, metavar="[UUID]...", shell_complete=_complete_task)
-    @click.option(
-        "--uuid",
-        "flagged",
-        cls=ListOption,
-        metavar="UUID...",
-        shell_complete=_complete_task,
-        help="The same as UUID. The start of an id is enough.",
-    )
+    @_uuid_option(cls=ListOption, metavar="UUID...")
     @functools.wraps(function)
     def command(listed: tuple[str, ...], flagged: tuple[str, ...], **others: Any) -> Any:
         return function(uuids=list(dict.fromkeys([*listed, *flagged])), **others)
@@ -79,13 +77,7 @@ def task_id(function: Function) -> Function:
     """Passes ``uuid``: the id given by position or after ``--uuid``, or else the current task's."""
 
     @click.argument("listed", required=False, metavar="[UUID]", shell_complete=_complete_task)
-    @click.option(
-        "--uuid",
-        "flagged",
-        metavar="UUID",
-        shell_complete=_complete_task,
-        help="The same as UUID. The start of an id is enough.",
-    )
+    @_uuid_option(metavar="UUID")
     @functools.wraps(function)
     def command(listed: str | None, flagged: str | None, **others: Any) -> Any:
         uuid = one_of("task", listed, flagged)

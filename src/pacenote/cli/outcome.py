@@ -25,6 +25,7 @@ _MOST_ERROR_KINDS = 8
 _MOST_MESSAGES = 3
 _MOST_LEFTOVERS = 10
 _MOST_ACTIONS = 60
+_FIGURES = ("Min", "Median", "p90", "p95", "p99", "Max", "Mean")
 _FRAME = re.compile(r'^ *File "(.*)", line (\d+), in (.*)$', re.MULTILINE)
 
 
@@ -152,19 +153,11 @@ def _times(summary: Summary, whole: bool) -> Iterator[Line]:
         (Styled("latency", "bold"), summary.latency),
         ("idle", summary.idle),
     ]
-    names = ("Action", "Min", "Median", "p90", "p95", "p99", "Max", "Mean", "Count", "Failed")
+    names = ("Action", *_FIGURES, "Count", "Failed")
     rows: list[list[str]] = [[Styled(name, "dim") for name in names]]
     for name, stats in named:
         if stats:
-            times = (
-                stats.min,
-                stats.median,
-                stats.p90,
-                stats.p95,
-                stats.p99,
-                stats.max,
-                stats.mean,
-            )
+            times = (getattr(stats, figure.lower()) for figure in _FIGURES)
             rows.append([name, *map(seconds, times), f"{stats.count:,}", _failed(stats.failed)])
     yield from columns(rows, indent=2, right=range(1, 10), spare=(3, 7, 1, 5, 6))
     if hidden := len(summary.actions) - len(actions):

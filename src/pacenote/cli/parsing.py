@@ -39,7 +39,7 @@ class Command(click.Command):
 
 
 class CommandGroup(click.Group):
-    """``lazy`` leads from a command's name to the module whose ``COMMANDS`` has it."""
+    """``lazy`` leads from a command's name to the module that defines it."""
 
     command_class = Command
 
@@ -52,10 +52,10 @@ class CommandGroup(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         name = cmd_name.replace("_", "-")
-        if name in self.lazy:
-            command: click.Command = import_module(self.lazy[name]).COMMANDS[name]
-            return command
-        return self.commands.get(name)
+        if name not in self.lazy:
+            return self.commands.get(name)
+        defined = vars(import_module(self.lazy[name])).values()
+        return {each.name: each for each in defined if isinstance(each, click.Command)}[name]
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]

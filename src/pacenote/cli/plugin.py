@@ -3,6 +3,7 @@
 import itertools
 import re
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -16,8 +17,10 @@ from pacenote.cli.terminal import Line, Styled, echo, echo_json, one_line, show
 from pacenote.errors import PluginError, suggest
 from pacenote.plugin import Plugin
 
+if TYPE_CHECKING:
+    from pacenote._core.reports.plugin_manual import PluginPage
+
 group = CommandGroup("plugin", help="Look up scenarios, resource types and other plugins.")
-COMMANDS = {"plugin": group}
 
 _HEADER = ("Plugin base", "Name", "Platform", "Title")
 
@@ -134,9 +137,7 @@ def _row(cls: type[Plugin]) -> tuple[str, str, str, str]:
     return cls._base.__name__, cls.get_name(), cls.get_platform(), cls.get_info()["title"]
 
 
-def _page_lines(page: "api.PluginPage") -> Iterator[Line]:
-    from pacenote._core.reports.plugin_manual import required_or_default
-
+def _page_lines(page: "PluginPage") -> Iterator[Line]:
     about = f"  {page.kind} of the platform {page.platform}, in {page.module}"
     yield Styled(one_line(page.name), "bold"), Styled(one_line(about), "dim")
     for text in filter(None, (page.title, page.description)):
@@ -152,7 +153,8 @@ def _page_lines(page: "api.PluginPage") -> Iterator[Line]:
         yield from paragraph([Styled(label, "bold")], page.type)
     for row in page.keys:
         indent = "  " * (row.depth + 1)
-        about = ", ".join(filter(None, (row.type, required_or_default(row))))
+        default = "required" if row.required else row.default and f"default {row.default}"
+        about = ", ".join(filter(None, (row.type, default)))
         yield from paragraph([indent, Styled(row.name, "cyan"), "  "], about, "dim")
         if row.description:
             yield from paragraph([f"{indent}    "], _unwrapped(row.description))

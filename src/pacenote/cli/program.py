@@ -21,7 +21,6 @@ from pacenote.errors import InvalidInput, PacenoteError, describe, format_path
 _ERROR = Styled("Error: ", "bold red")
 _EXIT_SECONDS = 3.0
 _MODULES = {
-    "task": "pacenote.cli.task",
     "env": "pacenote.cli.env",
     "plugin": "pacenote.cli.plugin",
     "deployment": "pacenote.compat.commands.deployment",
@@ -29,6 +28,15 @@ _MODULES = {
     "init": "pacenote.cli.extras",
     "completion": "pacenote.cli.extras",
     "verify": "pacenote.compat.commands.verify",
+}
+_TASK_MODULES = {
+    **dict.fromkeys(("start", "validate", "resolve", "restart", "schema"), "pacenote.cli.starting"),
+    **dict.fromkeys(
+        ("list", "status", "detailed", "sla-check", "use", "abort", "cleanup", "delete"),
+        "pacenote.cli.stored_tasks",
+    ),
+    **dict.fromkeys(("report", "export", "import", "trends", "compare"), "pacenote.cli.reporting"),
+    "results": "pacenote.compat.commands.results",
 }
 
 
@@ -62,6 +70,9 @@ def root(
     logs.configure(logging.DEBUG if debug else logging.INFO if verbose else logging.WARNING)
     if config_files:
         settings.load(map(os.path.expanduser, config_files))
+
+
+root.add_command(CommandGroup("task", help="Run tasks and read their results.", lazy=_TASK_MODULES))
 
 
 def run() -> Any:

@@ -4,6 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
@@ -15,6 +16,9 @@ from pacenote.cli.parsing import Command, ListOption
 from pacenote.cli.terminal import Line, Styled, echo, one_line, show
 from pacenote.errors import PacenoteError
 from pacenote.exporter import Results
+
+if TYPE_CHECKING:
+    from pacenote._core.reports.compare.comparison import Comparison
 
 _EXIT_CODES = {"ok": 0, "regression": 2, "failed": 2, "inconclusive": 3}
 _COLOURS = {
@@ -156,7 +160,7 @@ def compare(
     sys.exit(_EXIT_CODES[found.verdict])
 
 
-def _comparison_lines(found: "api.Comparison") -> Iterator[Line]:
+def _comparison_lines(found: "Comparison") -> Iterator[Line]:
     """The verdict is last, where a log ends."""
     from pacenote._core.reports.compare import text
 
@@ -222,6 +226,3 @@ def _print(pieces: Pieces) -> None:
         write_to(sys.stdout.buffer, pieces)
     except OSError as error:
         raise PacenoteError(f"Cannot write to standard output: {error.strerror}.") from error
-
-
-COMMANDS = {each.name: each for each in (report, export, import_, trends, compare)}

@@ -108,7 +108,8 @@ def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
 @_task_file
 def validate(**arguments: Any) -> None:
     """Check a task file and its resources. Creates nothing."""
-    checked = _check(**arguments)
+    with _CheckDisplay():
+        checked = api.check_task(**arguments)
     inexact = [
         resolution
         for previews in checked.previews
@@ -124,7 +125,8 @@ def validate(**arguments: Any) -> None:
 @options.as_json
 def resolve(as_json: bool, **arguments: Any) -> None:
     """Show what each argument would resolve to. Creates nothing."""
-    checked = _check(**arguments)
+    with _CheckDisplay():
+        checked = api.check_task(**arguments)
     pairs = list(zip(checked.plans, checked.previews, strict=True))
     if as_json:
         echo_json(
@@ -151,11 +153,6 @@ def schema() -> None:
     """Print a JSON Schema of task files, for editors."""
     options.load_plugins()
     echo_json(api.task_schema())
-
-
-def _check(**arguments: Any) -> "api.CheckedTask":
-    with _CheckDisplay():
-        return api.check_task(**arguments)
 
 
 def _run(function: Callable[..., api.Run], no_use: bool, **arguments: Any) -> None:
@@ -235,6 +232,3 @@ class _TaskDisplay(_CheckDisplay):
     def aborting(self, reason: str) -> None:
         again = " A second Ctrl-C leaves at once." if self._control.signal == signal.SIGINT else ""
         self.later(lambda: echo(Styled(f"{reason} Cleaning up.{again}", "yellow"), err=True))
-
-
-COMMANDS = {command.name: command for command in (start, validate, resolve, restart, schema)}

@@ -8,7 +8,7 @@ import click
 from pacenote import api
 from pacenote._core.records.results import LIVE_STATUSES, STATUSES, TaskResult, WorkloadResult
 from pacenote._core.reports import figures
-from pacenote.cli import logs, options, outcome
+from pacenote.cli import cleanup_output, logs, options, outcome
 from pacenote.cli.layout import boxed
 from pacenote.cli.parsing import Command, ListOption
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
@@ -163,8 +163,6 @@ def cleanup(uuids: list[str], env: str | None, dry_run: bool, forget: bool, as_j
     With no id, those of every task that has ended. Exits with 1 if anything is still left, or if
     a task that is named was imported without finishing its cleanup.
     """
-    from pacenote.cli import cleanup_output
-
     if forget and (dry_run or not uuids):
         raise click.UsageError("--forget needs a task's id, and no --dry-run.")
     options.load_plugins()
@@ -269,9 +267,3 @@ def _show_iterations(run: api.Run, result: WorkloadResult) -> None:
     echo()
     header = ["iteration", "duration", *(path[0] for path in paths)]
     boxed([*header, "others"] if others else header, rows)
-
-
-COMMANDS = {
-    command.name: command
-    for command in (list_, status, detailed, sla_check, use, abort, cleanup, delete)
-}

@@ -1,6 +1,9 @@
 """What plugins use of ``rally.common.utils``."""
 
+import os
+import tempfile
 import time
+import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, Self, TypeVar
@@ -98,8 +101,4 @@ def iterate_per_tenants(users: Iterable[User]) -> Iterator[tuple[User, str]]:
 
 def generate_random_path(root_dir: str | None = None) -> str:
     """A path that is not in use, by default in the temporary folder."""
-    import os
-    import tempfile
-    import uuid
-
     return os.path.join(root_dir or tempfile.gettempdir(), uuid.uuid4().hex)

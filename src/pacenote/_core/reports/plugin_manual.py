@@ -74,10 +74,6 @@ def page_of(cls: type[Plugin]) -> PluginPage:
     )
 
 
-def required_or_default(row: schema.Row) -> str:
-    return "required" if row.required else f"default {row.default}" if row.default else ""
-
-
 def markdown(plugins: Iterable[type[Plugin]]) -> Iterator[str]:
     """The reference, line by line."""
     by_kind: defaultdict[str, list[PluginPage]] = defaultdict(list)

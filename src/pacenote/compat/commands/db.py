@@ -8,7 +8,6 @@ from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import echo
 
 group = CommandGroup("db", help="Look after the store. No set-up is needed before the first task.")
-COMMANDS = {"db": group}
 
 
 @group.command()

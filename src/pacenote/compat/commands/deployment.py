@@ -17,7 +17,6 @@ from pacenote.cli.parsing import CommandGroup
 from pacenote.cli.terminal import Styled, echo, echo_json, program
 
 group = CommandGroup("deployment", help="The env commands, as older scripts spell them.")
-COMMANDS = {"deployment": group}
 
 _STATUSES = {"READY": "deploy->finished", "DESTROYED": "cleanup->finished"}
 _LISTED = ("uuid", "created_at", "name", "status", "active")
@@ -41,7 +40,7 @@ def create(name: str, file: str | None, fromenv: bool, no_use: bool) -> None:
     env = api.create_env(name, file, from_environ=fromenv)
     _print([env])
     if not no_use:
-        _use(env)
+        _use(env.uuid)
 
 
 @group.command()
@@ -53,12 +52,12 @@ def check(name: str | None) -> None:
     health = api.check_env(env.uuid)
     if not health:
         echo(f"The env {env.name!r} has no platform to check.")
-    healthy = all(each.available for each in health.values())
+    healthy = all(each["available"] for each in health.values())
     answers = api.inspect_env(env.uuid) if healthy else {}
     for platform, found in health.items():
         echo(Styled(f"Platform {platform}:", "bold"))
-        if not found.available:
-            echo(Styled("Error while checking credentials: ", "red"), found.message)
+        if not found["available"]:
+            echo(Styled("Error while checking credentials: ", "red"), found["message"])
             continue
         offered = answers.get(platform, {}).get("info")
         if services := isinstance(offered, Mapping) and offered.get("services"):
@@ -74,7 +73,7 @@ def check(name: str | None) -> None:
 @options.env_name
 def use(name: str | None) -> None:
     """Make an env the current one."""
-    _use(api.get_env(name))
+    _use(name)
 
 
 @group.command("list")
@@ -133,9 +132,8 @@ def recreate(name: str | None, file: str | None) -> None:
     _print([env])
 
 
-def _use(env: api.EnvInfo) -> None:
-    api.use_env(env.uuid)
-    echo(f"Using deployment: {env.uuid}")
+def _use(name: str | None) -> None:
+    echo(f"Using deployment: {api.use_env(name).uuid}")
 
 
 def _row(env: api.EnvInfo) -> list[Any]:

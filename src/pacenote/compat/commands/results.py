@@ -21,6 +21,3 @@ def results(uuid: str) -> None:
                 hint="'task report --json' gives what it has stored, with its status.",
             )
     deliver("old-json-results", runs)
-
-
-COMMANDS = {"results": results}

@@ -15,6 +15,3 @@ def verify() -> None:
         "Pacenote has no 'verify': it does not install or run Tempest.",
         hint="Run Tempest itself ('tempest run'), or keep Rally for that.",
     )
-
-
-COMMANDS = {"verify": verify}
