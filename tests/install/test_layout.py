@@ -98,7 +98,5 @@ def test_no_import_leads_in_a_circle():
 
 
 def test_no_two_modules_differ_by_an_s():
-    # An entry point fixes the name of this one.
-    modules = set(FILES) - {"pacenote.compat.reports.exporters"}
-    names = {module.rpartition(".")[2] for module in modules}
+    names = {module.rpartition(".")[2] for module in FILES}
     assert {name for name in names if f"{name}s" in names} == set()

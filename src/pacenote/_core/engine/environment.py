@@ -13,6 +13,7 @@ from msgspec.structs import replace
 from pacenote._core import masking, resources, schema
 from pacenote._core.calling import LENGTHY, call
 from pacenote._core.records.env import Env, EnvPlatform
+from pacenote._core.records.plain import Loss, plain
 from pacenote._core.store import Envs
 from pacenote.errors import (
     InvalidInput,
@@ -103,7 +104,7 @@ def build_env(
         except Exception as error:
             message = f"Cannot create the platform {cls.get_fullname()}: {describe(error)}"
             raise PacenoteError(message) from error
-        values = [config, data, plugin_data]
+        values = plain([config, data, plugin_data], "", Loss.ANY)  # this refuses nothing
         declared = set(masking.all_of(values)) - set(masking.secrets_in(values))
         created = EnvPlatform(
             plugin=cls.get_fullname(),
