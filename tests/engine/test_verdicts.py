@@ -141,7 +141,7 @@ def test_zero_iterations_fail_every_criterion(run_task):
         {"scenario": {"Dummy.dummy": {}}, "runner": {"verdict_rally_style": {"times": 0}}}
     )
     assert failed(run) == {
-        "failure_rate": "No data: there were no iterations to slas.",
+        "failure_rate": "No data: there were no iterations to judge.",
         "iterations": "No iteration ran.",
     }
 

@@ -49,7 +49,7 @@ class SlaChecker:
         criteria = []
         for cls in self._slas:
             success = cls in details and cls not in self._failing and cls not in self._faults
-            detail = details.get(cls, "No data: there were no iterations to slas.")
+            detail = details.get(cls, "No data: there were no iterations to judge.")
             if cls in self._faults:
                 detail = f"The SLA plugin failed: {masking.mask(self._faults[cls])}"
             elif success and cut_short and cls.JUDGES_TIME:
