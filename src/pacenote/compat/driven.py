@@ -26,7 +26,7 @@ class Driven(Pacer):
 
     def __init__(self, runner: Any, config: Any, loop: Loop, first_number: int) -> None:
         super().__init__(loop)
-        self.last_number = first_number - 1
+        self.pacing.last_number = first_number - 1
         self._lock = threading.RLock()
         self._calls: dict[Slot, tuple[int, _Outcome]] = {}
         self._served: set[Slot] = set()
@@ -39,8 +39,8 @@ class Driven(Pacer):
         with self._lock:
             if self.loop.stopped.is_set():
                 raise Interrupted
-            self.last_number += 1
-            self._calls[self.loop.add_slot()] = self.last_number, outcome
+            self.pacing.last_number += 1
+            self._calls[self.loop.add_slot()] = self.pacing.last_number, outcome
         return outcome.get()
 
     async def wait(self, slot: Slot) -> NextIteration | None:

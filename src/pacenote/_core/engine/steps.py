@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from pacenote._core.engine.worker_group import WorkerGroup
 from pacenote._core.load.arrivals import LATE_SECONDS, span
-from pacenote._core.records.results import Criterion, LoadStep
+from pacenote._core.records.results import Criterion, LoadStep, failed_criterion
 from pacenote._core.workers.messages import Ended
 
 _BUSY = 0.9
@@ -23,7 +23,7 @@ def concluded(
 ) -> LoadStep:
     """:param zero: with ``now``, its start and its end on ``clock.now()``"""
     seconds, ended = max(now - zero, 1e-9), workers.ended
-    not_started = sum(each.not_started for each in ended)
+    not_started = sum(each.pacing.not_started for each in ended)
     started = max(workers.started, step.finished - not_started)
     lost = started + not_started - step.finished if aborted else 0  # with a worker that hung
     step = replace(
@@ -32,7 +32,7 @@ def concluded(
         started=started,
         not_started=not_started,
         cut_short=sum(each.cut_short for each in ended) + lost,
-        generator_errors=sum(each.generator_errors for each in ended),
+        generator_errors=sum(each.generator_errors.count for each in ended),
         repeated_requests=int(sum(each.counters.get("repeated_requests", 0) for each in ended)),
         cpu=max((each.cpu_seconds for each in ended), default=0.0) / seconds,
     )
@@ -42,12 +42,12 @@ def concluded(
         asked_for = min(asked_for, workers.stopped_at - zero)
     if asked_for <= 0:
         return step
-    last_start = max((each.last_start for each in ended), default=0.0)
+    last_start = max((each.pacing.last_start for each in ended), default=0.0)
     return replace(
         step,
         asked_rate=step.schedule.arrivals_by(asked_for) / asked_for,
         achieved_rate=step.started / max(asked_for, last_start),
-        held_back=sum(each.late_at_limit for each in ended),
+        held_back=sum(each.pacing.late_at_limit for each in ended),
     )
 
 
@@ -57,31 +57,27 @@ def faults(step: LoadStep, ended: list[Ended]) -> Iterator[Criterion]:
     if step.finished != due or planned not in (None, due):
         counts = f"{step.started} started and {step.finished - step.not_started} finished."
         detail = counts if planned is None else f"{planned} were planned, {counts}"
-        yield _failed("iterations", f"Iterations went missing: {detail}")
+        yield failed_criterion("iterations", f"Iterations went missing: {detail}")
     elif not step.finished:
-        yield _failed("iterations", "No iteration ran.")
-    if late_errors := sum(each.late_errors for each in ended):
-        first = next(each.late_error for each in ended if each.late_errors)
-        yield _failed(
+        yield failed_criterion("iterations", "No iteration ran.")
+    if late_errors := sum(each.late_errors.count for each in ended):
+        first = next(each.late_errors.first for each in ended if each.late_errors.count)
+        yield failed_criterion(
             "unseen_errors",
             f"Work that iterations left behind them went wrong ({late_errors:,} in all). {first}",
         )
 
 
-def _failed(name: str, detail: str) -> Criterion:
-    return Criterion(name=name, success=False, detail=detail)
-
-
 def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator[str]:
     """How the generator held the load back, from the likeliest cause to the most general."""
     if step.generator_errors:
-        first = next(each.generator_error for each in ended if each.generator_errors)
+        first = next(each.generator_errors.first for each in ended if each.generator_errors.count)
         yield (
             f"{step.generator_errors:,} failed as the generator ran out of inputs, descriptors, "
             f"ports or memory: {first}"
         )
     schedule = step.schedule
-    late = sum(each.late_otherwise for each in ended)
+    late = sum(each.pacing.late_otherwise for each in ended)
     behind = late > max(_LATE_SHARE * (step.started + step.not_started), 1)
     for each in ended:
         copying = each.counters.get("copying_seconds", 0.0)

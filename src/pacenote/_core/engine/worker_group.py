@@ -207,7 +207,7 @@ class WorkerGroup:
                 self._started[handle] = message.started
                 self.ended.append(message)
                 with self._lock:
-                    self._next_number = max(self._next_number, message.last_number + 1)
+                    self._next_number = max(self._next_number, message.pacing.last_number + 1)
                 del self._heard[handle]
                 if message.still_running:
                     self._to_kill.add(handle)

@@ -27,6 +27,17 @@ class Share(msgspec.Struct, frozen=True):
         return self.position * (total // self.workers) + min(self.position, total % self.workers)
 
 
+class Pacing(msgspec.Struct):
+    """How one worker kept to its share of the arrivals."""
+
+    last_number: int = 0
+    last_start: float = 0.0
+    not_started: int = 0
+    late_at_limit: int = 0
+    """Iterations that started late for want of a free slot."""
+    late_otherwise: int = 0
+
+
 def arrivals(schedule: Schedule, share: Share, seed: int) -> Iterator[tuple[int, float]]:
     """The index, from 0, and the seconds from the start, of this worker's arrivals."""
     # An arrival is due when the area under the rate reaches its mark.

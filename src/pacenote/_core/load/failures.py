@@ -7,6 +7,8 @@ import time
 import traceback
 from typing import Any
 
+import msgspec
+
 from pacenote._core import masking
 from pacenote.errors import describe
 
@@ -19,6 +21,17 @@ _EXHAUSTED = frozenset(
 """This machine has no more descriptors, ports, buffers, memory or disk."""
 
 _tracebacks: dict[tuple[Any, ...], str] = {}
+
+
+class ErrorCount(msgspec.Struct):
+    """How many errors of some sort there were, and the message of the first."""
+
+    count: int = 0
+    first: str = ""
+
+    def add(self, message: str) -> None:
+        self.count += 1
+        self.first = self.first or masking.mask(message)  # now, while its secrets are known
 
 
 def describe_error(error: BaseException) -> Error:

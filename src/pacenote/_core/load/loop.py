@@ -9,14 +9,15 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NoReturn
 
-from pacenote._core import branches, clock, masking
+from pacenote._core import branches, clock
 from pacenote._core.calling import finish
 from pacenote._core.counters import totals
 from pacenote._core.load import unseen
 from pacenote._core.load.arguments import Arguments
+from pacenote._core.load.arrivals import Pacing
 from pacenote._core.load.async_tasks import BranchCoroutine
 from pacenote._core.load.context_views import context_maker
-from pacenote._core.load.failures import Error, describe_error, is_generator_error
+from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
 from pacenote._core.load.isolation import Copier
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Host, Slot
@@ -63,14 +64,9 @@ class Pacer:
     until = math.inf
     """A slot whose iteration ends later than this starts no other."""
 
-    # How a rate was kept.
-    last_number = not_started = late_otherwise = 0
-    late_at_limit = 0
-    """Iterations that started late for want of a free slot."""
-    last_start = 0.0
-
     def __init__(self, loop: "Loop") -> None:
         self.loop = loop
+        self.pacing = Pacing()
 
     async def wait(self, slot: Slot) -> NextIteration | None:
         """The slot's next iteration, once ``numbers`` is empty. None ends the slot."""
@@ -101,9 +97,8 @@ class Loop:
         self.stopped = threading.Event()
         self.abandoned = 0
         """Iterations that were given up on, and whose code may still be running."""
-        self.generator_errors = 0
-        """Iterations that failed for the generator's sake, and not the target's."""
-        self.generator_error = ""
+        self.generator_errors = ErrorCount()
+        """Iterations that failed because of the generator, and not of the target."""
         self.fault: BaseException | None = None
         self.work = work
         self._host = host
@@ -115,7 +110,7 @@ class Loop:
 
     @property
     def started(self) -> int:
-        return self.recorder.count + len(self._running) - self.pacer.not_started
+        return self.recorder.count + len(self._running) - self.pacer.pacing.not_started
 
     def add_slot(self) -> Slot:
         return self._host.start(self._slot, self.slots.add)
@@ -275,10 +270,7 @@ class Loop:
             _leave_child(raised)
         slot.error = error = describe_error(raised)
         if not slot.given_up and (resolving or is_generator_error(raised)):
-            self.generator_errors += 1
-            self.generator_error = self.generator_error or masking.mask(
-                error[1]
-            )  # while still known
+            self.generator_errors.add(error[1])
         unseen.release_frames(raised)
         return error
 

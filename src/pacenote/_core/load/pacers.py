@@ -136,7 +136,7 @@ class OpenPacer(Pacer):
         self._leader: Slot | None = None
         self._successor: Slot | None = None
         self._at_limit = False
-        self.last_number = first - 1
+        self.pacing.last_number = first - 1
 
     async def wait(self, slot: Slot) -> NextIteration | None:
         while True:
@@ -160,9 +160,9 @@ class OpenPacer(Pacer):
             if slot.retired or self._next is None:
                 return None
             if late > LATE_SECONDS:
-                self.late_at_limit += self._at_limit
-                self.late_otherwise += not self._at_limit
-            self.last_start, self.last_number = seconds + late, self._first + index
+                self.pacing.late_at_limit += self._at_limit
+                self.pacing.late_otherwise += not self._at_limit
+            self.pacing.last_start, self.pacing.last_number = seconds + late, self._first + index
             self._leader, self._next = None, next(self._arrivals, None)
             self._call_successor()
         return self._first + index, due
@@ -195,21 +195,19 @@ class OpenPacer(Pacer):
         cause = f"the limit of {self._most:,} at once" if self._at_limit else "the load generator"
         message = f"It was due, but {cause} held it back until the load had ended."
         details: Details = [], None, None, (NOT_STARTED, message, "")
-        end, recorder = clock.raw(self._end), self.loop.recorder
+        end, recorder, pacing = clock.raw(self._end), self.loop.recorder, self.pacing
         for index, seconds in missed:
-            self.last_number = self._first + index
-            recorder.pending.extend(
-                (self.last_number, self._zero + seconds, end, 0.0, end, details)
-            )
-            self.not_started += 1
+            number = pacing.last_number = self._first + index
+            recorder.pending.extend((number, self._zero + seconds, end, 0.0, end, details))
+            pacing.not_started += 1
             if recorder.waiting > _BACKLOG:
                 recorder.flush()
                 if self.loop.stopped.is_set():
                     break
         if self._at_limit:
-            self.late_at_limit += self.not_started
+            pacing.late_at_limit += pacing.not_started
         else:
-            self.late_otherwise += self.not_started
+            pacing.late_otherwise += pacing.not_started
 
     def lost(self, slot: Slot, error: Error | None) -> None:
         with self._lock:

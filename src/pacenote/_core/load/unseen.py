@@ -10,8 +10,9 @@ import types
 from contextlib import suppress
 from typing import Any
 
-from pacenote._core import branches, clock, masking, unawaited
+from pacenote._core import branches, clock, unawaited
 from pacenote._core.branches import Branch, Iteration
+from pacenote._core.load.failures import ErrorCount
 from pacenote.errors import PacenoteError, describe
 
 LOG = logging.getLogger(__name__)
@@ -21,24 +22,14 @@ class LeftRunning(PacenoteError):
     pass
 
 
-class LateErrors:
-    """Errors that came after their iteration was recorded as a success, or from an unknown one."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.first = ""
-
-    def add(self, error: BaseException) -> None:
-        self.count += 1
-        self.first = self.first or masking.mask(describe(error))  # while its secrets are known
-
-    def take(self) -> tuple[int, str]:
-        found = self.count, self.first
-        self.count, self.first = 0, ""
-        return found
+_late_errors = ErrorCount()
+"""Errors that came after their iteration was recorded as a success, or from an unknown one."""
 
 
-late_errors = LateErrors()
+def take_late_errors() -> ErrorCount:
+    global _late_errors
+    taken, _late_errors = _late_errors, ErrorCount()
+    return taken
 
 
 def report(error: BaseException, iteration: Iteration | None = None) -> None:
@@ -49,7 +40,7 @@ def report(error: BaseException, iteration: Iteration | None = None) -> None:
     if iteration is not None and not iteration.over:
         iteration.error = iteration.error or error
     elif iteration is None or not iteration.failed:
-        late_errors.add(error)
+        _late_errors.add(describe(error))
 
 
 def settle(future: Any, iteration: Iteration) -> None:
@@ -107,7 +98,7 @@ def look_for_unawaited() -> None:
     queued = {getattr(task.get_coro(), "cr_frame", None) for task in tasks}
     for each in objects:
         if type(each) is types.CoroutineType and each.cr_frame not in queued and _is_new(each):
-            late_errors.add(unawaited.NeverAwaited.of(each))
+            _late_errors.add(str(unawaited.NeverAwaited.of(each)))
             each.close()
 
 
@@ -118,11 +109,9 @@ def wait_for_threads(seconds: float) -> None:
         time.sleep(0.005)
     for branch in left:
         if branch.role == "job":
-            late_errors.add(
-                LeftRunning(
-                    "A job that an iteration gave to an executor had not finished after the load.",
-                    hint="Wait for its result in run().",
-                )
+            _late_errors.add(
+                "A job that an iteration gave to an executor had not finished after the load. "
+                "Wait for its result in run()."
             )
     if threads := sum(branch.role == "thread" for branch in left):
         LOG.warning("The load is over, so %d threads that it started are ended.", threads)

@@ -36,6 +36,10 @@ class Criterion(Record, frozen=True, kw_only=True):
     detail: str
 
 
+def failed_criterion(name: str, detail: str) -> Criterion:
+    return Criterion(name=name, success=False, detail=detail)
+
+
 class Failure(Record, frozen=True, kw_only=True):
     type: str
     message: str

@@ -9,7 +9,8 @@ from typing import Any, Protocol
 
 from msgspec import Struct
 
-from pacenote._core.load.arrivals import Share
+from pacenote._core.load.arrivals import Pacing, Share
+from pacenote._core.load.failures import ErrorCount
 from pacenote._core.masking import WorkerSecrets
 from pacenote._core.records.ledger import Deleted, Entry
 from pacenote._core.records.results import Failure
@@ -112,16 +113,9 @@ class Ended(Struct, frozen=True, kw_only=True):
     """Code of an iteration may still be running, so the worker must be ended."""
     cpu_seconds: float
     counters: dict[str, float]
-    generator_errors: int
-    generator_error: str
-    late_errors: int
-    late_error: str
-    last_number: int = 0
-    """The rest says how a schedule with a rate was kept."""
-    last_start: float = 0.0
-    not_started: int = 0
-    late_at_limit: int = 0
-    late_otherwise: int = 0
+    generator_errors: ErrorCount
+    late_errors: ErrorCount
+    pacing: Pacing
 
 
 class Failed(Struct, frozen=True):

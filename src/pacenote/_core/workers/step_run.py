@@ -68,7 +68,6 @@ class StepRun:
             unseen.wait_for_threads(_THREADS_SECONDS)
             unseen.look_for_unawaited()
         flush_output()
-        count, first = unseen.late_errors.take()
         self._channel.send(
             m.Ended(
                 started=loop.started,
@@ -77,14 +76,8 @@ class StepRun:
                 cpu_seconds=cpu,
                 counters={str(name): total for name, total in totals.copy().items()},
                 generator_errors=loop.generator_errors,
-                generator_error=loop.generator_error,
-                late_errors=count,
-                late_error=first,
-                last_number=loop.pacer.last_number,
-                last_start=loop.pacer.last_start,
-                not_started=loop.pacer.not_started,
-                late_at_limit=loop.pacer.late_at_limit,
-                late_otherwise=loop.pacer.late_otherwise,
+                late_errors=unseen.take_late_errors(),
+                pacing=loop.pacer.pacing,
             )
         )
 
