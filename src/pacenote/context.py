@@ -9,7 +9,7 @@ from pacenote._core.core_settings import CONTEXT_NAME_FORMAT
 from pacenote._core.matching import Matcher
 from pacenote._core.naming import RandomNames
 from pacenote._core.parallel import map_parallel
-from pacenote._core.records.task import references_in
+from pacenote._core.records.task import is_reference, paths_where
 from pacenote.errors import PluginError
 from pacenote.ledger import Ledger
 
@@ -132,7 +132,7 @@ def will_provide(
     declarer: Any = cls.__mro__[min(cls._depth("provides"), cls._depth("PROVIDES"))]
     answer: bool | None
     if "provides" in vars(declarer) and declarer is not Context:
-        if list(references_in(context["config"].get(name))):
+        if list(paths_where(is_reference, context["config"].get(name))):
             return None  # its method would take a spec for a value
         answer = finish(cls(context).provides(resource_type, matcher))
     elif cls.PROVIDES is None:

@@ -27,9 +27,7 @@ from pacenote._core.engine.control import Control
 from pacenote._core.engine.environment import choose_env
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.planning import Planner
-from pacenote._core.load.arguments import Arguments
-from pacenote._core.load.context_views import context_maker
-from pacenote._core.load.isolation import Copier
+from pacenote._core.load.loop import Work
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
 from pacenote._core.records.task import Origin, Workload
@@ -187,10 +185,9 @@ def _prepared(
     sent = {name: _as_sent(name, value) for name, value in outcome.value.items()}
     if prepare := getattr(cls, "prepare_worker", None):
         finish(prepare(context))
-    copier = Copier()
-    arguments = Arguments(sent, copier)
-    instance = cls(context_maker(context, copier)(iteration))
-    return instance, arguments.finish(arguments.copied(iteration), instance)
+    work = Work(cls, context, sent)
+    instance = cls(work.make_context(iteration))
+    return instance, work.arguments.finish(work.arguments.copied(iteration), instance)
 
 
 def _as_sent(name: str, value: Any) -> Any:
@@ -222,8 +219,6 @@ def _cleaned_up(context: dict[str, Any], scenario: type[Scenario] | None) -> Ite
     for result in stack.results:
         if result.cleanup and (error := result.cleanup.error):
             raise ContextError(f"Cannot clean up the context {result.name}: {error.message}")
-    for leftover in entries.leftovers():
-        entry = leftover.entry
-        raise PacenoteError(
-            f"The {entry.kind} {entry.name or entry.id} was left behind. {leftover.reason}"
-        )
+    if left := entries.leftovers():
+        entry, reason = left[0].entry, left[0].reason
+        raise PacenoteError(f"The {entry.kind} {entry.name or entry.id} was left behind. {reason}")

@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext, supp
 from types import FrameType
 
 from pacenote._core import clock
-from pacenote._core.records.results import Criterion
+from pacenote._core.records.results import Criterion, failed_criterion
 from pacenote._core.store import Store
 from pacenote.errors import StoreError
 
@@ -32,7 +32,7 @@ class Control:
         return self.reason is not None
 
     def abort(self, detail: str, name: str = "aborted_manually") -> None:
-        self.reason = self.reason or Criterion(name=name, success=False, detail=detail)
+        self.reason = self.reason or failed_criterion(name, detail)
         for wake in self._wakers.copy():
             wake()
 

@@ -17,7 +17,7 @@ from pacenote._core.engine.steps import concluded, faults
 from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks
 from pacenote._core.engine.worker_group import WorkerGroup
-from pacenote._core.records.results import Criterion, LoadStep, counted_steps
+from pacenote._core.records.results import Criterion, LoadStep, counted_steps, failed_criterion
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.samples import Batch, percentiles, summarize
@@ -121,7 +121,7 @@ class Load:
         if clock.suspensions and clock.suspensions[-1][1] > moment:
             step = replace(step, suspended=(end - moment) - (clock.running(end) - zero))
         if schedule.warmup or schedule.probe:
-            step = self._summed_up(step, workers, slas)
+            step = self._summarized(step, workers, slas)
         elif not control.aborted():
             self._faults += faults(step, workers.ended)
         self.steps[-1] = step
@@ -164,7 +164,7 @@ class Load:
         )
         self._run.observer.load_progress(self._plan.uuid, progress)
 
-    def _summed_up(self, step: LoadStep, workers: WorkerGroup, slas: SlaChecker) -> LoadStep:
+    def _summarized(self, step: LoadStep, workers: WorkerGroup, slas: SlaChecker) -> LoadStep:
         """A warm-up or a probe, which has figures of its own. A whole probe has a verdict too."""
         samples = self._run.store.samples(self._plan.uuid, {len(self.steps) - 1})
         step = replace(step, summary=summarize(samples))
@@ -175,7 +175,7 @@ class Load:
             detail = (
                 f"Started {step.achieved_rate:.4g} a second of the {step.asked_rate:.4g} asked."
             )
-            criteria.append(Criterion(name="rate", success=False, detail=detail))
+            criteria.append(failed_criterion("rate", detail))
         return replace(step, criteria=tuple(criteria))
 
 

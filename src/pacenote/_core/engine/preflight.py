@@ -17,7 +17,7 @@ from pacenote._core.engine.validating import run_validators
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
-from pacenote._core.records.task import Origin, Task
+from pacenote._core.records.task import Task
 from pacenote._core.store import Envs
 from pacenote.errors import InvalidTask, InvalidWorkload, PacenoteError, Problem
 from pacenote.plugin import Plugin
@@ -88,7 +88,7 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             # A refused workload gets no preview, but a missing file belongs in the same report.
             context = {"task_folder": task.folder, "config": workload.contexts}
             found += _local_problems(resources.Resolver(context, planner.scenario), planner.found)
-            problems += _located(found, origin)
+            problems += origin.located(found)
     if not task.subtasks and not task.problems:
         problems.append(Problem("The task has no workloads.", where=task.source))
     return plans, problems
@@ -112,7 +112,7 @@ def _preview(
     hooks = (use for pair in plan.hooks for use in pair)
     uses: list[PluginUse[Plugin]] = [*plan.contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
     if not _platforms_needed(plan.uses).isdisjoint(env.uncreated):
-        return plan, [], _located(_local_problems(resolver, uses), plan.origin)
+        return plan, [], plan.origin.located(_local_problems(resolver, uses))
     previews: list[Resolution] = []
     problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
     for use in [] if problems else uses:
@@ -122,7 +122,7 @@ def _preview(
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
-    return plan, previews, _located(problems, plan.origin)
+    return plan, previews, plan.origin.located(problems)
 
 
 def _scheduled(
@@ -150,10 +150,6 @@ def _local_problems(
 
 def _platforms_needed(uses: Iterable[PluginUse[Plugin]]) -> set[str]:
     return {name for use in uses for name in platforms_of(use.plugin)}
-
-
-def _located(problems: list[Problem], origin: Origin) -> list[Problem]:
-    return [problem.at(origin.locate(problem.path)) for problem in problems]
 
 
 def _refuse(task: Task, problems: list[Problem]) -> None:

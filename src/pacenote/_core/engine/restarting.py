@@ -1,13 +1,13 @@
 """Turns a stored run back into the task that it ran."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection
 from typing import Any
 
 import msgspec
 
 from pacenote._core.masking import MASK
-from pacenote._core.records.task import Origin, Subtask, Task, Workload
+from pacenote._core.records.task import Origin, Subtask, Task, Workload, paths_where
 from pacenote._core.store import Run
 from pacenote.errors import KeyPath, PacenoteError, format_path, suggest
 
@@ -41,7 +41,8 @@ def task_of(restart: Restart) -> Task:
             raise PacenoteError(message, hint=suggest(name, known))
     chosen = [each for each in run.workloads if each.workload.scenario in (scenarios or known)]
     for result in chosen:
-        for path in _masked_paths(msgspec.to_builtins(result.workload), ()):
+        masked = paths_where(_is_masked, msgspec.to_builtins(result.workload))
+        if path := next((each for each in masked if not _is_description(each)), None):
             where = _StoredOrigin(result.workload).locate(path)
             raise PacenoteError(
                 f"Task {run.uuid} cannot be restarted: {where} "
@@ -51,17 +52,8 @@ def task_of(restart: Restart) -> Task:
     subtasks = []
     for index, results in itertools.groupby(chosen, key=lambda result: result.subtask):
         info, workloads = run.task.subtasks[index], tuple(each.workload for each in results)
-        subtasks.append(
-            Subtask(
-                title=info.title,
-                workloads=workloads,
-                origins=tuple(map(_StoredOrigin, workloads)),
-                description=info.description,
-                tags=info.tags,
-                group=info.group,
-                run_in_parallel=info.run_in_parallel,
-            )
-        )
+        origins = tuple(map(_StoredOrigin, workloads))
+        subtasks.append(Subtask(workloads=workloads, origins=origins, **info.heading()))
     return Task(
         subtasks=tuple(subtasks),
         title=run.task.title,
@@ -72,12 +64,8 @@ def task_of(restart: Restart) -> Task:
     )
 
 
-def _masked_paths(value: Any, path: KeyPath) -> Iterator[KeyPath]:
-    if isinstance(value, Mapping | list | tuple):
-        for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from _masked_paths(item, (*path, key))
-    elif isinstance(value, str) and MASK in value and not _is_description(path):
-        yield path
+def _is_masked(value: Any) -> bool:
+    return isinstance(value, str) and MASK in value
 
 
 def _is_description(path: KeyPath) -> bool:

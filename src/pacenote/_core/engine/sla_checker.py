@@ -1,17 +1,15 @@
 """Feeds a workload's SLAs, and collects their verdicts."""
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from pacenote._core import masking
 from pacenote._core.calling import call, finish
 from pacenote._core.engine.plan import PluginUse
 from pacenote._core.records.results import Criterion
+from pacenote._core.samples import Batch, Samples
 from pacenote.errors import Interrupted, describe
 from pacenote.sla import SLA, Figures
-
-if TYPE_CHECKING:
-    from pacenote._core.samples import Batch, Samples
 
 _GRACE_SECONDS = 3.0
 """An aborted load is judged too, by those SLAs that answer this soon."""
@@ -23,7 +21,7 @@ class SlaChecker:
         self._failing: set[type[SLA]] = set()
         self._slas = {use.plugin: self._call(use.plugin, use.plugin, use.config) for use in slas}
 
-    def add(self, batch: "Batch") -> None:
+    def add(self, batch: Batch) -> None:
         self._each(lambda sla: sla.add_batch(batch))
 
     def add_running(self, latency: float) -> None:
@@ -34,7 +32,7 @@ class SlaChecker:
         failing = (cls for cls in self._slas if cls in self._faults or cls in self._failing)
         return next((cls.get_name() for cls in failing), None)
 
-    def criteria(self, samples: "Samples", cut_short: int = 0) -> list[Criterion]:
+    def criteria(self, samples: Samples, cut_short: int = 0) -> list[Criterion]:
         """:param cut_short: how many of the iterations were still running when the load stopped"""
         details: dict[type[SLA], str] = {}
 

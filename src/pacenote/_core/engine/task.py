@@ -132,17 +132,7 @@ def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskRes
         plugin_files=tuple(map(str, discovery.loose_files())),
         created_at=now,
         updated_at=now,
-        subtasks=tuple(
-            SubtaskInfo(
-                uuid=str(uuid4()),
-                title=subtask.title,
-                description=subtask.description,
-                tags=subtask.tags,
-                group=subtask.group,
-                run_in_parallel=subtask.run_in_parallel,
-            )
-            for subtask in task.subtasks
-        ),
+        subtasks=tuple(SubtaskInfo(uuid=str(uuid4()), **each.heading()) for each in task.subtasks),
     )
     return masked_task(record, {plan.workload.scenario for plan in checked.plans})
 

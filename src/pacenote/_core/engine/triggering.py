@@ -13,7 +13,7 @@ from pacenote._core import clock, masking
 from pacenote._core.calling import call, failure_of, finish
 from pacenote._core.core_settings import HOOK_TIMEOUT
 from pacenote._core.engine.plan import Plan
-from pacenote._core.records.results import Criterion, Failure, HookResult, HookRun
+from pacenote._core.records.results import Criterion, Failure, HookResult, HookRun, failed_criterion
 from pacenote._core.store.redaction import masked_hook
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted, PluginError
@@ -57,7 +57,7 @@ class Hooks:
 
     def iterations_started(self, count: int) -> None:
         if count > self._iterations:
-            self._tell("iteration", range(self._iterations + 1, count + 1))
+            self._notify("iteration", range(self._iterations + 1, count + 1))
             self._iterations = count
 
     def results(self, aborted: Callable[[], bool]) -> tuple[HookResult, ...]:
@@ -93,18 +93,18 @@ class Hooks:
                 pass
             if self._over.is_set() and second:
                 return
-            self._tell("time", [second])
+            self._notify("time", [second])
             second += 1
 
-    def _tell(self, event: str, values: Iterable[int]) -> None:
-        def tell(trigger: HookTrigger) -> None:
+    def _notify(self, event: str, values: Iterable[int]) -> None:
+        def notify(trigger: HookTrigger) -> None:
             for value in values:
                 finish(trigger.on_event(event, value))
 
         for trigger in self._listening[event]:
             try:
                 if trigger not in self._errors:
-                    call(tell, trigger)
+                    call(notify, trigger)
             except Interrupted:
                 return  # an abort starts no more actions
             except (Exception, SystemExit) as error:
@@ -150,7 +150,7 @@ def hook_faults(results: Iterable[HookResult]) -> Iterator[Criterion]:
                 f"Hook {number} ({name}) {found.removesuffix('.')}. "
                 "Mark it 'required: false' if the workload may pass without it."
             )
-            yield Criterion(name="hooks", success=False, detail=detail)
+            yield failed_criterion("hooks", detail)
 
 
 def _ended(

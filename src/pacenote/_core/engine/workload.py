@@ -1,9 +1,7 @@
 """Takes one workload from its contexts to its verdict."""
 
-import functools
 import logging
 import time
-from collections.abc import Iterable
 from typing import Any
 
 from msgspec.structs import replace
@@ -25,15 +23,11 @@ from pacenote._core.records.results import (
     LoadStep,
     WorkloadResult,
     counted_steps,
+    failed_criterion,
 )
 from pacenote._core.samples import summarize
 from pacenote._core.store.redaction import masked_workload
-from pacenote.errors import (
-    Interrupted,
-    InvalidInput,
-    InvalidWorkload,
-    Problem,
-)
+from pacenote.errors import Interrupted, InvalidInput, InvalidWorkload
 
 LOG = logging.getLogger(__name__)
 
@@ -106,7 +100,7 @@ class WorkloadRun:
             resolved_args=plan.scenario.config,
         )
         if problems:
-            raise self._located(problems)
+            raise InvalidWorkload(plan.origin.located(problems))
         return plan, schedules
 
     def _resolved(self, use: PluginUse[P]) -> PluginUse[P]:
@@ -114,7 +108,8 @@ class WorkloadRun:
         try:
             outcome = call(self._resolver.resolve, use.plugin, use.config, deadline=None)
         except InvalidInput as error:
-            raise self._located(each.under(*use.path) for each in error.problems) from None
+            problems = (each.under(*use.path) for each in error.problems)
+            raise InvalidWorkload(self._plan.origin.located(problems)) from None
         finally:
             seconds = self._result.resolution_seconds + time.perf_counter() - start
             self._update(resolution_seconds=seconds)
@@ -175,10 +170,6 @@ class WorkloadRun:
             criteria=(*criteria, *_faults(self._result)),
         )
 
-    def _located(self, problems: Iterable[Problem]) -> InvalidWorkload:
-        locate = self._plan.origin.locate
-        return InvalidWorkload(problem.at(locate(problem.path)) for problem in problems)
-
     def _phase(self, text: str, done: int = 0, total: int = 0) -> None:
         self._run.observer.phase(self._plan.uuid, text, done, total)
 
@@ -196,19 +187,18 @@ class WorkloadRun:
 
 def _faults(result: WorkloadResult) -> list[Criterion]:
     """The failed criteria for what went wrong apart from the SLAs."""
-    failed = functools.partial(Criterion, success=False)
     faults = []
     if result.error:
-        faults.append(failed(name="something_went_wrong", detail=result.error.message))
+        faults.append(failed_criterion("something_went_wrong", result.error.message))
     for context in result.contexts:
         if context.cleanup and (error := context.cleanup.error):
             detail = f"Cannot clean up the context {context.name}: {error.message}"
-            faults.append(failed(name="cleanup", detail=detail))
+            faults.append(failed_criterion("cleanup", detail))
     if result.leftovers:
         first = result.leftovers[0]
         detail = (
             f"Resources left behind: {len(result.leftovers)}, such as the {first.entry.kind} "
             f"{first.entry.name or first.entry.id}. {first.reason}"
         )
-        faults.append(failed(name="leftovers", detail=detail))
+        faults.append(failed_criterion("leftovers", detail))
     return faults

@@ -11,7 +11,7 @@ import msgspec
 
 from pacenote._core.records.ledger import Leftover
 from pacenote._core.records.schedule import Schedule
-from pacenote._core.records.task import Hook, Workload
+from pacenote._core.records.task import Hook, SubtaskHeading, Workload
 
 Status = Literal["init", "running", "finished", "crashed", "aborting", "soft_aborting", "aborted"]
 LIVE_STATUSES: tuple[Status, ...] = ("init", "running", "aborting", "soft_aborting")
@@ -244,13 +244,8 @@ class WorkloadResult(Record, frozen=True, kw_only=True):
         return self.status == "finished" and all(each.success for each in self.criteria)
 
 
-class SubtaskInfo(Record, frozen=True, kw_only=True):
+class SubtaskInfo(SubtaskHeading, frozen=True, kw_only=True):
     uuid: str
-    title: str
-    description: str = ""
-    tags: tuple[str, ...] = ()
-    group: str = ""
-    run_in_parallel: bool = False
 
 
 class TaskResult(Record, frozen=True, kw_only=True):

@@ -1,6 +1,6 @@
 """A task as the user asked for it, in one shape for both file formats."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -25,6 +25,9 @@ class Origin:
     def locate(self, path: KeyPath) -> str:
         """``file:line`` and the path as written, of ``path`` or its nearest written parent."""
         return format_path(path)
+
+    def located(self, problems: Iterable[Problem]) -> list[Problem]:
+        return [problem.at(self.locate(problem.path)) for problem in problems]
 
     def spelling(self, path: KeyPath) -> str | None:
         """The text of an unquoted scalar that YAML read as a number or a boolean."""
@@ -60,15 +63,23 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True):
     hooks: tuple[Hook, ...] = ()
 
 
-class Subtask(msgspec.Struct, frozen=True, kw_only=True):
+class SubtaskHeading(msgspec.Struct, frozen=True, kw_only=True):
+    """What a subtask has in common with its stored record."""
+
     title: str
-    workloads: tuple[Workload, ...]
-    origins: tuple[Origin, ...]
-    """One for each workload."""
     description: str = ""
     tags: tuple[str, ...] = ()
     group: str = ""
     run_in_parallel: bool = False
+
+    def heading(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SubtaskHeading.__struct_fields__}
+
+
+class Subtask(SubtaskHeading, frozen=True, kw_only=True):
+    workloads: tuple[Workload, ...]
+    origins: tuple[Origin, ...]
+    """One for each workload."""
 
 
 class Task(msgspec.Struct, frozen=True, kw_only=True):
@@ -89,9 +100,10 @@ def is_reference(value: Any) -> bool:
     return isinstance(value, Mapping) and REFERENCE in value
 
 
-def references_in(value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
-    if is_reference(value):
+def paths_where(test: Callable[[Any], bool], value: Any, path: KeyPath = ()) -> Iterator[KeyPath]:
+    """The paths of the outermost parts of ``value`` that pass the test."""
+    if test(value):
         yield path
     elif isinstance(value, Mapping | list | tuple):
         for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
-            yield from references_in(item, (*path, key))
+            yield from paths_where(test, item, (*path, key))

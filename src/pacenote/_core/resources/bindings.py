@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, get_args, get_origin
 import msgspec
 
 from pacenote._core import schema
-from pacenote._core.records.task import REFERENCE, is_reference, references_in
+from pacenote._core.records.task import REFERENCE, is_reference, paths_where
 from pacenote._core.resources import hints
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.input_schemas import find_type, spec_hint, written_schema
@@ -71,7 +71,7 @@ def conform_around_references(
 ) -> tuple[Any, list[Problem]]:
     """``schema.conform``, taking it on trust that each ``$resource`` will give what is wanted."""
     value, problems = schema.conform(value, wanted, spelling)
-    if not problems or not (places := set(references_in(value))):
+    if not problems or not (places := set(paths_where(is_reference, value))):
         return value, problems
     # What is wrong whatever stands in the place, such as an unknown key, is still wrong.
     anyway = set(schema.check(schema.replaced(value, dict.fromkeys(places)), wanted))
