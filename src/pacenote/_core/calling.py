@@ -7,6 +7,7 @@ import math
 import os
 import queue
 import threading
+import traceback
 import weakref
 from collections.abc import AsyncIterable, Awaitable, Callable, Iterable, Iterator
 from concurrent.futures import Future, wait
@@ -130,8 +131,6 @@ def interrupt(thread: threading.Thread) -> None:
 
 def failure_of(error: BaseException) -> Failure:
     """An exception as a record that is safe to store."""
-    import traceback
-
     text = "".join(traceback.format_exception(error))
     message = "The task was aborted." if isinstance(error, Interrupted) else describe(error)
     return Failure(
@@ -150,7 +149,7 @@ def _call_completely(function: Callable[..., Any], *args: Any) -> Any:
             raise dropped[0]
         return value
     finally:
-        # Only the first is ever kept, so this stops tasks that outlive the call from adding one.
+        # Only an empty list is added to, so this keeps out tasks that outlive the call.
         dropped.append(PacenoteError())
 
 

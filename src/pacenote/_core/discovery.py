@@ -7,13 +7,12 @@ import logging
 import os
 import sys
 import threading
+import traceback
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from importlib.machinery import SourceFileLoader
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-
-import msgspec
 
 from pacenote._core import masking
 from pacenote._core.scanning import ScannedModule, python_files, scan
@@ -31,12 +30,8 @@ _DEFAULTS = "pacenote.default_plugins"
 _lock = threading.RLock()
 _tried: set[str] = set()
 _loose: dict[Path, str] = {}
-_broken: list["BrokenModule"] = []
-
-
-class BrokenModule(msgspec.Struct, frozen=True):
-    source: ScannedModule
-    cause: str
+broken: dict[ScannedModule, str] = {}
+"""The modules that failed to load, each with the cause."""
 
 
 class NameClash(PluginError):
@@ -98,12 +93,8 @@ def load_everything() -> None:
         _import(source)
 
 
-def broken() -> list[BrokenModule]:
-    return list(_broken)
-
-
 def is_broken(module: str) -> bool:
-    return any(entry.source.module == module for entry in _broken)
+    return any(source.module == module for source in list(broken))
 
 
 @functools.cache
@@ -132,8 +123,8 @@ def _import(source: ScannedModule, *, loose: bool = False) -> None:
         except NameClash:
             raise
         except (Exception, SystemExit) as error:
-            _broken.append(BrokenModule(source, _cause(error, source.path)))
-            LOG.warning("Cannot load the plugin file %s: %s", source.path, _broken[-1].cause)
+            broken[source] = _cause(error, source.path)
+            LOG.warning("Cannot load the plugin file %s: %s", source.path, broken[source])
             LOG.debug("The import failed here:", exc_info=True)
 
 
@@ -152,8 +143,6 @@ def _execute(source: ScannedModule) -> None:
 
 
 def _cause(error: BaseException, path: Path) -> str:
-    import traceback
-
     frames = traceback.extract_tb(error.__traceback__)
     lines = [frame.lineno for frame in frames if frame.filename == str(path)]
     return f"line {lines[-1]}: {describe(error)}" if lines else describe(error)

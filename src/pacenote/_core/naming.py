@@ -19,22 +19,6 @@ _random = random.Random()
 os.register_at_fork(after_in_child=_random.seed)
 
 
-def name_prefix(name_format: str, owner_id: str) -> str:
-    """What every name of this format begins with, for one workload."""
-    head, owner, separator, _, _ = _parts(name_format)
-    return head + owner_id.replace("-", "")[: len(owner)] + separator
-
-
-def _parts(name_format: str) -> tuple[str, ...]:
-    match = _FORMAT.fullmatch(name_format)
-    if match is None:
-        raise PluginError(
-            f"The name format {name_format!r} is not valid.",
-            hint="It needs two runs of at least three X, as in s_rally_XXXXXXXX_XXXXXXXX.",
-        )
-    return match.groups()
-
-
 class RandomNames:
     RESOURCE_NAME_FORMAT: ClassVar[str | None] = None
     """Overrides the configured format, for a service that restricts its names."""
@@ -49,15 +33,23 @@ class RandomNames:
 
     def name_prefix(self) -> str:
         """What every name from :meth:`generate_random_name` begins with."""
-        name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
-        return name_prefix(name_format, self.get_owner_id())
+        head, owner, separator, _, _ = self._format_parts()
+        return head + self.get_owner_id().replace("-", "")[: len(owner)] + separator
 
     def generate_random_name(self) -> str:
         """A new name, such as ``s_rally_1f3a9c2e_Xq81LmZp``."""
-        name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
-        *_, own, tail = _parts(name_format)
+        *_, own, tail = self._format_parts()
         letters = _random.choices(self.RESOURCE_NAME_ALLOWED_CHARACTERS, k=len(own))
         return self.name_prefix() + "".join(letters) + tail
+
+    def _format_parts(self) -> tuple[str, ...]:
+        name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
+        if match := _FORMAT.fullmatch(name_format):
+            return match.groups()
+        raise PluginError(
+            f"The name format {name_format!r} is not valid.",
+            hint="It needs two runs of at least three X, as in s_rally_XXXXXXXX_XXXXXXXX.",
+        )
 
 
 def owner_id(context: Mapping[str, Any]) -> str:

@@ -6,13 +6,6 @@ from typing import Any
 from pacenote._core.records.plain import Loss, plain
 from pacenote.errors import PacenoteError, suggest
 
-CHARTS = {
-    "additive": ("StackedArea", "Lines", "Pie", "StatsTable"),
-    "complete": (
-        *("StackedArea", "Lines", "Pie", "Table", "TextArea"),
-        *("EmbeddedChart", "EmbeddedExternalChart"),
-    ),
-}
 _REQUIRED = {"title": str, "chart_plugin": str, "data": (list, tuple, dict, str)}
 _KEYS = {**_REQUIRED, "description": str, "label": str, "axis_label": str}
 _FOR_SHOW = Loss.KEYS | Loss.NOT_FINITE | Loss.BYTES | Loss.SURROGATES

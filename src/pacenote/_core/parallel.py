@@ -11,8 +11,6 @@ from typing import TypeVar
 
 from pacenote._core import branches
 
-__all__ = ["map_parallel"]
-
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 

@@ -159,11 +159,10 @@ def _announce_replacement(name: str, kind: str, file: str) -> None:
 
 
 def _refuse_if_broken(name: str) -> None:
-    for entry in discovery.broken():
-        if entry.source.may_declare(name):
+    for source, cause in discovery.broken.copy().items():
+        if source.may_declare(name):
             raise PluginError(
-                f"The plugin {name!r} is declared in {entry.source.path}, which failed to load: "
-                f"{entry.cause}"
+                f"The plugin {name!r} is declared in {source.path}, which failed to load: {cause}"
             )
 
 
@@ -176,9 +175,9 @@ def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
         )
     hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]
     hints += [
-        f"{entry.source.path} failed to load: {entry.cause}"
-        for entry in discovery.broken()
-        if entry.source.computes_names
+        f"{source.path} failed to load: {cause}"
+        for source, cause in discovery.broken.copy().items()
+        if source.computes_names
     ]
     hint = " ".join(filter(None, hints)) or "'plugin list' shows what is installed."
     return PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)

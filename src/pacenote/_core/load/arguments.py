@@ -4,7 +4,7 @@ import copy
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pacenote._core.load.isolation import SCALARS, Copier, Memo
+from pacenote._core.load.isolation import SCALARS, Copier
 from pacenote._core.resources import DeferredResource
 from pacenote._core.resources.secrecy import NotedAhead
 from pacenote.scenario import Scenario
@@ -30,9 +30,8 @@ class Arguments:
             each.note(number)
         own = self.shared.copy()
         for name in self._mutable:
-            # YAML's aliases make two arguments one value, which the task's author never meant.
-            memo: Memo = {}
-            own[name] = self._copier.copy(own[name], memo)
+            # A new memo for each, so that two arguments that are one YAML alias get two copies.
+            own[name] = self._copier.copy(own[name], {})
         return own
 
     def finish(self, own: dict[str, Any], scenario: Scenario) -> dict[str, Any]:

@@ -70,11 +70,9 @@ class _TaskSlot(Slot):
         self._woken = False
 
     def begin(self, body: Body) -> None:
+        steps = async_tasks.BranchCoroutine(body(self), self.branch)
         # In a context of its own, or it would inherit the open actions of whichever slot began it.
-        steps, context = (
-            async_tasks.BranchCoroutine(body(self), self.branch),
-            self._loop.context.copy(),
-        )
+        context = self._loop.context.copy()
         self.branch.task = self._task = asyncio.Task(steps, loop=self._loop.loop, context=context)
 
     async def park(self) -> None:

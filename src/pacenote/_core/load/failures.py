@@ -84,12 +84,8 @@ def _cause(error: BaseException) -> BaseException | None:
 
 
 def _frames(error: BaseException) -> list[tuple[str, int]]:
-    frames = []
-    entry = error.__traceback__
-    while entry is not None:
-        frames.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
-        entry = entry.tb_next
-    return frames
+    frames = traceback.walk_tb(error.__traceback__)
+    return [(frame.f_code.co_filename, line) for frame, line in frames]
 
 
 def _format(chain: list[BaseException]) -> str:

@@ -91,7 +91,7 @@ class _ThreadSlot(Slot):
         interrupt(self._thread)
 
 
-_Jobs = queue.SimpleQueue[tuple[Body, _ThreadSlot] | None]
+_Jobs = queue.SimpleQueue[tuple[Body, _ThreadSlot]]
 
 
 class ThreadHost(Host):
@@ -121,8 +121,8 @@ class ThreadHost(Host):
 
     def _serve(self, jobs: _Jobs) -> None:
         with contextlib.suppress(Interrupted):
-            while job := jobs.get():
-                body, slot = job
+            while True:
+                body, slot = jobs.get()
                 branches.current.branch = slot.branch
                 with contextlib.suppress(StopIteration):
                     body(slot).send(None)

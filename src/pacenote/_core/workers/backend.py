@@ -5,24 +5,18 @@ import logging
 import os
 import sys
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import Any, Protocol
 
 from pacenote import settings
 from pacenote._core import discovery, masking, registry
+from pacenote._core.workers.messages import Channel, Job
 from pacenote.errors import KeyPath, WorkerError, describe, format_path
 
-if TYPE_CHECKING:
-    from pacenote._core.workers.messages import Job
 
-
-class Process(Protocol):
+class Process(Channel, Protocol):
     """The coordinator's end of one worker: a channel, and the means to end it."""
 
     name: str
-
-    def send(self, message: Any) -> None: ...
-
-    def receive(self) -> Any: ...
 
     def clock_offset(self) -> float:
         """The worker's ``perf_counter`` less the coordinator's."""
@@ -57,9 +51,7 @@ class Backend:
     def close(self) -> None:
         """Called last, when every worker has been killed."""
 
-    def job(self, scenario: type, context: Any, args: Any, pacer: Any) -> "Job":
-        from pacenote._core.workers.messages import Job
-
+    def job(self, scenario: type, context: Any, args: Any, pacer: Any) -> Job:
         try:
             payload = self.dumps((scenario, context, args, pacer))
         except Exception as error:

@@ -46,7 +46,6 @@ class LocalProcess(SocketChannel):
                 **popen_options,
             )
         super().__init__(ours)
-        self.socket = ours
         self.name = f"process {self._process.pid}"
 
     def clock_offset(self) -> float:

@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, Self
 
 from pacenote._core.workers.backend import Backend, Process
+from pacenote._core.workers.messages import Suspend
 
 Listener = Callable[["WorkerHandle", Any], None]
 """Takes a worker's message, or None once there will be no more."""
@@ -32,11 +33,11 @@ class WorkerHandle:
         try:
             with suppress(EOFError):
                 while True:
-                    self._tell(self.process.receive())
+                    self._deliver(self.process.receive())
         finally:
-            self._tell(None)
+            self._deliver(None)
 
-    def _tell(self, message: Any) -> None:
+    def _deliver(self, message: Any) -> None:
         if listener := self.listener:
             listener(self, message)
 
@@ -84,8 +85,6 @@ class Pool:
     @contextmanager
     def suspended(self) -> Iterator[None]:
         """Within the block, every worker and all that it has started stand still."""
-        from pacenote._core.workers.messages import Suspend
-
         handles = self._all.copy()
         for handle in handles:
             handle.send(Suspend())

@@ -8,7 +8,7 @@ from typing import Any
 
 class SocketChannel:
     def __init__(self, connection: socket.socket) -> None:
-        self._socket = connection
+        self.socket = connection
         self._reader = connection.makefile("rb")
         self._lock = threading.Lock()
 
@@ -17,7 +17,7 @@ class SocketChannel:
         try:
             # One call, so that an interrupted iteration cannot leave half a message behind.
             with self._lock:
-                self._socket.sendall(data)
+                self.socket.sendall(data)
         except OSError as error:
             raise EOFError from error
 
@@ -26,5 +26,5 @@ class SocketChannel:
             return pickle.load(self._reader)
         except (EOFError, OSError, pickle.UnpicklingError) as error:
             self._reader.close()
-            self._socket.close()
+            self.socket.close()
             raise EOFError from error
