@@ -92,7 +92,7 @@ class Number(_OfArgument):
             number = int(str(value)) if self.integer_only else float(str(value))
         except ValueError:
             number = math.nan
-        if number != number:
+        if isinstance(number, float) and math.isnan(number):
             self._refuse(value, kind)
         if self.minval is not None and number < self.minval:
             self._refuse(value, f"{kind} of at least {self.minval}")

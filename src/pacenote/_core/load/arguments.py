@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from pacenote._core.load.isolation import SCALARS, Copier
-from pacenote._core.resources import DeferredResource
+from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.resources.secrecy import NotedAhead
 from pacenote.scenario import Scenario
 

@@ -2,7 +2,7 @@
 
 import functools
 import types
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
@@ -13,14 +13,13 @@ from pacenote._core.resources import hints
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.input_schemas import find_type, spec_hint, written_schema
 from pacenote._core.resources.markers import Convert, converts_of
+from pacenote._core.schema.checking import Spelling
 from pacenote.errors import KeyPath, PluginError, Problem
 from pacenote.plugin import Configurable, Plugin
 from pacenote.validation import lookup_order
 
 _MISSPELT = {"$resource", "$resources", "$resouce", "$ressource"}
 _USAGE = "Write {$resource: {<type>: <spec>}}."
-
-Spelling = Callable[[KeyPath], str | None]
 
 
 class Binding(msgspec.Struct, frozen=True, kw_only=True):

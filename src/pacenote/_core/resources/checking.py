@@ -1,5 +1,7 @@
 """Checks what a task wrote for a plugin, without any I/O."""
 
+import inspect
+import traceback
 from collections.abc import Iterator
 from typing import Any
 
@@ -9,8 +11,9 @@ from pacenote._core import schema
 from pacenote._core.calling import finish
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import ResourceType
-from pacenote._core.resources.bindings import Binding, Spelling
+from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.input_schemas import input_schema, options_schema, spec_schema
+from pacenote._core.schema.checking import Spelling
 from pacenote.errors import KeyPath, PacenoteError, PluginError, Problem, describe
 from pacenote.plugin import Configurable, Plugin
 
@@ -71,9 +74,6 @@ def problem_of(error: BaseException, binding: Binding) -> Problem:
     """What a resource type raised, as a problem with its spec."""
     if isinstance(error, PacenoteError):
         return Problem.of(error).under(*binding.spec_path)
-    import inspect
-    import traceback
-
     file = getattr(inspect.getmodule(binding.type), "__file__", None)
     lines = [at.lineno for at in traceback.extract_tb(error.__traceback__) if at.filename == file]
     return Problem(

@@ -35,15 +35,10 @@ def find_file(written: str, context: Mapping[str, Any]) -> LocalPath:
     if any(map(os.path.isdir, places)):
         raise ResourceError(f"{written!r} is a folder, not a file.")
     folders_tried = [os.path.dirname(place) for place in places]
-    neighbours = [
-        name for each in folders_tried if os.access(each, os.R_OK) for name in _names_in(each)
-    ]
+    readable = [each for each in folders_tried if os.path.isdir(each) and os.access(each, os.R_OK)]
+    neighbours = [name for each in readable for name in os.listdir(each)[:5000]]
     name = os.path.basename(path)
     raise Missing(
         f"There is no file {name!r} in {' or in '.join(folders_tried)}.",
         hint=suggest(name, neighbours),
     )
-
-
-def _names_in(folder: str) -> list[str]:
-    return os.listdir(folder)[:5000] if os.path.isdir(folder) else []

@@ -1,9 +1,9 @@
 """From annotations to JSON Schema, and from a schema's verdict to mistakes in plain words."""
 
 from pacenote._core.schema.checking import check, conform, replaced
-from pacenote._core.schema.deriving import Override, arguments_schema, hint_to_schema
+from pacenote._core.schema.deriving import arguments_schema, hint_to_schema
 from pacenote._core.schema.describing import Row, describe_schema, schema_rows
-from pacenote._core.schema.docstrings import Docstring, parse_docstring
+from pacenote._core.schema.docstrings import parse_docstring
 from pacenote._core.schema.hints import hints_of
 from pacenote._core.schema.markers import ArgsOf, Field, UnsupportedType
 from pacenote._core.schema.references import Schema
@@ -16,9 +16,7 @@ from pacenote._core.schema.secrecy import (
 
 __all__ = [
     "ArgsOf",
-    "Docstring",
     "Field",
-    "Override",
     "Row",
     "Schema",
     "UnsupportedType",

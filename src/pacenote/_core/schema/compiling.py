@@ -80,7 +80,5 @@ def _compiled(text: bytes) -> "Validator":
         )
     except (ValueError, re.error, jsonschema_rs.ReferencingError) as error:
         place = format_path(tuple(getattr(error, "instance_path", ())))
-        reason = getattr(error, "message", error)
-        raise PluginError(
-            f"A plugin's schema is not valid JSON Schema{place and f' at {place}'}: {reason}."
-        ) from error
+        at, reason = f" at {place}" if place else "", getattr(error, "message", error)
+        raise PluginError(f"A plugin's schema is not valid JSON Schema{at}: {reason}.") from error

@@ -2,8 +2,10 @@
 
 import collections
 import enum
+import functools
 import inspect
 import json
+import logging
 import os
 import re
 import types
@@ -20,10 +22,13 @@ from pacenote._core.schema.markers import ArgsOf, Field, UnsupportedType
 from pacenote._core.schema.references import types_of
 from pacenote.errors import PluginError
 
+LOG = logging.getLogger(__name__)
+
 Override = Callable[[Any], dict[str, Any] | None]
 """Gives the schema that stands in for a hint, or None to leave the hint to the usual rules."""
 
 _SCALARS: dict[Any, str] = {
+    None: "null",
     types.NoneType: "null",
     bool: "boolean",
     int: "integer",
@@ -84,8 +89,6 @@ class _Deriver:
         # Evaluation leaves a ForwardRef only where a plain alias refers to itself.
         if hint is Any or hint is object or isinstance(hint, typing.ForwardRef):
             return {}
-        if hint is None:
-            return {"type": "null"}
         if hint in (typing.Never, typing.NoReturn):
             return {"not": {}}
         if origin is Annotated and args:
@@ -151,7 +154,8 @@ class _Deriver:
     def _annotated(self, base: Any, markers: tuple[Any, ...]) -> dict[str, Any]:
         for marker in markers:
             if isinstance(marker, ArgsOf):
-                schema = self._args_of(marker)
+                derive = functools.partial(self.arguments, marker.target, marker.ignore)
+                schema = self._once(marker.target, marker.ignore, derive)
                 if types.NoneType in get_args(base):
                     schema = _union([schema, {"type": "null"}])
                 break
@@ -162,11 +166,6 @@ class _Deriver:
                 kinds = types_of(schema)
                 schema |= marker.as_schema(kinds) if kinds else marker.as_schema()
         return schema
-
-    def _args_of(self, marker: ArgsOf) -> dict[str, Any]:
-        return self._once(
-            marker.target, marker.ignore, lambda: self.arguments(marker.target, marker.ignore)
-        )
 
     def _choice(self, hint: Any, options: abc.Iterable[Any]) -> dict[str, Any]:
         try:
@@ -259,9 +258,7 @@ class _Deriver:
         )
         if self._strict:
             raise error
-        import logging
-
-        logging.getLogger(__name__).warning("%s Its value is not checked.", error)
+        LOG.warning("%s Its value is not checked.", error)
         return {}
 
 

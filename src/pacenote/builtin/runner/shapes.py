@@ -143,11 +143,8 @@ class Rate(runner.ScenarioRunner):
     config: RateConfig
 
     def schedule(self) -> Schedule:
-        rps, times, duration = (
-            self.config["rps"],
-            self.config.get("times"),
-            self.config.get("duration"),
-        )
+        rps = self.config["rps"]
+        times, duration = self.config.get("times"), self.config.get("duration")
         if times is None and duration is None:
             raise PacenoteError("The load has no end.", hint="Give times, duration or both.")
         rate = _stairs(**rps) if isinstance(rps, dict) else (_hold(None, rps),)
