@@ -132,19 +132,19 @@ def run_task(
         if ray is None:
             pool.prestart(1)  # it starts up while the rest of the engine is imported
         from pacenote._core.engine import task as engine
+        from pacenote._core.engine.task_run import TaskRun
 
         store = Store()
-        uuid = engine.run_task(
-            checked,
-            store,
-            pool,
-            control,
-            display,
-            destroy_env=platforms.close,
+        run = TaskRun(
+            checked=checked,
             seed=chosen_seed,
-            tags=tags,
+            store=store,
+            pool=pool,
+            control=control,
+            observer=display,
             abort_on_sla_failure=abort_on_sla_failure,
         )
+        uuid = engine.run_task(run, tags, destroy_env=platforms.close)
     return store.run(uuid)
 
 

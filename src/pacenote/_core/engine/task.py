@@ -11,9 +11,7 @@ from msgspec.structs import replace
 import pacenote
 from pacenote._core import discovery
 from pacenote._core.calling import failure_of
-from pacenote._core.engine.control import Control
 from pacenote._core.engine.load_phase import CommonStart
-from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.preflight import CheckedTask
 from pacenote._core.engine.presence import announced
@@ -24,46 +22,24 @@ from pacenote._core.parallel import map_parallel
 from pacenote._core.records.results import Status, SubtaskInfo, TaskResult, WorkloadResult
 from pacenote._core.store import Store
 from pacenote._core.store.redaction import masked_task
-from pacenote._core.workers.pool import Pool
 from pacenote.errors import PacenoteError
 
 LOG = logging.getLogger(__name__)
 
 
-def run_task(
-    checked: CheckedTask,
-    store: Store,
-    pool: Pool,
-    control: Control,
-    observer: Observer,
-    *,
-    destroy_env: Callable[[], None],
-    seed: int,
-    tags: Iterable[str] = (),
-    abort_on_sla_failure: bool = False,
-) -> str:
+def run_task(run: TaskRun, tags: Iterable[str], destroy_env: Callable[[], None]) -> str:
     """Returns the task's id once it has ended. Raises only if the store failed.
 
     :param destroy_env: destroys the platforms that were created for this task alone
     """
-    task = _new_record(checked, seed, tags)
-    run = TaskRun(
-        uuid=task.uuid,
-        folder=task.folder,
-        seed=seed,
-        env=checked.env,
-        store=store,
-        pool=pool,
-        control=control,
-        observer=observer,
-        abort_on_sla_failure=abort_on_sla_failure,
-    )
+    checked, store, control, observer = run.checked, run.store, run.control, run.observer
+    task = _new_record(run, tags)
     _mention_unfinished_cleanups(store)
     workloads = [unstarted(plan) for plan in checked.plans]
     results: list[WorkloadResult] = []
     with store.running(task.uuid), announced(task.uuid):
         store.add_task(task, workloads)
-        control.task, control.suspending = task.uuid, pool.suspended
+        control.task, control.suspending = task.uuid, run.pool.suspended
         observer.task_started(task, workloads)
         with control.watching(store, observer.aborting):
             for group in _groups(checked):
@@ -71,7 +47,7 @@ def run_task(
                 if control.aborted() or control.soft:
                     break
                 results += _run_together(run, group)
-                if abort_on_sla_failure and not all(result.passed for result in results):
+                if run.abort_on_sla_failure and not all(result.passed for result in results):
                     control.soft = True
         try:
             destroy_env()
@@ -114,10 +90,10 @@ def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
     return map_parallel(WorkloadRun.run, runs, len(runs))
 
 
-def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskResult:
-    task, now = checked.task, time.time()
+def _new_record(run: TaskRun, tags: Iterable[str]) -> TaskResult:
+    checked, task, now = run.checked, run.checked.task, time.time()
     record = TaskResult(
-        uuid=str(uuid4()),
+        uuid=run.uuid,
         title=task.title,
         description=task.description,
         source=task.source,
@@ -127,7 +103,7 @@ def _new_record(checked: CheckedTask, seed: int, tags: Iterable[str]) -> TaskRes
         env_uuid=checked.env.uuid,
         env_name=checked.env.name,
         platforms=tuple(checked.env.platforms),
-        seed=seed,
+        seed=run.seed,
         version=pacenote.__version__,
         plugin_files=tuple(map(str, discovery.loose_files())),
         created_at=now,

@@ -19,8 +19,6 @@ from pacenote._core.workers.pool import Pool, WorkerHandle
 from pacenote.errors import Interrupted, PacenoteError, WorkerError
 from pacenote.scenario import Scenario
 
-GRACE_SECONDS = 1.0
-"""What iterations under way get to finish in, when the load is stopped."""
 _SILENCE_SECONDS = 3.0
 _POLL_SECONDS = 0.5
 _INBOX_SIZE = 256
@@ -142,7 +140,7 @@ class WorkerGroup:
         if self.stopped_at is None:
             self.stopped_at = clock.now()
             for handle in self._heard:
-                handle.send(m.Stop(GRACE_SECONDS))
+                handle.send(m.Stop())
 
     def close(self) -> bool:
         """After this no iteration's code is running. Returns whether any had to be ended."""
@@ -211,8 +209,8 @@ class WorkerGroup:
                 del self._heard[handle]
                 if message.still_running:
                     self._to_kill.add(handle)
-            case m.Failed(failure):
-                self._lose(handle, f"failed: {failure.message}", failure.traceback)
+            case Failure():
+                self._lose(handle, f"failed: {message.message}", message.traceback)
             case None:
                 self._lose(handle, _how_it_ended(handle))
         return message

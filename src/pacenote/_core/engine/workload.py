@@ -43,11 +43,12 @@ class WorkloadRun:
     def __init__(self, run: TaskRun, plan: Plan, common_start: CommonStart) -> None:
         self._run, self._plan, self._common_start = run, plan, common_start
         self._result = unstarted(plan)
-        self._context = plan.new_context(run.uuid, run.folder, run.env, run.seed)
+        env = run.checked.env
+        self._context = plan.new_context(run.uuid, run.checked.task.folder, env, run.seed)
         self._resolver = resources.Resolver(self._context, plan.scenario.plugin)
         self._ledger = OpenLedger(
             run.store.ledger,
-            run.env.as_context(),
+            env.as_context(),
             run.control,
             self._phase,
             scenario=plan.scenario.plugin,

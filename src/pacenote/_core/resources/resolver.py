@@ -133,7 +133,10 @@ class _Attempt:
                 value = checked_value(value, binding, None if in_spec else self._cls, self._written)
             value = secrecy.watched(value)
         except (Exception, SystemExit) as error:
-            self._failed(binding, error)
+            LOG.debug("The resource type failed here:", exc_info=True)
+            problem = problem_of(error, binding)
+            message, hint = masking.mask(problem.message), masking.mask(problem.hint)
+            self.problems.append(Problem(message, problem.path, hint))
             return _UNKNOWN
         self._record(binding, start, matches, note, isinstance(value, DeferredResource))
         return value
@@ -174,13 +177,6 @@ class _Attempt:
             ) from error
         instance = self._resolver.form(binding.type).instance
         return value, instance._matches, instance._note
-
-    def _failed(self, binding: Binding, error: BaseException) -> None:
-        LOG.debug("The resource type failed here:", exc_info=error)
-        problem = problem_of(error, binding)
-        self.problems.append(
-            Problem(masking.mask(problem.message), problem.path, masking.mask(problem.hint))
-        )
 
     def _record(
         self,

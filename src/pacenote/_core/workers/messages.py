@@ -1,6 +1,7 @@
 """What the coordinator and a worker say to each other.
 
 A workload is one ``Job``, then for each schedule a ``Step`` and a ``Go``, then ``Release``.
+A worker that cannot go on with its job sends a ``Failure``.
 """
 
 from collections.abc import Callable
@@ -13,7 +14,6 @@ from pacenote._core.load.arrivals import Pacing, Share
 from pacenote._core.load.failures import ErrorCount
 from pacenote._core.masking import WorkerSecrets
 from pacenote._core.records.ledger import Deleted, Entry
-from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
 
@@ -75,8 +75,7 @@ class Written(Struct, frozen=True):
 
 
 class Stop(Struct, frozen=True):
-    grace: float
-    """Seconds for the iterations under way, after which they are cut short."""
+    """Start no more iterations, and cut short those that do not end soon."""
 
 
 class Suspend(Struct, frozen=True):
@@ -116,12 +115,6 @@ class Ended(Struct, frozen=True, kw_only=True):
     generator_errors: ErrorCount
     late_errors: ErrorCount
     pacing: Pacing
-
-
-class Failed(Struct, frozen=True):
-    """The worker cannot go on with this job."""
-
-    failure: Failure
 
 
 class Write(Struct, frozen=True):

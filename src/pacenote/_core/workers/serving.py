@@ -72,9 +72,9 @@ class Worker:
                 clock.suspend(lambda: os.killpg(0, signal.SIGSTOP))
             case m.Grant(numbers):
                 self._grants.get()(numbers)
-            case m.Stop(grace):
+            case m.Stop():
                 if step := self._step:
-                    step.stop(grace)
+                    step.stop()
             case _:
                 self._orders.put(message)
 
@@ -91,8 +91,8 @@ class Worker:
         self._refuse_if_forked()
         self._channel.send(m.Erase(kind, which))
 
-    def _claim(self, needed: int, wanted: int, tell: Callable[[range | None], None]) -> None:
-        self._grants.put(tell)
+    def _claim(self, needed: int, wanted: int, on_grant: Callable[[range | None], None]) -> None:
+        self._grants.put(on_grant)
         self._channel.send(m.Claim(needed, wanted))
 
     def _work(self) -> None:
@@ -101,7 +101,7 @@ class Worker:
                 self._run_job(self._orders.get())
         except BaseException as error:
             with suppress(EOFError):
-                self._channel.send(m.Failed(failure_of(error)))
+                self._channel.send(failure_of(error))
 
     def _run_job(self, job: m.Job) -> None:
         _adopt_surroundings(job)

@@ -24,6 +24,8 @@ _BUSY_REPORT_SECONDS = 0.05
 _QUIET_REPORT_SECONDS = 0.25
 _QUIET_ROWS = 20
 """With fewer to send than this, waking up costs more than the sending."""
+_GRACE_SECONDS = 1.0
+"""What iterations under way get to finish in, when the load is stopped."""
 _THREADS_SECONDS = 1.0
 """What threads that outlived their iterations get to finish in, or to fail in, after the load."""
 
@@ -40,8 +42,8 @@ class StepRun:
         self._reported, self._heartbeat_at = 0, 0.0
         self.loop: Loop | None = None
 
-    def stop(self, grace: float) -> None:
-        self._cut_at = clock.now() + grace
+    def stop(self) -> None:
+        self._cut_at = clock.now() + _GRACE_SECONDS
         if loop := self.loop:
             loop.stop()
 
