@@ -22,7 +22,7 @@ class HookAction(plugin.Configurable):
 
     KIND = "hook action"
 
-    # The engine sets this at an abort or the time limit, once cancel() has had its turn.
+    # The engine sets this at an abort or the time limit, once cancel() has been called.
     _given_up = False
 
     def __init__(self, task: Any, config: Any, triggered_by: dict[str, Any]) -> None:

@@ -79,7 +79,7 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
     ) -> None:
         """Pause for a random time, which counts as idle time and not towards the duration.
 
-        :param atomic_delay: how often the pause looks up, so that a timeout can end it
+        :param atomic_delay: the seconds between the moments at which a timeout can end the pause
         """
         asyncio = sys.modules.get("asyncio")
         if asyncio and asyncio._get_running_loop():

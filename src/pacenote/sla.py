@@ -56,7 +56,7 @@ class SLA(plugin.Configurable):
         """Under ``--abort-on-sla-failure``: an iteration that has not ended has taken this long."""
 
     def finish(self, samples: "Samples") -> None:
-        """Have the last word on ``self.success``, with all the measured iterations at hand."""
+        """Set the final ``self.success``, with all the measured iterations at hand."""
 
     def details(self) -> str:
         """One line that says what was measured and what was allowed."""

@@ -27,19 +27,19 @@ class Deleter:
         self._env, self._storage = env, storage
         self._instance: ResourceKind | None = None
         self._place: str | None = None
-        self._hang: calling.DeadlinePassed | None = None
+        self._timed_out: calling.DeadlinePassed | None = None
 
     def check_place(self, entry: Entry) -> None:
         """Call this first, from one thread."""
-        if self._hang:
-            raise self._hang.with_traceback(None)  # rather than wait as long for each entry
+        if self._timed_out:
+            raise self._timed_out.with_traceback(None)  # rather than wait as long for each entry
         try:
             if self._instance is None:
                 self._instance = self._call("__init__", self.kind, self._env, self._storage)
             if entry.place and self._place is None:
                 self._place = as_text(self._call("place", self._instance.place), "Its place")
         except calling.DeadlinePassed as error:
-            self._hang = error
+            self._timed_out = error
             raise
         if entry.place and entry.place != self._place:
             raise PacenoteError(
@@ -69,10 +69,12 @@ class Deleter:
         """
         given_up_at = min(quiet_since, entry.created_at + _LONGEST_REQUEST)
         if entry.id and not entry.confirmed:
-            self._let_create_land(entry, given_up_at, ended_well)
+            self._wait_for_create(entry, given_up_at, ended_well)
         ids = [entry.id]
         if not entry.id:
-            ids = self._watch(entry, self._settled(entry, given_up_at), to_the_end=name_is_shared)
+            ids = self._poll_find(
+                entry, self._settled(entry, given_up_at), to_the_end=name_is_shared
+            )
         for id_ in ids:
             self._call("delete", self._plugin.delete, replace(entry, id=id_))
         if entry.confirmed is None and MASK in str(entry.data):
@@ -81,7 +83,7 @@ class Deleter:
                 hint="See whether it is gone, then use 'task cleanup --forget'.",
             )
 
-    def _let_create_land(self, entry: Entry, given_up_at: float, ended_well: bool) -> None:
+    def _wait_for_create(self, entry: Entry, given_up_at: float, ended_well: bool) -> None:
         """Its id was chosen in advance, so a delete could overtake the create."""
         # Even code that ended well may have caught a timeout, so find() is asked. Without find(),
         # the only safeguard is to sleep, which would delay the end of every good run.
@@ -91,7 +93,7 @@ class Deleter:
         settled = self._settled(entry, since)
         if settled > time.time():
             try:
-                self._watch(entry, settled)
+                self._poll_find(entry, settled)
             except Exception:  # a kind whose entries all have ids need not be able to find them
                 time.sleep(0 if ended_well else max(settled - time.time(), 0))
 
@@ -101,7 +103,7 @@ class Deleter:
             raise PluginError(f"The kind's settle time is {seconds}, which no cleanup can wait.")
         return given_up_at + seconds
 
-    def _watch(self, entry: Entry, settled: float, *, to_the_end: bool = False) -> list[str]:
+    def _poll_find(self, entry: Entry, settled: float, *, to_the_end: bool = False) -> list[str]:
         """The ids that are found, as soon as there are any; none only after ``settled``."""
         if not self._defines("find"):
             raise PacenoteError("It never got an id, and its kind has no find() to look for it.")

@@ -32,7 +32,7 @@ class Planner:
         self.problems: list[Problem] = []
         self.found: list[PluginUse[Plugin]] = []
         """Each plugin that was found, even if its config is wrong."""
-        self.sound: list[PluginUse[Plugin]] = []
+        self.valid: list[PluginUse[Plugin]] = []
         """Those whose config is right, and the resource types."""
         self.scenario: type[Scenario] | None = None
 
@@ -59,7 +59,7 @@ class Planner:
         ]
         self.workload = self._as_checked(replace(written, sla=sla))
         collect_secrets(self.workload)  # a password of digits has become text by now
-        for use in self.sound:
+        for use in self.valid:
             try:
                 worker_files.declared_by(use.plugin)
             except PluginError as error:
@@ -77,7 +77,7 @@ class Planner:
             runner=runner,
             slas=tuple(filter(None, slas)),
             hooks=tuple((action, trigger) for action, trigger in hooks if action and trigger),
-            uses=tuple(self.sound),
+            uses=tuple(self.valid),
         )
 
     def contexts(self) -> tuple[PluginUse[Context], ...]:
@@ -132,10 +132,10 @@ class Planner:
         self.found.append(use)
         self.problems += [problem.under(*path) for problem in checked.problems]
         if not checked.problems:  # validators take the schema for granted
-            self.sound.append(use)
+            self.valid.append(use)
         for resource_type in checked.types:
             _warn_if_deprecated(resource_type)
-            self.sound.append(PluginUse(resource_type, None, path))
+            self.valid.append(PluginUse(resource_type, None, path))
         return use
 
     def _as_checked(self, written: Workload) -> Workload:

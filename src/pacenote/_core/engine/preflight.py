@@ -68,7 +68,7 @@ def check_task(
 
 
 def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
-    """The checks that need no env. Gives the sound workloads' plans, and all problems."""
+    """The checks that need no env. Gives the valid workloads' plans, and all problems."""
     plans, problems = [], []
     for workload in (each for subtask in task.subtasks for each in subtask.workloads):
         collect_secrets(workload)
@@ -78,10 +78,11 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             planner = Planner(workload, origin)
             plan = planner.plan(index, position)
             found = planner.problems
-            runner = [use for use in planner.sound if use.path == ("runner",)]
-            if len(runner) == 1 and issubclass(runner[0].plugin, ScenarioRunner):  # no resource
+            # A resource type in the runner's config has this path too, and puts the schedule off.
+            runner = [use for use in planner.valid if use.path == ("runner",)]
+            if len(runner) == 1 and issubclass(runner[0].plugin, ScenarioRunner):
                 plan = _scheduled(plan, runner[0].plugin, runner[0].config, found)
-            found += run_validators("syntax", planner.sound, planner.workload, planner.found, {})
+            found += run_validators("syntax", planner.valid, planner.workload, planner.found, {})
             if plan and not found:
                 plans.append(plan)
                 continue

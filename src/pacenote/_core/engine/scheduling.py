@@ -76,7 +76,7 @@ def _checked(given: Any) -> Schedule:
 
 
 def _warmup(first: Schedule, asked: Any) -> Schedule | None:
-    """At the level where the load begins, but never at nothing, nor at the peak of a ramp."""
+    """At the load's first level above 0, or a share of it if a ramp starts at 0 or its peak."""
     asked = asked if isinstance(asked, Mapping) else {"duration": asked}
     if not any(asked.values()):
         return None

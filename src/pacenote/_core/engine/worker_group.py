@@ -123,11 +123,11 @@ class WorkerGroup:
             self._heard[handle] = clock.running(zero)
 
     def wake(self) -> None:
-        """End the wait for news. A signal handler may call this."""
+        """End the wait for a message. A signal handler may call this."""
         self._inbox.put((None, None))
 
     def poll(self, seconds: float) -> Rows | None:
-        """Wait for news for about that long, and return any finished iterations."""
+        """Wait for a message for about that long, and return any finished iterations."""
         # A SimpleQueue whose timeout passes just as it begins to wait may wait without end.
         message = self._next_message(max(seconds, 0.05))
         if message is None:

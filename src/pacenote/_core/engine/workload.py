@@ -163,7 +163,7 @@ class WorkloadRun:
             abort = self._run.control.reason
         if abort:
             criteria.append(abort)
-        elif not self._result.error:  # either would have kept the hooks from their turn
+        elif not self._result.error:  # after an abort or an error, a hook may never have been due
             criteria += hook_faults(self._result.hooks)
         self._save(
             status="aborted" if abort else "finished",

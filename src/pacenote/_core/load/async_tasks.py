@@ -83,16 +83,16 @@ def install() -> None:
 
     asyncio.BaseEventLoop.__init__ = initialize_watched  # type: ignore[method-assign,assignment]
     for name in ("gather", "shield"):  # each reads its tasks' errors, and hands them to a future
-        setattr(asyncio, name, _settling(getattr(asyncio, name)))
+        setattr(asyncio, name, _noting_its_end(getattr(asyncio, name)))
 
 
-def _settling(make_future: Callable[..., Any]) -> Callable[..., Any]:
+def _noting_its_end(make_future: Callable[..., Any]) -> Callable[..., Any]:
     @functools.wraps(make_future)
     def make(*args: Any, **kwargs: Any) -> Any:
         future = make_future(*args, **kwargs)
         if current.branch is not None:
             iteration = current.branch.its_iteration()
-            future.add_done_callback(lambda done: unseen.settle(done, iteration))
+            future.add_done_callback(lambda done: unseen.note_ended(done, iteration))
         return future
 
     return make
@@ -111,13 +111,13 @@ def _new_task(loop: Any, coroutine: Any, **options: Any) -> "asyncio.Task[Any]":
     branch = current.branch.start()
     task: Any = _Task(BranchCoroutine(coroutine, branch), loop=loop, **options)
     task._pacenote_branch, branch.task = branch, task
-    task.add_done_callback(_settle)
+    task.add_done_callback(_on_done)
     return branch.task  # type: ignore[no-any-return]
 
 
-def _settle(future: Any) -> None:
+def _on_done(future: Any) -> None:
     branch: Branch = future._pacenote_branch
-    unseen.settle(future, branch.its_iteration())
+    unseen.note_ended(future, branch.its_iteration())
     branch.task = None
 
 
@@ -126,7 +126,7 @@ def _run_in_executor(run_in_executor: Callable[..., Any], *args: Any) -> Any:
     if current.branch is not None:
         future._pacenote_branch = stand_in = Branch()
         stand_in.iteration = current.branch.its_iteration()
-        future.add_done_callback(_settle)
+        future.add_done_callback(_on_done)
     return future
 
 

@@ -331,4 +331,4 @@ def _refuse_lazy(returned: Any) -> None:
 
 
 Claim = Callable[[int, int, Callable[[range | None], None]], None]
-"""Asks for iteration numbers: how many are needed, how many are wanted, and whom to tell."""
+"""Asks for iteration numbers: how many are needed, how many are wanted, and what gets them."""

@@ -116,7 +116,7 @@ class ClosedPacer(Pacer):
 class OpenPacer(Pacer):
     """Iterations start when they are due, however many are under way, up to the limit.
 
-    One free slot leads: it sleeps until the next arrival, calls up a successor, and runs the
+    One free slot leads: it sleeps until the next arrival, wakes a successor, and runs the
     iteration itself. So no hand-over lies between the due time and the start.
     """
 

@@ -59,8 +59,8 @@ def _start(start: Callable[..., None], thread: Any) -> None:
     if current.branch is None or thread.ident is not None:
         return start(thread)
     # A library's daemon thread mostly idles, so only the code that waits for it counts as work.
-    serves = thread.daemon and _is_library(sys._getframe(2))
-    branch, run = current.branch.start(works=not serves), thread.run
+    idles = thread.daemon and _is_library(sys._getframe(2))
+    branch, run = current.branch.start(works=not idles), thread.run
     branch.role = None if thread.daemon else "thread"
 
     def watched() -> None:
@@ -107,15 +107,15 @@ def _submit(submit: Callable[..., Any], pool: Any, job: Any, /, *args: Any, **kw
             branch.end()
             raise
     future._pacenote_branch = pool._pacenote_branch = branch
-    future.add_done_callback(_settle)
+    future.add_done_callback(_on_done)
     return future
 
 
-def _settle(future: Any) -> None:
+def _on_done(future: Any) -> None:
     branch: Branch = future._pacenote_branch
     if not future.cancelled() and future._exception is not None:
         vars(future).setdefault("_log_traceback", True)
-        unseen.settle(future, branch.its_iteration())
+        unseen.note_ended(future, branch.its_iteration())
     branch.end()
 
 

@@ -43,7 +43,7 @@ def report(error: BaseException, iteration: Iteration | None = None) -> None:
         _late_errors.add(describe(error))
 
 
-def settle(future: Any, iteration: Iteration) -> None:
+def note_ended(future: Any, iteration: Iteration) -> None:
     """Note a task or future that has ended. It fails the iteration if its error is never read."""
     if iteration.over:
         if is_unseen(future):

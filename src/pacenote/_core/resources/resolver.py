@@ -94,9 +94,9 @@ class _Attempt:
         self._previewing = previewing
         self.bindings, self.problems = bindings.find(cls, written, resolver.scenario_cls)
         self.resolutions: list[Resolution] = []
-        self._unannounced: dict[type[ResourceType], list[Any]] = {}
+        self._to_expect: dict[type[ResourceType], list[Any]] = {}
         for binding in bindings.flatten(self.bindings):
-            specs = self._unannounced.setdefault(binding.type, [])
+            specs = self._to_expect.setdefault(binding.type, [])
             if not binding.inner:
                 specs.append(copy.deepcopy(binding.spec))
 
@@ -152,8 +152,8 @@ class _Attempt:
             form = self._resolver.form(binding.type)
             instance: Any = form.instance
             instance._matches, instance._note = (), ""
-            if binding.type in self._unannounced:
-                calling.finish(instance.expect(self._unannounced.pop(binding.type)))
+            if binding.type in self._to_expect:
+                calling.finish(instance.expect(self._to_expect.pop(binding.type)))
             if not self._previewing:
                 return form.pre_process(*arguments)
             names = ("resource_spec", "config", "output_type")

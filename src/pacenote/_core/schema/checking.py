@@ -89,7 +89,9 @@ class _Explainer:
             fitting = [
                 candidate
                 for candidate in candidates
-                if not any(each.instance_path == here and _misfit(each) for each in candidate)
+                if not any(
+                    each.instance_path == here and _is_wrong_kind(each) for each in candidate
+                )
             ]
             self._note_tags(fitting)
             yield from min(fitting, key=self._distance, default=[error])
@@ -120,17 +122,17 @@ class _Explainer:
 
     def intended_text(self, error: "ValidationError") -> str | None:
         """The scalar as it was written, if text is wanted in its place."""
-        if not isinstance(error.instance, int | float) or not _misfit(error):
+        if not isinstance(error.instance, int | float) or not _is_wrong_kind(error):
             return None
         text = self._spelling(tuple(error.instance_path))
         return text if text is not None and _admits_text(error, text) else None
 
     def explain(self, errors: "list[ValidationError]") -> list[Problem]:
-        misfits = {tuple(error.instance_path) for error in errors if _misfit(error)}
+        wrong_kind = {tuple(error.instance_path) for error in errors if _is_wrong_kind(error)}
         problems = [
             problem
             for error in errors
-            if _misfit(error) or tuple(error.instance_path) not in misfits
+            if _is_wrong_kind(error) or tuple(error.instance_path) not in wrong_kind
             for problem in self._problems(error)
         ]
         # A misspelt key is one mistake, though it is also a missing one.
@@ -255,7 +257,7 @@ def _missing_alternatives(error: "ValidationError") -> list[str]:
     return keys if len(set(keys)) > 1 else []
 
 
-def _misfit(error: "ValidationError") -> bool:
+def _is_wrong_kind(error: "ValidationError") -> bool:
     """Whether the value is of the wrong kind altogether, not merely beyond a limit."""
     if error.kind.name in _UNIONS:
         return all(_branches(error)) and not _missing_alternatives(error)
