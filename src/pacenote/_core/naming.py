@@ -33,16 +33,16 @@ class RandomNames:
 
     def name_prefix(self) -> str:
         """What every name from :meth:`generate_random_name` begins with."""
-        head, owner, separator, _, _ = self._format_parts()
+        head, owner, separator, _, _ = self._name_format_parts()
         return head + self.get_owner_id().replace("-", "")[: len(owner)] + separator
 
     def generate_random_name(self) -> str:
         """A new name, such as ``s_rally_1f3a9c2e_Xq81LmZp``."""
-        *_, own, tail = self._format_parts()
+        *_, own, tail = self._name_format_parts()
         letters = _random.choices(self.RESOURCE_NAME_ALLOWED_CHARACTERS, k=len(own))
         return self.name_prefix() + "".join(letters) + tail
 
-    def _format_parts(self) -> tuple[str, ...]:
+    def _name_format_parts(self) -> tuple[str, ...]:
         name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()
         if match := _FORMAT.fullmatch(name_format):
             return match.groups()
