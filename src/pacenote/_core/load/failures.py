@@ -84,8 +84,13 @@ def _cause(error: BaseException) -> BaseException | None:
 
 
 def _frames(error: BaseException) -> list[tuple[str, int]]:
-    frames = traceback.walk_tb(error.__traceback__)
-    return [(frame.f_code.co_filename, line) for frame, line in frames]
+    """By hand, since ``traceback.walk_tb`` slows a load whose iterations all fail."""
+    frames = []
+    entry = error.__traceback__
+    while entry is not None:
+        frames.append((entry.tb_frame.f_code.co_filename, entry.tb_lineno))
+        entry = entry.tb_next
+    return frames
 
 
 def _format(chain: list[BaseException]) -> str:
