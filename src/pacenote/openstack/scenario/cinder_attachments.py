@@ -2,28 +2,22 @@
 
 from typing import Annotated, Unpack
 
-from pacenote import validation
 from pacenote.typeutils import Field
 
 from .. import arguments
 from ..service import Record, cinder
 from ..service.cinder import SnapshotOptions, VolumeOptions
-from ..service.nova_boot import BootOptions
 from .cinder_volumes import Size, VolumeScenario
 from .clients_only import configure
-from .nova_servers import ServerScenario
+from .nova_servers import BootFlavor, BootImage, Booting, BootScenario, Force, NewServer
 
-Image = Annotated[arguments.Image, Field(description="The image that the server boots.")]
-Flavor = Annotated[arguments.Flavor, Field(description="The server's flavor.")]
-Boot = Annotated[BootOptions | None, Field(description="How to boot the server.")]
 SomeSize = Annotated[
     cinder.Size | None, Field(description="The size in GiB, or a range; 1 to 5 by default.")
 ]
 _SIZES: cinder.SizeRange = {"min": 1, "max": 5}
 
 
-@validation.add_default("image_valid_on_flavor")
-class AttachmentScenario(ServerScenario, VolumeScenario):
+class AttachmentScenario(BootScenario, VolumeScenario):
     def delete_all(self, server: Record, pairs: list[tuple[Record, Record]]) -> None:
         """Detach each volume and delete it with its snapshot, last first. Then the server."""
         for volume, snapshot in reversed(pairs):
@@ -38,19 +32,16 @@ class CreateAndAttachVolume(AttachmentScenario):
     def run(
         self,
         size: Size,
-        image: Image,
-        flavor: Flavor,
         create_volume_params: VolumeOptions | None = None,
-        force_delete: bool = False,
-        create_vm_params: Boot = None,
-        **options: Unpack[BootOptions],
+        force_delete: Force = False,
+        create_vm_params: Booting = None,
+        **options: Unpack[NewServer],
     ) -> None:
         """Boot a server, create a volume, attach it, detach it, then delete both.
 
         :param create_volume_params: how to create the volume
-        :param force_delete: delete the server at once, where the cloud would defer it
         """
-        server = self.boot(image, flavor, options | (create_vm_params or {}))
+        server = self.boot(overrides=create_vm_params, **options)
         volume = self.clients.cinder.create_volume(size, **create_volume_params or {})
         self.clients.nova.attach_volume(server["id"], volume["id"])
         self.clients.nova.detach_volume(server["id"], volume["id"])
@@ -62,11 +53,11 @@ class CreateAndAttachVolume(AttachmentScenario):
 class CreateSnapshotAndAttachVolume(AttachmentScenario):
     def run(
         self,
-        image: Image,
-        flavor: Flavor,
+        image: BootImage,
+        flavor: BootFlavor,
         volume_type: arguments.TypeOrDefault = None,
         size: SomeSize = None,
-        create_vm_params: Boot = None,
+        create_vm_params: Booting = None,
         **options: Unpack[SnapshotOptions],
     ) -> None:
         """Create a volume and a snapshot of it, attach the volume to a new server, then undo all.
@@ -84,13 +75,13 @@ class CreateSnapshotAndAttachVolume(AttachmentScenario):
 class CreateNestedSnapshotsAndAttachVolume(AttachmentScenario):
     def run(
         self,
-        image: Image,
-        flavor: Flavor,
+        image: BootImage,
+        flavor: BootFlavor,
         size: SomeSize = None,
         nested_level: arguments.Count = 1,
         create_volume_kwargs: VolumeOptions | None = None,
         create_snapshot_kwargs: SnapshotOptions | None = None,
-        create_vm_params: Boot = None,
+        create_vm_params: Booting = None,
     ) -> None:
         """Attach a chain of volumes to a new server, each from a snapshot of the last. Undo all.
 

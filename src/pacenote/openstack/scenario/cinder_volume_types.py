@@ -1,11 +1,13 @@
 """Scenarios on volume types and their encryption."""
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.typeutils import Field
 
-from ..arguments import Amount
+from ..arguments import Amount, Fields
 from ..service import Record, given, untimed
 from . import OpenStackScenario
 from .cinder_volumes import Filters
@@ -13,9 +15,6 @@ from .clients_only import configure
 
 Description = Annotated[str | None, Field(description="The volume type's description.")]
 IsPublic = Annotated[bool, Field(description="Whether every project may use the volume type.")]
-Specs = Annotated[
-    dict[str, Any] | None, Field(description="The whole encryption, in place of its arguments.")
-]
 Provider = Annotated[str | None, Field(description="What encrypts, such as luks.")]
 Cipher = Annotated[str | None, Field(description="The cipher, such as aes-xts-plain64.")]
 KeySize = Annotated[Amount | None, Field(description="The size of the key, in bits.")]
@@ -26,11 +25,28 @@ _needs_types = validation.add("required_contexts", contexts=["volume_types"])
 _needs_provider = validation.add("required_params", params=[("create_specs", "provider")])
 
 
+class Encryption(TypedDict, total=False):
+    provider: Provider
+    cipher: Cipher
+    key_size: KeySize
+
+
+class EncryptionOrSpecs(Encryption, total=False):
+    create_specs: Annotated[
+        Fields, Field(description="The whole encryption, in place of its arguments.")
+    ]
+
+
 def _encryption(
-    provider: str | None, cipher: str | None, key_size: int | None, control: str | None
+    control: str | None,
+    provider: Provider = None,
+    cipher: Cipher = None,
+    key_size: KeySize = None,
+    create_specs: Fields = None,
 ) -> Record:
     key_size = key_size and int(key_size)
-    return given(provider=provider, cipher=cipher, key_size=key_size, control_location=control)
+    fields = given(provider=provider, cipher=cipher, key_size=key_size, control_location=control)
+    return create_specs or fields
 
 
 class TypeScenario(OpenStackScenario):
@@ -141,17 +157,13 @@ class CreateVolumeTypeAddAndListTypeAccess(TypeScenario):
 class CreateVolumeTypeAndEncryptionType(TypeScenario):
     def run(
         self,
-        create_specs: Specs = None,
-        provider: Provider = None,
-        cipher: Cipher = None,
-        key_size: KeySize = None,
         control_location: Control = "front-end",
         description: Description = None,
         is_public: IsPublic = True,
+        **args: Unpack[EncryptionOrSpecs],
     ) -> None:
         """Create a volume type, then give it encryption."""
-        specs = create_specs or _encryption(provider, cipher, key_size, control_location)
-        self.encrypt(self.new_type(description, is_public), specs)
+        self.encrypt(self.new_type(description, is_public), _encryption(control_location, **args))
 
 
 @validation.configure(name="type_for_each_iteration", platform="openstack")
@@ -176,17 +188,13 @@ class TypeForEachIteration(validation.Validator):
 class CreateAndListEncryptionType(TypeScenario):
     def run(
         self,
-        create_specs: Specs = None,
-        provider: Provider = None,
-        cipher: Cipher = None,
-        key_size: KeySize = None,
         control_location: Control = "front-end",
         search_opts: Filters = None,
+        **args: Unpack[EncryptionOrSpecs],
     ) -> None:
         """Give encryption to one of the context's volume types, then list that of all types."""
         type_id = self.some_type()
-        specs = create_specs or _encryption(provider, cipher, key_size, control_location)
-        self.encrypt(type_id, specs)
+        self.encrypt(type_id, _encryption(control_location, **args))
         listed = self.admin_clients.cinder.list_encryption_types(search_opts)
         if not search_opts:
             self.assertIn(type_id, [each["volume_type_id"] for each in listed])
@@ -197,17 +205,11 @@ class CreateAndListEncryptionType(TypeScenario):
 @configure("CinderVolumeTypes.create_and_delete_encryption_type", services=["cinder"], admin=True)
 class CreateAndDeleteEncryptionType(TypeScenario):
     def run(
-        self,
-        create_specs: Specs = None,
-        provider: Provider = None,
-        cipher: Cipher = None,
-        key_size: KeySize = None,
-        control_location: Control = "front-end",
+        self, control_location: Control = "front-end", **args: Unpack[EncryptionOrSpecs]
     ) -> None:
         """Give encryption to one of the context's volume types, then remove it."""
         type_id = self.some_type()
-        specs = create_specs or _encryption(provider, cipher, key_size, control_location)
-        self.encrypt(type_id, specs)
+        self.encrypt(type_id, _encryption(control_location, **args))
         self.decrypt(type_id)
 
 
@@ -217,18 +219,12 @@ class CreateAndDeleteEncryptionType(TypeScenario):
     "CinderVolumeTypes.create_get_and_delete_encryption_type", services=["cinder"], admin=True
 )
 class CreateGetAndDeleteEncryptionType(TypeScenario):
-    def run(
-        self,
-        provider: Provider = None,
-        cipher: Cipher = None,
-        key_size: KeySize = None,
-        control_location: Control = "front-end",
-    ) -> None:
+    def run(self, control_location: Control = "front-end", **args: Unpack[Encryption]) -> None:
         """Give encryption to one of the context's volume types, fetch it, then remove it."""
         type_id = self.some_type()
-        self.encrypt(type_id, _encryption(provider, cipher, key_size, control_location))
+        self.encrypt(type_id, _encryption(control_location, **args))
         found = self.admin_clients.cinder.get_encryption_type(type_id)
-        self.assertEqual(provider, found.get("provider"))
+        self.assertEqual(args.get("provider"), found.get("provider"))
         self.decrypt(type_id)
 
 
@@ -256,10 +252,10 @@ class CreateAndUpdateEncryptionType(TypeScenario):
         :param update_control_location: where the data is encrypted afterwards
         """
         type_id = self.some_type()
-        first = create_provider, create_cipher, create_key_size, create_control_location
+        first = create_control_location, create_provider, create_cipher, create_key_size
         self.encrypt(type_id, _encryption(*first))
         changes = _encryption(
-            update_provider, update_cipher, update_key_size, update_control_location
+            update_control_location, update_provider, update_cipher, update_key_size
         )
         self.admin_clients.cinder.update_encryption_type(type_id, changes)
         now = self.encryption_now(type_id)

@@ -3,7 +3,9 @@
 import inspect
 import random
 from collections.abc import Mapping
-from typing import Annotated, Any, Unpack
+from typing import Annotated, Any, Required, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote import atomic, validation
 from pacenote.typeutils import Field
@@ -20,6 +22,15 @@ Source = Annotated[Image | None, Field(description="An image to fill the volume 
 Detailed = Annotated[bool, Field(description="List whole records, not just names and ids.")]
 Filters = Annotated[dict[str, Any] | None, Field(description="Filters for the listing.")]
 DoDelete = Annotated[bool, Field(description="Delete within the iteration, not at the end.")]
+
+
+class SizeAndImage(TypedDict, total=False):
+    size: Required[Size]
+    image: Source
+
+
+class NewVolume(SizeAndImage, VolumeOptions):
+    """All that a task may say about a volume."""
 
 
 @validation.configure(name="volume_sizes", platform="openstack")
@@ -54,47 +65,36 @@ class VolumeScenario(OpenStackScenario):
 
 @configure("CinderVolumes.create_volume", services=["cinder"])
 class CreateVolume(VolumeScenario):
-    def run(self, size: Size, image: Source = None, **options: Unpack[VolumeOptions]) -> None:
+    def run(self, **options: Unpack[NewVolume]) -> None:
         """Create a volume, which stays until the workload ends."""
-        self.clients.cinder.create_volume(size, image, **options)
+        self.clients.cinder.create_volume(**options)
 
 
 @configure("CinderVolumes.create_and_delete_volume", services=["cinder"])
 class CreateAndDeleteVolume(VolumeScenario):
     def run(
-        self,
-        size: Size,
-        image: Source = None,
-        min_sleep: MinSleep = 0,
-        max_sleep: MaxSleep = 0,
-        **options: Unpack[VolumeOptions],
+        self, min_sleep: MinSleep = 0, max_sleep: MaxSleep = 0, **options: Unpack[NewVolume]
     ) -> None:
         """Create a volume, then delete it."""
-        volume = self.clients.cinder.create_volume(size, image, **options)
+        volume = self.clients.cinder.create_volume(**options)
         self.sleep_between(min_sleep, max_sleep)
         self.clients.cinder.delete_volume(volume["id"])
 
 
 @configure("CinderVolumes.create_and_list_volume", services=["cinder"])
 class CreateAndListVolume(VolumeScenario):
-    def run(
-        self,
-        size: Size,
-        detailed: Detailed = True,
-        image: Source = None,
-        **options: Unpack[VolumeOptions],
-    ) -> None:
+    def run(self, detailed: Detailed = True, **options: Unpack[NewVolume]) -> None:
         """Create a volume, then find it in the listing, which grows with each iteration."""
         api = self.clients.cinder
-        volume = api.create_volume(size, image, **options)
+        volume = api.create_volume(**options)
         self.require_listed([volume["id"]], api.list_volumes(detailed=detailed, only=("id",)))
 
 
 @configure("CinderVolumes.create_and_get_volume", services=["cinder"])
 class CreateAndGetVolume(VolumeScenario):
-    def run(self, size: Size, image: Source = None, **options: Unpack[VolumeOptions]) -> None:
+    def run(self, **options: Unpack[NewVolume]) -> None:
         """Create a volume, then fetch its record."""
-        volume = self.clients.cinder.create_volume(size, image, **options)
+        volume = self.clients.cinder.create_volume(**options)
         self.assertEqual(volume["id"], self.clients.cinder.get_volume(volume["id"])["id"])
 
 
@@ -158,36 +158,28 @@ class CreateFromVolumeAndDeleteVolume(VolumeScenario):
 
 @configure("CinderVolumes.create_volume_and_clone", services=["cinder"])
 class CreateVolumeAndClone(VolumeScenario):
-    def run(
-        self,
-        size: Size,
-        image: Source = None,
-        nested_level: Count = 1,
-        **options: Unpack[VolumeOptions],
-    ) -> None:
+    def run(self, nested_level: Count = 1, **options: Unpack[NewVolume]) -> None:
         """Create a volume, clone it, then clone the clone, and so on.
 
         :param nested_level: how many clones
         """
-        volume = self.clients.cinder.create_volume(size, image, **options)
-        options |= {"imageRef": None, "snapshot_id": None, "backup_id": None}
+        volume = self.clients.cinder.create_volume(**options)
+        options |= {"image": None, "imageRef": None, "snapshot_id": None, "backup_id": None}
         for _ in range(int(nested_level)):
-            options["source_volid"] = volume["id"]
+            options |= {"source_volid": volume["id"], "size": volume["size"]}
             with atomic.ActionTimer(self, "cinder.clone_volume"):
-                volume = self.clients.cinder.create_volume(volume["size"], **options)
+                volume = self.clients.cinder.create_volume(**options)
 
 
 @configure("CinderVolumes.create_and_upload_volume_to_image", services=["cinder", "glance"])
 class CreateAndUploadVolumeToImage(VolumeScenario):
     def run(
         self,
-        size: Size,
-        image: Source = None,
         force: bool = False,
         container_format: glance.ContainerFormat = "bare",
         disk_format: glance.DiskFormat = "raw",
         do_delete: DoDelete = True,
-        **options: Unpack[VolumeOptions],
+        **options: Unpack[NewVolume],
     ) -> None:
         """Create a volume, upload it as an image, then delete both.
 
@@ -196,7 +188,7 @@ class CreateAndUploadVolumeToImage(VolumeScenario):
         :param disk_format: the format of the new image's disk
         """
         api = self.clients.cinder
-        volume = api.create_volume(size, image, **options)
+        volume = api.create_volume(**options)
         made = api.upload_to_image(volume["id"], container_format, disk_format, force=force)
         if do_delete:
             api.delete_volume(volume["id"])
@@ -205,28 +197,22 @@ class CreateAndUploadVolumeToImage(VolumeScenario):
 
 @configure("CinderVolumes.create_volume_and_update_readonly_flag", services=["cinder"])
 class CreateVolumeAndUpdateReadonlyFlag(VolumeScenario):
-    def run(
-        self,
-        size: Size,
-        image: Source = None,
-        read_only: bool = True,
-        **options: Unpack[VolumeOptions],
-    ) -> None:
+    def run(self, read_only: bool = True, **options: Unpack[NewVolume]) -> None:
         """Create a volume, then set whether it is read-only.
 
         :param read_only: the flag's new value
         """
-        volume = self.clients.cinder.create_volume(size, image, **options)
+        volume = self.clients.cinder.create_volume(**options)
         self.clients.cinder.update_readonly_flag(volume["id"], read_only)
         self.assertEqual(str(read_only), self.recheck(volume)["metadata"].get("readonly"))
 
 
 @configure("CinderVolumes.create_and_accept_transfer", services=["cinder"])
 class CreateAndAcceptTransfer(VolumeScenario):
-    def run(self, size: Size, image: Source = None, **options: Unpack[VolumeOptions]) -> None:
+    def run(self, **options: Unpack[NewVolume]) -> None:
         """Create a volume, offer it for transfer, then accept the offer as the same user."""
         api = self.clients.cinder
-        volume = api.create_volume(size, image, **options)
+        volume = api.create_volume(**options)
         api.accept_transfer(api.create_transfer(volume["id"]))
         self.assertEqual("available", self.recheck(volume)["status"])
 

@@ -40,6 +40,7 @@ class ListRecordsets(OpenStackScenario):
         self.clients.designate.list_recordsets(zone_id, only=("id",))
 
 
+@validation.add_default("required_contexts", contexts=["zones"])
 class _RecordsetScenario(OpenStackScenario):
     def create_recordsets(self, count: int) -> tuple[str, list[str]]:
         """The ids of one of the context's zones, and of the new record sets in it."""
@@ -50,7 +51,6 @@ class _RecordsetScenario(OpenStackScenario):
         return zone["id"], [create(zone)["id"] for _ in range(count)]
 
 
-@validation.add("required_contexts", contexts=["zones"])
 @configure("DesignateBasic.create_and_delete_recordsets", services=["designate"])
 class CreateAndDeleteRecordsets(_RecordsetScenario):
     def run(self, recordsets_per_zone: Count = 5) -> None:
@@ -63,7 +63,6 @@ class CreateAndDeleteRecordsets(_RecordsetScenario):
             self.clients.designate.delete_recordset(zone, id)
 
 
-@validation.add("required_contexts", contexts=["zones"])
 @configure("DesignateBasic.create_and_list_recordsets", services=["designate"])
 class CreateAndListRecordsets(_RecordsetScenario):
     def run(self, recordsets_per_zone: Count = 5) -> None:

@@ -1,33 +1,33 @@
 """Scenarios on stacks."""
 
-from collections.abc import Iterable
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote.errors import PacenoteError
 from pacenote.types import Convert
 from pacenote.typeutils import Field
 
-from ..service import Record
+from ..arguments import Fields
+from ..service import Record, given
 from . import OpenStackScenario
 from .clients_only import configure
 
 _File = Annotated[str, Convert("file")]
 _Files = Annotated[dict[str, str], Convert("file_dict")] | None
 Template = Annotated[_File, Field(description="The file with the stack's template.")]
-Parameters = Annotated[dict[str, Any] | None, Field(description="The template's parameters.")]
-Files = Annotated[_Files, Field(description="The files that it uses, by the paths that it uses.")]
-Environment = Annotated[dict[str, Any] | None, Field(description="The stack's environment.")]
 OutputKey = Annotated[str, Field(description="The name of one of the template's outputs.")]
 
 
-class _HeatScenario(OpenStackScenario):
-    def create(
-        self, template: str, parameters: Parameters, files: Files, environment: Environment
-    ) -> Record:
-        return self.clients.heat.create_stack(
-            template, parameters=parameters, files=files, environment=environment
-        )
+class StackOptions(TypedDict, total=False):
+    parameters: Annotated[Fields, Field(description="The template's parameters.")]
+    files: Annotated[
+        _Files, Field(description="The files that it uses, by the paths that it uses.")
+    ]
+    environment: Annotated[Fields, Field(description="The stack's environment.")]
 
+
+class _HeatScenario(OpenStackScenario):
     def stacks(self) -> list[Record]:
         stacks = self.clients.heat.list_stacks()
         self.require_listed(self.context["tenant"].get("stacks", ()), stacks)
@@ -35,14 +35,10 @@ class _HeatScenario(OpenStackScenario):
 
 
 class _StackScenario(_HeatScenario):
-    def run(
-        self,
-        template_path: Template,
-        parameters: Parameters = None,
-        files: Files = None,
-        environment: Environment = None,
-    ) -> None:
-        self.use(self.create(template_path, parameters, files, environment))
+    """Creates a stack, and hands it to ``use``."""
+
+    def run(self, template_path: Template, **options: Unpack[StackOptions]) -> None:
+        self.use(self.clients.heat.create_stack(template_path, **options))
 
     def use(self, stack: Record) -> None:
         raise NotImplementedError
@@ -98,7 +94,8 @@ class CreateStackAndListOutput(_StackScenario):
     """Create a stack, then fetch it whole for its outputs."""
 
     def use(self, stack: Record) -> None:
-        _check_outputs(self.clients.heat.list_outputs_of_stack(stack))
+        for output in self.clients.heat.list_outputs_of_stack(stack):
+            _check_output(output.get("output_key"), output)
 
 
 @configure("HeatStacks.create_stack_and_list_output_via_API", services=["heat"])
@@ -109,38 +106,24 @@ class CreateStackAndListOutputViaApi(_StackScenario):
         self.clients.heat.list_outputs(stack)
 
 
-class _OutputScenario(_HeatScenario):
-    def run(
-        self,
-        template_path: Template,
-        output_key: OutputKey,
-        parameters: Parameters = None,
-        files: Files = None,
-        environment: Environment = None,
-    ) -> None:
-        stack = self.create(template_path, parameters, files, environment)
-        if (output := self.fetch(stack, output_key)) is None:
-            raise PacenoteError(f"The stack has no output {output_key!r}.")
-        _check_outputs([output])
-
-    def fetch(self, stack: Record, key: str) -> Record | None:
-        raise NotImplementedError
-
-
 @configure("HeatStacks.create_stack_and_show_output", services=["heat"])
-class CreateStackAndShowOutput(_OutputScenario):
-    """Create a stack, then fetch it whole for one of its outputs."""
-
-    def fetch(self, stack: Record, key: str) -> Record | None:
-        return self.clients.heat.show_output_of_stack(stack, key)
+class CreateStackAndShowOutput(OpenStackScenario):
+    def run(
+        self, template_path: Template, output_key: OutputKey, **options: Unpack[StackOptions]
+    ) -> None:
+        """Create a stack, then fetch it whole for one of its outputs."""
+        stack = self.clients.heat.create_stack(template_path, **options)
+        _check_output(output_key, self.clients.heat.show_output_of_stack(stack, output_key))
 
 
 @configure("HeatStacks.create_stack_and_show_output_via_API", services=["heat"])
-class CreateStackAndShowOutputViaApi(_OutputScenario):
-    """Create a stack, then fetch one of its outputs alone."""
-
-    def fetch(self, stack: Record, key: str) -> Record | None:
-        return self.clients.heat.show_output(stack, key)
+class CreateStackAndShowOutputViaApi(OpenStackScenario):
+    def run(
+        self, template_path: Template, output_key: OutputKey, **options: Unpack[StackOptions]
+    ) -> None:
+        """Create a stack, then fetch one of its outputs alone."""
+        stack = self.clients.heat.create_stack(template_path, **options)
+        _check_output(output_key, self.clients.heat.show_output(stack, output_key))
 
 
 @configure("HeatStacks.create_update_delete_stack", services=["heat"])
@@ -149,12 +132,10 @@ class CreateUpdateDeleteStack(_HeatScenario):
         self,
         template_path: Template,
         updated_template_path: _File,
-        parameters: Parameters = None,
         updated_parameters: dict[str, Any] | None = None,
-        files: Files = None,
         updated_files: _Files = None,
-        environment: Environment = None,
         updated_environment: dict[str, Any] | None = None,
+        **options: Unpack[StackOptions],
     ) -> None:
         """Create a stack, update it, then delete it.
 
@@ -163,14 +144,11 @@ class CreateUpdateDeleteStack(_HeatScenario):
         :param updated_files: its files, if they differ
         :param updated_environment: its environment, if that differs
         """
-        stack = self.create(template_path, parameters, files, environment)
-        self.clients.heat.update_stack(
-            stack,
-            updated_template_path,
-            parameters=parameters if updated_parameters is None else updated_parameters,
-            files=files if updated_files is None else updated_files,
-            environment=environment if updated_environment is None else updated_environment,
+        stack = self.clients.heat.create_stack(template_path, **options)
+        new = given(
+            parameters=updated_parameters, files=updated_files, environment=updated_environment
         )
+        self.clients.heat.update_stack(stack, updated_template_path, **{**options, **new})
         self.clients.heat.delete_stack(stack)
 
 
@@ -190,8 +168,8 @@ class ListStacksAndEvents(_HeatScenario):
             self.clients.heat.list_events(stack)
 
 
-def _check_outputs(outputs: Iterable[Record]) -> None:
-    """Heat answers 200 for an output that it could not work out."""
-    for output in outputs:
-        if error := output.get("output_error"):
-            raise PacenoteError(f"The stack's output {output['output_key']!r} failed: {error}")
+def _check_output(key: str | None, output: Record | None) -> None:
+    if output is None:
+        raise PacenoteError(f"The stack has no output {key!r}.")
+    if error := output.get("output_error"):  # Heat answers 200 for one that it could not work out
+        raise PacenoteError(f"The stack's output {key!r} failed: {error}")

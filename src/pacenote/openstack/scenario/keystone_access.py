@@ -12,8 +12,6 @@ from . import OpenStackScenario
 from .clients_only import configure
 from .keystone_users import KeystoneScenario, Text
 
-ServiceName = Annotated[Text, Field(description="It has no effect, as in Rally: names are random.")]
-ServiceType = Annotated[Text, Field(description="Its type; rally_test_type by default.")]
 Description = Annotated[Text, Field(description="Its description.")]
 
 
@@ -29,6 +27,12 @@ class RoleFilter(TypedDict, total=False, closed=True):
     domain_name: Annotated[Text, Field(description="List this domain's, or the user's in it.")]
 
 
+class ServiceOptions(TypedDict, total=False):
+    name: Annotated[Text, Field(description="It has no effect, as in Rally: names are random.")]
+    service_type: Annotated[Text, Field(description="Its type; rally_test_type by default.")]
+    description: Description
+
+
 class _AccessScenario(KeystoneScenario):
     def create_role(self, **options: Unpack[RoleOptions]) -> Record:
         fields = given(**options)
@@ -41,8 +45,9 @@ class _AccessScenario(KeystoneScenario):
         self.keystone.add_role(role["id"], user["id"], user["tenant_id"])
         return role, user["id"], user["tenant_id"]
 
-    def create_service(self, service_type: Text = None, description: Text = None) -> Record:
-        fields = given(type=service_type or "rally_test_type", description=description)
+    def create_service(self, **options: Unpack[ServiceOptions]) -> Record:
+        service_type = options.get("service_type") or "rally_test_type"
+        fields = given(type=service_type, description=options.get("description"))
         return self.keystone.create_service(**fields)
 
 
@@ -98,26 +103,16 @@ class CreateAndListRoles(_AccessScenario):
 
 @configure("KeystoneBasic.create_and_delete_service", services=["keystone"], admin=True)
 class CreateAndDeleteService(_AccessScenario):
-    def run(
-        self,
-        name: ServiceName = None,
-        service_type: ServiceType = None,
-        description: Description = None,
-    ) -> None:
+    def run(self, **options: Unpack[ServiceOptions]) -> None:
         """Add a service to the catalog, then delete it."""
-        self.keystone.delete_service(self.create_service(service_type, description)["id"])
+        self.keystone.delete_service(self.create_service(**options)["id"])
 
 
 @configure("KeystoneBasic.create_and_list_services", services=["keystone"], admin=True)
 class CreateAndListServices(_AccessScenario):
-    def run(
-        self,
-        name: ServiceName = None,
-        service_type: ServiceType = None,
-        description: Description = None,
-    ) -> None:
+    def run(self, **options: Unpack[ServiceOptions]) -> None:
         """Add a service to the catalog, then list all services."""
-        service = self.create_service(service_type, description)
+        service = self.create_service(**options)
         self.require_listed([service["id"]], self.keystone.list_services())
 
 

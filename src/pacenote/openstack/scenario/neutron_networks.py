@@ -1,7 +1,9 @@
 """Scenarios on networks and subnets."""
 
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.errors import PacenoteError
@@ -16,9 +18,20 @@ NetworkFields = Annotated[Fields, Field(description="More fields for the network
 FallbackFields = Annotated[
     Fields, Field(description="More fields for the network, if no context provides one.")
 ]
-SubnetFields = Annotated[Fields, Field(description="More fields for each subnet.")]
-StartCidr = Annotated[str | None, Field(description="The first range of addresses.")]
 Subnets = Annotated[Count, Field(description="How many subnets.")]
+
+
+class SubnetArgs(TypedDict, total=False):
+    subnet_create_args: Annotated[Fields, Field(description="More fields for each subnet.")]
+    subnet_cidr_start: Annotated[str | None, Field(description="The first range of addresses.")]
+
+
+class OnNewNetwork(SubnetArgs, total=False):
+    network_create_args: NetworkFields
+
+
+class OnSomeNetwork(SubnetArgs, total=False):
+    network_create_args: FallbackFields
 
 
 class NetworkScenario(OpenStackScenario):
@@ -34,9 +47,8 @@ class NetworkScenario(OpenStackScenario):
         first = self.context.get("cidrs_taken", 0) + (self.context["iteration"] - 1) * count
         return range(first, first + count)
 
-    def add_subnets(
-        self, network: Record, fields: Fields, start_cidr: str | None, count: int
-    ) -> list[Record]:
+    def add_subnets(self, network: Record, count: int, args: SubnetArgs) -> list[Record]:
+        fields, start_cidr = args.get("subnet_create_args"), args.get("subnet_cidr_start")
         return [
             self.clients.neutron.create_subnet(network["id"], fields, start_cidr, position)
             for position in self.cidr_positions(count)
@@ -103,80 +115,52 @@ class CreateAndUpdateNetworks(NetworkScenario):
         self.check_updated([network], self.clients.neutron.update_network, network_update_args)
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
+@validation.add_default("start_cidr_valid", key="subnet_cidr_start")
+class SubnetScenario(NetworkScenario):
+    """Its ``subnet_cidr_start`` is checked before the load."""
+
+
 @configure("NeutronNetworks.create_and_delete_subnets", services=["neutron"])
-class CreateAndDeleteSubnets(NetworkScenario):
-    def run(
-        self,
-        network_create_args: FallbackFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
-        subnets_per_network: Subnets = 1,
-    ) -> None:
+class CreateAndDeleteSubnets(SubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[OnSomeNetwork]) -> None:
         """Create subnets, then delete them."""
-        network = self.some_network(network_create_args)
-        subnets = self.add_subnets(
-            network, subnet_create_args, subnet_cidr_start, subnets_per_network
-        )
-        for subnet in subnets:
+        network = self.some_network(args.get("network_create_args"))
+        for subnet in self.add_subnets(network, subnets_per_network, args):
             self.clients.neutron.delete_subnet(subnet["id"])
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_list_subnets", services=["neutron"])
-class CreateAndListSubnets(NetworkScenario):
-    def run(
-        self,
-        network_create_args: NetworkFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
-        subnets_per_network: Subnets = 1,
-    ) -> None:
+class CreateAndListSubnets(SubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[OnNewNetwork]) -> None:
         """Create a network with subnets, then find them in the list of all."""
-        network = self.clients.neutron.create_network(network_create_args)
-        subnets = self.add_subnets(
-            network, subnet_create_args, subnet_cidr_start, subnets_per_network
-        )
+        network = self.clients.neutron.create_network(args.get("network_create_args"))
+        subnets = self.add_subnets(network, subnets_per_network, args)
         self.check_listed(subnets, self.clients.neutron.list_subnets)
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_show_subnets", services=["neutron"])
-class CreateAndShowSubnets(NetworkScenario):
-    def run(
-        self,
-        network_create_args: FallbackFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
-        subnets_per_network: Subnets = 1,
-    ) -> None:
+class CreateAndShowSubnets(SubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[OnSomeNetwork]) -> None:
         """Create subnets, then read each back."""
-        network = self.some_network(network_create_args)
-        subnets = self.add_subnets(
-            network, subnet_create_args, subnet_cidr_start, subnets_per_network
-        )
+        network = self.some_network(args.get("network_create_args"))
+        subnets = self.add_subnets(network, subnets_per_network, args)
         self.check_shown(subnets, self.clients.neutron.show_subnet)
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_update_subnets", services=["neutron"])
-class CreateAndUpdateSubnets(NetworkScenario):
+class CreateAndUpdateSubnets(SubnetScenario):
     def run(
         self,
         subnet_update_args: Changes,
-        network_create_args: NetworkFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
         subnets_per_network: Subnets = 1,
+        **args: Unpack[OnNewNetwork],
     ) -> None:
         """Create a network with subnets, then change and rename each.
 
         :param subnet_update_args: the fields to change
         """
-        network = self.clients.neutron.create_network(network_create_args)
-        subnets = self.add_subnets(
-            network, subnet_create_args, subnet_cidr_start, subnets_per_network
-        )
+        network = self.clients.neutron.create_network(args.get("network_create_args"))
+        subnets = self.add_subnets(network, subnets_per_network, args)
         self.check_updated(subnets, self.clients.neutron.update_subnet, subnet_update_args)
 
 

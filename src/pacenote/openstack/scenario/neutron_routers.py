@@ -1,6 +1,6 @@
 """Scenarios on routers and floating IPs."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from pacenote import validation
 from pacenote.typeutils import Field
@@ -9,7 +9,7 @@ from ..arguments import Changes, ExternalNetwork, Fields
 from ..service import Record
 from ..service.neutron import EXTERNAL, best_external, require_external
 from .clients_only import configure
-from .neutron_networks import NetworkFields, NetworkScenario, StartCidr, SubnetFields, Subnets
+from .neutron_networks import NetworkFields, NetworkScenario, OnNewNetwork, Subnets, SubnetScenario
 
 RouterFields = Annotated[Fields, Field(description="More fields for each router.")]
 External = Annotated[
@@ -18,90 +18,68 @@ External = Annotated[
 AddressFields = Annotated[Fields, Field(description="More fields for the floating IP.")]
 
 
+class RouterArgs(OnNewNetwork, total=False):
+    router_create_args: RouterFields
+
+
 @validation.add_default("required_neutron_extensions", extensions=["router"])
 class RouterScenario(NetworkScenario):
-    def make_routers(
-        self,
-        network_fields: Fields,
-        subnet_fields: Fields,
-        start_cidr: str | None,
-        count: int,
-        fields: Fields,
-    ) -> list[Record]:
+    """It needs a Neutron that has routers."""
+
+
+class RoutedSubnetScenario(RouterScenario, SubnetScenario):
+    def make_routers(self, count: int, args: RouterArgs) -> list[Record]:
         """A network with a router for each subnet. A router's record gains its ``subnet_id``."""
         neutron = self.clients.neutron
-        network = neutron.create_network(network_fields)
-        routers = [neutron.create_router(fields) for _ in range(count)]
+        network = neutron.create_network(args.get("network_create_args"))
+        routers = [neutron.create_router(args.get("router_create_args")) for _ in range(count)]
+        fields, start_cidr = args.get("subnet_create_args"), args.get("subnet_cidr_start")
         for router, position in zip(routers, self.cidr_positions(count), strict=True):
-            router["subnet_id"] = neutron.create_subnet(
-                network["id"], subnet_fields, start_cidr, position, router["id"]
-            )["id"]
+            subnet = neutron.create_subnet(
+                network["id"], fields, start_cidr, position, router["id"]
+            )
+            router["subnet_id"] = subnet["id"]
         return routers
 
 
-@validation.add_default("start_cidr_valid", key="subnet_cidr_start")
-class NewRoutersScenario(RouterScenario):
-    """Creates subnets with a router each, and hands the routers to ``use``."""
-
-    def run(
-        self,
-        network_create_args: NetworkFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
-        subnets_per_network: Subnets = 1,
-        router_create_args: RouterFields = None,
-    ) -> None:
-        subnets = subnet_create_args, subnet_cidr_start, subnets_per_network
-        self.use(self.make_routers(network_create_args, *subnets, router_create_args))
-
-    def use(self, routers: list[Record]) -> None:
-        raise NotImplementedError
-
-
 @configure("NeutronNetworks.create_and_delete_routers", services=["neutron"])
-class CreateAndDeleteRouters(NewRoutersScenario):
-    """Create subnets with a router each, then detach and delete the routers."""
-
-    def use(self, routers: list[Record]) -> None:
-        for router in routers:
+class CreateAndDeleteRouters(RoutedSubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[RouterArgs]) -> None:
+        """Create subnets with a router each, then detach and delete the routers."""
+        for router in self.make_routers(subnets_per_network, args):
             self.clients.neutron.remove_interface_router(router["id"], router["subnet_id"])
             self.clients.neutron.delete_router(router["id"])
 
 
 @configure("NeutronNetworks.create_and_list_routers", services=["neutron"])
-class CreateAndListRouters(NewRoutersScenario):
-    """Create subnets with a router each, then find the routers in the list of all."""
-
-    def use(self, routers: list[Record]) -> None:
+class CreateAndListRouters(RoutedSubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[RouterArgs]) -> None:
+        """Create subnets with a router each, then find the routers in the list of all."""
+        routers = self.make_routers(subnets_per_network, args)
         self.check_listed(routers, self.clients.neutron.list_routers)
 
 
 @configure("NeutronNetworks.create_and_show_routers", services=["neutron"])
-class CreateAndShowRouters(NewRoutersScenario):
-    """Create subnets with a router each, then read each router back."""
-
-    def use(self, routers: list[Record]) -> None:
+class CreateAndShowRouters(RoutedSubnetScenario):
+    def run(self, subnets_per_network: Subnets = 1, **args: Unpack[RouterArgs]) -> None:
+        """Create subnets with a router each, then read each router back."""
+        routers = self.make_routers(subnets_per_network, args)
         self.check_shown(routers, self.clients.neutron.show_router)
 
 
-@validation.add("start_cidr_valid", key="subnet_cidr_start")
 @configure("NeutronNetworks.create_and_update_routers", services=["neutron"])
-class CreateAndUpdateRouters(RouterScenario):
+class CreateAndUpdateRouters(RoutedSubnetScenario):
     def run(
         self,
         router_update_args: Changes,
-        network_create_args: NetworkFields = None,
-        subnet_create_args: SubnetFields = None,
-        subnet_cidr_start: StartCidr = None,
         subnets_per_network: Subnets = 1,
-        router_create_args: RouterFields = None,
+        **args: Unpack[RouterArgs],
     ) -> None:
         """Create subnets with a router each, then change and rename each router.
 
         :param router_update_args: the fields to change
         """
-        subnets = subnet_create_args, subnet_cidr_start, subnets_per_network
-        routers = self.make_routers(network_create_args, *subnets, router_create_args)
+        routers = self.make_routers(subnets_per_network, args)
         self.check_updated(routers, self.clients.neutron.update_router, router_update_args)
 
 
@@ -157,7 +135,7 @@ class AssociateAndDissociateFloatingIps(RouterScenario):
         external = floating_network or require_external(best_external(offered))
         address = neutron.create_floating_ip(external)
         network = neutron.create_network()
-        (subnet,) = self.add_subnets(network, None, None, 1)
+        (subnet,) = self.add_subnets(network, 1, {})
         port = neutron.create_port(network["id"])
         router = neutron.create_router()
         neutron.add_gateway_router(router["id"], external)

@@ -1,6 +1,8 @@
 """Scenarios on security groups and their rules."""
 
-from typing import Annotated
+from typing import Annotated, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.typeutils import Field
@@ -11,15 +13,19 @@ from .clients_only import configure
 from .neutron_networks import NetworkScenario
 
 GroupFields = Annotated[Fields, Field(description="More fields for the group.")]
-RuleFields = Annotated[Fields, Field(description="More fields for each rule.")]
+
+
+class RuleArgs(TypedDict, total=False):
+    security_group_args: GroupFields
+    security_group_rule_args: Annotated[Fields, Field(description="More fields for each rule.")]
 
 
 @validation.add_default("required_neutron_extensions", extensions=["security-group"])
 class SecurityGroupScenario(NetworkScenario):
-    def make_rules(self, group_fields: Fields, fields: Fields, count: int = 1) -> list[Record]:
+    def make_rules(self, args: RuleArgs, count: int = 1) -> list[Record]:
         """Rules in a new group. Neutron refuses equal ones, so several get a port each."""
-        neutron, fields = self.clients.neutron, fields or {}
-        group = neutron.create_security_group(group_fields)
+        neutron, fields = self.clients.neutron, args.get("security_group_rule_args") or {}
+        group = neutron.create_security_group(args.get("security_group_args"))
         if count == 1:
             return [neutron.create_security_group_rule(group["id"], fields)]
         first = int(fields.get("port_range_min") or 1)
@@ -74,38 +80,27 @@ class CreateAndUpdateSecurityGroups(SecurityGroupScenario):
 
 @configure("NeutronSecurityGroup.create_and_delete_security_group_rule", services=["neutron"])
 class CreateAndDeleteSecurityGroupRule(SecurityGroupScenario):
-    def run(
-        self, security_group_args: GroupFields = None, security_group_rule_args: RuleFields = None
-    ) -> None:
+    def run(self, **args: Unpack[RuleArgs]) -> None:
         """Create a security group with a rule, then delete the rule and the group."""
-        (rule,) = self.make_rules(security_group_args, security_group_rule_args)
+        (rule,) = self.make_rules(args)
         self.clients.neutron.delete_security_group_rule(rule["id"])
         self.clients.neutron.delete_security_group(rule["security_group_id"])
 
 
 @configure("NeutronSecurityGroup.create_and_list_security_group_rules", services=["neutron"])
 class CreateAndListSecurityGroupRules(SecurityGroupScenario):
-    def run(
-        self,
-        security_group_rules_count: Count = 1,
-        security_group_args: GroupFields = None,
-        security_group_rule_args: RuleFields = None,
-    ) -> None:
+    def run(self, security_group_rules_count: Count = 1, **args: Unpack[RuleArgs]) -> None:
         """Create a security group with rules, then find them in the list of all.
 
         :param security_group_rules_count: how many rules, each for the next port
         """
-        rules = self.make_rules(
-            security_group_args, security_group_rule_args, security_group_rules_count
-        )
+        rules = self.make_rules(args, security_group_rules_count)
         self.check_listed(rules, self.clients.neutron.list_security_group_rules)
 
 
 @configure("NeutronSecurityGroup.create_and_show_security_group_rule", services=["neutron"])
 class CreateAndShowSecurityGroupRule(SecurityGroupScenario):
-    def run(
-        self, security_group_args: GroupFields = None, security_group_rule_args: RuleFields = None
-    ) -> None:
+    def run(self, **args: Unpack[RuleArgs]) -> None:
         """Create a security group with a rule, then read the rule back."""
-        rules = self.make_rules(security_group_args, security_group_rule_args)
+        rules = self.make_rules(args)
         self.check_shown(rules, self.clients.neutron.show_security_group_rule)

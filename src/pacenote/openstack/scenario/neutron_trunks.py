@@ -1,7 +1,7 @@
 """Scenarios on trunks, which carry further ports as VLANs of one parent port."""
 
 from collections.abc import Iterable
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from pacenote import validation
 from pacenote.typeutils import Field
@@ -11,7 +11,7 @@ from ..service import Record
 from .authenticate import Repetitions
 from .clients_only import configure
 from .neutron_networks import NetworkScenario
-from .nova_servers import BootFlavor, BootImage, ServerScenario
+from .nova_servers import BootScenario, ImageAndFlavor, ServerScenario
 
 Networking = Annotated[Fields, Field(description="More fields for each network.")]
 Subports = Annotated[Count, Field(description="How many subports.")]
@@ -19,23 +19,25 @@ Subports = Annotated[Count, Field(description="How many subports.")]
 _SERVICES = ["nova", "neutron"]
 
 
+class ServerOnTrunk(ImageAndFlavor, total=False):
+    network_create_args: Networking
+
+
 @validation.add_default("required_neutron_extensions", extensions=["trunk"])
 class TrunkScenario(NetworkScenario, ServerScenario):
-    def separate_ports(self, fields: Fields, subports: int) -> tuple[str, list[Record]]:
+    def separate_ports(self, args: ServerOnTrunk, subports: int) -> tuple[str, list[Record]]:
         """A parent port and its subports, each on a new network with a subnet."""
         neutron, ports = self.clients.neutron, []
         for position in self.cidr_positions(subports + 1):
-            network = neutron.create_network(fields)["id"]
+            network = neutron.create_network(args.get("network_create_args"))["id"]
             subnet = neutron.create_subnet(network, position=position)["id"]
             ports.append(neutron.create_port(network, {"fixed_ips": [{"subnet_id": subnet}]}))
         return ports[0]["id"], _as_vlans(ports[1:])
 
-    def boot_then_add(
-        self, image: str, flavor: str, fields: Fields, per_batch: int, batches: int
-    ) -> None:
-        parent, subports = self.separate_ports(fields, per_batch * batches)
+    def boot_then_add(self, args: ServerOnTrunk, per_batch: int, batches: int) -> None:
+        parent, subports = self.separate_ports(args, per_batch * batches)
         trunk = self.clients.neutron.create_trunk(parent)
-        self.boot(image, flavor, {"nics": [{"port-id": parent}]})
+        self.boot(args["image"], args["flavor"], nics=[{"port-id": parent}])
         for first in range(0, len(subports), per_batch):
             batch = subports[first : first + per_batch]
             self.check_carried(batch, self.clients.neutron.add_subports(trunk["id"], batch))
@@ -64,50 +66,33 @@ class CreateAndListTrunks(TrunkScenario):
         self.check_carried(subports, neutron.list_subports(trunk["id"]))
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NeutronTrunks.boot_server_with_subports", services=_SERVICES)
-class BootServerWithSubports(TrunkScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        network_create_args: Networking = None,
-        subport_count: Subports = 10,
-    ) -> None:
+class BootServerWithSubports(TrunkScenario, BootScenario):
+    def run(self, subport_count: Subports = 10, **args: Unpack[ServerOnTrunk]) -> None:
         """Boot a server on a trunk that has its subports already."""
-        parent, subports = self.separate_ports(network_create_args, subport_count)
+        parent, subports = self.separate_ports(args, subport_count)
         trunk = self.clients.neutron.create_trunk(parent, subports)
         self.check_carried(subports, trunk["sub_ports"])
-        self.boot(image, flavor, {"nics": [{"port-id": parent}]})
+        self.boot(args["image"], args["flavor"], nics=[{"port-id": parent}])
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NeutronTrunks.boot_server_and_add_subports", services=_SERVICES)
-class BootServerAndAddSubports(TrunkScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        network_create_args: Networking = None,
-        subport_count: Subports = 10,
-    ) -> None:
+class BootServerAndAddSubports(TrunkScenario, BootScenario):
+    def run(self, subport_count: Subports = 10, **args: Unpack[ServerOnTrunk]) -> None:
         """Boot a server on an empty trunk, then add subports one at a time."""
-        self.boot_then_add(image, flavor, network_create_args, 1, subport_count)
+        self.boot_then_add(args, 1, subport_count)
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NeutronTrunks.boot_server_and_batch_add_subports", services=_SERVICES)
-class BootServerAndBatchAddSubports(TrunkScenario):
+class BootServerAndBatchAddSubports(TrunkScenario, BootScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
-        network_create_args: Networking = None,
         subports_per_batch: Count = 10,
         batches: Repetitions = 5,
+        **args: Unpack[ServerOnTrunk],
     ) -> None:
         """Boot a server on an empty trunk, then add subports in batches.
 
         :param subports_per_batch: how many subports each request adds
         """
-        self.boot_then_add(image, flavor, network_create_args, subports_per_batch, batches)
+        self.boot_then_add(args, subports_per_batch, batches)

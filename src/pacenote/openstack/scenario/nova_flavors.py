@@ -6,13 +6,14 @@ from ..arguments import Amount, Count, Flavor
 from ..service.nova_admin import Disk, ExtraSpecs, FlavorOptions, Ram, Vcpus, as_text
 from . import OpenStackScenario
 from .clients_only import configure
+from .nova_servers import Detailed
 
 
 @configure("NovaFlavors.list_flavors", services=["nova"])
 class ListFlavors(OpenStackScenario):
     def run(
         self,
-        detailed: bool = True,
+        detailed: Detailed = True,
         is_public: bool | None = True,
         marker: Flavor | None = None,
         min_disk: Amount | None = None,
@@ -23,7 +24,6 @@ class ListFlavors(OpenStackScenario):
     ) -> None:
         """List flavors.
 
-        :param detailed: ask for whole records
         :param is_public: for an admin, the public ones, the private ones, or all if null
         :param marker: start after this flavor
         :param min_disk: only those with this much disk, in GiB

@@ -10,10 +10,9 @@ from ..service.nova_admin import Disk, ExtraSpecs, Ram, Vcpus, is_up
 from ..service.nova_servers import Server
 from . import OpenStackScenario
 from .clients_only import configure
-from .nova_servers import BootImage, Booting, ServerScenario
+from .nova_servers import BootImage, Booting, Detailed, ServerScenario
 
 Zone = Annotated[str | None, Field(description="The aggregate's availability zone.")]
-Detailed = Annotated[bool, Field(description="Ask for whole records.")]
 
 
 class HostScenario(ServerScenario):

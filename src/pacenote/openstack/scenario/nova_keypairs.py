@@ -2,13 +2,11 @@
 
 from typing import Unpack
 
-from pacenote import validation
-
 from ..service.nova import KeypairOptions
 from ..service.nova_boot import BootOptions
 from . import OpenStackScenario
 from .clients_only import configure
-from .nova_servers import BootFlavor, BootImage, Booting, ServerScenario
+from .nova_servers import BootFlavor, BootImage, Booting, BootScenario
 
 
 @configure("NovaKeypair.create_and_delete_keypair", services=["nova"])
@@ -37,9 +35,8 @@ class CreateAndGetKeypair(OpenStackScenario):
         self.assertEqual(fetched["fingerprint"], keypair["fingerprint"])
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NovaKeypair.boot_and_delete_server_with_keypair", services=["nova"])
-class BootAndDeleteServerWithKeypair(ServerScenario):
+class BootAndDeleteServerWithKeypair(BootScenario):
     def run(
         self,
         image: BootImage,

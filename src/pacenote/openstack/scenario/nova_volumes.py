@@ -1,249 +1,216 @@
 """Scenarios on servers that boot from volumes, or have them attached."""
 
-from typing import Annotated, Literal, Unpack
+from typing import Annotated, Literal, Required, Unpack
+
+from typing_extensions import TypedDict
 
 from pacenote import validation
 from pacenote.typeutils import Field
 
-from ..arguments import Count, VolumeType
+from ..arguments import Count, TypeOrDefault
 from ..service import Record
-from ..service.cinder import Size, VolumeOptions
+from ..service.cinder import VolumeOptions
 from ..service.nova_boot import BootOptions, LastingOptions
+from .cinder_volumes import DoDelete, Size
 from .clients_only import configure
-from .nova_actions import ActionScenario, BlockMigration, Confirm, NewFlavor, OverCommit
-from .nova_servers import BootFlavor, BootImage, Booting, Force, MaxSleep, MinSleep
+from .nova_actions import BlockMigration, Confirm, NewFlavor, OverCommit, ResizeScenario
+from .nova_servers import Booting, BootScenario, Force, ImageAndFlavor, MaxSleep, MinSleep
 
-VolumeSize = Annotated[Size, Field(description="The volume's size in GiB, or a range.")]
-RootType = Annotated[VolumeType | Literal[""] | None, Field(description="The volume's type.")]
 Creating = Annotated[VolumeOptions | None, Field(description="More options for the volume.")]
-DoDelete = Annotated[bool, Field(description="Delete it all now, and not after the load.")]
 
 _SERVICES = ["nova", "cinder"]
 
 
-class VolumeServerScenario(ActionScenario):
-    def root_volume(
-        self, image: str, size: Size, volume_type: str | None, options: VolumeOptions | None
-    ) -> Record:
-        options = (options or VolumeOptions()).copy()
-        if volume_type:
-            options["volume_type"] = volume_type
-        return self.clients.cinder.create_volume(size, image, **options)
+class ServerAndVolume(ImageAndFlavor, total=False):
+    boot_server_kwargs: Booting
+    create_volume_kwargs: Creating
 
-    def boot_from(
-        self, source: str, record: Record, flavor: str, *options: BootOptions | None
+
+class RootVolume(TypedDict, total=False):
+    volume_size: Required[Size]
+    volume_type: Annotated[TypeOrDefault, Field(description="The volume's type.")]
+
+
+class ServerFromVolume(RootVolume, ServerAndVolume, BootOptions):
+    """A server that the scenario deletes."""
+
+
+class LastingServerFromVolume(ServerFromVolume, LastingOptions):
+    """A server that the scenario leaves to the cleanup."""
+
+
+@validation.add_default("image_valid_on_flavor", validate_disk=False)
+class RootVolumeScenario(ResizeScenario):
+    def boot_from_volume(
+        self,
+        image: str,
+        flavor: str,
+        volume_size: Size,
+        volume_type: str | None = None,
+        create_volume_kwargs: VolumeOptions | None = None,
+        boot_server_kwargs: BootOptions | None = None,
+        source: Literal["volume", "snapshot"] = "volume",
+        **options: Unpack[LastingOptions],
     ) -> Record:
-        """Boot from a "volume" or a "snapshot". Of several sets of options, later ones win."""
-        merged = BootOptions()
-        for each in options:
-            merged.update(each or {})
+        """Fill a volume from the image, and boot from that or from a snapshot of it."""
+        volume_options = (create_volume_kwargs or VolumeOptions()).copy()
+        if volume_type:
+            volume_options["volume_type"] = volume_type
+        id = self.clients.cinder.create_volume(volume_size, image, **volume_options)["id"]
+        if source == "snapshot":
+            id = self.clients.cinder.create_snapshot(id)["id"]
+        merged: BootOptions = options | (boot_server_kwargs or {})
         if older := merged.get("block_device_mapping"):  # Nova takes only one of the two forms
-            merged["block_device_mapping"] = older | {"vda": f"{record['id']}:{source}"}
+            merged["block_device_mapping"] = older | {"vda": f"{id}:{source}"}
         else:
-            root = {"uuid": record["id"], "source_type": source, "destination_type": "volume"}
+            root = {"uuid": id, "source_type": source, "destination_type": "volume"}
             others = merged.get("block_device_mapping_v2") or ()
             merged["block_device_mapping_v2"] = [{**root, "boot_index": 0}, *others]
         return self.boot(None, flavor, merged)
 
-    def attach_new(self, server: Record, size: Size, options: VolumeOptions | None) -> Record:
-        volume = self.clients.cinder.create_volume(size, **(options or {}))
-        return self.clients.nova.attach_volume(server["id"], volume["id"])
 
-    def delete_both(self, server: Record, volume: Record, force: bool = False) -> None:
-        self.clients.nova.detach_volume(server["id"], volume["id"])
-        self.clients.cinder.delete_volume(volume["id"])
+class AttachedVolumeScenario(ResizeScenario, BootScenario):
+    def boot_and_attach(
+        self, size: Size, count: int, args: ServerAndVolume
+    ) -> tuple[Record, list[str]]:
+        """A new server, and the ids of the new volumes that are attached to it."""
+        server = self.boot(args["image"], args["flavor"], args.get("boot_server_kwargs"))
+        options, ids = args.get("create_volume_kwargs") or {}, []
+        for _ in range(count):
+            volume = self.clients.cinder.create_volume(size, **options)
+            ids.append(self.clients.nova.attach_volume(server["id"], volume["id"])["id"])
+        return server, ids
+
+    def delete_both(self, server: Record, volume_id: str, force: bool = False) -> None:
+        self.clients.nova.detach_volume(server["id"], volume_id)
+        self.clients.cinder.delete_volume(volume_id)
         self.clients.nova.delete_server(server["id"], force=force)
 
 
-@validation.add("image_valid_on_flavor", validate_disk=False)
 @configure("NovaServers.boot_server_from_volume", services=_SERVICES)
-class BootServerFromVolume(VolumeServerScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        volume_size: VolumeSize,
-        volume_type: RootType = None,
-        create_volume_kwargs: Creating = None,
-        boot_server_kwargs: Booting = None,
-        **options: Unpack[LastingOptions],
-    ) -> None:
+class BootServerFromVolume(RootVolumeScenario):
+    def run(self, **options: Unpack[LastingServerFromVolume]) -> None:
         """Fill a volume from an image, and boot a server from it."""
-        volume = self.root_volume(image, volume_size, volume_type, create_volume_kwargs)
-        self.boot_from("volume", volume, flavor, options, boot_server_kwargs)
+        self.boot_from_volume(**options)
 
 
-@validation.add("image_valid_on_flavor", validate_disk=False)
 @configure("NovaServers.boot_server_from_volume_snapshot", services=_SERVICES)
-class BootServerFromVolumeSnapshot(VolumeServerScenario):
-    def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        volume_size: VolumeSize,
-        volume_type: RootType = None,
-        create_volume_kwargs: Creating = None,
-        boot_server_kwargs: Booting = None,
-        **options: Unpack[LastingOptions],
-    ) -> None:
+class BootServerFromVolumeSnapshot(RootVolumeScenario):
+    def run(self, **options: Unpack[LastingServerFromVolume]) -> None:
         """Fill a volume from an image, take its snapshot, and boot a server from that."""
-        volume = self.root_volume(image, volume_size, volume_type, create_volume_kwargs)
-        snapshot = self.clients.cinder.create_snapshot(volume["id"])
-        self.boot_from("snapshot", snapshot, flavor, options, boot_server_kwargs)
+        self.boot_from_volume(source="snapshot", **options)
 
 
-@validation.add("image_valid_on_flavor", validate_disk=False)
 @configure("NovaServers.boot_server_from_volume_and_delete", services=_SERVICES)
-class BootServerFromVolumeAndDelete(VolumeServerScenario):
+class BootServerFromVolumeAndDelete(RootVolumeScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
-        volume_size: VolumeSize,
-        volume_type: RootType = None,
         min_sleep: MinSleep = 0,
         max_sleep: MaxSleep = 0,
         force_delete: Force = False,
-        create_volume_kwargs: Creating = None,
-        boot_server_kwargs: Booting = None,
-        **options: Unpack[BootOptions],
+        **options: Unpack[ServerFromVolume],
     ) -> None:
         """Boot a server from a new volume, pause, then delete the server.
 
         The volume stays until the workload ends.
         """
-        volume = self.root_volume(image, volume_size, volume_type, create_volume_kwargs)
-        server = self.boot_from("volume", volume, flavor, options, boot_server_kwargs)
+        server = self.boot_from_volume(**options)
         self.sleep_between(min_sleep, max_sleep)
         self.clients.nova.delete_server(server["id"], force=force_delete)
 
 
-@validation.add("image_valid_on_flavor", validate_disk=False)
 @validation.add("image_valid_on_flavor", flavor_param="to_flavor", validate_disk=False)
 @configure("NovaServers.boot_server_from_volume_and_resize", services=_SERVICES)
-class BootServerFromVolumeAndResize(VolumeServerScenario):
+class BootServerFromVolumeAndResize(RootVolumeScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
         to_flavor: NewFlavor,
-        volume_size: VolumeSize,
+        volume_size: Size,
         min_sleep: MinSleep = 0,
         max_sleep: MaxSleep = 0,
         force_delete: Force = False,
         confirm: Confirm = True,
         do_delete: DoDelete = True,
-        boot_server_kwargs: Booting = None,
-        create_volume_kwargs: Creating = None,
+        **args: Unpack[ServerAndVolume],
     ) -> None:
         """Boot a server from a new volume, pause, resize the server, then delete it."""
-        volume = self.root_volume(image, volume_size, None, create_volume_kwargs)
-        server = self.boot_from("volume", volume, flavor, boot_server_kwargs)
+        server = self.boot_from_volume(volume_size=volume_size, **args)
         self.sleep_between(min_sleep, max_sleep)
         self.resize(server, to_flavor, confirm)
         if do_delete:
             self.clients.nova.delete_server(server["id"], force=force_delete)
 
 
-@validation.add("image_valid_on_flavor", validate_disk=False)
 @validation.add("required_compute_hosts", count=2)
 @configure("NovaServers.boot_server_from_volume_and_live_migrate", services=_SERVICES, admin=True)
-class BootServerFromVolumeAndLiveMigrate(VolumeServerScenario):
+class BootServerFromVolumeAndLiveMigrate(RootVolumeScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
-        volume_size: VolumeSize,
-        volume_type: RootType = None,
         block_migration: BlockMigration = False,
         disk_over_commit: OverCommit = False,
         force_delete: Force = False,
         min_sleep: MinSleep = 0,
         max_sleep: MaxSleep = 0,
-        create_volume_kwargs: Creating = None,
-        boot_server_kwargs: Booting = None,
-        **options: Unpack[BootOptions],
+        **options: Unpack[ServerFromVolume],
     ) -> None:
         """Boot a server from a new volume, pause, migrate it live, then delete it."""
-        volume = self.root_volume(image, volume_size, volume_type, create_volume_kwargs)
-        server = self.boot_from("volume", volume, flavor, options, boot_server_kwargs)
+        server = self.boot_from_volume(**options)
         self.sleep_between(min_sleep, max_sleep)
         self.admin_clients.nova.live_migrate(server, block_migration, disk_over_commit)
         self.clients.nova.delete_server(server["id"], force=force_delete)
 
 
-@validation.add("image_valid_on_flavor")
 @validation.add("image_valid_on_flavor", flavor_param="to_flavor")
 @configure("NovaServers.boot_server_attach_created_volume_and_resize", services=_SERVICES)
-class BootServerAttachCreatedVolumeAndResize(VolumeServerScenario):
+class BootServerAttachCreatedVolumeAndResize(AttachedVolumeScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
         to_flavor: NewFlavor,
-        volume_size: VolumeSize,
+        volume_size: Size,
         min_sleep: MinSleep = 0,
         max_sleep: MaxSleep = 0,
         force_delete: Force = False,
         confirm: Confirm = True,
         do_delete: DoDelete = True,
-        boot_server_kwargs: Booting = None,
-        create_volume_kwargs: Creating = None,
+        **args: Unpack[ServerAndVolume],
     ) -> None:
         """Boot a server, attach a new volume, pause, resize the server, then delete both."""
-        server = self.boot(image, flavor, boot_server_kwargs)
-        volume = self.attach_new(server, volume_size, create_volume_kwargs)
+        server, (volume_id,) = self.boot_and_attach(volume_size, 1, args)
         self.sleep_between(min_sleep, max_sleep)
         self.resize(server, to_flavor, confirm)
         if do_delete:
-            self.delete_both(server, volume, force_delete)
+            self.delete_both(server, volume_id, force_delete)
 
 
-@validation.add("image_valid_on_flavor")
 @validation.add("required_compute_hosts", count=2)
 @configure(
     "NovaServers.boot_server_attach_created_volume_and_live_migrate", services=_SERVICES, admin=True
 )
-class BootServerAttachCreatedVolumeAndLiveMigrate(VolumeServerScenario):
+class BootServerAttachCreatedVolumeAndLiveMigrate(AttachedVolumeScenario):
     def run(
         self,
-        image: BootImage,
-        flavor: BootFlavor,
-        size: VolumeSize,
+        size: Size,
         block_migration: BlockMigration = False,
         disk_over_commit: OverCommit = False,
-        boot_server_kwargs: Booting = None,
-        create_volume_kwargs: Creating = None,
         min_sleep: MinSleep = 0,
         max_sleep: MaxSleep = 0,
+        **args: Unpack[ServerAndVolume],
     ) -> None:
         """Boot a server, attach a new volume, pause, migrate the server live, then delete both."""
-        server = self.boot(image, flavor, boot_server_kwargs)
-        volume = self.attach_new(server, size, create_volume_kwargs)
+        server, (volume_id,) = self.boot_and_attach(size, 1, args)
         self.sleep_between(min_sleep, max_sleep)
         self.admin_clients.nova.live_migrate(server, block_migration, disk_over_commit)
-        self.delete_both(server, volume)
+        self.delete_both(server, volume_id)
 
 
-@validation.add("image_valid_on_flavor")
 @configure("NovaServers.boot_server_attach_volume_and_list_attachments", services=_SERVICES)
-class BootServerAttachVolumeAndListAttachments(VolumeServerScenario):
+class BootServerAttachVolumeAndListAttachments(AttachedVolumeScenario):
     def run(
-        self,
-        image: BootImage,
-        flavor: BootFlavor,
-        volume_size: VolumeSize = 1,
-        volume_num: Count = 2,
-        boot_server_kwargs: Booting = None,
-        create_volume_kwargs: Creating = None,
+        self, volume_size: Size = 1, volume_num: Count = 2, **args: Unpack[ServerAndVolume]
     ) -> None:
         """Boot a server, attach new volumes, and find them among its attachments.
 
         :param volume_num: how many volumes
         """
-        server = self.boot(image, flavor, boot_server_kwargs)
-        ids = [
-            self.attach_new(server, volume_size, create_volume_kwargs)["id"]
-            for _ in range(int(volume_num))
-        ]
+        server, ids = self.boot_and_attach(volume_size, int(volume_num), args)
         self.require_listed(ids, self.clients.nova.list_attachments(server["id"]), "volumeId")
