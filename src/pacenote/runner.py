@@ -1,6 +1,6 @@
 """Runners: plugins that turn a config into schedules. One loop runs them all."""
 
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from typing import Annotated, Any, TypedDict
 
 from pacenote import plugin
@@ -52,3 +52,17 @@ class ScenarioRunner(plugin.Configurable):
         """Yield each step of the load and receive how it went. May return a conclusion."""
         yield self.schedule()
         return None
+
+
+# Rally's runners call the next two by these names. ``compat.driven`` fills this in.
+_run_once: list[Callable[[], dict[str, Any]]] = []
+
+
+def _run_scenario_once(*args: Any, **kwargs: Any) -> dict[str, Any]:
+    """Run one iteration, with its own context and arguments."""
+    return _run_once[0]()
+
+
+def _get_scenario_context(*args: Any) -> Any:
+    """The loop narrows the context, so the last argument comes back as it is."""
+    return args[-1]

@@ -11,7 +11,6 @@ import numpy as np
 import pytest
 
 from pacenote import atomic, context, runner, scenario, sla
-from pacenote.compat import driven
 
 RUNNERS = {
     "serial": {"serial": {"times": 4}},
@@ -122,8 +121,8 @@ def test_another_sla_does_not_switch_off_the_failure_rate(run_task):
 class RallyStyleRunner(runner.ScenarioRunner):
     def _run_scenario(self, cls, method_name, context, args):
         for index in range(self.config["times"]):
-            own = driven._get_scenario_context(index, context)
-            result = driven._run_scenario_once(cls, method_name, own, args, self.event_queue)
+            own = runner._get_scenario_context(index, context)
+            result = runner._run_scenario_once(cls, method_name, own, args, self.event_queue)
             self._send_result(result)
             if result["error"] or self.aborted.is_set():
                 break

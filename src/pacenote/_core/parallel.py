@@ -52,7 +52,7 @@ def map_parallel(
             except BaseException as error:
                 errors.append(error)
 
-    done, busy = _Done(), min(limit, len(pending))
+    done, busy = _Done(), min(max(limit, 1), len(pending))
     try:
         with branches.OutsideIteration() as caller:  # the threads go on to serve others
             for _ in range(busy):

@@ -1,10 +1,11 @@
-"""Rally's ``rally.task.runner``, whose runners call for each iteration from ``_run_scenario``."""
+"""Runs Rally's runners, which call for each iteration from their own ``_run_scenario``."""
 
 import collections
 import queue
 import threading
 from typing import Any
 
+from pacenote import runner
 from pacenote._core import clock
 from pacenote._core.calling import finish
 from pacenote._core.load.failures import Error
@@ -12,9 +13,6 @@ from pacenote._core.load.loop import Loop, NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted
-from pacenote.runner import LoadStep, Ramp, ScenarioRunner, Schedule, configure
-
-__all__ = ["LoadStep", "Ramp", "ScenarioRunner", "Schedule", "configure"]
 
 _Outcome = queue.SimpleQueue[dict[str, Any]]
 
@@ -22,16 +20,14 @@ _Outcome = queue.SimpleQueue[dict[str, Any]]
 class Driven(Pacer):
     """Starts an iteration whenever the runner calls for one. It runs in a single worker."""
 
-    current: "Driven"
-
-    def __init__(self, runner: Any, config: Any, loop: Loop, first_number: int) -> None:
+    def __init__(self, cls: Any, config: Any, loop: Loop, first_number: int) -> None:
         super().__init__(loop)
         self.pacing.last_number = first_number - 1
         self._lock = threading.RLock()
         self._calls: dict[Slot, tuple[int, _Outcome]] = {}
         self._served: set[Slot] = set()
-        self._driver = threading.Thread(target=self._drive, args=(runner, config), daemon=True)
-        Driven.current = self
+        self._driver = threading.Thread(target=self._drive, args=(cls, config), daemon=True)
+        runner._run_once[:] = [self.run_once]
 
     def run_once(self) -> dict[str, Any]:
         """Run and record one iteration, and return the outline of its result."""
@@ -73,25 +69,15 @@ class Driven(Pacer):
     def _drive(self, cls: Any, config: Any) -> None:
         work = self.loop.work
         try:
-            runner = cls(work.context["task"], config)
-            runner.aborted = self.loop.stopped
+            instance = cls(work.context["task"], config)
+            instance.aborted = self.loop.stopped
             # The runner reports each result, but here it was recorded as its iteration ended.
-            runner.event_queue = runner.result_queue = collections.deque[Any](maxlen=0)
-            if not hasattr(runner, "_send_result"):
-                runner._send_result = runner.result_queue.append
-            finish(runner._run_scenario(work.cls, "run", work.context, work.arguments.shared))
+            instance.event_queue = instance.result_queue = collections.deque[Any](maxlen=0)
+            if not hasattr(instance, "_send_result"):
+                instance._send_result = instance.result_queue.append
+            finish(instance._run_scenario(work.cls, "run", work.context, work.arguments.shared))
         except Interrupted:
             pass
         except BaseException as error:
             self.loop.fault = error
         self.loop.changed.set()
-
-
-def _run_scenario_once(*args: Any, **kwargs: Any) -> dict[str, Any]:
-    """Run one iteration, with its own context and arguments."""
-    return Driven.current.run_once()
-
-
-def _get_scenario_context(*args: Any) -> Any:
-    """The loop narrows the context, so the last argument comes back as it is."""
-    return args[-1]

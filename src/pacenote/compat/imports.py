@@ -23,7 +23,7 @@ MODULES = {
     "rally.task.context": "pacenote.context",
     "rally.task.exporter": "pacenote.exporter",
     "rally.task.hook": "pacenote.hook",
-    "rally.task.runner": "pacenote.compat.driven",
+    "rally.task.runner": "pacenote.runner",
     "rally.task.scenario": "pacenote.scenario",
     "rally.task.sla": "pacenote.sla",
     "rally.task.types": "pacenote.types",

@@ -61,10 +61,10 @@ def build_env(
     chosen: dict[str, tuple[type[Platform], Any]] = {}
     resolver = resources.Resolver({"task_folder": folder}, None)
     for key in spec if isinstance(spec, Mapping) else ():
-        if key.startswith("!"):
+        if str(key).startswith("!"):
             continue
         try:
-            cls = Platform.get(key if "@" in key else f"existing@{key}")
+            cls = Platform.get(key if "@" in str(key) else f"existing@{key}")
         except PluginError as error:
             problems.append(Problem.of(error).under(key))
             continue

@@ -212,7 +212,7 @@ class OpenLedger:
         map_parallel(
             lambda entry: self._attempt(delete, entry),
             entries,
-            max(deleter.kind.CONCURRENCY, 1),
+            deleter.kind.CONCURRENCY,
             lambda done, total: self._progress(f"deleting {deleter.kind.get_name()}", done, total),
         )
 
