@@ -43,7 +43,7 @@ def describe_schema(schema: Schema, root: Schema | None = None) -> str:
 
 
 def schema_rows(schema: Schema) -> list[Row]:
-    """A row for each key that a schema names, each followed by the rows of the keys inside it."""
+    """A row for each key, the required ones first, each followed by those of the keys inside it."""
     return list(_rows(schema, schema, "", 0, ()))
 
 
@@ -173,7 +173,7 @@ def _rows(
         yield from _rows(target_of(reference, root), root, prefix, depth, (*followed, reference))
     dot = f"{prefix}." if prefix else ""
     named = [*schema.get("properties", {}).items(), *schema.get("patternProperties", {}).items()]
-    for key, part in named:
+    for key, part in sorted(named, key=lambda item: item[0] not in schema.get("required", ())):
         if part is not False:
             details = _as_dict(part)
             yield Row(
