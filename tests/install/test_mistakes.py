@@ -67,15 +67,20 @@ def test_a_task_that_names_what_only_rally_has(pacenote):
     assert "Did you mean" not in answer
 
 
+def test_nothing_that_is_provided_is_said_not_to_be():
+    for base in (Scenario, Context):
+        provided = {cls.get_name() for cls in base.get_all(allow_hidden=True)}
+        assert not [name for name in provided if registry.why_not_provided(base, name)]
+    with pytest.raises(PluginNotFound, match="Did you mean"):
+        Scenario.get("NovaServers.boot_and_delete_servers")
+
+
 @pytest.mark.skipif(not CATALOGUE.exists(), reason="Rally's catalogue is not beside the checkout")
 def test_each_of_rallys_names_is_provided_or_explained():
     with CATALOGUE.open() as file:
         rows = list(csv.DictReader(file, delimiter="\t"))
     for base in (Scenario, Context):
         provided = {cls.get_name() for cls in base.get_all(allow_hidden=True)}
-        assert not [name for name in provided if registry.gap_of(base, name)]
         for name in {row["name"] for row in rows if row["kind"] == base.KIND} - provided:
             with pytest.raises(PluginNotFound, match="is not provided"):
                 base.get(name)
-    with pytest.raises(PluginNotFound, match="Did you mean"):
-        Scenario.get("NovaServers.boot_and_delete_servers")
