@@ -36,6 +36,8 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
     PER_PROJECT: ClassVar[bool] = False
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""
+    RESOLVED_FIRST: ClassVar[bool] = False
+    """Whether earlier contexts read its config, which is then resolved before any is set up."""
 
     SHARED_KEYS: ClassVar[tuple[str, ...]] = ()
     """The keys of ``self.context`` whose values no iteration changes. Iterations get them as they

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, ClassVar, Self, TypedDict, TypeVar, cast
 
 from pacenote._core import registry
+from pacenote._core.records.task import is_reference
 from pacenote.errors import PluginError
 
 __all__ = [
@@ -174,6 +175,8 @@ class Configurable(Plugin):
 
     @classmethod
     def with_defaults(cls, config: Any) -> Any:
+        if is_reference(config):
+            return config  # its value gets them
         if isinstance(cls.DEFAULT_CONFIG, Mapping) and isinstance(config, Mapping | None):
             return {**cls.DEFAULT_CONFIG, **(config or {})}
         return config

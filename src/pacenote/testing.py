@@ -79,8 +79,7 @@ def contexts(
         )
         resolver = resources.Resolver(whole, cls)
         with _cleaned_up(whole, cls) as stack:
-            for use in uses:
-                stack.set_up(use, resolver.resolve(use.plugin, use.config).value)
+            stack.set_up_all(uses, lambda use: resolver.resolve(use.plugin, use.config).value)
             yield whole
 
 

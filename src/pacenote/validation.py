@@ -41,7 +41,7 @@ class Validator(plugin.Plugin):
     """When it runs.
 
     ``syntax``
-        Before anything else, on the task as written.
+        Before anything else.
     ``env``
         Before anything is created, once the env's platforms are known to be there and healthy.
     ``workload``
@@ -49,6 +49,9 @@ class Validator(plugin.Plugin):
         the arguments as the resource types resolved them.
 
     By default a validator that carries ``required_platform`` runs in the last, others in the first.
+
+    It sees the value of each ``$resource``. If it reads one that is not known yet, it is stopped
+    there, and run again when the value is known.
     """
 
     @classmethod

@@ -103,9 +103,10 @@ def test_arguments(validator, keywords, good, bad):
         ("required_params", {"params": ["a"], "subdict": "x"}),
     ],
 )
-def test_a_binding_is_let_through(validator, keywords):
-    binding = {"$resource": {"expand_user_path": "~"}}
-    assert refusal(validator, keywords, {"x": binding}) == ""
+def test_a_resource_is_judged_as_its_value(validator, keywords, tmp_path):
+    given = {"$resource": {"expand_user_path": str(tmp_path)}}
+    said = (refusal(validator, keywords, {"x": each}) for each in (given, str(tmp_path)))
+    assert len({each.partition(": ")[2] for each in said}) == 1
 
 
 @pytest.mark.parametrize("written", ["dummy_context", "dummy_context@default"])

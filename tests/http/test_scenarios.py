@@ -93,3 +93,33 @@ def test_a_bad_request_is_refused_before_the_load(run_task, server, args, messag
     with pytest.raises(InvalidInput, match=message):
         run_task(check(**{"url": server.url, **args}))
     assert server.seen == []
+
+
+def test_resources_stand_in_the_url_a_header_and_auth(run_task, server, tmp_path, monkeypatch):
+    monkeypatch.setenv("API_TOKEN", "hunter2-token")
+    secret = {"$resource": {"secret": {"env": "API_TOKEN"}}}
+    urls = tmp_path / "urls.csv"
+    url = {"$resource": {"dataset": {"path": str(urls), "column": "url"}}}
+    urls.write_text(f"url\n{server.url}/a\n{server.url}/b\n")
+    assert run_task(check(url, 2, headers={"X-Key": secret}, auth=["ann", secret])).passed
+    assert sorted(seen["target"] for seen in server.seen) == ["/a", "/b"]
+    assert server.seen[0]["headers"]["x-key"] == "hunter2-token"
+    assert server.seen[0]["headers"]["authorization"] == "Basic YW5uOmh1bnRlcjItdG9rZW4="
+
+    urls.write_text(f"url\n{server.url}/a\nnowhere/b\n")
+    with pytest.raises(InvalidInput, match="'nowhere/b' is not an HTTP URL"):
+        run_task(check(url))
+
+
+def test_a_file_is_sent_unchanged_as_a_body_or_a_part(run_task, server, tmp_path):
+    content = b"\xef\xbb\xbf\x89PNG\r\n\0\xff"
+    (tmp_path / "a.png").write_bytes(content)
+    (tmp_path / "name").write_text("a.png")
+    file, name = ({"$resource": {"file": str(tmp_path / each)}} for each in ("a.png", "name"))
+    parts = {"a": file, "b": [name, file], "c": ["a.png", file, "image/png"]}
+    assert run_task(check(server.url, 2, method="PUT", data=file)).passed
+    assert run_task(check(server.url, 2, method="POST", files=parts)).passed
+    body, form = (seen["body"].encode("latin-1") for seen in server.seen[::2])
+    assert body == content
+    assert form.count(b"\r\n\r\n%b\r\n--" % content) == 3
+    assert form.count(b'filename="a.png"') == 2

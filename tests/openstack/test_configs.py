@@ -2,6 +2,7 @@
 
 import pytest
 
+from pacenote import types
 from pacenote.errors import PacenoteError
 
 
@@ -34,3 +35,21 @@ def test_a_mistake_in_the_spec_is_refused(fake, run_task, settings, message):
     with pytest.raises(PacenoteError, match=message):
         run_task({"scenario": {"Dummy.openstack": {}}}, env=fake.env("demo", **settings))
     assert fake.requests == []
+
+
+def test_users_get_api_versions_that_are_known_only_at_run_time(fake, nova, run_task):
+    @types.configure(name="late_version")
+    class LateVersion(types.ResourceType):
+        def pre_process(self, *, resource_spec, config, output_type):
+            return resource_spec
+
+    version = {"$resource": {"late_version": "2.1"}}
+    contexts = {"api_versions": {"nova": {"version": version}}}
+    task = {"scenario": {"NovaServers.list_servers": {}}, "contexts": contexts}
+    try:
+        assert run_task(task, env=fake.env("demo")).passed
+    finally:
+        LateVersion.unregister()
+    headers = str(dict(fake.seen("GET", "/nova/v2.1/servers*")[-1].headers))
+    assert "2.1" in headers
+    assert "$resource" not in headers

@@ -1,6 +1,7 @@
 """Rows of a file, one for each iteration."""
 
 import csv
+import gzip
 import io
 import json
 from collections import Counter
@@ -188,3 +189,78 @@ def test_a_million_rows():
     Path("big.csv").write_text("n,name\n" + "".join(f"{n},u{n}\n" for n in range(1_000_000)))
     row = testing.resolve("dataset", {"path": "big.csv", "order": "unique"}, iteration=1_000_000)
     assert row == {"n": "999999", "name": "u999999"}
+
+
+@pytest.mark.parametrize("delimiter", ",;\t|")
+def test_columns_name_those_of_a_file_without_a_header(delimiter):
+    Path("a.csv").write_text("ann,007\nann,007\nbob,008\n".replace(",", delimiter))
+    pin, row = {"path": "a.csv", "column": "pin"}, {"path": "a.csv", "columns": ["name", "pin"]}
+    assert deal({"pin": pin, "row": row}, 3)[1:] == [
+        {"pin": "007", "row": {"name": "ann", "pin": "007"}},
+        {"pin": "008", "row": {"name": "bob", "pin": "008"}},
+    ]
+
+
+def test_one_column_without_a_header_is_not_split():
+    Path("a.txt").write_text("[a]; b\nc; d\n")
+    assert testing.resolve("dataset", {"path": "a.txt", "columns": ["x"]}) == {"x": "[a]; b"}
+
+
+def test_a_file_has_one_set_of_columns():
+    Path("a.csv").write_text("1\n2\n")
+    with pytest.raises(InvalidInput, match="other columns"):
+        deal({key: {"path": "a.csv", "columns": [key]} for key in "ab"}, 1)
+
+
+@pytest.mark.parametrize(
+    ("cell", "read_as", "value"),
+    [
+        ("007", "int", 7),
+        ("5.00", "int", 5),
+        ("5", "float", 5.0),
+        ("No", "bool", False),
+        ("[1,2]", "json", [1, 2]),
+    ],
+)
+def test_as_converts_a_column(cell, read_as, value):
+    Path("a.csv").write_text(f'x\n"{cell}"\n')
+    Path("a.json").write_text(json.dumps([{"x": cell}, {"x": value}]))
+    for path, number in (("a.csv", 1), ("a.json", 1), ("a.json", 2)):
+        spec = {"path": path, "column": "x", "as": read_as}
+        found = testing.resolve("dataset", spec, iteration=number)
+        assert (found, type(found)) == (value, type(value))
+
+
+@pytest.mark.parametrize(("name", "text"), [("a.csv.gz", "x\n1\n"), ("a.JSONL.GZ", '{"x": "1"}')])
+def test_a_packed_file_is_read(name, text):
+    Path(name).write_bytes(gzip.compress(text.encode()))
+    assert testing.resolve("dataset", name) == {"x": "1"}
+
+
+def test_a_file_that_unpacks_past_the_limit_is_refused():
+    Path("a.csv.gz").write_bytes(gzip.compress(b"1\n" * 2**19) * 1025)
+    with pytest.raises(InvalidInput, match="unpacks to more than the limit of 1 GiB"):
+        testing.resolve("dataset", "a.csv.gz")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "spec", "message"),
+    [
+        ("a.csv", b"A,b\n1,2\n", {"columns": ["a", "b"]}, "first row is a header"),
+        ("a.csv", b"1,2\n3\n", {"columns": ["a", "b"]}, "a.csv:2: .*'columns' names 2"),
+        ("a.csv", b"1,2\n", {"columns": ["a", "a"]}, "2 columns are named 'a'"),
+        ("a.json", b"[1]", {"columns": ["a"]}, "is for CSV"),
+        ("a.csv", b"a\n1\n", {"as": "int"}, "Give 'column'"),
+        ("a.csv", b"a\n1\n1.5\n", {"column": "a", "as": "int"}, "Row 2 .*'1.5' cannot be read"),
+        ("a.json", b'[{"a": 1.5}]', {"column": "a", "as": "int"}, "'1.5' cannot be read"),
+        ("a.csv", b"a\nnan\n", {"column": "a", "as": "float"}, "cannot be read as float"),
+        ("a.csv", b"a\n[1\n", {"column": "a", "as": "json"}, "cannot be read as json"),
+        ("a.csv", b"password\nx\n", {"column": "password", "as": "int"}, "its value cannot"),
+        ("a.csv.gz", b"a\n1\n", {}, "cannot be unpacked"),
+        ("a.csv.gz", gzip.compress(b"a\n1\n", mtime=0)[:-9], {}, "cannot be unpacked"),
+    ],
+)
+def test_mistakes_in_columns_as_and_packed_files(name, content, spec, message):
+    Path(name).write_bytes(content)
+    with pytest.raises(InvalidInput, match=message):
+        testing.resolve("dataset", {"path": name, **spec})

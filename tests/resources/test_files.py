@@ -8,6 +8,7 @@ import subprocess
 import threading
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any
 
 import pytest
 
@@ -175,3 +176,27 @@ def test_an_unset_or_empty_secret_is_refused(monkeypatch):
         testing.preview("secret", {"env": "THE_SECRET"})
     with pytest.raises(InvalidInput, match=r"(?s)THE_SECRT is not set.*'THE_SECRET'"):
         testing.preview("secret", {"env": "THE_SECRT"})
+
+
+@pytest.mark.parametrize(
+    ("takes", "options", "expected"),
+    [
+        (str | bytes, {}, b"a\r\n"),
+        (str | bytes, {"encoding": "latin-1"}, b"a\r\n"),
+        (str | bytes, {"as": "text"}, "a\n"),
+        (Any, {}, "a\n"),
+        (Any, {"as": "bytes"}, b"a\r\n"),
+    ],
+)
+def test_bytes_where_the_place_takes_them_or_as_says_so(tmp_path, takes, options, expected):
+    (tmp_path / "a").write_bytes(b"a\r\n")
+    spec = {"path": str(tmp_path / "a"), **options}
+    assert testing.resolve("file", spec, output_type=takes) == expected
+    files = testing.resolve("file_dict", [spec], output_type=dict[str, takes] | None)
+    assert files == {spec["path"]: expected}
+
+
+@pytest.mark.parametrize(("takes", "form"), [(str, "bytes"), (bytes, "text")])
+def test_as_cannot_overrule_the_place(takes, form):
+    with pytest.raises(InvalidInput, match=f"does not take {form}"):
+        testing.resolve("file", {"path": __file__, "as": form}, output_type=takes)

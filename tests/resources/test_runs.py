@@ -1,5 +1,6 @@
 """Resource types in real runs: worker processes, every runner, the starter and the guide."""
 
+import gzip
 import importlib.resources
 import json
 import re
@@ -56,7 +57,10 @@ def test_the_guides_examples_run(pacenote):
     plugins = pacenote.write("test_guide.py", "\n\n".join(blocks(guide, "python")))
     pacenote.write("notes.txt", "one\ntwo\nthree\n")
     pacenote.write("users.csv", "name,pin\nann,007\nbob,008\ncat,009\n")
-    tasks = blocks(guide, "yaml")
+    pacenote.write("photo.png", "stands for a picture")
+    (pacenote.folder / "orders.csv.gz").write_bytes(gzip.compress(b'007,5,"[1, 2]"\n'))
+    # The one that needs a server is run in test_http_lookup.py.
+    tasks = [task for task in blocks(guide, "yaml") if "mail.example.com" not in task]
     assert tasks
     for task in tasks:
         path = pacenote.write("task.yaml", task)

@@ -9,6 +9,8 @@ from pacenote.typeutils import Field
 Status = Annotated[int, Field(ge=100, le=599)]
 Seconds = Annotated[float, Field(gt=0)]
 Pairs = list[tuple[str, Any]]
+Content = str | bytes
+Part = Content | tuple[str | None, Content] | tuple[str | None, Content, str | None]
 
 
 class RequestOptions(TypedDict, total=False):
@@ -16,7 +18,7 @@ class RequestOptions(TypedDict, total=False):
 
     :param headers: request headers; null leaves out one that is sent by default
     :param params: the query, as fields or as text
-    :param data: the body, as text or as form fields
+    :param data: the body, as text, a file's bytes or form fields
     :param json: a value to send as a JSON body
     :param files: parts of a multipart form, each its content or [file name, content, type]
     :param auth: [user name, password], for basic authentication
@@ -33,9 +35,9 @@ class RequestOptions(TypedDict, total=False):
 
     headers: dict[str, str | int | None] | None
     params: dict[str, Any] | Pairs | str | None
-    data: dict[str, Any] | Pairs | str | None
+    data: dict[str, Any] | Pairs | Content | None
     json: Any
-    files: dict[str, str | list[str | None]] | None
+    files: dict[str, Part] | None
     auth: tuple[str, str] | None
     cookies: dict[str, str | int] | None
     timeout: Seconds | tuple[Seconds | None, Seconds | None] | None

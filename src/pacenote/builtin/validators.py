@@ -14,11 +14,6 @@ Names = Sequence[str | Sequence[str]]
 """Names that are all needed. A nested list stands for any one of its names."""
 
 
-def _is_binding(value: Any) -> bool:
-    """Whether a resource type is yet to supply the value, so that nothing can be said of it."""
-    return isinstance(value, Mapping) and "$resource" in value
-
-
 def _arguments(config: Any) -> Mapping[str, Any]:
     return (config or {}).get("args") or {}
 
@@ -57,7 +52,7 @@ class _OfArgument(validation.Validator):
         if self._is_absent(value):
             if not self._optional:
                 self.fail(f"The argument {self.param_name!r} is required.")
-        elif not _is_binding(value):
+        else:
             self._check(value, context)
 
     def _is_absent(self, value: Any) -> bool:
@@ -185,7 +180,8 @@ class _OfKeys(validation.Validator):
         arguments = _arguments(config)
         if not self.subdict:
             self._check(arguments, ())
-        elif not _is_binding(inner := arguments.get(self.subdict) or {}):
+        else:
+            inner = arguments.get(self.subdict) or {}
             if not isinstance(inner, Mapping):
                 self.fail(f"Expected a mapping, found {inner!r}.", path=(self.subdict,))
             self._check(inner, (self.subdict,))

@@ -83,6 +83,8 @@ def services_holding(context: Mapping[str, Any]) -> list[str]:
 def services_limited(context: Mapping[str, Any]) -> list[str]:
     """Those in which the workload changes its projects' quotas."""
     quotas = context_config(context, "quotas") or {}
+    if "$resource" in quotas:  # the whole config is yet to be resolved, and may name any of them
+        return ["cinder", "neutron", "nova"]
     changed = context_config(context, "restore_quotas")
     return sorted({name for name in quotas if quotas[name]} | ({changed} if changed else set()))
 

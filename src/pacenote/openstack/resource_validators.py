@@ -1,6 +1,6 @@
 """Checks of what an argument names, which third-party scenarios declare."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -23,7 +23,7 @@ class _Exists(CloudValidator):
         if not spec:
             if not self.nullable:
                 self.fail(f"The argument {self.param_name!r} is required.")
-        elif not (isinstance(spec, Mapping) and "$resource" in spec):
+        else:
             lookup: Any = types.ResourceType.get(self.TYPE)(context)
             try:
                 lookup.preview(resource_spec=spec, config={}, output_type=str)

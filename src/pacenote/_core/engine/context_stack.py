@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from msgspec.structs import replace
@@ -29,9 +29,25 @@ class ContextStack:
     def shared_keys(self) -> tuple[str, ...]:
         return tuple(key for each in self._instances for key in each.SHARED_KEYS)
 
-    def set_up(self, use: PluginUse[Context], resolved_config: Any) -> None:
+    def set_up_all(
+        self, uses: Sequence[PluginUse[Context]], resolve: Callable[[PluginUse[Context]], Any]
+    ) -> None:
+        """:param resolve: gives a context's config with a value in place of each spec"""
+
+        def store_config(use: PluginUse[Context]) -> None:
+            config = use.plugin.with_defaults(resolve(use))
+            self._context["config"][use.plugin.get_fullname()] = config
+
+        for use in uses:
+            if use.plugin.RESOLVED_FIRST:
+                store_config(use)
+        for use in uses:
+            if not use.plugin.RESOLVED_FIRST:
+                store_config(use)
+            self._set_up(use)
+
+    def _set_up(self, use: PluginUse[Context]) -> None:
         cls, name = use.plugin, use.plugin.get_name()
-        self._context["config"][cls.get_fullname()] = resolved_config
         self._progress(f"setting up {name}", 0, 0)
         started_at, failure, instance = time.time(), None, None
         try:

@@ -1,5 +1,6 @@
 """A workload that has passed its checks, with every name replaced by its plugin."""
 
+from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -16,6 +17,7 @@ from pacenote.plugin import Plugin
 from pacenote.runner import ScenarioRunner
 from pacenote.scenario import Scenario
 from pacenote.sla import SLA
+from pacenote.validation import Validator
 
 P = TypeVar("P", bound=Plugin, covariant=True)
 
@@ -38,6 +40,14 @@ class PluginUse(msgspec.Struct, Generic[P], frozen=True):
         ]
 
 
+class ValidatorUse(msgspec.Struct, frozen=True):
+    """One validator that a plugin of the workload carries."""
+
+    name: str
+    build: Callable[[], Validator]
+    use: PluginUse[Plugin]
+
+
 class Plan(msgspec.Struct, frozen=True, kw_only=True):
     uuid: str
     subtask: int
@@ -55,12 +65,15 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     schedule: Schedule | None = None
     """The first, and mostly the only one. None while it depends on a resource."""
     planned_iterations: int | None = None
+    waiting_validators: tuple[ValidatorUse, ...] = ()
+    """Those that read a ``$resource``. They run again when it is resolved."""
 
     def new_context(self, task: str, folder: str, env: Env, seed: int) -> dict[str, Any]:
         return {
             "task": {"uuid": task},
             "owner_id": self.uuid,
             "scenario_name": self.workload.scenario,
+            "workload_position": (self.subtask, self.position),
             "config": {use.plugin.get_fullname(): use.config for use in self.contexts},
             "env": env.as_context(),
             "seed": seed,

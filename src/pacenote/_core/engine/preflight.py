@@ -8,17 +8,20 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from pacenote._core import masking, resources
+from pacenote._core import masking, resources, schema
 from pacenote._core.engine.environment import choose_env, health
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.engine.planning import Planner, collect_secrets
 from pacenote._core.engine.scheduling import Schedules
-from pacenote._core.engine.validating import run_validators
+from pacenote._core.engine.validating import Validators
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
-from pacenote._core.records.task import Task
+from pacenote._core.records.task import Task, is_reference, paths_where
+from pacenote._core.resources.deferred import DeferredResource
+from pacenote._core.resources.resolver import Outcome
 from pacenote._core.store import Envs
+from pacenote.context import Context
 from pacenote.errors import InvalidTask, InvalidWorkload, PacenoteError, Problem
 from pacenote.plugin import Plugin
 from pacenote.runner import ScenarioRunner
@@ -82,9 +85,10 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             runner = [use for use in planner.valid if use.path == ("runner",)]
             if len(runner) == 1 and issubclass(runner[0].plugin, ScenarioRunner):
                 plan = _scheduled(plan, runner[0].plugin, runner[0].config, found)
-            found += run_validators("syntax", planner.valid, planner.workload, planner.found, {})
+            validators = Validators(planner.workload, planner.valid, planner.found)
+            found += validators.run("syntax", {})
             if plan and not found:
-                plans.append(plan)
+                plans.append(replace(plan, waiting_validators=tuple(validators.waiting)))
                 continue
             # A refused workload gets no preview, but a missing file belongs in the same report.
             context = {"task_folder": task.folder, "config": workload.contexts}
@@ -111,19 +115,41 @@ def _preview(
     context = plan.new_context("", task.folder, env, seed)
     resolver = resources.Resolver(context, plan.scenario.plugin)
     hooks = (use for pair in plan.hooks for use in pair)
-    uses: list[PluginUse[Plugin]] = [*plan.contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
+    contexts = sorted(plan.contexts, key=lambda use: not use.plugin.RESOLVED_FIRST)
+    uses: list[PluginUse[Plugin]] = [*contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
     if not _platforms_needed(plan.uses).isdisjoint(env.uncreated):
         return plan, [], plan.origin.located(_local_problems(resolver, uses))
     previews: list[Resolution] = []
-    problems = run_validators("env", plan.uses, plan.workload, plan.contexts, context)
-    for use in [] if problems else uses:
+    validators = Validators(plan.workload, plan.uses, plan.contexts, plan.waiting_validators)
+    if problems := validators.run("env", context):
+        return plan, [], plan.origin.located(problems)
+    plan = replace(plan, waiting_validators=tuple(validators.waiting))
+    for use in uses:
         outcome = resolver.preview(use.plugin, use.config)
+        validators.learn(use, outcome)
         previews += use.labelled(outcome.resolutions)
         problems += [problem.under(*use.path) for problem in outcome.problems]
+        if issubclass(use.plugin, Context):
+            config = use.plugin.with_defaults(_with_known_values(use.config, outcome))
+            context["config"][use.plugin.get_fullname()] = config
+            if use.plugin.RESOLVED_FIRST and list(paths_where(is_reference, config)):
+                # The other previews may read this config, and would take a spec for a value.
+                problems += _local_problems(resolver, uses)
+                break
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
+    problems += validators.run_waiting(context)
     return plan, previews, plan.origin.located(problems)
+
+
+def _with_known_values(written: Any, outcome: Outcome) -> Any:
+    values = {
+        path: outcome.given[path]
+        for path in paths_where(is_reference, written)
+        if path in outcome.given and not isinstance(outcome.given[path], DeferredResource)
+    }
+    return schema.replaced(written, values) if values else written
 
 
 def _scheduled(

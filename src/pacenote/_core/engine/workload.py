@@ -16,7 +16,7 @@ from pacenote._core.engine.plan import P, Plan, PluginUse
 from pacenote._core.engine.scheduling import Schedules
 from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks, hook_faults
-from pacenote._core.engine.validating import run_validators
+from pacenote._core.engine.validating import Validators
 from pacenote._core.engine.worker_group import WorkerGroup
 from pacenote._core.records.results import (
     Criterion,
@@ -46,6 +46,9 @@ class WorkloadRun:
         env = run.checked.env
         self._context = plan.new_context(run.uuid, run.checked.task.folder, env, run.seed)
         self._resolver = resources.Resolver(self._context, plan.scenario.plugin)
+        self._validators = Validators(
+            plan.workload, plan.uses, plan.contexts, plan.waiting_validators
+        )
         self._ledger = OpenLedger(
             run.store.ledger,
             env.as_context(),
@@ -80,8 +83,7 @@ class WorkloadRun:
     def _prepare(self) -> tuple[Plan, Schedules]:
         """Set up the contexts. Gives the plan with values in place of specs, and its load."""
         plan = self._plan
-        for use in plan.contexts:
-            self._contexts.set_up(use, self._resolved(use).config)
+        self._contexts.set_up_all(plan.contexts, lambda use: self._resolved(use).config)
         self._phase("resolving resources")
         runner = self._resolved(plan.runner)
         schedules = Schedules(runner.plugin, self._context["task"], runner.config)
@@ -92,13 +94,8 @@ class WorkloadRun:
             slas=tuple(map(self._resolved, plan.slas)),
             hooks=tuple((self._resolved(each), self._resolved(when)) for each, when in plan.hooks),
         )
-        problems = run_validators(
-            "workload",
-            plan.uses,
-            plan.workload,
-            plan.contexts,
-            self._context,
-            resolved_args=plan.scenario.config,
+        problems = self._validators.run(
+            "workload", self._context, resolved_args=plan.scenario.config
         )
         if problems:
             raise InvalidWorkload(plan.origin.located(problems))
@@ -115,6 +112,9 @@ class WorkloadRun:
             seconds = self._result.resolution_seconds + time.perf_counter() - start
             self._update(resolution_seconds=seconds)
         self._update(resolutions=(*self._result.resolutions, *use.labelled(outcome.resolutions)))
+        self._validators.learn(use, outcome)
+        if outcome.given and (found := self._validators.run_waiting(self._context)):
+            raise InvalidWorkload(self._plan.origin.located(found))
         return replace(use, config=outcome.value)
 
     def _generate_load(self, plan: Plan, schedules: Schedules) -> None:

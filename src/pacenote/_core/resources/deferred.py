@@ -26,7 +26,10 @@ class DeferredResource:
         raise NotImplementedError
 
     def possible_values(self) -> Iterable[Any] | None:
-        """All that ``resolve`` may return, if that is known, to be checked before the load."""
+        """What ``resolve`` may return, if that is known, to be checked before the load.
+
+        Give all values, or else some that stand for the rest, such as the ends of a range.
+        """
         return None
 
 

@@ -18,12 +18,12 @@ from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.checking import check, config_problems, problem_of
 from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.resources.forms import Form, form_of, has_preview
-from pacenote._core.resources.hints import output_type_of
+from pacenote._core.resources.hints import is_bound, output_type_of
 from pacenote._core.resources.input_schemas import input_schema
 from pacenote._core.resources.secrecy import Secrecy
 from pacenote._core.resources.value_checks import checked_value
 from pacenote.context import Context
-from pacenote.errors import InvalidInput, Problem, ResourceError, format_path
+from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Plugin
 from pacenote.scenario import Scenario
 
@@ -42,6 +42,11 @@ class Outcome(msgspec.Struct, frozen=True):
     complete: bool
     resolutions: list[Resolution]
     problems: list[Problem]
+    given: dict[KeyPath, Any]
+    """What each ``$resource`` gave, by its place, if that is known.
+
+    A bound place is left out, since whoever reads it as written expects its type's spec.
+    """
 
 
 class Resolver:
@@ -94,6 +99,7 @@ class _Attempt:
         self._previewing = previewing
         self.bindings, self.problems = bindings.find(cls, written, resolver.scenario_cls)
         self.resolutions: list[Resolution] = []
+        self._given: dict[KeyPath, Any] = {}
         self._to_expect: dict[type[ResourceType], list[Any]] = {}
         for binding in bindings.flatten(self.bindings):
             specs = self._to_expect.setdefault(binding.type, [])
@@ -106,7 +112,8 @@ class _Attempt:
         complete = not self.problems and all(each is not _UNKNOWN for each in values.values())
         if values and complete:
             self.problems += config_problems(self._cls, value)
-        return Outcome(value, complete and not self.problems, self.resolutions, self.problems)
+        complete = complete and not self.problems
+        return Outcome(value, complete, self.resolutions, self.problems, self._given)
 
     def value_of(self, binding: Binding, *, in_spec: bool = False) -> Any:
         known_problems = len(self.problems)
@@ -139,6 +146,8 @@ class _Attempt:
             self.problems.append(Problem(message, problem.path, hint))
             return _UNKNOWN
         self._record(binding, start, matches, note, isinstance(value, DeferredResource))
+        if binding.from_task and value is not _UNKNOWN and not is_bound(binding.hint):
+            self._given[binding.path] = value
         return value
 
     @functools.cached_property

@@ -113,6 +113,12 @@ class NotedAhead(DeferredResource):
             yield from self._secrecy.secrets_in(self.inner.of_iteration(number))
 
 
+def register_given(deferred: DeferredResource, value: Any) -> None:
+    """Make known the secrets in one of the possible values, outside any iteration."""
+    if isinstance(deferred, _Noted | NotedAhead):
+        masking.register(*deferred._secrecy.secrets_in(value))
+
+
 def _copied(value: Any, copies: dict[int, Any]) -> Any:
     """Its dicts and lists at any depth. ``deepcopy`` is too slow for the timed span."""
     if id(value) not in copies:

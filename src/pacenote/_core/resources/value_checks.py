@@ -30,11 +30,14 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
         return value
     wanted, subject = resolved_schema(binding.hint), f"What {binding.type.get_name()!r} gives"
     possible = value.possible_values() if deferred else [value]
+    if configurable and not binding.path and not is_bound(binding.hint):
+        wanted = {}  # the config's own schema knows which keys have defaults
     if configurable and not (wanted or is_bound(binding.hint)):
         # The place has no hint of its own, as in a JSON Schema, so the whole config is checked.
         for each in possible:
             whole = _hiding(input_schema(cls), each, binding.path)
-            others = [it for it in schema.check(written, whole) if it.path != binding.path]
+            before = schema.check(written, whole) if binding.path else []
+            others = [it for it in before if it.path != binding.path]
             problems = schema.check(schema.replaced(written, {binding.path: each}), whole)
             _refuse(subject, [it for it in problems if it not in others])
     if not wanted:

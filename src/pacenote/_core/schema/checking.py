@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
 from pacenote._core import masking
+from pacenote._core.records.task import is_reference
 from pacenote._core.schema.compiling import PATTERN_SECONDS, TOO_SLOW, errors_of
 from pacenote._core.schema.describing import describe_schema, describe_value, either, quoted
 from pacenote._core.schema.references import Schema, branches_of, part_at
@@ -109,6 +110,8 @@ class _Explainer:
         """Orders branches. A wrong tag, such as ``unit: time``, says most; then unknown keys."""
         tags, faults = 0, 0.0
         for error in errors:
+            if is_reference(error.instance):
+                continue  # its value may fit any branch
             if self.intended_text(error) is not None:
                 faults += 0.01
             elif error.kind.name == "additionalProperties":

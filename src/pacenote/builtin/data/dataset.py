@@ -1,14 +1,29 @@
 """The resource type that gives each iteration a row of a file."""
 
+import gzip
 import hashlib
+import io
 import math
 import os
-from collections.abc import Callable, Iterable, Iterator
+import re
+import zlib
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
 
+import msgspec
+
 from pacenote import masking, types
-from pacenote.builtin.data.files import FileName, FileReader, decode, describe_file, read_bytes
+from pacenote.builtin.data.files import (
+    LARGEST_FILE,
+    FileName,
+    FileReader,
+    decode,
+    describe_file,
+    read_bytes,
+)
 from pacenote.builtin.data.table_files import JsonRows, Table, counted, read_table
 from pacenote.errors import ResourceError, suggest
 from pacenote.typeutils import Field
@@ -19,17 +34,23 @@ if TYPE_CHECKING:
 Order = Literal["round_robin", "random", "unique"]
 
 _64_BITS = 2**64 - 1
+_ZERO_FRACTION = re.compile(r"\.0+\s*$")
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 _last_read: dict[tuple[Any, ...], Table] = {}
 """So that the file which a preview has parsed is not parsed again for the run."""
 
 
-class DatasetSpec(TypedDict, total=False):
+_ColumnAs = TypedDict("_ColumnAs", {"as": Literal["int", "float", "bool", "json"]}, total=False)
+
+
+class DatasetSpec(_ColumnAs, total=False):
     """
-    :param path: a CSV file with a header row, a JSON list, or JSON Lines
+    :param path: a CSV file, a JSON list, or JSON Lines; it is unpacked if it ends in ``.gz``
     :param order: ``round_robin`` (the default), ``random`` (seeded), or ``unique`` (each row once)
     :param column: give this one value instead of the whole row
+    :param as: what to read the values of ``column`` as
+    :param columns: their names, for a CSV file without a header row
     :param delimiter: what separates the values of a CSV file, if that cannot be told
     :param encoding: such as ``cp1252``, if the file is not UTF-8
     """
@@ -37,6 +58,7 @@ class DatasetSpec(TypedDict, total=False):
     path: Required[FileName]
     order: Order
     column: str
+    columns: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
     delimiter: Annotated[str, Field(pattern='^[^"\\r\\n]$')]
     encoding: str
 
@@ -88,8 +110,25 @@ class Dataset(FileReader):
     """One row of a CSV, JSON or JSON Lines file for each iteration.
 
     Arguments that are bound to one file get the same row. Values stay as written, unless a
-    ``column`` goes to an argument that is annotated ``int``, ``float`` or ``bool``.
+    ``column`` has ``as``, or goes to an argument that is annotated ``int``, ``float`` or ``bool``.
     """
+
+    @classmethod
+    def check_spec(cls, resource_spec: Any) -> None:
+        spec = resource_spec if isinstance(resource_spec, dict) else {}
+        if "as" in spec and "column" not in spec:
+            raise ResourceError("'as' converts the values of one column.", hint="Give 'column'.")
+        for name, count in Counter[str](spec.get("columns", ())).items():
+            if count > 1:
+                raise ResourceError(f"{count} columns are named {name!r}.", hint="Rename one.")
+
+    def expect(self, resource_specs: Sequence[Any]) -> None:
+        # Whichever argument names a file's columns, it does so for those before it too.
+        for spec in resource_specs:
+            with suppress(ResourceError, KeyError, TypeError):  # reported for its own argument
+                self.check_spec(spec)
+                key = os.path.realpath(types.find_file(spec["path"], self._context))
+                self._cache.setdefault(("columns", key), spec["columns"])
 
     def pre_process(
         self,
@@ -103,25 +142,39 @@ class Dataset(FileReader):
         )
         path = types.find_file(spec["path"], self._context)
         key = os.path.realpath(path)
+        self.check_spec(spec)  # a part of it may have come from another resource
         if key not in self._cache:
-            self._cache[key] = self._load(path, spec)
+            columns = spec.get("columns") or self._cache.get(("columns", key), ())
+            self._cache[key] = self._load(path, spec, tuple(columns))
         table, picker, sha256 = self._cache[key]
+        if tuple(spec.get("columns", table.columns)) != table.columns:
+            raise ResourceError(
+                f"Another argument reads {path} with other columns.",
+                hint="Arguments bound to one file get the same row, so give 'columns' once.",
+            )
         self._agree_on_order(picker, spec.get("order"))
         self.report(describe_file(path, sha256), note=counted(picker.count, "row"))
         masked_as = _secrets_path(table, spec.get("column"))
         if "column" in spec:
-            table = Table(JsonRows.of(_column(table, spec["column"], output_type, path)))
+            values = _column(table, spec["column"], spec.get("as"), output_type, path)
+            table = Table(JsonRows.of(values))
+            if spec.get("as") == "json":  # keys that were within text show only now
+                masked_as = masked_as or _secrets_path(table, spec["column"])
         return _Row(table, picker, masked_as)
 
     preview = FileReader.preview_unless_piped
 
-    def _load(self, path: str, spec: DatasetSpec) -> tuple[Table, _RowPicker, str]:
+    def _load(
+        self, path: str, spec: DatasetSpec, columns: tuple[str, ...]
+    ) -> tuple[Table, _RowPicker, str]:
         content = read_bytes(path)
         sha256 = hashlib.sha256(content).hexdigest()
-        key = (path, sha256, spec.get("encoding"), spec.get("delimiter"))
+        key = (path, sha256, spec.get("encoding"), spec.get("delimiter"), columns)
         if (table := _last_read.get(key)) is None:
+            if path.lower().endswith(".gz"):
+                content = _unpacked(content, path)
             text = decode(content, path, spec.get("encoding"))
-            table = read_table(text, path, spec.get("delimiter"))
+            table = read_table(text, path, spec.get("delimiter"), columns)
             _last_read.clear()
             _last_read[key] = table
         # The name sets two files apart, so that their random rows do not go in step.
@@ -149,6 +202,22 @@ class Dataset(FileReader):
             )
 
 
+def _unpacked(content: bytes, path: str) -> bytes:
+    try:
+        with gzip.open(io.BytesIO(content)) as file:
+            # Seeking keeps nothing, so a file that is too large never fills the memory.
+            if file.seek(LARGEST_FILE + 1) > LARGEST_FILE:
+                limit = f"{LARGEST_FILE // 2**30} GiB"
+                raise ResourceError(f"{path} unpacks to more than the limit of {limit}.")
+            file.seek(0)
+            return file.read()
+    except (OSError, EOFError, zlib.error) as error:
+        raise ResourceError(
+            f"{path} cannot be unpacked ({error}).",
+            hint="Copy it again, or take .gz off its name if it is unpacked already.",
+        ) from error
+
+
 def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
     """None for a table without secrets, whose rows then need no search when text is masked."""
     path = () if column is None else (column,)
@@ -157,7 +226,9 @@ def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
     return path if any(map(masking.may_hold_secrets, table.rows.batches())) else None
 
 
-def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[Any]:
+def _column(
+    table: Table, name: str, read_as: str | None, output_type: Any, path: str
+) -> Iterator[Any]:
     first = table.rows[0]
     known = list(table.columns or (first if isinstance(first, dict) else ()))
     alike = [each for each in known if _normalized(each) == _normalized(name)]
@@ -167,17 +238,26 @@ def _column(table: Table, name: str, output_type: Any, path: str) -> Iterator[An
     name = name if name in known else alike[0]
     key = table.columns.index(name) if table.columns else name
     convert = _CONVERTERS.get(output_type) if isinstance(output_type, type) else None
-    for number, row in enumerate(table.rows.values(floats_as_text=output_type is str), start=1):
+    if read_as:
+        convert = _READERS[read_as]
+    for number, row in enumerate(
+        table.rows.values(floats_as_text=output_type is str and not read_as), start=1
+    ):
         try:
             value = row[key]
         except (KeyError, TypeError):
             raise ResourceError(f"Row {number} of {path} has no {name!r}.") from None
         try:
             yield convert(value) if convert else value
-        except (KeyError, ValueError):
-            shown = "its value" if masking.is_secret_key(name) else repr(value[:60])
+        except (KeyError, ValueError, RecursionError, msgspec.DecodeError) as error:
+            text = _as_text(value)
+            secret = masking.is_secret_key(name) or masking.may_hold_secrets(text.encode())
+            shown = "its value" if secret else repr(text[:60])
+            why = f" ({error})" if read_as == "json" else ""
             raise ResourceError(
-                f"Row {number} of {path}, column {name!r}: "
+                f"Row {number} of {path}: in {name!r}, {shown} cannot be read as {read_as}{why}."
+                if read_as
+                else f"Row {number} of {path}, column {name!r}: "
                 f"the argument is annotated {output_type.__name__}, which {shown} is not."
             ) from None
 
@@ -194,6 +274,14 @@ def _finite(text: str) -> float:
     return number
 
 
+def _boolean(text: str) -> bool:
+    return _BOOLEANS[text.strip().lower()]
+
+
+def _as_text(value: Any) -> str:
+    return value if type(value) is str else msgspec.json.encode(value).decode()
+
+
 def _from_text(parse: Callable[[str], Any]) -> Callable[[Any], Any]:
     return lambda value: parse(value) if type(value) is str else value
 
@@ -201,6 +289,14 @@ def _from_text(parse: Callable[[str], Any]) -> Callable[[Any], Any]:
 _CONVERTERS: dict[type, Callable[[Any], Any]] = {
     int: _from_text(int),
     float: _from_text(_finite),
-    bool: _from_text(lambda text: _BOOLEANS[text.strip().lower()]),
+    bool: _from_text(_boolean),
     str: lambda value: str(value) if type(value) is int else value,
+}
+_READERS: dict[str, Callable[[Any], Any]] = {
+    # Through text, so that a JSON row's 5.5 or null is refused as an int. So is 1.2E+11, to
+    # which a spreadsheet rounds a long number, but not 5.0.
+    "int": lambda value: int(_ZERO_FRACTION.sub("", _as_text(value))),
+    "float": lambda value: _finite(_as_text(value)),
+    "bool": lambda value: _boolean(_as_text(value)),
+    "json": _from_text(msgspec.json.decode),
 }

@@ -4,7 +4,8 @@ import contextlib
 import hashlib
 import os
 from collections.abc import Mapping
-from typing import Annotated, Any, NotRequired, TypedDict, get_args
+from types import UnionType
+from typing import Annotated, Any, Literal, NotRequired, TypedDict, Union, get_args, get_origin
 
 from pacenote import types
 from pacenote.errors import PluginError, ResourceError
@@ -17,10 +18,14 @@ LARGEST_FILE = 2**30
 FileName = Annotated[str, Field(min_length=1)]
 
 
-class FileSpec(TypedDict):
+_FileAs = TypedDict("_FileAs", {"as": Literal["text", "bytes"]}, total=False)
+
+
+class FileSpec(_FileAs):
     """
     :param path: looked for in the working directory, then beside the task file
     :param encoding: such as ``latin-1``, if the text is not UTF-8
+    :param as: what to give; by default bytes where the place takes them, and text elsewhere
     """
 
     path: FileName
@@ -60,6 +65,15 @@ def decode(content: bytes, path: str, encoding: str | None) -> str:
         ) from error
 
 
+def members_of(hint: Any) -> list[Any]:
+    """The types that an annotation allows."""
+    if get_origin(hint) is Annotated:
+        return members_of(get_args(hint)[0])
+    if get_origin(hint) in (Union, UnionType):
+        return [each for member in get_args(hint) for each in members_of(member)]
+    return [hint]
+
+
 def describe_file(path: str, sha256: str) -> types.Match:
     return types.Match(name=str(path), checksum=f"sha256:{sha256}")
 
@@ -83,25 +97,34 @@ class FileReader(types.ResourceType):
 
 
 class _Contents(FileReader):
-    def _contents(self, spec: str | FileSpec, config: FileOptions, binary: bool) -> str | bytes:
+    def _contents(self, spec: str | FileSpec, config: FileOptions, takes: list[Any]) -> str | bytes:
         given: FileSpec = {"path": spec} if isinstance(spec, str) else spec
+        form = given.get("as", "bytes" if bytes in takes else "text")
+        wanted, other = (bytes, str) if form == "bytes" else (str, bytes)
+        if other in takes and wanted not in takes:
+            raise ResourceError(f"This place does not take {form}.", hint="Leave 'as' out.")
         path = types.find_file(given["path"], self._context)
         content = read_bytes(path)
         self.report(describe_file(path, hashlib.sha256(content).hexdigest()))
-        if binary:
+        if form == "bytes":
             return content
-        text = decode(content, path, given.get("encoding", config.get("encoding")))
+        try:
+            text = decode(content, path, given.get("encoding", config.get("encoding")))
+        except ResourceError as error:
+            if error.hint and str not in takes:
+                error.hint += " If it is not text, add 'as: bytes'."
+            raise
         return text.replace("\r\n", "\n")
 
 
 @types.configure(name="file")
 class File(_Contents):
-    """The contents of a file: bytes where the argument is ``bytes``, and otherwise text."""
+    """The contents of a file: its bytes where the place takes bytes, and otherwise its text."""
 
     def pre_process(
         self, *, resource_spec: FileName | FileSpec, config: FileOptions, output_type: Any
     ) -> str | bytes:
-        return self._contents(resource_spec, config, output_type is bytes)
+        return self._contents(resource_spec, config, members_of(output_type))
 
     preview = FileReader.preview_unless_piped
 
@@ -113,12 +136,13 @@ class FileDict(_Contents):
     def pre_process(
         self, *, resource_spec: list[FileName | FileSpec], config: FileOptions, output_type: Any
     ) -> dict[str, str | bytes]:
-        binary = get_args(output_type)[-1:] == (bytes,)
+        values = [each for member in members_of(output_type) for each in get_args(member)[1:]]
+        takes = [each for value in values for each in members_of(value)]
         contents, errors = {}, []
         for spec in resource_spec:
             written = spec if isinstance(spec, str) else spec["path"]
             try:
-                contents[os.path.expanduser(written)] = self._contents(spec, config, binary)
+                contents[os.path.expanduser(written)] = self._contents(spec, config, takes)
             except ResourceError as error:
                 errors.append(error)
         if len(errors) > 1:

@@ -8,7 +8,7 @@ import os
 import re
 from array import array
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import msgspec
@@ -68,19 +68,26 @@ class Table(msgspec.Struct, frozen=True):
     """For CSV, whose rows are lists of text. A JSON row is whatever was written."""
 
 
-def read_table(text: str, path: str, delimiter: str | None = None) -> Table:
+def read_table(
+    text: str, path: str, delimiter: str | None = None, columns: Sequence[str] = ()
+) -> Table:
+    """:param columns: their names, for CSV without a header row"""
     if "\0" in text:
         line = text.count("\n", 0, text.index("\0")) + 1
         raise ResourceError(f"{path}:{line}: a NUL, so this is not UTF-8 text. Is it UTF-16?")
-    suffix = os.path.splitext(path)[1].lower()
-    looks_like_json = suffix not in (".csv", ".tsv") and re.match(r"\s*[\[{]", text)
-    if suffix in (".json", ".jsonl", ".ndjson") or looks_like_json:
+    suffix = os.path.splitext(path.lower().removesuffix(".gz"))[1]
+    is_csv = columns or suffix in (".csv", ".tsv")
+    if suffix in (".json", ".jsonl", ".ndjson") or (not is_csv and re.match(r"\s*[\[{]", text)):
+        if columns:
+            raise ResourceError(f"{path} is JSON, and 'columns' is for CSV.", hint="Leave it out.")
         table = Table(_json_rows(text.encode(), path, one_a_line=suffix in (".jsonl", ".ndjson")))
     else:
-        table = _csv_table(text.encode(), path, delimiter)
+        table = _csv_table(text.encode(), path, delimiter, tuple(columns))
     if not table.rows:
-        hint = "Its one row was read as the header." if table.columns else ""
-        raise ResourceError(f"{path} has no rows.", hint=hint)
+        hint = "Its one row was read as the header. If it is data, give 'columns'."
+        raise ResourceError(
+            f"{path} has no rows.", hint=hint if table.columns and not columns else ""
+        )
     return table
 
 
@@ -88,19 +95,24 @@ def counted(number: int, noun: str) -> str:
     return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
-def _csv_table(content: bytes, path: str, delimiter: str | None) -> Table:
+def _csv_table(content: bytes, path: str, delimiter: str | None, given: tuple[str, ...]) -> Table:
     if declared := re.match(rb'"?sep=([ -~\t])"?[,;\t]*(?=[\r\n])', content):  # as Excel has it
         delimiter, content = delimiter or declared[1].decode(), content[declared.end() :]
     csv.field_size_limit(max(csv.field_size_limit(), len(content)))
-    delimiter = delimiter or _delimiter_of(content, path)
+    delimiter = delimiter or _delimiter_of(content, path, len(given))
     # "a, b, c" has spaces that are no part of the values, in the rows as in the header.
     first = next(_not_blank(_reader(content, delimiter, strict=False)), [])
     padded = len(first) > 1 and all(name.startswith(" ") for name in first[1:] if name)
     reader = _reader(content, delimiter, skipinitialspace=padded, strict=True)
     try:
         rows = _not_blank(reader)
-        header = next(rows, [])
-        columns = _columns(header, f"{path}:{reader.line_num}")
+        if given and _folded(first) == _folded(given):
+            raise ResourceError(
+                f"{path}: the first row is a header, but 'columns' is for a file without one.",
+                hint="Leave 'columns' out.",
+            )
+        header = [] if given else next(rows, [])
+        columns = given or _columns(header, f"{path}:{reader.line_num}")
         checked = _of_full_width(rows, header, len(columns), lambda: f"{path}:{reader.line_num}")
         json_rows = JsonRows.of(checked)
     except csv.Error as error:
@@ -111,6 +123,10 @@ def _csv_table(content: bytes, path: str, delimiter: str | None) -> Table:
     if json_rows:
         _refuse_units_and_totals(json_rows[0], json_rows[len(json_rows) - 1], path)
     return Table(json_rows, columns)
+
+
+def _folded(names: Iterable[str]) -> list[str]:
+    return [name.strip().casefold() for name in names if name.strip()]
 
 
 def _refuse_units_and_totals(first: list[str], last: list[str], path: str) -> None:
@@ -131,11 +147,15 @@ def _not_blank(rows: Iterable[list[str]]) -> Iterator[list[str]]:
     return (row for row in rows if row and (row[0].strip() or "".join(row).strip()))
 
 
-def _delimiter_of(content: bytes, path: str) -> str:
+def _delimiter_of(content: bytes, path: str, width: int) -> str:
+    """:param width: the number of columns, or 0 if a header is to tell it"""
     widths = {}
     for delimiter in _DELIMITERS:
         sample = itertools.islice(_not_blank(_reader(content, delimiter)), _SAMPLE_ROWS)
         widths[delimiter] = [len(row) for row in sample]
+    fitting = [each for each, found in widths.items() if set(found) == {width}]
+    if len(fitting) == 1 or width == 1:
+        return (fitting or [","])[0]
     in_header = [each for each, found in widths.items() if found and found[0] > 1]
     even = [each for each in in_header if len(set(widths[each])) == 1]
     if len(even) > 1:
@@ -177,10 +197,13 @@ def _of_full_width(
         elif len(row) > width and not "".join(row[width:]).strip():
             yield row[:width]
         else:
-            wider = f"{_TITLE_HINT} Quote any value that holds the separator."
+            wider = "Quote any value that holds the separator."
+            namer, wider = (
+                ("the header", f"{_TITLE_HINT} {wider}") if header else ("'columns'", wider)
+            )
             raise ResourceError(
                 f"{where()}: the row has {counted(len(row), 'value')}, "
-                f"but the header names {counted(width, 'column')}.",
+                f"but {namer} names {counted(width, 'column')}.",
                 hint=wider if len(row) > width else "Fill in the row, or remove it.",
             )
 

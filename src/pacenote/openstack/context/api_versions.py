@@ -40,6 +40,7 @@ class ApiVersions(OpenStackContext):
     """Choose microversions and catalog entries, as in ``{nova: {version: "2.60"}}``."""
 
     PROVIDES = ()
+    RESOLVED_FIRST = True
     config: dict[str, Annotated[ApiVersion, Field(min_length=1)]]
 
     def setup(self) -> None:

@@ -106,7 +106,7 @@ class Users(OpenStackContext):
         registered = [name for name in searched if name in services or admin.has(name)]
         for_sweeps = {
             SERVICES_FIELD: " ".join(requirements.services_holding(self.context)),
-            QUOTAS_FIELD: " ".join(requirements.services_limited(self.context)),
+            QUOTAS_FIELD: " ".join(filter(admin.has, requirements.services_limited(self.context))),
         }
 
         def create_project(_: int) -> dict[str, Any]:

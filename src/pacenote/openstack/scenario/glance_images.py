@@ -175,10 +175,9 @@ class ImportMethodOffered(validation.Validator):
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
         method = config["args"].get("import_method", "glance-direct")
-        location = config["args"]["image_location"]
-        if method == "web-download" and isinstance(location, str) and not glance.is_url(location):
+        if method == "web-download" and not glance.is_url(config["args"]["image_location"]):
             self.fail("The method web-download needs a URL.", path=("image_location",))
-        if "openstack" not in context["env"]["platforms"] or not isinstance(method, str):
+        if "openstack" not in context["env"]["platforms"]:
             return
         clients = env_clients(context)
         if clients.has("glance") and method not in (offered := clients.glance.import_methods()):
