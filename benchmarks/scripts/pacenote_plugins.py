@@ -6,7 +6,7 @@ import os
 import time
 from typing import Annotated
 
-from pacenote import atomic, http, scenario, types
+from pacenote import atomic, context, http, scenario, types, users
 
 client = http.Client()
 async_client = http.AsyncClient()
@@ -25,7 +25,33 @@ class RemoteDocumentType(types.Lookup):
     """Asks the service that the variable ``SERVICE`` names."""
 
     def listing(self, view, query):
-        return client.get(f"{os.environ['SERVICE']}/{view.project_id}").json()
+        return client.get(f"{os.environ['SERVICE']}/{view.project_id}{view.user_id}").json()
+
+
+@context.configure(name="team", order=100)
+class Team(context.Context):
+    """Users of one project, each with a session."""
+
+    config: dict
+
+    def setup(self):
+        self.context["user_choice_method"] = self.config.get("choice")
+        users.publish(self.context, map(self.user, range(self.config["size"])))
+
+    def user(self, number):
+        data = {"login": Login()} if self.config.get("sessions") else {}
+        return users.Identity(id=number, project="team", data=data)
+
+
+class Login(users.Session):
+    def log_in(self):
+        return {"access": os.urandom(16).hex(), "expires_in": 3600}
+
+
+@scenario.configure(name="Bench.token")
+class Token(scenario.Scenario):
+    def run(self):
+        self.context["user"]["login"].current()
 
 
 Document = Annotated[str, types.Convert("document")]

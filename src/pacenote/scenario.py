@@ -5,6 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Mapping
 from contextlib import nullcontext
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from pacenote import atomic, plugin
@@ -36,6 +37,8 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
     # Most iterations set neither, so they cost nothing until they are used.
     _idle_duration = 0.0
     _output: Output | None = None
+    _given: Any = SimpleNamespace(identity=None, leased={})
+    """For deferred values: the iteration's context, even if ``__init__`` keeps another."""
 
     if TYPE_CHECKING:
 

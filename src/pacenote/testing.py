@@ -27,6 +27,8 @@ from pacenote._core.engine.control import Control
 from pacenote._core.engine.environment import choose_env
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.planning import Planner
+from pacenote._core.load.leases import leases_in, release
+from pacenote._core.load.live_values import LiveValues
 from pacenote._core.load.loop import Work
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
@@ -99,7 +101,8 @@ def resolve(
     :param options: those of ``Convert``
     """
     cls = _scenario_for(resource_type, output_type, options)
-    return _prepared(cls, {"value": spec}, _whole(context), iteration)[1]["value"]
+    with _iteration(cls, {"value": spec}, _whole(context), iteration) as (_, arguments):
+        return arguments["value"]
 
 
 def preview(
@@ -129,8 +132,8 @@ def run_iteration(
     What ``run()`` raises is raised. No context is set up and no validator is run.
     """
     cls, whole = _scenario(scenario), _whole(context)
-    with _cleaned_up(whole, cls):
-        instance, arguments = _prepared(cls, args or {}, whole, iteration)
+    with _cleaned_up(whole, cls), _iteration(cls, args or {}, whole, iteration) as prepared:
+        instance, arguments = prepared
         finish(instance.run(**arguments))
     return instance
 
@@ -176,25 +179,38 @@ def _checked(cls: type[Scenario], args: Mapping[str, Any]) -> Any:
     return checked.value
 
 
-def _prepared(
-    cls: type[Scenario], args: Mapping[str, Any], context: dict[str, Any], iteration: int
-) -> tuple[Scenario, dict[str, Any]]:
-    """The scenario and its arguments, just before ``run()``."""
+@contextmanager
+def _iteration(
+    cls: type[Scenario], args: Mapping[str, Any], context: dict[str, Any], number: int
+) -> Iterator[tuple[Scenario, dict[str, Any]]]:
+    """Gives the scenario and its arguments, just before ``run()``. Then releases and closes."""
     outcome = resources.Resolver(context, cls).resolve(cls, _checked(cls, args))
-    sent = {name: _as_sent(name, value) for name, value in outcome.value.items()}
-    if prepare := getattr(cls, "prepare_worker", None):
-        finish(prepare(context))
-    work = Work(cls, context, sent)
-    instance = cls(work.make_context(iteration))
-    return instance, work.arguments.finish(work.arguments.copied(iteration), instance)
+    sent = _as_sent(outcome.value)
+    leases = leases_in(context, sent)
+    leased = {key: (number - 1) % len(same[0].values) for key, same in leases.items()}
+    with LiveValues(cls) as live:
+        live.open(context, sent)
+        work = Work(cls, context, sent, live=live.objects)
+        instance = cls(given := work.make_context(number, leased))
+        instance._given = given
+        try:
+            if work.arguments.awaited:
+                finish(work.arguments.resolve_awaited(instance))
+            yield instance, work.arguments.finish(work.arguments.copied(number, leased), instance)
+        finally:
+            errors = release(leases, leased)
+        if errors:
+            raise errors[0]
 
 
-def _as_sent(name: str, value: Any) -> Any:
-    try:
-        return pickle.loads(LocalBackend().dumps(value))
-    except Exception as error:
-        message = f"the resolved value cannot be sent to a worker ({describe(error)})"
-        raise InvalidInput([Problem(message, (name,))]) from error
+def _as_sent(args: dict[str, Any]) -> Any:
+    for name, value in args.items():
+        try:
+            LocalBackend().dumps(value)
+        except Exception as error:
+            message = f"the resolved value cannot be sent to a worker ({describe(error)})"
+            raise InvalidInput([Problem(message, (name,))]) from error
+    return pickle.loads(LocalBackend().dumps(args))
 
 
 @contextmanager

@@ -6,8 +6,15 @@ from typing import Any
 from pacenote._core.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
 from pacenote._core.records.results import Match
 from pacenote._core.resources.base import Missing, ResourceType
-from pacenote._core.resources.deferred import ByProject, DeferredResource, for_project
-from pacenote._core.resources.lookup import Lookup, LookupSpec, Query, View
+from pacenote._core.resources.deferred import (
+    ByProject,
+    ByUser,
+    DeferredResource,
+    Lease,
+    PerWorker,
+    for_project,
+)
+from pacenote._core.resources.lookup import Lookup, LookupSpec, Query
 from pacenote._core.resources.markers import Convert, ConvertConfig, convert
 from pacenote._core.resources.objects import (
     _id_from_name,
@@ -17,16 +24,19 @@ from pacenote._core.resources.objects import (
 )
 from pacenote._core.resources.paths import LocalPath, find_file
 from pacenote._core.resources.resolver import Resolver
+from pacenote._core.resources.views import View
 from pacenote.plugin import configure
 from pacenote.scenario import Scenario
 
 __all__ = [
     "AmbiguousMatch",
     "ByProject",
+    "ByUser",
     "Candidate",
     "Convert",
     "ConvertConfig",
     "DeferredResource",
+    "Lease",
     "LocalPath",
     "Lookup",
     "LookupSpec",
@@ -34,6 +44,7 @@ __all__ = [
     "Matcher",
     "Missing",
     "NoMatch",
+    "PerWorker",
     "Query",
     "ResourceType",
     "View",

@@ -14,8 +14,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote import context, scenario, types
+from pacenote._core.isolation import Copier
 from pacenote._core.load.context_views import context_maker
-from pacenote._core.load.isolation import Copier
 
 scalars = st.none() | st.integers() | st.text(max_size=3)
 trees = st.recursive(

@@ -16,7 +16,9 @@ from fake_cloud import KEYSTONE
 from pacenote.openstack import service
 
 PAGE = (Path(__file__).parents[2] / "docs/openstack-plugins.md").read_text()
-_, CONTEXT, TYPE, KIND, SERVICE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+_, CONTEXT, KIND, SERVICE = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
+GUIDE = (Path(__file__).parents[2] / "docs/resource-types.md").read_text()
+(TYPE,) = re.findall(r"```python\n(from pacenote.openstack.*?)```", GUIDE, re.DOTALL)
 
 NEUTRON = "/neutron/v2.0"
 VAULTS = "/archive/v1/vaults"

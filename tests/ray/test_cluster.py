@@ -32,6 +32,8 @@ pytestmark = [
 
 Cluster = runpy.run_path(str(Path(__file__).with_name("cluster.py")))["Cluster"]
 
+RESOURCE_TESTS = Path(__file__).parents[1] / "resources"
+
 PLUGINS = """
     import hashlib, os, sys, time
     from pathlib import Path
@@ -213,6 +215,37 @@ def test_the_demo_runs_on_every_cpu(pacenote, cluster):
     assert (workload.summary.iterations, workload.summary.failed) == (300, 0)
     assert (workload.steps[0].workers, workload.leftovers) == (4, ())
     assert "ray" not in done.stderr.lower().split()
+
+
+def test_no_account_is_held_twice_in_100_000_iterations_with_timeouts(pacenote, cluster):
+    witness = runpy.run_path(str(RESOURCE_TESTS / "witness.py"))
+    pacenote.plugin(witness["PLUGINS"])
+    pacenote.write("accounts.csv", "name\n" + "".join(f"a{n}\n" for n in range(9)))
+    row = {"dataset": {"path": "accounts.csv", "column": "name", "order": "exclusive"}}
+    with witness["witness"]() as seen:
+        args = {"port": seen.port, "account": {"$resource": row}, "every": 4000, "hang": 0.4}
+        runner = {"constant": {"times": 100_000, "concurrency": 8, "timeout": 0.2}}
+        task = {"scenario": {"Account.use": args}, "runner": runner}
+        pacenote.start(task, *on(cluster), code=2, timeout=200)
+    summary = pacenote.last_run().workloads[0].summary
+    assert (summary.iterations, [each.type for each in summary.errors]) == (100_000, ["Timeout"])
+    assert (seen.clashes, len(seen.last), len(seen.workers)) == (0, 9, 2)
+
+
+def test_the_nodes_share_each_users_session(pacenote, cluster):
+    tokens = runpy.run_path(str(RESOURCE_TESTS / "token_service.py"))
+    pacenote.plugin(tokens["PLUGINS"])
+    with tokens["token_service"]() as service:
+        service.lifetime = 3
+        task = {
+            "scenario": {"Token.use_async": {}},
+            "contexts": {"accounts": {"url": service.url, "size": 50}},
+            "runner": {"constant_for_duration": {"duration": 5, "concurrency": 8}},
+        }
+        pacenote.start(task, *on(cluster, 4))
+    assert (service.counts["/login"], service.counts["refused"], len(service.workers)) == (50, 0, 4)
+    assert service.counts["/refresh"] >= 50
+    assert set(service.offered.values()) == {1}
 
 
 def test_the_nodes_share_one_schedule_one_dataset_and_one_ledger(pacenote, cluster, cloud):

@@ -137,7 +137,7 @@ def test_each_page_is_asked_once_with_the_credentials(service):
 
 
 def test_the_guides_example_runs_and_shows_no_token(service, pacenote):
-    guide = (Path(__file__).parents[2] / "docs/resource-types.md").read_text()
+    guide = (Path(__file__).parents[2] / "docs/inputs.md").read_text()
     (task,) = (each for each in guide.split("```") if "mail.example.com" in each)
     task = task.removeprefix("yaml")
     path = pacenote.write("task.yaml", task.replace("https://mail.example.com", service.url))

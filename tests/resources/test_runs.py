@@ -53,14 +53,14 @@ def test_the_starter_gives_each_tenant_its_own_document(pacenote):
 
 
 def test_the_guides_examples_run(pacenote):
-    guide = (ROOT / "docs/resource-types.md").read_text()
+    guide = "".join((ROOT / f"docs/{page}.md").read_text() for page in ("inputs", "resource-types"))
     plugins = pacenote.write("test_guide.py", "\n\n".join(blocks(guide, "python")))
     pacenote.write("notes.txt", "one\ntwo\nthree\n")
     pacenote.write("users.csv", "name,pin\nann,007\nbob,008\ncat,009\n")
     pacenote.write("photo.png", "stands for a picture")
     (pacenote.folder / "orders.csv.gz").write_bytes(gzip.compress(b'007,5,"[1, 2]"\n'))
-    # The one that needs a server is run in test_http_lookup.py.
-    tasks = [task for task in blocks(guide, "yaml") if "mail.example.com" not in task]
+    # Those that need a server are run in test_http_lookup.py and test_sessions.py.
+    tasks = [task for task in blocks(guide, "yaml") if "example.com" not in task]
     assert tasks
     for task in tasks:
         path = pacenote.write("task.yaml", task)

@@ -37,6 +37,10 @@ class Iteration:
         self.error: BaseException | None = None
         self.over = self.failed = False
 
+    def is_at_work(self) -> bool:
+        """Whether a thread or task that it started still runs, apart from libraries' idle ones."""
+        return any(branch.works for branch in self.branches.copy())
+
 
 class Branch:
     """Only the code of the branch itself may call its methods, but for ``end``."""

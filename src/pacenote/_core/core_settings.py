@@ -18,7 +18,7 @@ RESOURCE_TIMEOUT = Setting(
     "DEFAULT",
     "resource_timeout",
     300.0,
-    "Seconds that a resource type may take over one argument.",
+    "Seconds that a resource type may take over one argument, or that all leases may be stuck.",
 )
 HOOK_TIMEOUT = Setting(
     "DEFAULT",

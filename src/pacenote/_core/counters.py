@@ -3,6 +3,12 @@
 from collections import defaultdict
 from typing import Literal
 
-Name = Literal["repeated_requests", "copying_seconds", "blocked_seconds", "blocking_steps"]
+Name = Literal[
+    "repeated_requests",
+    "copying_seconds",
+    "blocked_seconds",
+    "blocking_steps",
+    "lease_wait_seconds",
+]
 
 totals: defaultdict[Name, float] = defaultdict(float)

@@ -3,16 +3,16 @@
 from collections.abc import Iterator, Sequence
 
 from pacenote._core.records.results import Match, Resolution
-from pacenote._core.reports.figures import counted, inline
+from pacenote._core.reports.figures import counted, for_whom, inline
 from pacenote.cli.layout import paragraph, shortened, width_of
 from pacenote.cli.terminal import Line, Styled, one_line, size
 
 _MOST_MATCHES = 4
-_MOST_PROJECTS = 3
+_MOST_NAMES = 3
 
 
 def resolution_lines(resolutions: Sequence[Resolution], *, whole: bool = False) -> Iterator[Line]:
-    """:param whole: show every match and project, however many there are"""
+    """:param whole: show every match and name, however many there are"""
     for each in resolutions:
         name = f"{each.argument} of the context {each.context}" if each.context else each.argument
         spec = f"{shortened(inline(each.spec), 200)} ({each.type})"
@@ -24,7 +24,9 @@ def resolution_lines(resolutions: Sequence[Resolution], *, whole: bool = False) 
             yield from _match_lines(match, whole)
         if rest := matches[len(shown) :]:
             projects = sum(len(match.projects) for match in rest)
-            whose = f", for {counted(projects, 'project')}" if projects else ""
+            users = sum(len(match.users) for match in rest)
+            counts = [counted(n, noun) for n, noun in ((projects, "project"), (users, "user")) if n]
+            whose = f", for {' and '.join(counts)}" if counts else ""
             inexact = sum(match.how != "exact" for match in rest)
             warning = f" ({inexact:,} inexact)" if inexact else ""
             yield f"    → and {len(rest):,} more{whose}", Styled(warning, "yellow")
@@ -38,11 +40,7 @@ def _match_lines(match: Match, whole: bool) -> Iterator[Line]:
     mark = match.id if match.id != name and match.name else ""
     mark = mark or (match.checksum if whole else shortened(match.checksum, 20))
     line = ["    → ", name, Styled(f"  {one_line(mark)}" if mark else "", "dim")]
-    projects = match.projects
-    named = projects if whole or len(projects) <= _MOST_PROJECTS else projects[:2]
-    whose = ", ".join(named)
-    if named != projects:
-        whose += f" and {len(projects) - len(named):,} more"
+    whose = for_whom(match, None if whole else _MOST_NAMES)
     beside = [*line, f"  for {one_line(whose)}"] if whose else line
     if not whose or sum(map(width_of, beside)) <= size().columns:
         yield beside

@@ -10,13 +10,13 @@ import uuid
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Annotated, Any, TypedDict
 
-from pacenote import atomic, context, http, ledger, scenario, types, validation
+from pacenote import atomic, context, http, ledger, scenario, types, users, validation
 from pacenote.typeutils import Field
 
 web = http.Client(proxies={"all": None})  # the service is local, whatever http_proxy says
 
 
-# 1. A context prepares the ground. Its "users" and "tenants" give each iteration an identity.
+# 1. A context prepares the ground. Each iteration acts as one of the users that it publishes.
 class LibraryConfig(TypedDict):
     tenants: Annotated[list[str], Field(min_length=1)]
     documents: list[str]
@@ -32,11 +32,10 @@ class Library(context.Context):
     def setup(self) -> None:
         self.service = Service(("127.0.0.1", 0), Handler)
         threading.Thread(target=self.service.serve_forever, args=(0.02,), daemon=True).start()
-        self.context["tenants"], self.context["users"] = {}, []
         for tenant in self.config["tenants"]:
             url = f"http://127.0.0.1:{self.service.server_port}/{uuid.uuid4()}"
-            self.context["tenants"][tenant] = {"id": tenant, "name": tenant}
-            self.context["users"].append({"tenant_id": tenant, "url": url})
+            user = users.Identity(id=f"{tenant}-reader", project=tenant, data={"url": url})
+            users.publish(self.context, [user])
             for name in self.config["documents"]:
                 document = {"name": name, "text": f"The {name} of {tenant}."}
                 web.post(url, json=document).raise_for_status()
@@ -46,7 +45,7 @@ class Library(context.Context):
         self.service.server_close()
 
 
-# 2. A resource type turns a name into an id, once for each tenant, before the clock starts.
+# 2. A resource type turns a name into an id, once for each user, before the clock starts.
 @types.configure(name="document")
 class Document(types.Lookup):
     """Find a document in each tenant's own library."""

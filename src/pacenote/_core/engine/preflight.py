@@ -17,8 +17,9 @@ from pacenote._core.engine.validating import Validators
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
+from pacenote._core.records.schedule import Schedule
 from pacenote._core.records.task import Task, is_reference, paths_where
-from pacenote._core.resources.deferred import DeferredResource
+from pacenote._core.resources.deferred import DeferredResource, Lease, deferred_in
 from pacenote._core.resources.resolver import Outcome
 from pacenote._core.store import Envs
 from pacenote.context import Context
@@ -136,11 +137,23 @@ def _preview(
                 # The other previews may read this config, and would take a spec for a value.
                 problems += _local_problems(resolver, uses)
                 break
+        if use is plan.scenario and plan.schedule:
+            problems += _too_few_to_lease(outcome.value, plan.schedule)
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
     problems += validators.run_waiting(context)
     return plan, previews, plan.origin.located(problems)
+
+
+def _too_few_to_lease(args: Any, schedule: Schedule) -> list[Problem]:
+    try:
+        for each in deferred_in(args):
+            if isinstance(each, Lease):
+                each._require(schedule.at_once)
+    except PacenoteError as error:
+        return [Problem.of(error).under("runner")]
+    return []
 
 
 def _with_known_values(written: Any, outcome: Outcome) -> Any:

@@ -36,7 +36,7 @@ def concluded(
         repeated_requests=int(sum(each.counters.get("repeated_requests", 0) for each in ended)),
         cpu=max((each.cpu_seconds for each in ended), default=0.0) / seconds,
     )
-    step = replace(step, bottleneck=next(_bottlenecks(step, ended, seconds), ""))
+    step = replace(step, bottleneck=next(_bottlenecks(step, workers, seconds), ""))
     asked_for = span(step.schedule) if step.schedule.rate else 0.0
     if workers.stopped_at is not None:
         asked_for = min(asked_for, workers.stopped_at - zero)
@@ -68,8 +68,9 @@ def faults(step: LoadStep, ended: list[Ended]) -> Iterator[Criterion]:
         )
 
 
-def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator[str]:
+def _bottlenecks(step: LoadStep, workers: WorkerGroup, seconds: float) -> Iterator[str]:
     """How the generator held the load back, from the likeliest cause to the most general."""
+    ended = workers.ended
     if step.generator_errors:
         first = next(each.generator_errors.first for each in ended if each.generator_errors.count)
         yield (
@@ -77,6 +78,15 @@ def _bottlenecks(step: LoadStep, ended: list[Ended], seconds: float) -> Iterator
             f"ports or memory: {first}"
         )
     schedule = step.schedule
+    if late := sum(each.pacing.late_for_lease for each in ended):
+        yield f"{late:,} were late because none of the {workers.leased} was free. Add more."
+    waited = sum(each.counters.get("lease_wait_seconds", 0.0) for each in ended)
+    if not schedule.rate and (share := waited / seconds / schedule.concurrency) > _LATE_SHARE:
+        yield (
+            f"The concurrency was {share:.0%} lower than asked, because none of the "
+            f"{workers.leased} was free. An iteration that times out keeps its own until its "
+            "code ends. Add more."
+        )
     late = sum(each.pacing.late_otherwise for each in ended)
     behind = late > max(_LATE_SHARE * (step.started + step.not_started), 1)
     for each in ended:

@@ -5,6 +5,7 @@ from uuid import uuid4
 import msgspec
 
 from pacenote._core.engine.control import Control
+from pacenote._core.engine.lender import Lender
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.preflight import CheckedTask
 from pacenote._core.store import Store
@@ -17,6 +18,7 @@ class TaskRun(msgspec.Struct, frozen=True, kw_only=True):
     seed: int
     store: Store
     pool: Pool
+    lender: Lender = msgspec.field(default_factory=Lender)
     control: Control
     observer: Observer
     abort_on_sla_failure: bool

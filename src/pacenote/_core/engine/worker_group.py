@@ -9,14 +9,18 @@ from collections.abc import Callable
 from typing import Any
 
 from pacenote._core import clock
+from pacenote._core.calling import QUICK, failure_of
+from pacenote._core.engine.lender import Lending
 from pacenote._core.engine.open_ledger import OpenLedger
+from pacenote._core.engine.session_desk import SessionDesk
 from pacenote._core.load.arrivals import Share, opening_count
+from pacenote._core.load.leases import Borrow, Transfer
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.pool import Pool, WorkerHandle
-from pacenote.errors import Interrupted, PacenoteError, WorkerError
+from pacenote.errors import Interrupted, PacenoteError, ResourceError, WorkerError
 from pacenote.scenario import Scenario
 
 _SILENCE_SECONDS = 3.0
@@ -42,10 +46,24 @@ def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int
 class WorkerGroup:
     """Call ``prepare``, ``go``, then ``poll`` while ``busy``, for each schedule; then ``close``."""
 
-    def __init__(self, pool: Pool, job: m.Job, open_ledger: OpenLedger, seed: int) -> None:
+    def __init__(
+        self,
+        pool: Pool,
+        job: m.Job,
+        open_ledger: OpenLedger,
+        seed: int,
+        lending: Lending,
+        sessions: SessionDesk,
+    ) -> None:
         self._pool, self._job, self._ledger, self._seed = pool, job, open_ledger, seed
+        self._lending, self._sessions = lending, sessions
         self._handles: list[WorkerHandle] = []
         self._to_kill: set[WorkerHandle] = set()
+        self._spent: set[WorkerHandle] = set()
+        """Those that have ended their job well, but can take no other."""
+        self._occupied: set[WorkerHandle] = set()
+        """Those that are getting ready for a step, or running it."""
+        self._lost: set[WorkerHandle] = set()
         self._inbox: queue.SimpleQueue[tuple[WorkerHandle | None, Any]] = queue.SimpleQueue()
         self._closing = False
         self._lock = threading.Lock()
@@ -61,6 +79,11 @@ class WorkerGroup:
         self.ended: list[m.Ended] = []
         self.failure: Failure | None = None
         """The first thing that went wrong with a worker."""
+
+    @property
+    def leased(self) -> str:
+        """What messages call the values that its iterations lease."""
+        return self._lending.names
 
     @property
     def busy(self) -> bool:
@@ -94,9 +117,11 @@ class WorkerGroup:
         self._started = dict.fromkeys(self._handles[:count], 0)
         self._heard = dict.fromkeys(self._started, clock.now())
         first = self._next_number
+        self._occupied = set(self._started)
+        for handle in new:
+            handle.send(self._job)
+        self._lending.share_out(schedule, self._handles[:count])
         for position, handle in enumerate(self._started):
-            if handle in new:
-                handle.send(self._job)
             step = m.Step(
                 schedule=schedule,
                 share=Share(position, count),
@@ -105,19 +130,20 @@ class WorkerGroup:
                 report_starts=report_starts,
                 report_longest=report_longest,
             )
-            handle.send(step)
+            handle.post(step)
         self._end_number = None if schedule.times is None else first + schedule.times
         if not schedule.rate:
             self._next_number += opening_count(schedule)
-        ready = 0
-        while ready < count:
+        # Even if one fails, so that the others can close what they have opened.
+        while self._occupied - self._lost:
             if aborted():
                 raise Interrupted
-            ready += isinstance(self._next_message(_POLL_SECONDS), m.Ready)
-            if self.failure:
-                raise WorkerError(self.failure.message)
+            self._next_message(_POLL_SECONDS)
+        if self.failure:
+            raise WorkerError(self.failure.message)
 
     def go(self, zero: float) -> None:
+        self._occupied = set(self._heard)
         for handle in self._heard:
             handle.send(m.Go(zero + handle.process.clock_offset()))
             self._heard[handle] = clock.running(zero)
@@ -142,22 +168,42 @@ class WorkerGroup:
             for handle in self._heard:
                 handle.send(m.Stop())
 
-    def close(self) -> bool:
+    def close(self, aborted: Callable[[], bool]) -> bool:
         """After this no iteration's code is running. Returns whether any had to be ended."""
-        self._closing = True
-        for handle in self._handles:
-            if handle in self._to_kill or handle in self._heard:
-                self._pool.discard(handle)
-            else:
-                handle.send(m.Release())
-                self._pool.give_back(handle)
-        return bool(self._to_kill or self._heard)
+        self._lending.stop()
+        try:
+            self._release(aborted)
+        finally:
+            self._closing = True
+            self._sessions.close()
+            ended = self._to_kill | self._occupied | self._heard.keys()
+            for handle in self._handles:
+                if handle in ended or handle in self._spent:
+                    self._pool.discard(handle)
+        for error in self._lending.close():
+            self.failure = self.failure or failure_of(error)
+        for handle in set(self._handles) - ended - self._spent:
+            self._pool.give_back(handle)
+        return bool(ended)
+
+    def _release(self, aborted: Callable[[], bool]) -> None:
+        """Let each worker that is between two steps close what it has opened."""
+        idle = set(self._handles) - self._occupied - self._lost
+        self._heard = dict.fromkeys(idle, start := clock.now())
+        for handle in idle:
+            handle.post(m.Release())
+        while self._heard:
+            # An iteration that was given up on may hold what is being closed, and must be ended.
+            hurried = aborted() or self._to_kill or self._occupied
+            if clock.now() - start > _SILENCE_SECONDS + (0 if hurried else QUICK.get() or math.inf):
+                return
+            self._next_message(_POLL_SECONDS)
 
     def _listen(self, handle: WorkerHandle, message: Any) -> None:
         """Runs on the worker's own thread, so that its questions don't wait behind results."""
         match message:
             case m.Claim(needed, wanted):
-                handle.send(m.Grant(self._grant(needed, wanted)))
+                handle.post(m.Grant(self._grant(needed, wanted)))
             case m.Write(entry, durable):
                 refusal = ""
                 try:
@@ -165,9 +211,13 @@ class WorkerGroup:
                 except (PacenoteError, Interrupted) as error:
                     refusal = str(error) or "The load has ended."
                 if durable:
-                    handle.send(m.Written(entry.key, refusal))
+                    handle.post(m.Written(entry.key, refusal))
             case m.Erase(kind, which):
                 self._ledger.erase(kind, which)
+            case Borrow() | Transfer() | m.Unreleased():
+                self._lending.receive(handle, message)
+            case m.SessionsWanted() | m.SessionUpdate():
+                self._sessions.receive(handle, message)
             case m.Log(logger, level, text):
                 logging.getLogger(logger).log(level, "%s", text)
             case _:
@@ -198,7 +248,11 @@ class WorkerGroup:
             return None
         self._heard[handle] = clock.now()
         match message:
+            case m.Ready():
+                self._occupied.remove(handle)
             case m.Progress():
+                if reason := self._lending.deadlock(message):
+                    self.failure = self.failure or failure_of(ResourceError(reason))
                 self._started[handle] = max(self._started[handle], message.started)
                 self.longest = max(self.longest, message.longest)
             case m.Ended():
@@ -207,8 +261,16 @@ class WorkerGroup:
                 with self._lock:
                     self._next_number = max(self._next_number, message.pacing.last_number + 1)
                 del self._heard[handle]
+                self._occupied.remove(handle)
+                if message.abandoned:
+                    self._to_kill.add(handle)
+            case m.Released():
+                del self._heard[handle]
+                self.failure = self.failure or message.failure
                 if message.still_running:
                     self._to_kill.add(handle)
+                if not message.reusable:
+                    self._spent.add(handle)
             case Failure():
                 self._lose(handle, f"failed: {message.message}", message.traceback)
             case None:
@@ -232,6 +294,7 @@ class WorkerGroup:
     def _lose(self, handle: WorkerHandle, ending: str, traceback: str = "") -> None:
         del self._heard[handle]
         self._to_kill.add(handle)
+        self._lost.add(handle)
         handle.process.kill()
         message = f"A worker ({handle.process.name}) {ending}"
         self.failure = self.failure or Failure(

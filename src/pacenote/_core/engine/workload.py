@@ -1,5 +1,6 @@
 """Takes one workload from its contexts to its verdict."""
 
+import functools
 import logging
 import time
 from typing import Any
@@ -7,17 +8,20 @@ from typing import Any
 from msgspec.structs import replace
 
 from pacenote import ledger
-from pacenote._core import masking, resources
+from pacenote._core import masking, resources, sessions
 from pacenote._core.calling import call, failure_of, yielding_to
 from pacenote._core.engine.context_stack import ContextStack
+from pacenote._core.engine.lender import Lending
 from pacenote._core.engine.load_phase import CommonStart, Load
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.plan import P, Plan, PluginUse
 from pacenote._core.engine.scheduling import Schedules
+from pacenote._core.engine.session_desk import SessionDesk
 from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks, hook_faults
 from pacenote._core.engine.validating import Validators
 from pacenote._core.engine.worker_group import WorkerGroup
+from pacenote._core.load.leases import leases_in
 from pacenote._core.records.results import (
     Criterion,
     LoadStep,
@@ -119,17 +123,26 @@ class WorkloadRun:
 
     def _generate_load(self, plan: Plan, schedules: Schedules) -> None:
         run, scenario = self._run, plan.scenario
+        leases = leases_in(self._context, scenario.config)
+        for lease, *_ in leases.values():
+            lease._require(schedules.first.at_once)
         self._phase("starting workers")
-        job = run.pool.backend.job(scenario.plugin, self._context, scenario.config, schedules.pacer)
+        with sessions.collecting() as sent:
+            job = run.pool.backend.job(
+                scenario.plugin, self._context, scenario.config, schedules.pacer
+            )
         job = replace(job, shared_keys=self._contexts.shared_keys)
         hooks = Hooks(plan, self._context["task"])
-        self._load = Load(run, plan, hooks, self._save_steps)
-        workers = WorkerGroup(run.pool, job, self._ledger, run.seed)
+        desk = SessionDesk(sent, self._context, scenario.config, run.pool.backend.dumps)
+        lending = Lending(run.lender, leases)
+        workers = WorkerGroup(run.pool, job, self._ledger, run.seed, lending, desk)
         try:
+            desk.log_in(functools.partial(self._phase, "logging in"))
+            self._load = Load(run, plan, hooks, self._save_steps)
             with run.control.waking(workers.wake):
                 self._load.run(schedules, workers, self._common_start)
         finally:
-            self._ended_a_worker = workers.close()
+            self._ended_a_worker = workers.close(run.control.aborted)
             if plan.hooks:
                 self._phase("waiting for hooks")
             self._update(error=workers.failure, hooks=hooks.results(run.control.aborted))

@@ -1,11 +1,12 @@
 """Each iteration's own arguments: private copies, with deferred values finished."""
 
 import copy
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from pacenote._core.load.isolation import SCALARS, Copier
-from pacenote._core.resources.deferred import DeferredResource
+from pacenote._core.isolation import SCALARS, Copier
+from pacenote._core.resources.deferred import DeferredResource, Wrapper, deferred_in
 from pacenote._core.resources.secrecy import NotedAhead
 from pacenote.scenario import Scenario
 
@@ -14,25 +15,36 @@ Finisher = Callable[[Any, Scenario], Any]
 
 
 class Arguments:
-    """``copied()`` before the clock starts, then ``finish()`` if there are ``deferred`` values."""
+    """``copied()`` before the clock starts, then ``finish()`` if there are ``deferred`` values.
+
+    If any are ``awaited``, ``resolve_awaited()`` comes between the two.
+    """
 
     def __init__(self, values: Mapping[str, Any], copier: Copier) -> None:
         self._copier = copier
         self._noted: list[NotedAhead] = []
+        self.awaited: list[tuple[Callable[[Scenario], Any], bool]] = []
+        """Each ``async def resolve``, and whether its value needs no copy."""
         self.shared = dict(values)
         self.deferred = self._finishers(self.shared)
         self._mutable = [name for name, value in values.items() if copier.is_mutable(value)]
         self.constant = not (self._mutable or self.deferred)
         """``shared`` can be passed as it is."""
 
-    def copied(self, number: int) -> dict[str, Any]:
+    def copied(self, number: int, leased: Mapping[str, int] | None) -> dict[str, Any]:
         for each in self._noted:
-            each.note(number)
+            each.note(number, leased)
         own = self.shared.copy()
         for name in self._mutable:
             # A new memo for each, so that two arguments that are one YAML alias get two copies.
             own[name] = self._copier.copy(own[name], {})
         return own
+
+    async def resolve_awaited(self, scenario: Scenario) -> None:
+        scenario._given.awaited = values = []
+        for resolve, shared in self.awaited:
+            value = await resolve(scenario)
+            values.append(value if shared else self._copier.untimed_copy(value, {}))
 
     def finish(self, own: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
         for name, finisher in self.deferred:
@@ -41,16 +53,16 @@ class Arguments:
 
     def _finishers(self, container: Any) -> list[tuple[Any, Finisher]]:
         items = container.items() if isinstance(container, dict) else enumerate(container)
-        return [(key, self._finisher(item)) for key, item in items if _holds_deferred(item, set())]
+        return [
+            (key, self._finisher(item))
+            for key, item in items
+            if any(True for _ in deferred_in(item))
+        ]
 
     def _finisher(self, value: Any) -> Finisher:
         if isinstance(value, DeferredResource):
             self._copier.share(value)
-            if isinstance(value, NotedAhead):
-                self._noted.append(value)
-                value = value.inner
-            resolve = value.resolve if value.SHARED else self._isolated(value)
-            return lambda _, scenario: resolve(scenario)
+            return self._resolver(value)
         finishers, kind = self._finishers(value), type(value)
 
         def finish(copied: Any, scenario: Scenario) -> Any:
@@ -61,29 +73,40 @@ class Arguments:
 
         return finish
 
-    def _isolated(self, deferred: DeferredResource) -> Callable[[Scenario], Any]:
-        state, cls, copier = getattr(deferred, "__dict__", {}), type(deferred), self._copier
-        copier.is_mutable(state)
-        # copy.copy() takes several times as long, and only slots need it.
-        plain = not any(vars(parent).get("__slots__") for parent in cls.__mro__)
+    def _resolver(self, value: DeferredResource) -> Finisher:
+        if isinstance(value, NotedAhead):
+            self._noted.append(value)
+            return self._resolver(value.inner)
+        if isinstance(value, Wrapper):
+            inner, passed_on = self._resolver(value.inner), value.passed_on
+            return lambda copied, scenario: passed_on(inner(copied, scenario))
+        resolve = value.resolve if value.SHARED else _on_a_copy(value)
+        if not value.SHARED:
+            self._copier.is_mutable(getattr(value, "__dict__", {}))
+        if inspect.iscoroutinefunction(value.resolve):
+            position = len(self.awaited)
+            self.awaited.append((resolve, value.SHARED))
+            return lambda _, scenario: scenario._given.awaited[position]
+        if value.SHARED:
+            return lambda _, scenario: resolve(scenario)
+        untimed_copy = self._copier.untimed_copy
 
-        def resolve(scenario: Scenario) -> Any:
-            if plain:
-                own = object.__new__(cls)
-                own.__dict__.update(state)
-            else:
-                own = copy.copy(deferred)
-            value = own.resolve(scenario)
-            return value if type(value) in SCALARS else copier.untimed_copy(value, {})
+        def isolated(_: Any, scenario: Scenario) -> Any:
+            value = resolve(scenario)
+            return value if type(value) in SCALARS else untimed_copy(value, {})
 
-        return resolve
+        return isolated
 
 
-def _holds_deferred(value: Any, seen: set[int]) -> bool:
-    if type(value) not in (dict, list, tuple):
-        return isinstance(value, DeferredResource)
-    if id(value) in seen:
-        return False
-    seen.add(id(value))
-    items = value.values() if type(value) is dict else value
-    return any(_holds_deferred(item, seen) for item in items if type(item) not in SCALARS)
+def _on_a_copy(deferred: DeferredResource) -> Callable[[Scenario], Any]:
+    state, cls = getattr(deferred, "__dict__", {}), type(deferred)
+    # copy.copy() takes several times as long, and only slots need it.
+    if any(vars(parent).get("__slots__") for parent in cls.__mro__):
+        return lambda scenario: copy.copy(deferred).resolve(scenario)
+
+    def resolve(scenario: Scenario) -> Any:
+        own = object.__new__(cls)
+        own.__dict__.update(state)
+        return own.resolve(scenario)
+
+    return resolve

@@ -35,6 +35,7 @@ class Pacing(msgspec.Struct):
     not_started: int = 0
     late_at_limit: int = 0
     """Iterations that started late for want of a free slot."""
+    late_for_lease: int = 0
     late_otherwise: int = 0
 
 

@@ -11,7 +11,7 @@ from typing import Any
 
 import uvloop
 
-from pacenote._core import calling, clock
+from pacenote._core import branches, calling, clock
 from pacenote._core.load import async_tasks
 from pacenote._core.load.slots import Body, Host, Slot
 
@@ -94,6 +94,11 @@ class _TaskSlot(Slot):
     def interrupt(self) -> None:
         self._loop.cancelling_since = self._loop.cancelling_since or clock.now()
         self._loop.call(self._cancel_here)
+
+    async def run_blocking(self, function: Callable[[], None]) -> None:
+        with branches.OutsideIteration():
+            done = self._loop.loop.run_in_executor(None, function)
+        await done
 
     async def wait_for(self, tasks: list[Any]) -> None:
         if tasks := [task for task in tasks if task.get_loop() is self._loop.loop]:

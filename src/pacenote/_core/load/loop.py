@@ -1,6 +1,7 @@
 """The one loop that runs and measures iterations, and the watchdog over their deadlines."""
 
 import asyncio
+import functools
 import inspect
 import math
 import os
@@ -12,13 +13,14 @@ from typing import Any, NoReturn
 from pacenote._core import branches, clock
 from pacenote._core.calling import finish
 from pacenote._core.counters import totals
+from pacenote._core.isolation import Copier
 from pacenote._core.load import unseen
 from pacenote._core.load.arguments import Arguments
-from pacenote._core.load.arrivals import Pacing
+from pacenote._core.load.arrivals import LATE_SECONDS, Pacing
 from pacenote._core.load.async_tasks import BranchCoroutine
 from pacenote._core.load.context_views import context_maker
 from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
-from pacenote._core.load.isolation import Copier
+from pacenote._core.load.leases import Leased, Leases
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Host, Slot
 from pacenote._core.records.rows import ABORTED
@@ -41,6 +43,7 @@ class Work:
         context: dict[str, Any],
         args: dict[str, Any],
         shared_keys: Iterable[str] = (),
+        live: Iterable[Any] = (),
     ) -> None:
         self.cls = cls
         self.context = context
@@ -49,6 +52,8 @@ class Work:
         for values, names in ((context, shared_keys), (args, cls.SHARED_ARGS)):
             for name in names:
                 copier.share(values.get(name))
+        for each in live:
+            copier.share(each)
         self.make_context = context_maker(context, copier)
         self.arguments = Arguments(args, copier)
 
@@ -89,8 +94,11 @@ class Loop:
 
     pacer: Pacer
 
-    def __init__(self, work: Work, host: Host, recorder: Recorder, timeout: float | None) -> None:
+    def __init__(
+        self, work: Work, host: Host, leases: Leases, recorder: Recorder, timeout: float | None
+    ) -> None:
         self.recorder = recorder
+        self.leases = leases
         self.slots: set[Slot] = set()
         self.changed = threading.Event()
         """Set when the last slot ends, or the loop is told to stop."""
@@ -105,12 +113,17 @@ class Loop:
         self._timeout = timeout or math.inf
         # An iteration is recorded by whichever pops it from here first: its slot or the watchdog.
         self._running: dict[int, Slot] = {}
+        self._awaiting_leases: dict[Slot, NextIteration] = {}
         self._latest: Slot | None = None
         self._forked = False
 
     @property
     def started(self) -> int:
         return self.recorder.count + len(self._running) - self.pacer.pacing.not_started
+
+    @property
+    def busy(self) -> bool:
+        return bool(self._running) or self.leases.releasing
 
     def add_slot(self) -> Slot:
         return self._host.start(self._slot, self.slots.add)
@@ -135,6 +148,8 @@ class Loop:
         """The watchdog's round. Returns when the next is due, or None once the load has ended."""
         self.changed.clear()
         deadline = self._enforce_deadlines()
+        if self._awaiting_leases and (self.stopped.is_set() or clock.now() >= self.pacer.until):
+            self.leases.cancel_waits()
         if not self.pacer.adjust_slots() and not self.slots and not self._running:
             return None
         return min(deadline, self.pacer.next_change())
@@ -170,10 +185,20 @@ class Loop:
             else:
                 self._give_up(number, slot, clock.raw(deadline), self._timed_out())
         if self._host.stalled():
+            self._fail_stalled_waits()
             for slot in self.slots - set(self._running.copy().values()):
                 self.retire(slot)
                 self._drop(slot, None)
         return earliest
+
+    def _fail_stalled_waits(self) -> None:
+        """Their slots are on an event loop that is blocked, and each has taken a number."""
+        now = clock.perf_counter()
+        error = "Timeout", "An iteration that timed out blocked the event loop.", ""
+        for slot in list(self._awaiting_leases):
+            if upcoming := self._awaiting_leases.pop(slot, None):
+                self.recorder.pending.extend((*upcoming, now, 0.0, now, ([], None, None, error)))
+        self.leases.cancel_waits()
 
     def _give_up(self, number: int, slot: Slot, end: float, error: Error) -> bool:
         start, due, scenario, iteration = slot.start, slot.due, slot.scenario, slot.branch.iteration
@@ -187,6 +212,8 @@ class Loop:
         slot.retired = slot.given_up = True
         self._drop(slot, error)
         slot.interrupt()
+        if slot.leased:
+            self.leases.give_back_later(slot.leased, slot.has_ended)
         return True
 
     async def _slot(self, slot: Slot) -> None:
@@ -197,6 +224,7 @@ class Loop:
             self.fault = error
             self.stop()
         finally:
+            slot.ended = True
             self._drop(slot, None)
 
     async def _iterate(self, slot: Slot) -> None:
@@ -205,6 +233,8 @@ class Loop:
         cls, is_async, make_context = work.cls, work.is_async, work.make_context
         arguments, record, read = work.arguments, self.recorder.pending.extend, clock.perf_counter
         constant, deferred, branch = arguments.constant, arguments.deferred, slot.branch
+        leases = self.leases if self.leases.scarcest else None
+        leased: Leased | None = None
         yielded = 0.0
         while not slot.retired:
             due = ready = 0.0
@@ -215,14 +245,23 @@ class Loop:
                     return
                 number, due = upcoming
                 slot.due = due
+            if leases:
+                slot.leased = leased = {}
+                if not leases.take(leased) and not await self._wait(slot, leased, number, due):
+                    return
             scenario = error = None
             slot.start = start = called = read()
             running[number] = self._latest = slot
             try:
-                kwargs = arguments.shared if constant else arguments.copied(number)
-                slot.scenario = scenario = cls(make_context(number))
+                kwargs = arguments.shared if constant else arguments.copied(number, leased)
+                slot.scenario = scenario = cls(context := make_context(number, leased))
                 slot.start = start = read()
                 if deferred:
+                    scenario._given = context
+                    if arguments.awaited and is_async:
+                        await arguments.resolve_awaited(scenario)
+                    elif arguments.awaited:
+                        _awaited(arguments.resolve_awaited(scenario), branch)
                     arguments.finish(kwargs, scenario)
                     ready = read()
                 if is_async:
@@ -242,9 +281,10 @@ class Loop:
             if error or scenario is None or scenario._atomic_actions or scenario._output:
                 details = _details(scenario, None, error)
             # Dropped now, so that a never-awaited coroutine in them fails this iteration.
-            slot.scenario = scenario = returned = kwargs = None  # type: ignore[assignment]
+            slot.scenario = scenario = returned = kwargs = context = None  # type: ignore[assignment]
             iteration = branch.iteration
             if iteration or branch.actions:
+                slot.last_iteration = iteration
                 if overlooked := unseen.conclude(branch, bool(error) or slot.given_up):
                     error = error or self._failed(slot, overlooked)
                 actions, _, output, _ = details or _NO_DETAILS
@@ -259,11 +299,33 @@ class Loop:
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
+            if leases and leased:
+                if iteration and iteration.is_at_work():
+                    leases.give_back_later(leased, functools.partial(_has_ended, iteration))
+                elif leases.have_release:
+                    await slot.run_blocking(functools.partial(leases.release_and_give_back, leased))
+                else:
+                    leases.give_back(leased)
             if end >= pacer.until and clock.running(end) >= pacer.until:
                 return
             if is_async and end - yielded > _YIELD_SECONDS and self._latest is slot:
                 await slot.sleep(0)
                 yielded = read()
+
+    async def _wait(self, slot: Slot, leased: Leased, number: int, due: float) -> bool:
+        """Wait until the iteration has all that it leases. Returns False if it is not to run."""
+        start = clock.now()
+        self._awaiting_leases[slot] = number, due
+        complete = await self.leases.wait(slot, leased)
+        seconds = clock.now() - start
+        totals["lease_wait_seconds"] += seconds
+        if due and seconds > LATE_SECONDS >= start - due:  # the pacer counts one that was late
+            self.pacer.pacing.late_for_lease += 1
+        over = self.stopped.is_set() or clock.now() >= self.pacer.until
+        if self._awaiting_leases.pop(slot, None) and complete and not over:
+            return True
+        self.leases.give_back(leased)
+        return False
 
     def _failed(self, slot: Slot, raised: BaseException, resolving: bool = False) -> Error:
         if self._forked:
@@ -297,6 +359,10 @@ def _details(
     if scenario is None:
         return [], changes, None, error
     return scenario._atomic_actions, changes, scenario._output, error
+
+
+def _has_ended(iteration: branches.Iteration) -> bool:
+    return not iteration.is_at_work()
 
 
 def _leave_child(raised: BaseException | None) -> NoReturn:

@@ -125,8 +125,14 @@ class OpenPacer(Pacer):
     ) -> None:
         super().__init__(loop)
         self._zero, self._first = zero, first
-        self._most = schedule.concurrency
         self._limit = share.of(schedule.concurrency)
+        self._limit_name = f"the limit of {schedule.concurrency:,} at once"
+        # More slots than values to lease would only wait, and would start long after the end.
+        lease = loop.leases.scarcest
+        self._limited_by_lease = False
+        if lease and len(lease.values) < self._limit:
+            self._limit, self._limited_by_lease = len(lease.values), True
+            self._limit_name = f"the lack of free {lease.name}"
         self._arrivals: Iterator[tuple[int, float]] = arrivals(schedule, share, seed)
         self._next = next(self._arrivals, None)
         self._end = math.inf if schedule.duration is None else zero + schedule.duration
@@ -160,8 +166,7 @@ class OpenPacer(Pacer):
             if slot.retired or self._next is None:
                 return None
             if late > LATE_SECONDS:
-                self.pacing.late_at_limit += self._at_limit
-                self.pacing.late_otherwise += not self._at_limit
+                self._count_late(1)
             self.pacing.last_start, self.pacing.last_number = seconds + late, self._first + index
             self._leader, self._next = None, next(self._arrivals, None)
             self._call_successor()
@@ -192,7 +197,7 @@ class OpenPacer(Pacer):
         missed, self._missed = self._missed, None
         if missed is None:
             return
-        cause = f"the limit of {self._most:,} at once" if self._at_limit else "the load generator"
+        cause = self._limit_name if self._at_limit else "the load generator"
         message = f"It was due, but {cause} held it back until the load had ended."
         details: Details = [], None, None, (NOT_STARTED, message, "")
         end, recorder, pacing = clock.raw(self._end), self.loop.recorder, self.pacing
@@ -204,10 +209,15 @@ class OpenPacer(Pacer):
                 recorder.flush()
                 if self.loop.stopped.is_set():
                     break
-        if self._at_limit:
-            pacing.late_at_limit += pacing.not_started
+        self._count_late(pacing.not_started)
+
+    def _count_late(self, count: int) -> None:
+        if not self._at_limit:
+            self.pacing.late_otherwise += count
+        elif self._limited_by_lease:
+            self.pacing.late_for_lease += count
         else:
-            pacing.late_otherwise += pacing.not_started
+            self.pacing.late_at_limit += count
 
     def lost(self, slot: Slot, error: Error | None) -> None:
         with self._lock:

@@ -21,13 +21,20 @@ Body = Callable[["Slot"], Coroutine[Any, Any, None]]
 class Slot:
     """What the loop and its watchdog share about one slot. Any thread may call its methods."""
 
-    __slots__ = ("branch", "due", "error", "given_up", "retired", "scenario", "start")
+    __slots__ = (
+        *("branch", "due", "ended", "error", "given_up"),
+        *("last_iteration", "leased", "retired", "scenario", "start"),
+    )
 
     def __init__(self) -> None:
         self.retired = False
         """It starts no further iteration."""
         self.given_up = False
         """The watchdog has recorded its last iteration, whose code may still be running."""
+        self.ended = False
+        self.leased: dict[str, int] | None = None
+        self.last_iteration: branches.Iteration | None = None
+        """The latest that its branch has let go of."""
         self.branch = branches.Branch()
         """That of the ``run`` of each of its iterations in turn."""
         self.start = self.due = 0.0
@@ -47,6 +54,15 @@ class Slot:
     def interrupt(self) -> None:
         """Try to end the iteration that it is in, which has been given up on."""
         raise NotImplementedError
+
+    def has_ended(self) -> bool:
+        """Whether it has left its last iteration for good, and all that that started has ended."""
+        iteration = self.branch.iteration or self.last_iteration
+        return self.ended and not (iteration and iteration.is_at_work())
+
+    async def run_blocking(self, function: Callable[[], None]) -> None:
+        """Without holding up other slots."""
+        function()
 
     async def wait_for(self, tasks: list[Any]) -> None:
         """Let the cancelled tasks of its last iteration unwind, if they are on its event loop."""
@@ -89,6 +105,10 @@ class _ThreadSlot(Slot):
 
     def interrupt(self) -> None:
         interrupt(self._thread)
+
+    def has_ended(self) -> bool:
+        self.ended |= not self._thread.is_alive()  # the interruption may come at any line
+        return super().has_ended()
 
 
 _Jobs = queue.SimpleQueue[tuple[Body, _ThreadSlot]]

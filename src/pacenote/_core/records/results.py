@@ -56,6 +56,8 @@ class Match(Record, frozen=True, kw_only=True):
     """``exact``, or a few words on the inexact rule that matched."""
     projects: tuple[str, ...] = ()
     """The names of the projects that get this match. Empty if everyone does."""
+    users: tuple[str, ...] = ()
+    """In place of ``projects``, where only some of a project's users get it, or users have none."""
 
 
 class Resolution(Record, frozen=True, kw_only=True):

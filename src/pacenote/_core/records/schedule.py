@@ -45,6 +45,11 @@ class Schedule(msgspec.Struct, frozen=True, kw_only=True):
         return total
 
     @property
+    def at_once(self) -> int:
+        """How many iterations are meant to run at once. 0 under a rate, which sets no number."""
+        return 0 if self.rate else min(self.concurrency, self.times or self.concurrency)
+
+    @property
     def planned(self) -> int | None:
         """How many iterations it has, where that is known beforehand."""
         if self.duration is None:

@@ -6,6 +6,8 @@ import time
 from collections.abc import Mapping
 from typing import Any
 
+from pacenote._core.records.results import Match
+
 _UNITS = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"))
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
@@ -71,3 +73,18 @@ def writable(text: str) -> str:
 
 def _three_digits(value: float) -> str:
     return f"{value:.{2 if value < 9.995 else 1 if value < 99.95 else 0}f}"
+
+
+def for_whom(match: Match, most: int | None = None) -> str:
+    """The projects or the users that get a match, or "" if all do.
+
+    :param most: with more names than this, the last are only counted
+    """
+    names = match.users or match.projects
+    shown = names if most is None or len(names) <= most else names[: most - 1]
+    text = ", ".join(shown)
+    if shown != names:
+        text += f" and {len(names) - len(shown):,} more"
+    if match.users:
+        return f"the user {text}" if len(names) == 1 else f"the users {text}"
+    return text

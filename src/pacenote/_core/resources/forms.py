@@ -1,9 +1,12 @@
 """Adapts the legacy and the two-step form of a resource type to the keyword-only one."""
 
+import ast
 import copy
+import difflib
 import functools
 import inspect
 import logging
+import textwrap
 from collections.abc import Callable
 from typing import Any
 
@@ -39,6 +42,21 @@ class Form:
 
     def pre_process(self, spec: Any, config: Any, output_type: Any) -> Any:
         return self.instance.pre_process(resource_spec=spec, config=config, output_type=output_type)
+
+    def refuse_forgotten_return(self) -> None:
+        """None is a valid answer, so only the source can show that it was not meant."""
+        method = self.instance.pre_process
+        try:
+            tree = ast.parse(textwrap.dedent(inspect.getsource(method)))
+        except (OSError, TypeError, SyntaxError):
+            return
+        returns = any(isinstance(node, ast.Return) for node in ast.walk(tree))
+        declared = inspect.signature(method).return_annotation in (None, "None")
+        if type(self) is Form and not returns and not declared:
+            raise PluginError(
+                f"The pre_process of {self.instance.get_name()!r} has no 'return'.",
+                hint="Return the value. To pass the spec on as it is, write 'return None'.",
+            )
 
 
 class _Legacy(Form):
@@ -94,12 +112,27 @@ class _Mapped(DeferredResource):
 def form_of(cls: type[ResourceType]) -> type[Form]:
     if cls._depth("preprocess") < cls._depth("pre_process"):
         return _TwoStep
+    wanted = "Define pre_process(self, *, resource_spec, config, output_type)."
     if cls.pre_process is ResourceType.pre_process:
+        near = difflib.get_close_matches("pre_process", list(vars(cls)), 1, 0.8)
+        found = f", but has {near[0]!r}" if near else ""
         raise PluginError(
-            f"The resource type {cls.get_name()!r} defines no pre_process.",
-            hint="Define pre_process(self, *, resource_spec, config, output_type).",
+            f"The resource type {cls.get_name()!r} defines no pre_process{found}.", hint=wanted
         )
     modern = "output_type" in _parameters(cls.pre_process) or _takes_any_keyword(cls.pre_process)
+    signature = inspect.signature(cls.pre_process)
+    own = [None] if inspect.isfunction(inspect.getattr_static(cls, "pre_process")) else []
+    by_name = dict.fromkeys(["resource_spec", "config", *(["output_type"] if modern else [])])
+    try:
+        if modern or by_name.keys() <= signature.parameters.keys():
+            signature.bind(*own, **by_name)
+        else:
+            signature.bind(*own, *by_name)
+    except TypeError:
+        taken = ", ".join(signature.parameters)
+        raise PluginError(
+            f"The resource type {cls.get_name()!r} has pre_process({taken}).", hint=wanted
+        ) from None
     return Form if modern else _Legacy
 
 

@@ -1,26 +1,29 @@
-"""The base of resource types that find one record in a listing, for each project."""
+"""The base of resource types that find one record in a listing, for each user."""
 
 import json
 import weakref
-from collections.abc import Hashable, Iterable, Mapping, Sequence
-from typing import Any, ClassVar
+from collections.abc import AsyncIterable, Hashable, Iterable, Mapping, Sequence
+from typing import Any, ClassVar, Literal, get_args
 
 import msgspec
 from typing_extensions import TypedDict
 
+from pacenote._core.calling import finish, iterate
+from pacenote._core.identities import Identity, identities
 from pacenote._core.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
 from pacenote._core.naming import owner_id
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.results import Match
 from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, ResourceType
-from pacenote._core.resources.deferred import ByProject, IdByProject
 from pacenote._core.resources.hints import bare_members
 from pacenote._core.resources.markers import ConvertConfig
+from pacenote._core.resources.views import Audience, View, narrowest, refuse_failures
 from pacenote.errors import PacenoteError, PluginError, ResourceError, describe
+
+Scope = Literal["user", "project", "workload"]
 
 _MATCHING_KEYS = ("id", "name", "regex", "accurate")
 _MOST_NAMED = 10
-_MOST_REASONS = 5
 
 
 class LookupSpec(TypedDict, total=False):
@@ -33,18 +36,6 @@ class LookupSpec(TypedDict, total=False):
     id: str
     name: str
     regex: str
-
-
-class View(msgspec.Struct, frozen=True, kw_only=True):
-    """What one identity can see."""
-
-    project_id: Any = ""
-    """As the context gave it: text or a number. Empty if this view serves the whole workload."""
-    project_name: str = ""
-    identity: Any = None
-    """Whatever ``listing`` needs in order to ask as that identity."""
-    stand_in: bool = False
-    """In a preview: it stands for identities that do not exist yet, and may see more than they."""
 
 
 class Query(msgspec.Struct, frozen=True, kw_only=True):
@@ -81,6 +72,8 @@ class Lookup(ResourceType):
 
     NOUN: ClassVar[str] = "resource"
     """What messages call a record."""
+    SCOPE: ClassVar[Scope] = "user"
+    """Who all see the same records. Widen it only where the service guarantees that."""
     NARROWS: ClassVar[bool] = False
     """Whether ``listing`` heeds the query. If not, it returns everything, and is called once."""
     VERSIONED: ClassVar[bool] = False
@@ -99,39 +92,69 @@ class Lookup(ResourceType):
         self._views: Sequence[View] | None = None
 
     def listing(self, view: View, query: Query) -> Iterable[Any]:
-        """The records that a view sees, from every page. It is called from several threads."""
-        raise NotImplementedError
+        """The records that a view sees, from every page.
+
+        It is called from several threads. It may be ``async def``, and may ``yield``.
+        """
+        raise PluginError(f"{type(self).__name__} defines no listing(self, view, query).")
 
     def candidate(self, record: Any) -> Candidate:
         """What matching needs to know of a record. By default, its ``id`` and ``name`` keys."""
+        if not hasattr(record, "get") or "id" not in record:
+            raise PluginError(
+                f"The listing has a record without an 'id': {_outline(record)}.",
+                hint="Give dicts with 'id' and 'name', or define candidate(self, record).",
+            )
         return Candidate(id=record["id"], name=record.get("name"))
 
     def views(self) -> Sequence[View]:
-        """Who will use the value. By default each tenant, as its first user, or else everyone.
+        """Who looks. By default the workload's users, as ``SCOPE`` says, or else nobody special.
 
         In a preview, none means that nobody can look yet.
         """
-        users = {user["tenant_id"]: user for user in reversed(self._context.get("users", ()))}
-        views = [
-            View(project_id=key, project_name=tenant.get("name", ""), identity=users[key])
-            for key, tenant in self._context.get("tenants", {}).items()
-            if key in users
-        ]
+        views = self.views_of(identities(self._context))
         return views or ([] if self.previewing and self._context.get("config") else [View()])
 
-    @classmethod
-    def records(cls, context: Mapping[str, Any], value: Any) -> dict[str, Any]:
-        """The records behind a value that this type resolved for a workload, by project id.
+    def views_of(self, users: Iterable[Identity]) -> list[View]:
+        """One for each user, for the first of each project, or for the first of all."""
+        if self.SCOPE not in get_args(Scope):
+            raise PluginError(f'SCOPE must be "user", "project" or "workload", not {self.SCOPE!r}.')
+        views: dict[Any, View] = {}
+        for user in users:
+            if self.SCOPE == "workload":
+                return [View(identity=user.data)]
+            alone = self.SCOPE == "user" or user.project is None
+            view = View(
+                project_id="" if user.project is None else user.project,
+                project_name=user.project_name,
+                user_id=user.id if alone else None,
+                user_name=user.name if alone else "",
+                identity=user.data,
+            )
+            views.setdefault((view.user_id, view.project_id), view)
+        return list(views.values())
 
-        The key is "" if all projects share one. A value from elsewhere has no records.
+    @classmethod
+    def records(cls, context: Mapping[str, Any], value: Any) -> dict[Any, Any]:
+        """The records behind a value that this type resolved for a workload.
+
+        They have the keys of its ``ByProject`` or ``ByUser``, or "" if all share one. A value from
+        elsewhere has no records.
         """
         lookup = _live.get((owner_id(context), cls))
         known = lookup._records if lookup else {}
-        values = value.by_project if isinstance(value, ByProject) else {"": value}
+        whole = set(map(id, known.values()))
+
+        def is_known(each: Any) -> bool:
+            if isinstance(each, str | int):
+                return each in known
+            return id(each) in whole or each in known.values()
+
+        values = getattr(value, "by_project", None) or getattr(value, "by_user", {"": value})
         return {
-            project: known[each] if isinstance(each, str | int) else each
-            for project, each in values.items()
-            if (each in known if isinstance(each, str | int) else each in known.values())
+            key: known[each] if isinstance(each, str | int) else each
+            for key, each in values.items()
+            if is_known(each)
         }
 
     @classmethod
@@ -185,7 +208,7 @@ class Lookup(ResourceType):
         query = _query_for([matcher, *alike], options)
         wider = Query(everything=True, ids=(matcher.name,) if matcher.bare else (), options=options)
         if self._views is None:
-            self._views = self.views()
+            self._views = finish(self.views())
         views = self._views
         key = json.dumps(options, sort_keys=True, default=str)
         listings = [self._listings.setdefault((at, key), _Listing()) for at in range(len(views))]
@@ -215,7 +238,7 @@ class Lookup(ResourceType):
         if not (lacking.names or lacking.ids or lacking.everything):
             return
         try:
-            for record in self.listing(view, lacking):
+            for record in iterate(_as_records(finish(self.listing(view, lacking)))):
                 candidate = self._checked_candidate(record)
                 listing.candidates[candidate.id] = candidate
         except PacenoteError as error:
@@ -225,7 +248,7 @@ class Lookup(ResourceType):
         listing.everything |= lacking.everything
 
     def _checked_candidate(self, record: Any) -> Candidate:
-        found = self.candidate(record)
+        found = finish(self.candidate(record))
         if not isinstance(found, Candidate):
             raise PluginError(f"candidate() must return a Candidate, not a {type(found).__name__}.")
         # The scenario gets the id as the listing gave it, but a NumPy number as Python's.
@@ -239,34 +262,63 @@ class Lookup(ResourceType):
         if listing.failure:
             return ResourceError(f"Cannot look for the {self.NOUN}: {listing.failure}")
         try:
-            return matcher.choose(list(listing.candidates.values()), view.project_id)
+            owner = view.user_id if view.project_id == "" and view.user_id else view.project_id
+            return matcher.choose(candidates := list(listing.candidates.values()), owner)
         except (NoMatch, AmbiguousMatch) as error:
+            if candidates and not matcher.id and all(each.name is None for each in candidates):
+                error.hint = (
+                    f"No record has a name. The first is {_outline(candidates[0].record)}. "
+                    "candidate(self, record) can say where the name is."
+                )
             return error
 
     def _value(self, outcomes: list[tuple[View, _Found]], output_type: Any) -> Any:
-        _refuse_failures(outcomes)
+        refuse_failures(outcomes)
         chosen = [(view, each) for view, each in outcomes if isinstance(each, tuple)]
         groups: dict[tuple[str | int, str], tuple[Candidate, list[View]]] = {}
         for view, (candidate, how) in chosen:
             groups.setdefault((candidate.id, how), (candidate, []))[1].append(view)
             self._records[candidate.id] = candidate.record
-        self.report(
-            *(
-                Match(
-                    id=str(candidate.id),
-                    name=candidate.name or "",
-                    checksum=candidate.checksum or "",
-                    how=how,
-                    projects=tuple(map(_label, views)) if len(groups) > 1 else (),
-                )
-                for (_, how), (candidate, views) in groups.items()
+        everyone, matches = Audience(view for view, _ in chosen), []
+        for (_, how), (candidate, views) in groups.items():
+            projects, users = everyone.names_of(views) if len(groups) > 1 else ((), ())
+            match = Match(
+                id=str(candidate.id),
+                name=candidate.name or "",
+                checksum=candidate.checksum or "",
+                how=how,
+                projects=projects,
+                users=users,
             )
+            matches.append(match)
+        self.report(*matches)
+        return narrowest([(view, self._given(it, output_type)) for view, (it, _) in chosen])
+
+    def _given(self, candidate: Candidate, output_type: Any) -> Any:
+        scalars = [each for each in bare_members(output_type) if _is_scalar(each)]
+        if output_type is not None and not scalars:
+            return candidate.record
+        if scalars == [str] and type(candidate.id) is int:
+            self._records[str(candidate.id)] = candidate.record
+            return str(candidate.id)
+        return candidate.id
+
+
+def _as_records(listed: Any) -> Any:
+    if isinstance(listed, Mapping | str | bytes) or not isinstance(
+        listed, Iterable | AsyncIterable
+    ):
+        raise PluginError(
+            f"listing() must give a list of records, but it gave {_outline(listed)}.",
+            hint="If an answer has its list under a key, return that part.",
         )
-        by_id = output_type is None or any(map(_is_scalar, bare_members(output_type)))
-        values = {view.project_id: it.id if by_id else it.record for view, (it, _) in chosen}
-        if len({key for key, _ in groups}) == 1:
-            return next(iter(values.values()))
-        return IdByProject(values) if by_id else ByProject(values)
+    return listed
+
+
+def _outline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"a dict with the keys {', '.join(map(repr, list(value)[:_MOST_NAMED])) or 'none'}"
+    return "None" if value is None else f"a {type(value).__name__}"
 
 
 def _options(spec: Any) -> dict[str, Any]:
@@ -287,31 +339,3 @@ def _query_for(matchers: list[Matcher], options: dict[str, Any]) -> Query:
 def _is_scalar(hint: Any) -> bool:
     hint = getattr(hint, "__supertype__", hint)
     return isinstance(hint, type) and issubclass(hint, str | int)
-
-
-def _label(view: View) -> str:
-    return str(view.project_name or view.project_id)
-
-
-def _refuse_failures(outcomes: list[tuple[View, _Found]]) -> None:
-    """Raise one error that names the projects without a match, grouped by reason."""
-    failures: dict[str, tuple[ResourceError, list[str]]] = {}
-    for view, outcome in outcomes:
-        if isinstance(outcome, ResourceError):
-            failures.setdefault(outcome.message, (outcome, []))[1].append(_label(view))
-    if not failures:
-        return
-    lines = [
-        f"For {_projects(labels)}: {message}" if any(labels) else message
-        for message, (_, labels) in list(failures.items())[:_MOST_REASONS]
-    ]
-    if rest := [name for _, labels in list(failures.values())[_MOST_REASONS:] for name in labels]:
-        lines.append(f"It fails for {_projects(rest)} too.")
-    first = next(iter(failures.values()))[0]
-    raise type(first)("\n".join(lines), hint=first.hint)
-
-
-def _projects(labels: list[str]) -> str:
-    more = f" and {len(labels) - _MOST_NAMED} more" if len(labels) > _MOST_NAMED else ""
-    noun = "projects" if len(labels) > 1 else "project"
-    return f"the {noun} {', '.join(labels[:_MOST_NAMED])}{more}"

@@ -10,13 +10,14 @@ import msgspec
 
 from pacenote._core import calling, masking, schema
 from pacenote._core.core_settings import RESOURCE_TIMEOUT
+from pacenote._core.identities import identities
 from pacenote._core.matching import Matcher
 from pacenote._core.records.results import Match, Resolution
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, Missing, ResourceType
 from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.checking import check, config_problems, problem_of
-from pacenote._core.resources.deferred import DeferredResource
+from pacenote._core.resources.deferred import ByUser, DeferredResource
 from pacenote._core.resources.forms import Form, form_of, has_preview
 from pacenote._core.resources.hints import is_bound, output_type_of
 from pacenote._core.resources.input_schemas import input_schema
@@ -130,10 +131,19 @@ class _Attempt:
         try:
             spec = schema.replaced(binding.spec, inner) if inner else binding.spec
             value, matches, note = self._call(binding, spec)
-            if value is None:
-                value = _UNKNOWN if self._previewing else spec
+            if value is None and self._previewing:
+                value = _UNKNOWN
+            elif value is None:
+                if binding.from_task:
+                    self._resolver.form(binding.type).refuse_forgotten_return()
+                value, note = spec, note or "passed on as written, since the type gave no value"
+            if isinstance(value, ByUser):
+                for user in identities(self._resolver.context):
+                    value.for_user(user)
             if in_spec and isinstance(value, DeferredResource):
-                raise ResourceError("This differs by iteration, so it cannot be part of a spec.")
+                raise ResourceError(
+                    "This is not one value for all, so it cannot be part of a spec."
+                )
             secrecy = Secrecy(binding, schema.declared_at(self._schema, binding.path), value)
             secrecy.register(value)
             if value is not _UNKNOWN:

@@ -1,18 +1,24 @@
 """Makes known the secrets among the values that resource types give."""
 
-import copy
 import functools
 import operator
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
 from pacenote._core import masking, schema
 from pacenote._core.resources.bindings import Binding
-from pacenote._core.resources.deferred import ByProject, DeferredResource
+from pacenote._core.resources.deferred import (
+    ByProject,
+    ByUser,
+    DeferredResource,
+    Lease,
+    PerWorker,
+    Wrapper,
+)
 from pacenote._core.resources.input_schemas import resolved_schema
+from pacenote._core.resources.lookup import Lookup
 from pacenote.errors import KeyPath, ResourceError
-from pacenote.scenario import Scenario
 
 
 class Secrecy:
@@ -26,17 +32,18 @@ class Secrecy:
         self._schema = wanted if schema.declares_secrets(wanted) else {}
         # What a look-up finds for an argument called "secret" is only its id.
         is_deferred = isinstance(value, DeferredResource)
-        is_own = binding.type.LOCAL or (binding.from_task and not is_deferred)
+        is_given = isinstance(value, ByUser | Lease) and not issubclass(binding.type, Lookup)
+        is_own = binding.type.LOCAL or is_given or (binding.from_task and not is_deferred)
         self._path = binding.path
         self._keyed: list[KeyPath] = []
         if is_own and masking.is_secret_key(*binding.path):
             self._keyed.append(binding.path)
-        if is_deferred and value.masked_as is not None:
+        if is_deferred and value.masked_as is not None and not issubclass(binding.type, Lookup):
             self._keyed.append(value.masked_as)
 
     def register(self, value: Any) -> None:
         """Before any message can repeat the value."""
-        if isinstance(value, ByProject):
+        if isinstance(value, ByProject | ByUser):
             for each in value.possible_values():
                 self.register(each)
         elif not isinstance(value, DeferredResource):
@@ -46,11 +53,11 @@ class Secrecy:
 
     def watched(self, value: Any) -> Any:
         """``value``, or one that leaves a note of what it gives to each iteration."""
-        if not isinstance(value, DeferredResource) or isinstance(value, ByProject):
+        if not isinstance(value, DeferredResource) or not (self._schema or self._keyed):
             return value
-        if not (self._schema or self._keyed):
+        if isinstance(value, ByProject | ByUser | PerWorker):
             return value
-        ahead = value.SHARED and hasattr(value, "of_iteration")
+        ahead = isinstance(value, Lease) or (value.SHARED and hasattr(value, "of_iteration"))
         return NotedAhead(value, self) if ahead else _Noted(value, self)
 
     def secrets_in(self, value: Any) -> Iterator[str]:
@@ -62,19 +69,17 @@ class Secrecy:
             yield from masking.secrets_in(value, path)
 
 
-class _Noted(DeferredResource):
+class _Noted(Wrapper):
     """Tells masking of each value as an iteration gets it.
 
     Registering all of a dataset's passwords at once would delay each worker and each message.
     """
 
     def __init__(self, inner: DeferredResource, secrecy: Secrecy) -> None:
-        self.SHARED = inner.SHARED  # type: ignore[misc]
-        self._inner = inner
+        super().__init__(inner)
         self._secrecy = secrecy
 
-    def resolve(self, scenario: Scenario) -> Any:
-        value = (self._inner if self.SHARED else copy.copy(self._inner)).resolve(scenario)
+    def passed_on(self, value: Any) -> Any:
         if isinstance(value, dict | list):
             # A copy, because the scenario may take the password out of its row.
             copied = _copied(value, {})
@@ -83,34 +88,27 @@ class _Noted(DeferredResource):
             masking.note(self._secrecy.secrets_in, value)
         return value
 
-    def possible_values(self) -> Iterable[Any] | None:
-        return self._inner.possible_values()
 
-
-class NotedAhead(DeferredResource):
-    """For a shared value that its ``of_iteration(number)`` can give again, as a dataset's row.
+class NotedAhead(Wrapper):
+    """For a value that can be found again: a lease's, or what ``of_iteration(number)`` gives.
 
     Its note is left before the clock starts, and needs no copy of the value.
     """
 
-    SHARED = True
+    inner: Any
 
-    def __init__(self, inner: Any, secrecy: Secrecy) -> None:
-        self.inner = inner
+    def __init__(self, inner: DeferredResource, secrecy: Secrecy) -> None:
+        super().__init__(inner)
         self._secrecy = secrecy
+        self._key = inner.key if isinstance(inner, Lease) else ""
 
-    def note(self, number: int) -> None:
-        masking.note(self._secrets_of, number)
-
-    def resolve(self, scenario: Scenario) -> Any:
-        return self.inner.resolve(scenario)
-
-    def possible_values(self) -> Any:
-        return self.inner.possible_values()
+    def note(self, number: int, leased: Mapping[str, int] | None) -> None:
+        masking.note(self._secrets_of, leased[self._key] if leased and self._key else number)
 
     def _secrets_of(self, number: int) -> Iterator[str]:
         with suppress(ResourceError):  # the iteration got no value either
-            yield from self._secrecy.secrets_in(self.inner.of_iteration(number))
+            value = self.inner.values[number] if self._key else self.inner.of_iteration(number)
+            yield from self._secrecy.secrets_in(value)
 
 
 def register_given(deferred: DeferredResource, value: Any) -> None:

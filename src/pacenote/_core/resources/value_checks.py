@@ -1,18 +1,23 @@
-"""Holds what ``$resource`` resolved to against the place that it goes to."""
+"""Holds what a resource type gave against the place that it goes to."""
 
-import copy
 import itertools
+from time import perf_counter
 from typing import Any
 
-from pacenote._core import masking, schema
+from pacenote._core import branches, masking, schema
 from pacenote._core.resources.bindings import Binding
-from pacenote._core.resources.deferred import ByProject, DeferredResource
+from pacenote._core.resources.deferred import (
+    ByProject,
+    ByUser,
+    DeferredResource,
+    PerWorker,
+    Wrapper,
+)
 from pacenote._core.resources.hints import is_bound
 from pacenote._core.resources.input_schemas import input_schema, resolved_schema
 from pacenote.context import Context
 from pacenote.errors import KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Configurable, Plugin
-from pacenote.scenario import Scenario
 
 _BATCH = 2000
 
@@ -26,7 +31,7 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
     configurable = cls is not None and issubclass(cls, Configurable)
     if cls and configurable and deferred and (binding.from_task or not issubclass(cls, Context)):
         _refuse_unless_expected(value, binding, cls)
-    if not binding.from_task:
+    if isinstance(value, PerWorker):
         return value
     wanted, subject = resolved_schema(binding.hint), f"What {binding.type.get_name()!r} gives"
     possible = value.possible_values() if deferred else [value]
@@ -34,7 +39,7 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
         wanted = {}  # the config's own schema knows which keys have defaults
     if configurable and not (wanted or is_bound(binding.hint)):
         # The place has no hint of its own, as in a JSON Schema, so the whole config is checked.
-        for each in possible:
+        for each in possible if binding.from_task else ():
             whole = _hiding(input_schema(cls), each, binding.path)
             before = schema.check(written, whole) if binding.path else []
             others = [it for it in before if it.path != binding.path]
@@ -73,8 +78,10 @@ def _refuse(subject: str, problems: list[Problem]) -> None:
 
 def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Plugin]) -> None:
     if not isinstance(value, ByProject):
+        each = {ByUser: "user", PerWorker: "worker"}
+        noun = next((noun for base, noun in each.items() if isinstance(value, base)), "iteration")
         raise ResourceError(
-            f"{binding.type.get_name()!r} gives a value for each iteration, "
+            f"{binding.type.get_name()!r} gives a value for each {noun}, "
             f"but the {cls.KIND} {cls.get_name()!r} is set up only once."
         )
     if not (issubclass(cls, Context) and (cls.PER_PROJECT or is_bound(binding.hint))):
@@ -84,13 +91,19 @@ def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type
         )
 
 
-class _CheckedEachTime(DeferredResource):
-    def __init__(self, deferred: DeferredResource, wanted: dict[str, Any], place: KeyPath) -> None:
-        self.deferred = deferred
-        self.wanted = wanted
-        self.place = place
+class _CheckedEachTime(Wrapper):
+    def __init__(self, inner: DeferredResource, wanted: dict[str, Any], place: KeyPath) -> None:
+        super().__init__(inner)
+        self.wanted, self.place = wanted, place
+        self.fitting_types: set[type] = set()
+        # Whether a float is a whole number depends on its value.
+        self.type_decides = wanted.keys() <= {"type", "description"}
 
-    def resolve(self, scenario: Scenario) -> Any:
-        value = copy.copy(self.deferred).resolve(scenario)
-        _require_fit("The resolved value", value, self.wanted, self.place)
+    def passed_on(self, value: Any) -> Any:
+        if type(value) not in self.fitting_types:
+            start = perf_counter()
+            _require_fit("The resolved value", value, self.wanted, self.place)
+            branches.leave_out(start)
+            if self.type_decides and type(value) is not float:
+                self.fitting_types.add(type(value))
         return value

@@ -59,7 +59,8 @@ class Backend:
             where = format_path(max(self._unpicklable(parts, ()), key=len, default=()))
             raise WorkerError(
                 f"{where} cannot be sent to the workers: {describe(error)}.",
-                hint="Keep plain data there, such as ids and URLs, and make clients in run().",
+                hint="Keep plain data there, such as ids and URLs. Make a live object in each "
+                "worker, with types.PerWorker or the scenario's prepare_worker().",
             ) from error
         return Job(
             sys_path=sys.path,

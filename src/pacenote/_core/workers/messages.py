@@ -1,7 +1,8 @@
 """What the coordinator and a worker say to each other.
 
 A workload is one ``Job``, then for each schedule a ``Step`` and a ``Go``, then ``Release``.
-A worker that cannot go on with its job sends a ``Failure``.
+A worker that cannot go on with its job sends a ``Failure``. Leases have messages of their own,
+in ``load/leases.py``.
 """
 
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from pacenote._core.load.arrivals import Pacing, Share
 from pacenote._core.load.failures import ErrorCount
 from pacenote._core.masking import WorkerSecrets
 from pacenote._core.records.ledger import Deleted, Entry
+from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
 
@@ -83,7 +85,16 @@ class Suspend(Struct, frozen=True):
 
 
 class Release(Struct, frozen=True):
-    pass
+    """Close what the job has opened."""
+
+
+class SessionsGiven(Struct, frozen=True):
+    payload: bytes
+    """Pickled as a job's is. By key: a ``SessionGrant``, or text that says why there is none."""
+
+
+class SessionChanged(Struct, frozen=True):
+    key: str
 
 
 # From a worker.
@@ -103,18 +114,46 @@ class Progress(Struct, frozen=True):
     rows: Rows | None
     longest: float = 0.0
     """The greatest latency so far among the iterations under way, if the step asks for it."""
+    busy: bool = False
+    lease_wait: tuple[float, str] = 0.0, ""
+    """The longest that a slot has now been waiting for a lease, and that lease's key."""
 
 
 class Ended(Struct, frozen=True, kw_only=True):
     started: int
     cut_short: int
-    still_running: bool
-    """Code of an iteration may still be running, so the worker must be ended."""
+    abandoned: bool
+    """Code of an iteration that was given up on may still be running."""
     cpu_seconds: float
     counters: dict[str, float]
     generator_errors: ErrorCount
     late_errors: ErrorCount
     pacing: Pacing
+
+
+class Unreleased(Struct, frozen=True):
+    """What is leased by code that has not ended. It is sent before the worker closes anything."""
+
+    leased: list[dict[str, int]]
+
+
+class Released(Struct, frozen=True, kw_only=True):
+    """Answers ``Release``."""
+
+    still_running: bool
+    """Code that the job started may still be running, so the worker must be ended."""
+    reusable: bool
+    failure: Failure | None
+
+
+class SessionsWanted(Struct, frozen=True):
+    refused: dict[str, int]
+    """By key: the latest generation that a service has refused, or 0."""
+
+
+class SessionUpdate(Struct, frozen=True):
+    key: str
+    changes: dict[str, Any]
 
 
 class Write(Struct, frozen=True):

@@ -1,5 +1,6 @@
 """The coordinator's workers, which are started early and reused from workload to workload."""
 
+import queue
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,12 +19,21 @@ class WorkerHandle:
     def __init__(self, process: Process) -> None:
         self.process = process
         self.listener: Listener | None = None
+        self._outbox: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        threading.Thread(target=self._write, daemon=True).start()
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
     def send(self, message: Any) -> None:
         with suppress(EOFError):  # the reader reports the loss
             self.process.send(message)
+
+    def post(self, message: Any) -> None:
+        """Send it from another thread, in order with what else is posted.
+
+        A listener must not wait for a worker, which may itself be waiting to be listened to.
+        """
+        self._outbox.put(message)
 
     def kill(self) -> None:
         self.process.kill()
@@ -35,7 +45,12 @@ class WorkerHandle:
                 while True:
                     self._deliver(self.process.receive())
         finally:
+            self._outbox.put(None)
             self._deliver(None)
+
+    def _write(self) -> None:
+        while (message := self._outbox.get()) is not None:
+            self.send(message)
 
     def _deliver(self, message: Any) -> None:
         if listener := self.listener:

@@ -15,18 +15,20 @@ from contextlib import suppress
 from typing import Any
 
 from pacenote import ledger, settings
-from pacenote._core import branches, clock, discovery, masking
-from pacenote._core.calling import LENGTHY, call, failure_of
+from pacenote._core import branches, clock, discovery, masking, sessions
+from pacenote._core.calling import failure_of
 from pacenote._core.load import async_tasks, threads, unseen
-from pacenote._core.load.async_tasks import BranchCoroutine
+from pacenote._core.load.leases import Leases, Recall, Transfer, leases_in
+from pacenote._core.load.live_values import LiveValues
 from pacenote._core.load.loop import Work
 from pacenote._core.load.slots import Host, ThreadHost
 from pacenote._core.preloading import preload
 from pacenote._core.printing import flush_output, guard_streams, masked
 from pacenote._core.records.ledger import Deleted, Entry
 from pacenote._core.workers import messages as m
-from pacenote._core.workers.step_run import StepRun
-from pacenote.errors import StoreError
+from pacenote._core.workers.session_copies import SessionCopies
+from pacenote._core.workers.step_run import MakePacer, StepRun
+from pacenote.errors import PacenoteError, StoreError
 
 
 class Worker:
@@ -40,6 +42,8 @@ class Worker:
         self._log = _ForwardedLog(channel)
         self._forked = False
         self._step: StepRun | None = None
+        self._leases = Leases(self._send)
+        self._sessions = SessionCopies(self._send)
 
     def serve(self) -> None:
         """Work until the channel closes. The caller must then end the process."""
@@ -60,9 +64,13 @@ class Worker:
         if self._step and self._step.loop:
             self._step.loop.disown()
 
-    def _refuse_if_forked(self) -> None:
+    def _send(self, message: Any) -> None:
         if self._forked:
-            raise StoreError("A forked process cannot use the ledger.", hint="Use its parent's.")
+            raise StoreError(
+                "A forked process cannot use the ledger, or renew a session.",
+                hint="Do that in its parent.",
+            )
+        self._channel.send(message)
 
     def _receive(self, message: Any) -> None:
         match message:
@@ -75,21 +83,27 @@ class Worker:
             case m.Stop():
                 if step := self._step:
                     step.stop()
+            case Recall() | Transfer():
+                self._leases.receive(message)
+            case m.SessionsGiven() | m.SessionChanged():
+                self._sessions.receive(message)
+            case m.Job():
+                # Here, since news of them may come before the job has been read.
+                self._leases, self._sessions = Leases(self._send), SessionCopies(self._send)
+                self._orders.put(message)
             case _:
                 self._orders.put(message)
 
     def write(self, entry: Entry, *, durable: bool) -> None:
-        self._refuse_if_forked()
         answer: queue.SimpleQueue[str] = queue.SimpleQueue()
         if durable:
             self._writes[entry.key] = answer
-        self._channel.send(m.Write(entry, durable))
+        self._send(m.Write(entry, durable))
         if durable and (error := answer.get()):
             raise StoreError(error)
 
     def erase(self, kind: str, which: str | Deleted) -> None:
-        self._refuse_if_forked()
-        self._channel.send(m.Erase(kind, which))
+        self._send(m.Erase(kind, which))
 
     def _claim(self, needed: int, wanted: int, on_grant: Callable[[range | None], None]) -> None:
         self._grants.put(on_grant)
@@ -105,26 +119,51 @@ class Worker:
 
     def _run_job(self, job: m.Job) -> None:
         _adopt_surroundings(job)
+        sessions.keeper_in_worker = self._sessions.keeper
         cls, context, args, own_pacer = pickle.loads(job.payload)
         threads.own_packages = {each.__module__.partition(".")[0] for each in cls.__mro__}
         host = _host(inspect.iscoroutinefunction(cls.run))
-        with ledger.opened(context["owner_id"], self):
-            if hasattr(cls, "prepare_worker"):
-                host.share_loop()
-                _prepare(cls, context)
+        host.share_loop()
+        self._leases.use(leases_in(context, args))
+        with ledger.opened(context["owner_id"], self), LiveValues(cls) as live:
+            live.open(context, args)
             preload()
-            work = Work(cls, context, args, job.shared_keys)
+            work = Work(cls, context, args, job.shared_keys, live.objects)
             gc.freeze()  # the search for forgotten coroutines then sees only the load's objects
-            while isinstance(step := self._orders.get(), m.Step):
-                slots = 2 if step.schedule.rate else step.share.of(step.schedule.concurrency)
-                # Each collection walks the objects of every iteration under way, and frees few.
-                gc.set_threshold(5000 + 30 * slots)
-                host.reserve(slots)
-                self._step = StepRun(self._channel, step, self._claim)
-                self._channel.send(m.Ready())
-                self._step.run(work, host, clock.running(self._orders.get().zero), own_pacer)
-            self._step = None
+            self._run_steps(work, host, own_pacer)
             gc.unfreeze()
+            released = self._release(live)
+        self._channel.send(released)
+
+    def _run_steps(self, work: Work, host: Host, own_pacer: MakePacer | None) -> None:
+        while isinstance(step := self._orders.get(), m.Step):
+            slots = 2 if step.schedule.rate else step.share.of(step.schedule.concurrency)
+            # Each collection walks the objects of every iteration under way, and frees few.
+            gc.set_threshold(5000 + 30 * slots)
+            host.reserve(slots)
+            self._sessions.fetch_all()
+            self._step = StepRun(self._channel, step, self._claim, self._leases)
+            self._channel.send(m.Ready())
+            if not isinstance(go := self._orders.get(), m.Go):
+                break  # another worker could not get ready
+            self._step.run(work, host, clock.running(go.zero), own_pacer)
+        self._step = None
+
+    def _release(self, live: LiveValues) -> m.Released:
+        self._channel.send(m.Unreleased(self._leases.close()))
+        # A plugin may keep a closed object in a global, where a later job would find it.
+        reusable, failure = not live.closes_any, None
+        try:
+            live.close()
+        except PacenoteError as error:
+            failure = failure_of(error)
+        self._sessions.close()
+        flush_output()
+        return m.Released(
+            still_running=bool(branches.unfinished or _has_children()),
+            reusable=reusable,
+            failure=failure,
+        )
 
 
 @functools.cache
@@ -166,15 +205,9 @@ class _ForwardedLog(logging.Handler):
             self.handleError(record)
 
 
-def _prepare(cls: Any, context: Any) -> None:
-    """What it starts may go on, but like an iteration's threads it ends before the cleanup."""
-    root = branches.Branch()
-
-    def prepare() -> Any:
-        returned = root.run(cls.prepare_worker, context)
-        return BranchCoroutine(returned, root) if inspect.iscoroutine(returned) else returned
-
-    call(prepare, deadline=LENGTHY)
-    root.its_iteration().over = True
-    for branch in root.its_iteration().branches.copy():
-        branch.role = None
+def _has_children() -> bool:
+    try:
+        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+    except ChildProcessError:
+        return False
+    return True

@@ -1,14 +1,14 @@
 """Runs one step of a workload's load in a worker, and reports as it goes."""
 
 import math
-import os
 import time
 from collections.abc import Callable
 
-from pacenote._core import branches, clock
+from pacenote._core import clock
 from pacenote._core.counters import totals
 from pacenote._core.load import unseen
 from pacenote._core.load.arrivals import opening_count
+from pacenote._core.load.leases import Leases
 from pacenote._core.load.loop import Claim, Loop, Pacer, Work
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
@@ -36,8 +36,8 @@ MakePacer = Callable[[Loop, int], Pacer]
 class StepRun:
     """``stop`` is called by the thread that reads the channel, beside ``run``."""
 
-    def __init__(self, channel: m.Channel, step: m.Step, claim: Claim) -> None:
-        self._channel, self._step, self._claim = channel, step, claim
+    def __init__(self, channel: m.Channel, step: m.Step, claim: Claim, leases: Leases) -> None:
+        self._channel, self._step, self._claim, self._leases = channel, step, claim, leases
         self._cut_at = math.inf
         self._reported, self._heartbeat_at = 0, 0.0
         self.loop: Loop | None = None
@@ -50,7 +50,7 @@ class StepRun:
     def run(self, work: Work, host: Host, zero: float, own_pacer: MakePacer | None) -> None:
         step = self._step
         recorder = Recorder(zero, lambda rows: self._report(loop, rows))
-        loop = Loop(work, host, recorder, step.schedule.timeout)
+        loop = Loop(work, host, self._leases, recorder, step.schedule.timeout)
         if own_pacer and not step.schedule.warmup:
             loop.pacer = own_pacer(loop, step.first_number)
         else:
@@ -68,13 +68,14 @@ class StepRun:
             raise loop.fault
         if not loop.stopped.is_set():
             unseen.wait_for_threads(_THREADS_SECONDS)
+            self._leases.settle(_THREADS_SECONDS)
             unseen.look_for_unawaited()
         flush_output()
         self._channel.send(
             m.Ended(
                 started=loop.started,
                 cut_short=cut_short,
-                still_running=bool(loop.abandoned or branches.unfinished or _has_children()),
+                abandoned=bool(loop.abandoned),
                 cpu_seconds=cpu,
                 counters={str(name): total for name, total in totals.copy().items()},
                 generator_errors=loop.generator_errors,
@@ -87,7 +88,8 @@ class StepRun:
         if rows or loop.started != self._reported or clock.now() >= self._heartbeat_at:
             self._reported, self._heartbeat_at = loop.started, clock.now() + _HEARTBEAT_SECONDS
             longest = loop.longest_latency() if self._step.report_longest else 0.0
-            self._channel.send(m.Progress(self._reported, rows, longest))
+            wait = self._leases.longest_wait()
+            self._channel.send(m.Progress(self._reported, rows, longest, loop.busy, wait))
 
     def _watch(self, loop: Loop) -> int:
         """Supervise the loop and report on it until it ends. Returns how many were cut short."""
@@ -115,11 +117,3 @@ class StepRun:
         first = step.first_number + share.before(opening)
         numbers = range(first, first + share.of(opening))
         return ClosedPacer(loop, schedule, share, zero, numbers, self._claim)
-
-
-def _has_children() -> bool:
-    try:
-        os.waitid(os.P_ALL, 0, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-    except ChildProcessError:
-        return False
-    return True

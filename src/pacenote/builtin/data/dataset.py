@@ -31,7 +31,7 @@ from pacenote.typeutils import Field
 if TYPE_CHECKING:
     from pacenote.scenario import Scenario
 
-Order = Literal["round_robin", "random", "unique"]
+Order = Literal["round_robin", "random", "unique", "exclusive"]
 
 _64_BITS = 2**64 - 1
 _ZERO_FRACTION = re.compile(r"\.0+\s*$")
@@ -47,7 +47,8 @@ _ColumnAs = TypedDict("_ColumnAs", {"as": Literal["int", "float", "bool", "json"
 class DatasetSpec(_ColumnAs, total=False):
     """
     :param path: a CSV file, a JSON list, or JSON Lines; it is unpacked if it ends in ``.gz``
-    :param order: ``round_robin`` (the default), ``random`` (seeded), or ``unique`` (each row once)
+    :param order: ``round_robin`` (the default), ``random`` (seeded), ``unique`` (each row once), or
+        ``exclusive`` (a row that no other running iteration holds)
     :param column: give this one value instead of the whole row
     :param as: what to read the values of ``column`` as
     :param columns: their names, for a CSV file without a header row
@@ -84,25 +85,44 @@ class _RowPicker:
         return (iteration - 1) % self.count
 
 
+class _Rows(Sequence[Any]):
+    """A table's rows as scenarios get them. Each is made anew whenever it is read."""
+
+    def __init__(self, table: Table) -> None:
+        self._rows, self._columns = table.rows, table.columns
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    def __getitem__(self, position: Any) -> Any:
+        row = self._rows[position]
+        return dict(zip(self._columns, row, strict=True)) if self._columns else row
+
+    def __iter__(self) -> Iterator[Any]:
+        rows = self._rows.values()
+        if not self._columns:
+            return iter(rows)
+        return (dict(zip(self._columns, row, strict=True)) for row in rows)
+
+
 class _Row(types.DeferredResource):
     SHARED = True
 
-    def __init__(self, table: Table, picker: _RowPicker, masked_as: tuple[str, ...] | None) -> None:
-        self._rows, self._columns, self._picker = table.rows, table.columns, picker
-        self.masked_as = masked_as
+    def __init__(self, rows: _Rows, picker: _RowPicker) -> None:
+        self._rows, self._picker = rows, picker
 
     def resolve(self, scenario: "Scenario") -> Any:
         return self.of_iteration(scenario.context["iteration"])
 
     def of_iteration(self, number: int) -> Any:
-        row = self._rows[self._picker.row_for(number)]
-        return dict(zip(self._columns, row, strict=True)) if self._columns else row
+        return self._rows[self._picker.row_for(number)]
 
     def possible_values(self) -> Iterable[Any]:
-        rows = self._rows.values()
-        if not self._columns:
-            return rows
-        return (dict(zip(self._columns, row, strict=True)) for row in rows)
+        return self._rows
+
+
+class _LeasedRow(types.Lease):
+    SHARED = True
 
 
 @types.configure(name="dataset")
@@ -123,12 +143,13 @@ class Dataset(FileReader):
                 raise ResourceError(f"{count} columns are named {name!r}.", hint="Rename one.")
 
     def expect(self, resource_specs: Sequence[Any]) -> None:
-        # Whichever argument names a file's columns, it does so for those before it too.
+        # Whichever argument names a file's columns or order, it does so for those before it too.
         for spec in resource_specs:
             with suppress(ResourceError, KeyError, TypeError):  # reported for its own argument
                 self.check_spec(spec)
                 key = os.path.realpath(types.find_file(spec["path"], self._context))
-                self._cache.setdefault(("columns", key), spec["columns"])
+                for option in {"columns", "order"} & set(spec):
+                    self._cache.setdefault((option, key), spec[option])
 
     def pre_process(
         self,
@@ -153,6 +174,12 @@ class Dataset(FileReader):
                 hint="Arguments bound to one file get the same row, so give 'columns' once.",
             )
         self._agree_on_order(picker, spec.get("order"))
+        exclusive = (picker.order or self._cache.get(("order", key))) == "exclusive"
+        if self._cache.setdefault(("exclusive", key), exclusive) != exclusive:
+            raise ResourceError(
+                f"An earlier argument has been given the rows of {path} in turn.",
+                hint="Write 'order: exclusive' there too.",
+            )
         self.report(describe_file(path, sha256), note=counted(picker.count, "row"))
         masked_as = _secrets_path(table, spec.get("column"))
         if "column" in spec:
@@ -160,7 +187,11 @@ class Dataset(FileReader):
             table = Table(JsonRows.of(values))
             if spec.get("as") == "json":  # keys that were within text show only now
                 masked_as = masked_as or _secrets_path(table, spec["column"])
-        return _Row(table, picker, masked_as)
+        row: types.DeferredResource = _Row(_Rows(table), picker)
+        if exclusive:
+            row = _LeasedRow(_Rows(table), name=f"rows of {spec['path']}", key=sha256)
+        row.masked_as = masked_as
+        return row
 
     preview = FileReader.preview_unless_piped
 

@@ -2,12 +2,13 @@
 
 import json
 import re
-from collections import defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from pacenote._core.records.results import Match, Resolution, TaskResult, WorkloadResult
 from pacenote._core.records.selection import Selection
+from pacenote._core.reports.figures import for_whom
 from pacenote.errors import KeyPath, format_path
 from pacenote.exporter import Results
 
@@ -111,30 +112,48 @@ def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
         before = earlier.get((after.context, after.argument))
         if before is None or not (before.matches and after.matches):
             continue
-        was, now = _stable_matches(before), _stable_matches(after)
-        if was.keys() != now.keys():
-            where = f" of the context {after.context}" if after.context else ""
-            yield (
-                f"The resource {after.argument}{where} was {_listed(was, now)} "
-                f"and is now {_listed(now, was)}."
-            )
+        was, now = _stable_matches(before.matches), _stable_matches(after.matches)
+        if was.keys() == now.keys():  # the same resources, which may have changed hands
+            was, now = _by_holder(before), _by_holder(after)
+            moved = [key for key in was if key in now and _mark(was[key]) != _mark(now[key])]
+            if not moved:
+                continue
+            was, now = (_stable_matches([each[moved[0]]]) for each in (was, now))
+        where = f" of the context {after.context}" if after.context else ""
+        yield (
+            f"The resource {after.argument}{where} was {_listed(was, now)} "
+            f"and is now {_listed(now, was)}."
+        )
 
 
-def _stable_matches(resolution: Resolution) -> dict[tuple[str, str], Match]:
-    """The matches, by what would stay the same if nothing had changed."""
+def _mark(match: Match) -> tuple[str, str]:
+    """What would stay the same if nothing had changed."""
+    if _MADE_BY_THE_RUN.search(match.name):
+        return "", match.checksum
+    # A file is the same wherever it is checked out.
+    return match.id or ("" if match.checksum else match.name), match.checksum
 
-    def mark(match: Match) -> str:
-        if _MADE_BY_THE_RUN.search(match.name):
-            return ""
-        # A file is the same wherever it is checked out.
-        return match.id or ("" if match.checksum else match.name)
 
-    return {(mark(match), match.checksum): match for match in resolution.matches}
+def _stable_matches(matches: Iterable[Match]) -> dict[tuple[str, str], Match]:
+    return {_mark(match): match for match in matches}
+
+
+def _by_holder(resolution: Resolution) -> dict[tuple[str, str], Match]:
+    """The match of each user or project whose name tells it from the others."""
+    held = [
+        ((noun, name), match)
+        for match in resolution.matches
+        for noun, names in (("user", match.users), ("project", match.projects))
+        for name in names
+    ]
+    counts = Counter(holder for holder, _ in held)
+    return {holder: match for holder, match in held if counts[holder] == 1}
 
 
 def _described(match: Match) -> str:
     facts = [match.id if match.id != match.name else "", match.checksum]
-    return f"{match.name} ({', '.join(filter(None, facts))})".removesuffix(" ()").strip()
+    text = f"{match.name} ({', '.join(filter(None, facts))})".removesuffix(" ()").strip()
+    return f"{text} for {whom}" if (whom := for_whom(match, 3)) else text
 
 
 def _listed(these: dict[tuple[str, str], Match], others: dict[tuple[str, str], Match]) -> str:

@@ -26,7 +26,7 @@ def render(template: str, *, embeds_html: bool = False, **names: Any) -> Iterato
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("seconds", "rate", "share", "number", "counted", "moment", "inline"):
+    for name in ("seconds", "rate", "share", "number", "counted", "moment", "inline", "for_whom"):
         environment.filters[name] = getattr(figures, name)
     environment.filters.update(script_json=_script_json, pretty_json=_pretty_json, clip=_clip)
     script, style = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", "page.css"))
