@@ -1,0 +1,1 @@
+"""Pacenote plugins that benchmark PostgreSQL."""
