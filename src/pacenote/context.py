@@ -1,5 +1,6 @@
 """Contexts: what is set up before a workload's load, and taken down after it."""
 
+import uuid
 from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, NoReturn, TypeVar
 
@@ -25,14 +26,17 @@ Result = TypeVar("Result")
 class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
     """Stores what it sets up in ``self.context``, which scenarios then see.
 
-    A context that stores ``users``, a list of dicts with a ``tenant_id``, and ``tenants``, a dict
-    by those ids, gives each iteration one ``user``, and that user's ``project`` (or ``tenant``).
+    If it calls ``users.publish``, or stores ``users`` as a list of dicts, each iteration gets one
+    ``user``. It also gets that user's ``project`` (or ``tenant``), if the user has one.
     """
 
     KIND = "context"
 
     PROVIDES: ClassVar[tuple[str, ...] | None] = None
     """The resource types that find what this context creates, for the default ``provides``."""
+    RANDOM_NAMES: ClassVar[bool] = False
+    """Beside ``PROVIDES``: it names them all with ``generate_random_name``, so a spec that means
+    no such name is refused at once."""
     PER_PROJECT: ClassVar[bool] = False
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""
@@ -75,7 +79,24 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
             has another type of that name
         :param matcher: ``matcher.accepts(name)`` says whether the spec means that name
         """
-        return None if self.PROVIDES is None else resource_type in self.PROVIDES
+        return self._declared(resource_type, matcher)
+
+    @classmethod
+    def may_match_random_name(cls, matcher: Matcher) -> bool | None:
+        """:meth:`provides`, for resources that get random names."""
+        namer = cls.__new__(cls)  # its __init__ might connect to something
+        namer.context = {"owner_id": uuid.uuid4()}  # a preview has no workload yet
+        return None if matcher.accepts(namer.generate_random_name()) else False
+
+    @classmethod
+    def _declared(cls, resource_type: str, matcher: Matcher) -> bool | None:
+        if cls.PROVIDES is None:
+            return None
+        listed = any(resource_type in (each, each.partition("@")[0]) for each in cls.PROVIDES)
+        # A parent's names say nothing of what a subclass lists.
+        if listed and cls.RANDOM_NAMES and cls._depth("RANDOM_NAMES") <= cls._depth("PROVIDES"):
+            return cls.may_match_random_name(matcher)
+        return listed
 
     def setup(self) -> None:
         """Prepare for the load. It may be ``async def``."""
@@ -137,10 +158,8 @@ def will_provide(
         if list(paths_where(is_reference, context["config"].get(name))):
             return None  # its method would take a spec for a value
         answer = finish(cls(context).provides(resource_type, matcher))
-    elif cls.PROVIDES is None:
-        return None
     else:  # without an instance, since its __init__ might connect to something
-        answer = any(resource_type in (each, each.partition("@")[0]) for each in cls.PROVIDES)
+        answer = cls._declared(resource_type, matcher)
     # A parent's "no" is not true of a subclass with a set-up of its own.
     inherited = getattr(declarer, "setup", Context.setup) not in (cls.setup, Context.setup)
     return None if inherited and not answer else answer

@@ -93,7 +93,7 @@ class Api(atomic.ActionTimerMixin):
                     error.hint = sessions.no_project(clients.credential, session)
                 if error.status_code != 401:
                     raise
-                sessions.refuse(session)
+                clients.login.refuse(session)
                 if not may_retry:
                     raise
                 may_retry = False

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 from pacenote import ledger
 
 from ..api.base import Api
+from ..connection.base_clients import BaseClients
 from .entries import CloudEntry
 
 _noted: set[tuple[str, str]] = set()
@@ -32,13 +33,16 @@ class SideEffects(CloudEntry):
 
 def expect(api: Api, *services: str) -> None:
     """Call it before the request. Each project and service costs one entry in each process."""
-    clients = api.clients
-    if not api.in_temporary_project():
-        return
+    if api.in_temporary_project():
+        note(api.clients.owner.ledger, api.clients, *services)
+
+
+def note(into: ledger.Ledger, clients: BaseClients, *services: str) -> None:
+    """:func:`expect`, for a temporary user's clients that have no owner."""
     project, place = clients.session.project_id, clients.credential.place
     for service in services:
         if (project, service) not in _noted:
-            clients.owner.ledger.intend(
+            into.intend(
                 SideEffects.get_name(),
                 service,
                 id=f"{service}/{project}",

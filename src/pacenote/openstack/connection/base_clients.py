@@ -10,7 +10,7 @@ from pacenote.scenario import Scenario
 
 from . import catalog, sdk, sessions
 from .credentials import Credential
-from .sessions import Session
+from .sessions import Login, Token
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
@@ -22,7 +22,7 @@ class BaseClients:
     def __init__(
         self,
         credential: Credential,
-        session: Session | None = None,
+        login: Login | None = None,
         owner: Scenario | Context | None = None,
         *,
         patient: bool = True,
@@ -38,7 +38,7 @@ class BaseClients:
         self.created: set[str] = set()
         """The ids of what was created through these clients."""
         self._owner = owner
-        self._session = session
+        self.login = login or sessions.login_of(credential)
         self._apis: dict[str, Any] = {}
 
     @classmethod
@@ -63,11 +63,8 @@ class BaseClients:
         return self._owner is not None
 
     @property
-    def session(self) -> Session:
-        if self._session is None or not self._session.fresh:
-            with atomic.untimed(self.timer):
-                self._session = sessions.current(self.credential)
-        return self._session
+    def session(self) -> Token:
+        return self.login.current(blocking=True)
 
     @property
     def sdk(self) -> "Connection":

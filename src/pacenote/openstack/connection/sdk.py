@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING, Any
 from . import catalog
 from .auth_plugins import keystoneauth_session
 from .credentials import Credential
-from .sessions import Session, override
+from .sessions import Token, override
 
 if TYPE_CHECKING:
     from openstack.connection import Connection
 
 
 @functools.lru_cache(maxsize=256)
-def connect(credential: Credential, session: Session) -> "Connection":
+def connect(credential: Credential, session: Token) -> "Connection":
     """A connection that starts with the session's token, so that it need not log in."""
     from keystoneauth1 import access
     from openstack.connection import Connection

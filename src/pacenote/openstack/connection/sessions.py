@@ -1,20 +1,17 @@
 """Logging in, and keeping tokens fresh."""
 
 import re
-import threading
-import time
 from datetime import datetime
 from typing import Any
 
 import msgspec
 
-from pacenote import masking
+from pacenote import users
 from pacenote.errors import PacenoteError
 
 from . import auth_plugins, catalog, transport
 from .credentials import PASSWORD_KEYS, Credential, LoginFailed
 
-_RENEWAL_MARGIN = 600.0
 _VERSION_IN_PATH = re.compile(r"(https?://[^/]+.*)/v(\d+)(?:\.\d+)?(/.*)?")
 _PLACEHOLDER = re.compile(r"%%|[%$]\((\w*)\)s?")
 
@@ -25,13 +22,13 @@ class Endpoint(msgspec.Struct, frozen=True):
     url: str
 
 
-class Session(msgspec.Struct, frozen=True, kw_only=True):
-    """What logging in yields. It travels to workers in the context."""
+class Token(msgspec.Struct, frozen=True, kw_only=True):
+    """What logging in yields."""
 
     token: str
     expires_at: str
-    renew_at: float
-    """By our clock, which need not agree with the cloud's."""
+    lifetime: float
+    """In seconds, since our clock need not agree with the cloud's."""
     user_id: str
     project_id: str
     project_name: str
@@ -47,35 +44,55 @@ class Session(msgspec.Struct, frozen=True, kw_only=True):
     def is_admin(self) -> bool:
         return "admin" in self.roles
 
-    @property
-    def fresh(self) -> bool:
-        return time.time() < self.renew_at and self.token not in _refused
-
     def __repr__(self) -> str:
-        return f"<Session of user {self.user_id} in project {self.project_id}>"
+        return f"<Token of user {self.user_id} in project {self.project_id}>"
 
 
-_latest: dict[Credential, Session] = {}
-_locks: dict[Credential, threading.Lock] = {}
-_refused: set[str] = set()
+class Login(users.Session[Token]):
+    """An account's token, which is the same on every worker."""
+
+    def __init__(self, account: Credential) -> None:
+        self.account = account
+
+    def log_in(self) -> Token:
+        token = log_in(self.account, patient=True)
+        projects = _by_user.setdefault((self.account.place, token.user_id), {})
+        projects[token.project_id] = self.account
+        return token
+
+    def lifetime(self, state: Token) -> float:
+        return state.lifetime
+
+    def secrets(self, state: Token) -> list[str]:
+        return [state.token]
+
+
+_logins: dict[Credential, Login] = {}
 _by_user: dict[tuple[str, str], dict[str, Credential]] = {}
 
 
-def current(credential: Credential, *, anew: bool = False, patient: bool = True) -> Session:
-    """A fresh session, which the threads of this process share."""
+def login_of(credential: Credential, *, anew: bool = False) -> Login:
+    """The one that the threads of this process share."""
     account = credential.account
-    with _locks.setdefault(account, threading.Lock()):
-        session = _latest.get(account)
-        if anew or session is None or not session.fresh:
-            session = _latest[account] = log_in(account, patient=patient)
-            masking.register(session.token)
-            _by_user.setdefault((account.place, session.user_id), {})[session.project_id] = account
-        return session
+    if anew:
+        _logins.pop(account, None)
+    return _logins.get(account) or _logins.setdefault(account, Login(account))
 
 
-def refuse(session: Session) -> None:
-    """Note that a service no longer takes this token, so that the next call gets another."""
-    _refused.add(session.token)
+def current(credential: Credential, *, anew: bool = False) -> Token:
+    return login_of(credential, anew=anew).current(blocking=True)
+
+
+def identity_of(credential: Credential) -> users.Identity:
+    """Log in, to learn who the account is."""
+    token = current(credential)
+    return users.Identity(
+        id=token.user_id,
+        name=credential.username or "",
+        project=token.project_id,
+        project_name=token.project_name,
+        data={"credential": credential, "session": login_of(credential)},
+    )
 
 
 def known_credential(place: str, user_id: str, project_id: str) -> Credential | None:
@@ -85,13 +102,11 @@ def known_credential(place: str, user_id: str, project_id: str) -> Credential | 
 
 def drop_user(place: str, user_id: str) -> None:
     for account in _by_user.pop((place, user_id), {}).values():
-        _latest.pop(account, None)
-        _locks.pop(account, None)
+        _logins.pop(account, None)
 
 
-def log_in(credential: Credential, *, patient: bool = False) -> Session:
+def log_in(credential: Credential, *, patient: bool = False) -> Token:
     """Get a new token, whatever tokens there are."""
-    asked = time.time()
     if body := _password_request(credential):
         url = f"{credential.identity_url}/auth/tokens"
         try:
@@ -108,7 +123,7 @@ def log_in(credential: Credential, *, patient: bool = False) -> Session:
         token, answer = auth_plugins.authenticate(credential)
     if not token or "token" not in answer:
         raise LoginFailed(f"{credential.identity_url} gave no token.", hint="Check auth_url.")
-    return _session(credential, token, answer["token"], asked)
+    return _token(credential, token, answer["token"])
 
 
 def _password_request(credential: Credential) -> dict[str, Any] | None:
@@ -133,14 +148,13 @@ def _password_request(credential: Credential) -> dict[str, Any] | None:
     return {"auth": {"identity": identity, "scope": scope}}
 
 
-def _session(credential: Credential, token: str, facts: dict[str, Any], asked: float) -> Session:
+def _token(credential: Credential, token: str, facts: dict[str, Any]) -> Token:
     issued, expires = (datetime.fromisoformat(facts[key]) for key in ("issued_at", "expires_at"))
-    lifetime = (expires - issued).total_seconds()
     project = facts.get("project", {})
-    return Session(
+    return Token(
         token=token,
         expires_at=facts["expires_at"],
-        renew_at=asked + lifetime - min(lifetime / 2, _RENEWAL_MARGIN),
+        lifetime=(expires - issued).total_seconds(),
         user_id=facts["user"]["id"],
         project_id=project.get("id", ""),
         project_name=project.get("name", ""),
@@ -165,7 +179,7 @@ def _catalog(credential: Credential, services: list[dict[str, Any]]) -> tuple[En
     return tuple(found for _, found in sorted(ranked, key=lambda pair: pair[0]))
 
 
-def no_project(credential: Credential, session: Session) -> str:
+def no_project(credential: Credential, session: Token) -> str:
     """The hint for an account that is not scoped to a project."""
     scope = {"system": "scoped to the system", "domain": "scoped to a domain"}.get(session.scope)
     return (
@@ -174,7 +188,7 @@ def no_project(credential: Credential, session: Session) -> str:
     )
 
 
-def override(credential: Credential, session: Session, name: str) -> str:
+def override(credential: Credential, session: Token, name: str) -> str:
     """The URL that stands in for the catalog's, with the session's ids filled in, or "".
 
     These are keystoneauth's placeholders, and those of an endpoint copied from Keystone.
@@ -197,7 +211,7 @@ def override(credential: Credential, session: Session, name: str) -> str:
     return _PLACEHOLDER.sub(fill, credential.choice(name).endpoint).rstrip("/")
 
 
-def find_endpoint(credential: Credential, session: Session, name: str) -> str | None:
+def find_endpoint(credential: Credential, session: Token, name: str) -> str | None:
     """The URL that a service's paths are appended to, or None if the cloud lacks the service."""
     choice, known = credential.choice(name), catalog.facts_of(name)
     if choice.endpoint:

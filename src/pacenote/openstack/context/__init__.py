@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from pacenote import context, validation
 from pacenote.errors import ContextError
-from pacenote.types import Matcher
 
 from ..cloud import Clients
 from ..connection import sessions
@@ -26,10 +25,6 @@ class OpenStackContext(context.Context):
         if "admin" not in self.context:
             raise ContextError(f"The context {self.get_name()} needs an OpenStack admin account.")
         return self.clients_of(self.context["admin"])
-
-    def may_match_random_name(self, matcher: Matcher) -> bool | None:
-        """:meth:`provides`, for resources that get random names."""
-        return None if matcher.accepts(self.generate_random_name()) else False
 
     def clients_of(self, user: Mapping[str, Any]) -> Clients:
         return Clients.of(user, self)
@@ -63,7 +58,8 @@ class OpenStackContext(context.Context):
         """Give each user a new token, as is needed after a change to their roles."""
 
         def log_in(user: dict[str, Any]) -> None:
-            user["session"] = sessions.current(user["credential"], anew=True)
+            user["session"] = sessions.login_of(user["credential"], anew=True)
+            user["session"].current()
 
         self.for_each(log_in, self.context["users"], label="logins")
 

@@ -17,7 +17,7 @@ class AllowSsh(OpenStackContext):
     It is each user's ``secgroup``, and the workload's servers join it. No other group is changed.
     """
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("neutron_security_group",), True
 
     def setup(self) -> None:
         users = self.context["users"]

@@ -12,7 +12,7 @@ from . import OpenStackContext, configure
 class UserKeypairs(OpenStackContext):
     """Give each user a ``keypair``, with its ``name``, ``id``, ``public`` and ``private`` key."""
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("nova_keypair",), True
 
     def setup(self) -> None:
         def create(user: dict[str, Any]) -> None:

@@ -75,9 +75,13 @@ class Networks(OpenStackContext):
     PER_PROJECT = True
 
     def provides(self, resource_type: str, matcher: types.Matcher) -> bool | None:
-        if resource_type not in ("neutron_network", "neutron_external_network"):
+        name = None
+        if resource_type in ("neutron_network", "neutron_external_network"):
+            name = self.config["network_create_args"].get("name")
+        elif resource_type != "neutron_subnet" and not (
+            resource_type == "neutron_router" and self.config["router"]
+        ):
             return False
-        name = self.config["network_create_args"].get("name")
         return matcher.accepts(name) if name else self.may_match_random_name(matcher)
 
     def setup(self) -> None:
@@ -133,7 +137,7 @@ class RouterConfig(TypedDict, total=False, closed=True):
 class Routers(OpenStackContext):
     """Create routers in each project. Their records are the project's ``routers``."""
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("neutron_router",), True
     config: RouterConfig
     DEFAULT_CONFIG = {"routers_per_tenant": 1}
     PER_PROJECT = True

@@ -31,7 +31,7 @@ class ServersConfig(TypedDict, total=False, closed=True):
 class Servers(OpenStackContext):
     """Boot servers in each project. Their ids are the project's ``servers``."""
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("nova_server",), True
     config: ServersConfig
     DEFAULT_CONFIG = {"servers_per_tenant": 5, "auto_assign_nic": False}
     PER_PROJECT = True

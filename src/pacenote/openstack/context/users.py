@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
 
-from pacenote import validation
+from pacenote import users, validation
 from pacenote.errors import ContextError
 from pacenote.settings import Setting
 from pacenote.typeutils import Field
@@ -12,7 +12,7 @@ from pacenote.typeutils import Field
 from .. import requirements
 from ..arguments import Count
 from ..connection import catalog, passwords, sessions
-from ..connection.credentials import Accounts, Credential, LoginFailed
+from ..connection.credentials import Accounts, LoginFailed
 from ..service.keystone import DEFAULT_ROLE, QUOTAS_FIELD, SERVICES_FIELD
 from . import OpenStackContext, configure
 
@@ -36,7 +36,8 @@ class UsersConfig(TypedDict, total=False, closed=True):
     project_domain: Annotated[str, Field(description="The name or id of the projects' domain.")]
     user_domain: Annotated[str, Field(description="The name or id of the users' domain.")]
     user_choice_method: Annotated[
-        Literal["random", "round_robin"], Field(description="How an iteration gets its user.")
+        Literal["random", "round_robin", "exclusive"],
+        Field(description="How an iteration gets its user. No two at once share an exclusive one."),
     ]
 
 
@@ -65,7 +66,7 @@ class Users(OpenStackContext):
     The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
     """
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("keystone_project", "keystone_user"), True
     config: UsersConfig
     DEFAULT_CONFIG = {"user_choice_method": "random"}
 
@@ -73,26 +74,29 @@ class Users(OpenStackContext):
         accounts = Accounts.of_workload(self.context)
         self._limit = self.config.get("resource_management_workers") or _WORKERS.get()
         if accounts.admin:
-            self.context["admin"] = _log_in(accounts.admin)
+            admin = sessions.identity_of(accounts.admin)
+            self.context["admin"] = {**admin.data, "id": admin.id, "tenant_id": admin.project}
         temporary = accounts.need_temporary_users(self.config)
         if temporary:
-            users = self._create_users()
+            found = self._create_users()
         else:
-            users = self.for_each(_log_in, accounts.users, label="logins", limit=self._limit)
-        tenants: dict[str, dict[str, Any]] = {}
-        for user in users:
-            id, name = user["tenant_id"], user["session"].project_name
-            if not id:
-                raise ContextError(f"The user {user['credential']!r} has no project.")
-            tenants.setdefault(id, {"id": id, "name": name, "users": []})["users"].append(user)
+            found = self.for_each(
+                sessions.identity_of, accounts.users, label="logins", limit=self._limit
+            )
+        for user in found:
+            if not user.project:
+                raise ContextError(f"The user {user.data['credential']!r} has no project.")
         self.context.update(
-            users=users,
-            tenants=tenants,
+            users=[],
+            tenants={},
             temporary_users=temporary,
             user_choice_method=self.config["user_choice_method"],
         )
+        users.publish(self.context, found)
+        for entry in self.context["users"]:
+            self.context["tenants"][entry["tenant_id"]].setdefault("users", []).append(entry)
 
-    def _create_users(self) -> list[dict[str, Any]]:
+    def _create_users(self) -> list[users.Identity]:
         config, admin = self.config, self.admin_clients
         keystone = admin.keystone
         role = keystone.role_id(DEFAULT_ROLE.get())
@@ -119,7 +123,7 @@ class Users(OpenStackContext):
                 **for_sweeps,
             )
 
-        def create_user(project: dict[str, Any]) -> dict[str, Any]:
+        def create_user(project: dict[str, Any]) -> users.Identity:
             user = keystone.create_user(
                 home=project["id"], domain_id=user_domain, password=password
             )
@@ -132,13 +136,13 @@ class Users(OpenStackContext):
                 project_domain_id=project_domain,
             )
             try:
-                return _log_in(credential)
+                return sessions.identity_of(credential)
             except LoginFailed:
                 # With change_password_upon_first_use, it has expired. Keystone heeds the option
                 # that exempts a user only when the password is changed.
                 passwords.reset_password(admin, user["id"], password)
                 self.context["passwords_expire_at_once"] = True
-                return _log_in(credential)
+                return sessions.identity_of(credential)
 
         numbers = range(int(config.get("tenants", 1)))
         projects = self.for_each(create_project, numbers, label="projects", limit=self._limit)
@@ -149,13 +153,3 @@ class Users(OpenStackContext):
         """The id of the one that the config or the settings name, if they do."""
         name = self.config.get(key) or _DOMAINS[key].get()
         return name and self.admin_clients.keystone.domain_id(name)
-
-
-def _log_in(credential: Credential) -> dict[str, Any]:
-    session = sessions.current(credential)
-    return {
-        "id": session.user_id,
-        "tenant_id": session.project_id,
-        "credential": credential,
-        "session": session,
-    }

@@ -23,7 +23,7 @@ class VolumesConfig(TypedDict, total=False, closed=True):
 class Volumes(OpenStackContext):
     """Create volumes in each project. Their records are the project's ``volumes``."""
 
-    PROVIDES = ()
+    PROVIDES, RANDOM_NAMES = ("cinder_volume",), True
     config: VolumesConfig
     DEFAULT_CONFIG = {"volumes_per_tenant": 1}
     PER_PROJECT = True

@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typing_extensions import TypedDict
 
-from pacenote import validation
+from pacenote import types, validation
 from pacenote.typeutils import Field
 
 from ..arguments import Count
@@ -44,9 +44,13 @@ class ZoneCanBeSetInNetwork(validation.Validator):
 class Zones(OpenStackContext):
     """Create DNS zones in each project. Their records are the project's ``zones``."""
 
-    PROVIDES = ()
     config: ZonesConfig
     DEFAULT_CONFIG = {"zones_per_tenant": 1, "set_zone_in_network": False}
+
+    def provides(self, resource_type: str, matcher: types.Matcher) -> bool | None:
+        # A zone's name is a random one made fit for DNS, which only a pattern can mean.
+        is_pattern = matcher.regex or matcher.is_pattern
+        return None if resource_type == "designate_zone" and is_pattern else False
 
     def setup(self) -> None:
         count = int(self.config["zones_per_tenant"])

@@ -23,12 +23,22 @@ class LogIn(OpenStackScenario):
             sessions.log_in(credential)
 
 
+class _FixedLogin(sessions.Login):
+    """For a token whose login was part of the measured work."""
+
+    def __init__(self, token: sessions.Token) -> None:
+        self._token = token
+
+    def current(self, *, blocking: bool = False) -> sessions.Token:
+        return self._token
+
+
 class _Validate(OpenStackScenario):
     def validate(self, service: str, path: str, repetitions: int, **query: object) -> None:
         """The token is new, so the service cannot have it in its cache for the first request."""
         credential = self.clients.credential
         session = sessions.log_in(credential)
-        api = Clients(credential, session, self, patient=False)(service)
+        api = Clients(credential, _FixedLogin(session), self, patient=False)(service)
         with (
             masking.on_failure(session.token),
             atomic.ActionTimer(self, f"authenticate.validate_{service}"),

@@ -39,7 +39,7 @@ class BootOptions(TypedDict, total=False):
         bool, Field(description="Spread the servers over the networks of a context.")
     ]
     availability_zone: Annotated[str | None, Field(description="Where to boot.")]
-    security_groups: Annotated[list[str] | None, Field(description="Their names.")]
+    security_groups: Annotated[list[str] | None, Field(description="Their names or ids.")]
     key_name: Annotated[str | None, Field(description="The name of a key pair.")]
     meta: Annotated[dict[str, str] | None, Field(description="The server's metadata.")]
     userdata: Annotated[str | None, Field(description="User data, as text.")]
@@ -99,8 +99,10 @@ def with_context_defaults(options: BootOptions, context: Mapping[str, Any]) -> B
     """The options, with the security group and the network that contexts have made."""
     options = options.copy()
     if group := context.get("user", {}).get("secgroup"):
-        groups = [*(options.get("security_groups") or ()), group["name"]]
-        options["security_groups"] = list(dict.fromkeys(groups))
+        groups = list(dict.fromkeys(options.get("security_groups") or ()))
+        if group["name"] not in groups and group.get("id") not in groups:
+            groups.append(group["name"])
+        options["security_groups"] = groups
     networks = context.get("tenant", {}).get("networks")
     if networks and options.get("auto_assign_nic") and not options.get("nics"):
         options["nics"] = [{"net-id": networks[context["iteration"] % len(networks)]["id"]}]

@@ -1,21 +1,44 @@
 """The bases of resource types that ask a cloud. The modules here hold the types."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from pacenote import types, validation
-from pacenote.context import map_parallel
+from pacenote.context import map_parallel, will_provide
 from pacenote.errors import ResourceError
 
 from ..cloud import Clients
 from ..connection import sessions
 from ..connection.credentials import Accounts, context_config
 from ..requirements import declare
-from ..service import Record
+from ..service import Kind, Record
 
 __all__ = ["OpenStackLookup", "OpenStackResourceType", "configure"]
 
 T = TypeVar("T", bound="type[types.ResourceType]")
+
+
+# The types for which the contexts say exactly what they create. Not all of them exist here.
+_KNOWN_TO_CONTEXTS = (
+    "cinder_volume",
+    "cinder_volume_type",
+    "designate_zone",
+    "glance_image",
+    "heat_stack",
+    "keystone_project",
+    "keystone_user",
+    "neutron_external_network",
+    "neutron_network",
+    "neutron_router",
+    "neutron_security_group",
+    "neutron_subnet",
+    "nova_availability_zone",
+    "nova_flavor",
+    "nova_keypair",
+    "nova_server",
+    "swift_container",
+    "watcher_audit_template",
+)
 
 
 @validation.add_default("required_platform", platform="openstack")
@@ -34,9 +57,17 @@ class OpenStackResourceType(types.ResourceType):
         """The admin's, or else the first user's."""
         return Clients(Accounts.of_workload(self._context).all[0])
 
+    def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
+        answer = super().provides(context, config, matcher)
+        if answer is not False or self.get_name() in _KNOWN_TO_CONTEXTS:
+            return answer
+        # No context has heard of this type, so it might find anything that one creates.
+        others = (will_provide(self._context, context, it, matcher) for it in _KNOWN_TO_CONTEXTS)
+        return False if all(each is False for each in others) else None
+
 
 class OpenStackLookup(OpenStackResourceType, types.Lookup):
-    """Finds a record by name for each project. Define ``fetch``."""
+    """Finds a record by name for each user, or as ``SCOPE`` says. Define ``fetch``."""
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         """The records that one identity sees."""
@@ -54,21 +85,40 @@ class OpenStackLookup(OpenStackResourceType, types.Lookup):
         if self._context.get("users"):
             return super().views()
         accounts = Accounts.of_workload(self._context)
-        config = context_config(self._context, "users")
-        if config is None:
-            return [types.View(identity={"credential": (*accounts.users, *accounts.all)[0]})]
-        if accounts.need_temporary_users(config):
+        if self.for_temporary_users():
             return [types.View(identity={"credential": accounts.all[0]}, stand_in=True)]
-        logins = zip(accounts.users, map_parallel(sessions.current, accounts.users), strict=True)
-        views: dict[str, types.View] = {}
-        for credential, session in logins:
-            view = types.View(
-                project_id=session.project_id,
-                project_name=session.project_name,
-                identity={"credential": credential, "session": session},
+        if context_config(self._context, "users") is None:
+            return [types.View(identity={"credential": (*accounts.users, *accounts.all)[0]})]
+        return self.views_of(map_parallel(sessions.identity_of, accounts.users))
+
+    def preview(self, *, resource_spec: Any, config: types.ConvertConfig, output_type: Any) -> Any:
+        try:
+            return super().preview(
+                resource_spec=resource_spec, config=config, output_type=output_type
             )
-            views.setdefault(session.project_id, view)
-        return list(views.values())
+        except types.NoMatch as error:
+            if not error.hint and self.for_temporary_users():
+                error.hint = "Temporary users see only what is public and what a context creates."
+            raise
+
+    def for_temporary_users(self) -> bool:
+        """Whether the workload runs as users that it creates."""
+        config = context_config(self._context, "users")
+        accounts = Accounts.of_workload(self._context)
+        return config is not None and accounts.need_temporary_users(config)
+
+
+class PrivateLookup(OpenStackLookup):
+    """For records that no other project sees, so that a new project has none."""
+
+    def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
+        return () if view.stand_in else super().listing(view, query)
+
+
+def unusable(kind: type[Kind], record: Record) -> str:
+    """The state of a record that has failed or is on its way out."""
+    state = kind.state(record)
+    return f"in the state {state}" if kind.failed(record) or state == "DELETING" else ""
 
 
 def configure(name: str, *, clients_only: bool = False) -> Callable[[T], T]:

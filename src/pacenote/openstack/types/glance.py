@@ -34,7 +34,7 @@ class GlanceImage(OpenStackLookup):
     """A Glance image, as each project sees it. A project's own wins over a public one."""
 
     SPEC = str | ImageSpec
-    NOUN, NARROWS, VERSIONED = "image", True, True
+    NOUN, SCOPE, NARROWS, VERSIONED = "image", "project", True, True
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
         glance = Clients.of(view.identity).glance
