@@ -74,11 +74,11 @@ def test_copies_are_plain_start_equal_and_never_touch_the_original(tree, seed):
     original, chance = copy.deepcopy(tree), random.Random(seed)
     context_for = context_maker({"tree": tree}, Copier())
     for number in range(1, 6):
-        assert json.dumps(context_for(number)["tree"]) == json.dumps(original)
-        for value in list(chance.choice(DICT_READS)(context_for(number))):
+        assert json.dumps(context_for(number, None)["tree"]) == json.dumps(original)
+        for value in list(chance.choice(DICT_READS)(context_for(number, None))):
             vandalise(value, chance)
         assert tree == original
-    assert pickle.loads(pickle.dumps(context_for(6))) == {"tree": original, "iteration": 6}
+    assert pickle.loads(pickle.dumps(context_for(6, None))) == {"tree": original, "iteration": 6}
 
 
 @context.configure(name="isolation_stock", order=1)
@@ -206,7 +206,7 @@ def test_thousands_of_users_each_get_a_turn_and_a_private_copy(extra):
     order = []
     context_for = context_maker({"users": users, "tenants": tenants}, Copier())
     for number in range(1, 10_001):
-        own = context_for(number)
+        own = context_for(number, None)
         assert own["user"]["tenant_id"] == own["project"]["id"]
         assert own["user"]["keys"] == own["project"]["seen"] == []
         own["user"]["keys"].append(number)

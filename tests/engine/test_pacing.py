@@ -14,6 +14,7 @@ from pacenote import scenario
 from pacenote._core import clock
 from pacenote._core.engine.scheduling import Schedules
 from pacenote._core.load.arrivals import Share, opening_count
+from pacenote._core.load.leases import Leases
 from pacenote._core.load.loop import Loop, Work
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
@@ -114,7 +115,8 @@ def play(runner, seconds, workers=1):
             world.at(world.now, lambda: tell(range(taken[0], taken[-1] + 1) if taken else None))
 
         recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows))
-        loop = Loop(Work(Takes, {}, {"seconds": seconds}), world, recorder, schedule.timeout)
+        work = Work(Takes, {}, {"seconds": seconds})
+        loop = Loop(work, world, Leases(send=None), recorder, schedule.timeout)
         first = 1 + share.before(opening := opening_count(schedule))
         if schedule.rate:
             loop.pacer = OpenPacer(loop, schedule, share, ZERO, 1, seed=7)
