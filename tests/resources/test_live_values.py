@@ -20,6 +20,10 @@ PLUGINS = """
             self.place, self.fault = place(), fault
             log("open", self)
 
+        def __await__(self):  # as asyncpg's pools have it
+            yield from asyncio.sleep(0).__await__()
+            return self
+
         def close(self):
             assert self.place is place()
             log("close", self)

@@ -65,7 +65,31 @@ def test_the_pools_outlast_timeouts_and_are_closed(pacenote, database, concurren
     pacenote(*sleep, code=2)
     assert database.sessions() == {"all": CONNECTIONS, "abandoned": 0, "failed": 0}
     iterations = list(api.load_run().samples(0).iterations())
-    assert [each["error"][0] for each in iterations] == ["IterationTimeout"] * 32
+    assert [each["error"][0] for each in iterations] == ["Timeout"] * 32
+
+
+PREPARED = """
+import os, asyncpg
+from pacenote import scenario
+
+@scenario.configure(name="Postgres.prepared")
+class Prepared(scenario.Scenario):
+    @classmethod
+    async def prepare_worker(cls, context):
+        dsn = os.environ["POSTGRES_DSN"]
+        context["pool"] = await asyncpg.create_pool(dsn, min_size=4, max_size=4)
+
+    async def run(self):
+        assert await self.context["pool"].fetchval("SELECT 7") == 7
+"""
+
+
+def test_a_pool_from_prepare_worker_lives_in_the_same_way(pacenote, database):
+    Path("prepared.py").write_text(PREPARED)
+    runner = {"type": "constant", "times": 100, "concurrency": CONNECTIONS}
+    Path("task.json").write_text(json.dumps({"Postgres.prepared": [{"runner": runner}]}))
+    pacenote("--plugin-paths=prepared.py", "task", "start", "task.json", f"--workers={WORKERS}")
+    assert database.sessions() == {"all": CONNECTIONS, "abandoned": 0, "failed": 0}
 
 
 def test_the_password_reaches_no_output(pacenote, database, tmp_path):

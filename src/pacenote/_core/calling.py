@@ -100,8 +100,11 @@ def call(
 
 def finish(value: Any) -> Any:
     """Within a call: ``value`` itself, or if it is awaitable its result."""
-    while inspect.isawaitable(value):
+    pending = inspect.isawaitable(value)
+    while pending:
         value = _awaited(value)
+        # A finished object may itself be awaitable, as many pools and connections are.
+        pending = inspect.iscoroutine(value) or hasattr(value, "_asyncio_future_blocking")
     return value
 
 
