@@ -164,6 +164,7 @@ def _whole(context: Data) -> dict[str, Any]:
         "seed": 0,
         "task_folder": os.getcwd(),
         "planned_iterations": None,
+        "planned_concurrency": 0,
         **(context or {}),
     }
 

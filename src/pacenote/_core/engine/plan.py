@@ -79,4 +79,5 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
             "seed": seed,
             "task_folder": folder,
             "planned_iterations": self.planned_iterations,
+            "planned_concurrency": self.schedule.at_once if self.schedule else 0,
         }

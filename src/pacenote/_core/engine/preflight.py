@@ -142,6 +142,7 @@ def _preview(
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
+            context["planned_concurrency"] = plan.schedule.at_once if plan.schedule else 0
     problems += validators.run_waiting(context)
     return plan, previews, plan.origin.located(problems)
 

@@ -92,6 +92,7 @@ class WorkloadRun:
         runner = self._resolved(plan.runner)
         schedules = Schedules(runner.plugin, self._context["task"], runner.config)
         self._context["planned_iterations"] = schedules.planned_iterations
+        self._context["planned_concurrency"] = schedules.first.at_once
         plan = replace(
             plan,
             scenario=self._resolved(plan.scenario),
