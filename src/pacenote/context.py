@@ -35,8 +35,8 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
     PROVIDES: ClassVar[tuple[str, ...] | None] = None
     """The resource types that find what this context creates, for the default ``provides``."""
     RANDOM_NAMES: ClassVar[bool] = False
-    """Beside ``PROVIDES``: it names them all with ``generate_random_name``, so a spec that means
-    no such name is refused at once."""
+    """Beside ``PROVIDES``: it creates things, and names them all with ``generate_random_name``.
+    So a spec that means no such name is refused at once."""
     PER_PROJECT: ClassVar[bool] = False
     """Whether it reads its config through ``types.for_project``, and so takes a ``$resource``
     that differs by project."""
@@ -89,14 +89,16 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
         return None if matcher.accepts(namer.generate_random_name()) else False
 
     @classmethod
-    def _declared(cls, resource_type: str, matcher: Matcher) -> bool | None:
+    def _declared(cls, resource_type: str | None, matcher: Matcher) -> bool | None:
         if cls.PROVIDES is None:
             return None
-        listed = any(resource_type in (each, each.partition("@")[0]) for each in cls.PROVIDES)
         # A parent's names say nothing of what a subclass lists.
-        if listed and cls.RANDOM_NAMES and cls._depth("RANDOM_NAMES") <= cls._depth("PROVIDES"):
-            return cls.may_match_random_name(matcher)
-        return listed
+        random = cls.RANDOM_NAMES and cls._depth("RANDOM_NAMES") <= cls._depth("PROVIDES")
+        if resource_type is None:
+            answer = None if cls.PROVIDES or random else False
+        else:
+            answer = any(resource_type in (each, each.partition("@")[0]) for each in cls.PROVIDES)
+        return cls.may_match_random_name(matcher) if random and answer is not False else answer
 
     def setup(self) -> None:
         """Prepare for the load. It may be ``async def``."""
@@ -145,9 +147,12 @@ def _read_only(value: Any) -> Any:
 
 
 def will_provide(
-    context: dict[str, Any], name: str, resource_type: str, matcher: Matcher
+    context: dict[str, Any], name: str, resource_type: str | None, matcher: Matcher
 ) -> bool | None:
-    """What the context called ``name`` answers to ``provides``, in the workload of ``context``."""
+    """What the context called ``name`` answers to ``provides``, in the workload of ``context``.
+
+    :param resource_type: None asks whether it might create a match of any type at all
+    """
     try:
         cls = Context.get(name, allow_hidden=True)
     except PluginError:
@@ -155,6 +160,8 @@ def will_provide(
     declarer: Any = cls.__mro__[min(cls._depth("provides"), cls._depth("PROVIDES"))]
     answer: bool | None
     if "provides" in vars(declarer) and declarer is not Context:
+        if resource_type is None:
+            return None  # its method answers for one type at a time
         if list(paths_where(is_reference, context["config"].get(name))):
             return None  # its method would take a spec for a value
         answer = finish(cls(context).provides(resource_type, matcher))

@@ -31,7 +31,7 @@ class AuditTemplatesConfig(TypedDict, total=False, closed=True):
 class AuditTemplates(OpenStackContext):
     """Create audit templates as the admin. Their ids are the context's ``audit_templates``."""
 
-    PROVIDES, RANDOM_NAMES = ("watcher_audit_template",), True
+    PROVIDES, RANDOM_NAMES = (), True
     config: AuditTemplatesConfig
     DEFAULT_CONFIG = {"audit_templates_per_admin": 1, "fill_strategy": "round_robin"}
 

@@ -75,14 +75,12 @@ class Networks(OpenStackContext):
     PER_PROJECT = True
 
     def provides(self, resource_type: str, matcher: types.Matcher) -> bool | None:
-        name = None
         if resource_type in ("neutron_network", "neutron_external_network"):
             name = self.config["network_create_args"].get("name")
-        elif resource_type != "neutron_subnet" and not (
-            resource_type == "neutron_router" and self.config["router"]
-        ):
-            return False
-        return matcher.accepts(name) if name else self.may_match_random_name(matcher)
+            return matcher.accepts(name) if name else self.may_match_random_name(matcher)
+        if resource_type == "neutron_router" and self.config["router"]:
+            return self.may_match_random_name(matcher)
+        return resource_type == "neutron_subnet" and self.may_match_random_name(matcher)
 
     def setup(self) -> None:
         size = int(self.config["subnets_per_network"])

@@ -19,7 +19,7 @@ class StacksConfig(TypedDict, total=False, closed=True):
 class Stacks(OpenStackContext):
     """Create stacks in each project. Their ids are the project's ``stacks``."""
 
-    PROVIDES, RANDOM_NAMES = ("heat_stack",), True
+    PROVIDES, RANDOM_NAMES = (), True
     config: StacksConfig
     DEFAULT_CONFIG = {"stacks_per_tenant": 2, "resources_per_stack": 10}
 

@@ -25,7 +25,7 @@ class SwiftObjects(OpenStackContext):
     Each of the project's ``containers`` has its name under ``container``, and its ``objects``.
     """
 
-    PROVIDES, RANDOM_NAMES = ("swift_container",), True
+    PROVIDES, RANDOM_NAMES = (), True
     config: SwiftObjectsConfig
     DEFAULT_CONFIG = {
         "containers_per_tenant": 1,

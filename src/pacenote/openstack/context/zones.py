@@ -48,9 +48,8 @@ class Zones(OpenStackContext):
     DEFAULT_CONFIG = {"zones_per_tenant": 1, "set_zone_in_network": False}
 
     def provides(self, resource_type: str, matcher: types.Matcher) -> bool | None:
-        # A zone's name is a random one made fit for DNS, which only a pattern can mean.
-        is_pattern = matcher.regex or matcher.is_pattern
-        return None if resource_type == "designate_zone" and is_pattern else False
+        # No built-in type finds zones. RANDOM_NAMES would not do: theirs are made fit for DNS.
+        return False
 
     def setup(self) -> None:
         count = int(self.config["zones_per_tenant"])

@@ -1,7 +1,7 @@
 """The bases of resource types that ask a cloud. The modules here hold the types."""
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 from pacenote import types, validation
 from pacenote.context import map_parallel, will_provide
@@ -18,32 +18,13 @@ __all__ = ["OpenStackLookup", "OpenStackResourceType", "configure"]
 T = TypeVar("T", bound="type[types.ResourceType]")
 
 
-# The types for which the contexts say exactly what they create. Not all of them exist here.
-_KNOWN_TO_CONTEXTS = (
-    "cinder_volume",
-    "cinder_volume_type",
-    "designate_zone",
-    "glance_image",
-    "heat_stack",
-    "keystone_project",
-    "keystone_user",
-    "neutron_external_network",
-    "neutron_network",
-    "neutron_router",
-    "neutron_security_group",
-    "neutron_subnet",
-    "nova_availability_zone",
-    "nova_flavor",
-    "nova_keypair",
-    "nova_server",
-    "swift_container",
-    "watcher_audit_template",
-)
-
-
 @validation.add_default("required_platform", platform="openstack")
 class OpenStackResourceType(types.ResourceType):
     """A resource type that needs a cloud, and may ask it as the admin."""
+
+    KNOWN_TO_CONTEXTS: ClassVar[bool] = False
+    """Whether each context that creates what this type finds names the type in its ``PROVIDES`` or
+    ``provides``. Subclasses do not inherit it, since they have other names."""
 
     @property
     def admin_clients(self) -> Clients:
@@ -59,15 +40,17 @@ class OpenStackResourceType(types.ResourceType):
 
     def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
         answer = super().provides(context, config, matcher)
-        if answer is not False or self.get_name() in _KNOWN_TO_CONTEXTS:
+        if answer is not False or vars(type(self)).get("KNOWN_TO_CONTEXTS"):
             return answer
-        # No context has heard of this type, so it might find anything that one creates.
-        others = (will_provide(self._context, context, it, matcher) for it in _KNOWN_TO_CONTEXTS)
-        return False if all(each is False for each in others) else None
+        # The context may never have heard of this type, and create what it finds all the same.
+        return will_provide(self._context, context, None, matcher)
 
 
 class OpenStackLookup(OpenStackResourceType, types.Lookup):
     """Finds a record by name for each user, or as ``SCOPE`` says. Define ``fetch``."""
+
+    PRIVATE: ClassVar[bool] = False
+    """Whether only its owner ever sees a record, so that temporary users start with none."""
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         """The records that one identity sees."""
@@ -78,6 +61,8 @@ class OpenStackLookup(OpenStackResourceType, types.Lookup):
         return True
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
+        if view.stand_in and self.PRIVATE:
+            return ()
         records = self.fetch(Clients.of(view.identity), query)
         return filter(self.is_public, records) if view.stand_in else records
 
@@ -106,13 +91,6 @@ class OpenStackLookup(OpenStackResourceType, types.Lookup):
         config = context_config(self._context, "users")
         accounts = Accounts.of_workload(self._context)
         return config is not None and accounts.need_temporary_users(config)
-
-
-class PrivateLookup(OpenStackLookup):
-    """For records that no other project sees, so that a new project has none."""
-
-    def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
-        return () if view.stand_in else super().listing(view, query)
 
 
 def unusable(kind: type[Kind], record: Record) -> str:

@@ -8,7 +8,7 @@ from ..cloud import Clients
 from ..service import Record
 from ..service.cinder import Volume
 from ..service.cinder_types import VolumeType
-from . import OpenStackLookup, PrivateLookup, configure, unusable
+from . import OpenStackLookup, configure, unusable
 
 
 @configure("cinder_volume_type", clients_only=True)
@@ -16,6 +16,7 @@ class CinderVolumeType(OpenStackLookup):
     """A Cinder volume type, as each project sees it: public, or private and granted to it."""
 
     NOUN, SCOPE = "volume type", "project"
+    KNOWN_TO_CONTEXTS = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         # Cinder ignores or refuses a plain user's filter by name. Without is_public=None, an
@@ -27,10 +28,11 @@ class CinderVolumeType(OpenStackLookup):
 
 
 @configure("cinder_volume", clients_only=True)
-class CinderVolume(PrivateLookup):
+class CinderVolume(OpenStackLookup):
     """One of each project's own volumes."""
 
     NOUN, SCOPE = "volume", "project"
+    KNOWN_TO_CONTEXTS = PRIVATE = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         # Without all_tenants, an admin too gets only its own project's.

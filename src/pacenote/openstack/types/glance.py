@@ -35,6 +35,7 @@ class GlanceImage(OpenStackLookup):
 
     SPEC = str | ImageSpec
     NOUN, SCOPE, NARROWS, VERSIONED = "image", "project", True, True
+    KNOWN_TO_CONTEXTS = True
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
         glance = Clients.of(view.identity).glance

@@ -9,7 +9,7 @@ from ..cleanup import side_effects
 from ..cloud import Clients
 from ..service import Kind, Record, ignoring
 from ..service.neutron import EXTERNAL, Network, Router, SecurityGroup, Subnet
-from . import OpenStackLookup, PrivateLookup, configure, unusable
+from . import OpenStackLookup, configure, unusable
 
 _SHARED = {"shared": True}
 
@@ -39,6 +39,7 @@ class NeutronNetwork(_NeutronLookup):
     """A Neutron network, as each project sees it. A project's own wins over a shared one."""
 
     NOUN = "network"
+    KNOWN_TO_CONTEXTS = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return _listed(clients, Network, query)
@@ -52,6 +53,7 @@ class NeutronExternalNetwork(NeutronNetwork):
     """An external network, for gateways and floating IPs. Others of its name are passed over."""
 
     NOUN = "external network"
+    KNOWN_TO_CONTEXTS = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return [each for each in super().fetch(clients, query) if each.get("router:external")]
@@ -62,6 +64,7 @@ class NeutronSubnet(_NeutronLookup):
     """A subnet of each project's, or of a shared or external network. A project's own wins."""
 
     NOUN = "subnet"
+    KNOWN_TO_CONTEXTS = True
 
     def listing(self, view: types.View, query: types.Query) -> Iterable[Record]:
         clients = Clients.of(view.identity)
@@ -82,10 +85,11 @@ class NeutronSubnet(_NeutronLookup):
 
 
 @configure("neutron_router", clients_only=True)
-class NeutronRouter(PrivateLookup, _NeutronLookup):
+class NeutronRouter(_NeutronLookup):
     """One of each project's own routers."""
 
     NOUN = "router"
+    KNOWN_TO_CONTEXTS = PRIVATE = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return _listed(clients, Router, query, project_id=clients.session.project_id)
@@ -100,6 +104,7 @@ class NeutronSecurityGroup(_NeutronLookup):
     """A security group of each project's, such as ``default``, or else one shared with it."""
 
     NOUN = "security group"
+    KNOWN_TO_CONTEXTS = True
 
     def provides(self, context: str, config: Any, matcher: types.Matcher) -> bool | None:
         is_users = context.partition("@")[0] == "users"

@@ -10,7 +10,7 @@ from ..cloud import Clients
 from ..service import Record
 from ..service.nova_admin import Flavor
 from ..service.nova_servers import Server
-from . import OpenStackLookup, PrivateLookup, configure, unusable
+from . import OpenStackLookup, configure, unusable
 
 
 class NumericId(TypedDict):
@@ -25,6 +25,7 @@ class NovaFlavor(OpenStackLookup):
 
     SPEC = str | types.LookupSpec | NumericId
     NOUN, SCOPE = "flavor", "project"
+    KNOWN_TO_CONTEXTS = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return clients.nova.list_all(Flavor)
@@ -38,10 +39,11 @@ class NovaFlavor(OpenStackLookup):
 
 
 @configure("nova_keypair", clients_only=True)
-class NovaKeypair(PrivateLookup):
+class NovaKeypair(OpenStackLookup):
     """One of each user's own key pairs. The value is its name, which is what Nova takes."""
 
     NOUN = "key pair"
+    KNOWN_TO_CONTEXTS = PRIVATE = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return clients.nova.list_keypairs()
@@ -51,10 +53,11 @@ class NovaKeypair(PrivateLookup):
 
 
 @configure("nova_server", clients_only=True)
-class NovaServer(PrivateLookup):
+class NovaServer(OpenStackLookup):
     """One of each project's own servers."""
 
     NOUN, SCOPE = "server", "project"
+    KNOWN_TO_CONTEXTS = PRIVATE = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         # Without all_tenants, an admin too gets only its own project's.
@@ -72,6 +75,7 @@ class NovaAvailabilityZone(OpenStackLookup):
     """An availability zone of Nova. The value is its name."""
 
     NOUN, SCOPE = "availability zone", "workload"
+    KNOWN_TO_CONTEXTS = True
 
     def fetch(self, clients: Clients, query: types.Query) -> Iterable[Record]:
         return clients.nova.list_availability_zones(detailed=False)
