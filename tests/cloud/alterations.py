@@ -25,6 +25,21 @@ def stopped(service):
     return _altered("stop", service)
 
 
+@contextmanager
+def short_pages():
+    """Nova, Neutron and Cinder list one record at a time."""
+    with (
+        _altered("restart", "nova", "api.max_limit=1"),
+        _altered("restart", "neutron", "DEFAULT.pagination_max_limit=1"),
+        _altered("restart", "cinder", "DEFAULT.osapi_max_limit=1"),
+    ):
+        yield
+
+
+def short_tokens(seconds):
+    return _altered("restart", "keystone", f"token.expiration={seconds}")
+
+
 def password_policy(regex=r"^(?=.*\d)(?=.*[#%])(?=.*[A-Z])[\w#%]{12,16}$"):
     """New passwords have to match, and expire at once. Those from before stay good."""
     rules = {"password_regex": regex, "change_password_upon_first_use": "true"}

@@ -58,6 +58,31 @@ class UsersCanBeCreated(validation.Validator):
             )
 
 
+@validation.configure(name="enough_exclusive_users", platform="openstack")
+class EnoughExclusiveUsers(validation.Validator):
+    """With ``user_choice_method: exclusive``, there is a user for each running iteration."""
+
+    PHASE = "env"
+
+    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
+        if "openstack" not in context["env"]["platforms"]:
+            return  # required_platform says so
+        if plugin_cfg["user_choice_method"] != "exclusive":
+            return
+        accounts, needed = Accounts.of(context["env"]), context["planned_concurrency"]
+        count = len(accounts.users)
+        if accounts.need_temporary_users(plugin_cfg):
+            count = int(plugin_cfg.get("tenants", 1)) * int(plugin_cfg.get("users_per_tenant", 1))
+        if count < needed:
+            self.fail(
+                f"{needed:,} iterations run at once, and each needs a user to itself, "
+                f"but the workload has only {count:,}.",
+                hint="Add more, or lower the concurrency.",
+                path=("user_choice_method",),
+            )
+
+
+@validation.add("enough_exclusive_users")
 @validation.add("users_can_be_created")
 @configure("users", order=100, clients_only=True)
 class Users(OpenStackContext):
@@ -66,7 +91,7 @@ class Users(OpenStackContext):
     The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
     """
 
-    PROVIDES, RANDOM_NAMES = ("keystone_project", "keystone_user"), True
+    PROVIDES, RANDOM_NAMES = (), True
     config: UsersConfig
     DEFAULT_CONFIG = {"user_choice_method": "random"}
 
