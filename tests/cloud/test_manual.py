@@ -13,7 +13,7 @@ def blocks(language, page="openstack.md"):
     return re.findall(rf"```{language}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
 
 
-FIRST_TASK, SPEC, USERS, VERSIONS = blocks("yaml")
+FIRST_TASK, SPEC, USERS, NAMES, VERSIONS = blocks("yaml")
 (PLUGINS_TASK,) = blocks("yaml", "openstack-plugins.md")
 SCENARIO, *_ = blocks("python", "openstack-plugins.md")
 
@@ -28,6 +28,13 @@ def test_the_first_task_with_the_settings_and_versions(pacenote, footprint):
         pacenote(*line.partition("#")[0].split()[1:], env={"OS_CLOUD": "lab-admin"})
     assert len(footprint.ids("keystone.project")) == 2
     assert "nova_server_boot_timeout = 600" in pacenote("plugin", "settings").stdout
+
+
+@pytest.mark.full
+def test_the_task_with_names(pacenote, footprint):
+    pacenote("task", "start", pacenote.write("task.yaml", NAMES))
+    resolved = {each.argument: each for each in pacenote.last_run().workloads[0].resolutions}
+    assert {match.id for match in resolved["key_name"].matches} == footprint.ids("nova.keypair")
 
 
 def test_the_spec_and_the_scenario(pacenote, footprint, cloud):

@@ -38,7 +38,7 @@ def roles(cloud):
 
 
 @pytest.fixture
-def operator(cloud, admin_env, roles):
+def operator(cloud, admin_env, roles, footprint):
     """A project with data of its own, which must be as it was after the test."""
     with ExitStack() as stack:
         project = stack.enter_context(existing_project(cloud, admin_env))

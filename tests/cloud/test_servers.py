@@ -189,3 +189,22 @@ def test_the_network_that_auto_allocates_is_deleted(passing, cloud, admin_env, a
         assert any(f'topology/{project.id} HTTP/1.1" 200' in line for line in access_log("neutron"))
         for key in ("networks", "routers"):
             assert cloud.records("network", f"/{key}?project_id={project.id}", key) == []
+
+
+@pytest.mark.full
+def test_a_server_boots_in_the_zone_that_a_pattern_finds(passing, user_env, cloud, footprint):
+    name = f"east-{uuid.uuid4().hex}"
+    body = {"aggregate": {"name": name, "availability_zone": name}}
+    id = cloud.call("POST", "compute", "/os-aggregates", body)["aggregate"]["id"]
+    path, host = f"/os-aggregates/{id}", {"host": "lab2"}
+    zone = {"$resource": {"nova_availability_zone": {"regex": "^east-"}}}
+    args = {"image": "cirros", "flavor": "m1.tiny", "availability_zone": zone}
+    with ExitStack() as undo:
+        undo.callback(cloud.call, "DELETE", "compute", path)
+        cloud.call("POST", "compute", f"{path}/action", {"add_host": host})
+        undo.callback(cloud.call, "POST", "compute", f"{path}/action", {"remove_host": host})
+        passing({"scenario": {"NovaServers.boot_and_delete_server": args}}, env=user_env)
+        (server,) = footprint.ids("nova.server")
+        query = f"/servers/detail?all_tenants=1&deleted=true&uuid={server}"
+        (found,) = cloud.records("compute", query, "servers")
+    assert (found["OS-EXT-AZ:availability_zone"], found["OS-EXT-SRV-ATTR:host"]) == (name, "lab2")
