@@ -11,6 +11,7 @@ from time import perf_counter
 from typing import Any, Literal, Protocol, TypeVar
 
 from pacenote._core import clock
+from pacenote._core.sent_requests import SentRequest
 
 T = TypeVar("T")
 
@@ -45,7 +46,7 @@ class Iteration:
 class Branch:
     """Only the code of the branch itself may call its methods, but for ``end``."""
 
-    __slots__ = ("actions", "inherited", "iteration", "role", "task", "works")
+    __slots__ = ("actions", "inherited", "iteration", "requests", "role", "task", "works")
 
     def __init__(self) -> None:
         self.iteration: Iteration | None = None
@@ -53,6 +54,8 @@ class Branch:
         """Those that are open on it, since its current pause began if it is in one."""
         self.inherited: tuple[Changes, ...] = ()
         """Of the iteration, and of the actions that were open where it was started."""
+        self.requests: list[SentRequest] | None = None
+        """Those of its iteration, if they are recorded."""
         self.task: Any = None
         """The asyncio task that it is, if it is one."""
         self.works = True

@@ -30,6 +30,7 @@ class RequestOptions(TypedDict, total=False):
     :param proxies: the proxy's URL for "http", "https" or "all"
     :param allow_redirects: follow redirects; true by default
     :param keep_alive: false opens a new connection for each iteration
+    :param name: what the results call the request; by default its method and path
     :param stream: has no effect: the body is always read to its end and dropped
     """
 
@@ -46,6 +47,7 @@ class RequestOptions(TypedDict, total=False):
     proxies: dict[str, str | None] | None
     allow_redirects: bool
     keep_alive: bool
+    name: str
     stream: bool | None
 
 
@@ -85,7 +87,8 @@ class RequestScenario(scenario.Scenario):
         options.pop("stream", None)
         with atomic.ActionTimer(self, "requests.check_request"):
             response = await _client.request(method, url, **options)
-            if response.status_code != status_code:
+            response.failed = unexpected = response.status_code != status_code
+            if unexpected:
                 status = f"{response.status_code} {response.reason}".rstrip()
                 message = f"{response.request} answered {status}, but {status_code} was expected."
                 raise http.StatusError(message, response)

@@ -6,8 +6,10 @@ import os
 import threading
 import weakref
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
+from time import perf_counter
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
+from pacenote._core.branches import current
 from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.cookies import Jar
@@ -21,6 +23,7 @@ from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 from pacenote._core.http.route import system_store
 from pacenote._core.preloading import before_load
+from pacenote._core.sent_requests import SentRequest
 
 if TYPE_CHECKING:
     from pacenote._core.http.curl.event_loop import LoopPool
@@ -57,6 +60,21 @@ def _preload() -> None:
 def _close_all(pools: dict[object, Any] | None) -> None:
     while pools:
         pools.popitem()[1].close()
+
+
+def _begin(request: Any) -> SentRequest:
+    sent = SentRequest(request.options.get("name"), request.method, request.url, perf_counter())
+    if (branch := current.branch) is not None and branch.requests is not None:
+        branch.requests.append(sent)
+    return sent
+
+
+def _end(sent: SentRequest, response: Response) -> Response:
+    sent.first_byte = sent.end = perf_counter()
+    sent.status, sent.failed = response.status_code, response.status_code >= 400
+    sent.size = len(response.content) + response.streamed
+    response._sent = sent
+    return response
 
 
 class _BaseClient(Generic[Result]):
@@ -153,6 +171,7 @@ class Client(_BaseClient[Response]):
     def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
         request: Request | None = self._prepare(method, url, options)
+        sent = _begin(request)
         chain = None
         while request is not None:
             pool = self._pool(request)
@@ -168,7 +187,7 @@ class Client(_BaseClient[Response]):
                 break
             chain = chain or RedirectChain(self._jar)
             request = chain.follow(response)
-        return response
+        return _end(sent, response)
 
     @contextlib.contextmanager
     def stream(self, method: str, url: str, **options: Unpack[Options]) -> Iterator[Download]:
@@ -210,6 +229,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
     async def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
         request: Request | None = self._prepare(method, url, options)
+        sent = _begin(request)
         pool = self._pool()
         chain = None
         while request is not None:
@@ -226,7 +246,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
                 break
             chain = chain or RedirectChain(self._jar)
             request = chain.follow(response)
-        return response
+        return _end(sent, response)
 
     @contextlib.asynccontextmanager
     async def stream(

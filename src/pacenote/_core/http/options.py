@@ -45,6 +45,8 @@ class Options(TypedDict, total=False):
     """False opens a connection for this request alone."""
     sink: Sink | None
     """Where the body of a 2xx response goes, in place of ``Response.content``."""
+    name: str | None
+    """What the results call the request."""
     timings: bool
     """Fill ``Response.timings``."""
 

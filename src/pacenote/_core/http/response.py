@@ -8,6 +8,7 @@ import msgspec
 
 from pacenote._core.http.errors import HttpError, InvalidResponse
 from pacenote._core.http.request import Request
+from pacenote._core.sent_requests import SentRequest
 
 T = TypeVar("T")
 
@@ -66,6 +67,7 @@ class Response:
     history: tuple["Response", ...] = ()
     """The redirects that led here."""
     _headers: Headers | None = None
+    _sent: SentRequest
 
     def __init__(self, request: Request, status_code: int, head: bytes, content: bytes) -> None:
         self.request = request
@@ -88,6 +90,15 @@ class Response:
     @property
     def ok(self) -> bool:
         return self.status_code < 400
+
+    @property
+    def failed(self) -> bool:
+        """Whether the results count the request as failed: from 400 up, unless you set this."""
+        return self._sent.failed
+
+    @failed.setter
+    def failed(self, failed: bool) -> None:
+        self._sent.failed = bool(failed)
 
     @property
     def reason(self) -> str:
