@@ -20,8 +20,10 @@ from pacenote._core.http.errors import (
     Timeout,
     TLSError,
 )
+from pacenote._core.http.headers import Headers
 from pacenote._core.http.options import DEFAULT_TIMEOUT, DISCARD, Options
-from pacenote._core.http.response import Headers, Response, StatusError, Timings
+from pacenote._core.http.request import Request
+from pacenote._core.http.response import Response, StatusError, Timings
 
 __all__ = [
     "DEFAULT_TIMEOUT",
@@ -37,6 +39,7 @@ __all__ = [
     "InvalidResponse",
     "Options",
     "RedirectError",
+    "Request",
     "Response",
     "StatusError",
     "TLSError",

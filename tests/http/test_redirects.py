@@ -10,7 +10,9 @@ from pacenote import http
     ("code", "method", "then", "body"),
     [
         (301, "POST", "GET", ""),
-        (301, "PUT", "PUT", ""),
+        (301, "PUT", "PUT", "body"),
+        (302, "PATCH", "PATCH", "body"),
+        (302, "DELETE", "DELETE", "body"),
         (302, "POST", "GET", ""),
         (303, "PUT", "GET", ""),
         (307, "POST", "POST", "body"),
@@ -41,8 +43,8 @@ def test_credentials_stay_with_their_origin(make_client, server, start_server):
     assert same["cookie"] == "given=1; set=2"
 
     away = client.get("/redirect", params={"to": other.url, "cookie": "set=2"}).json()["headers"]
-    assert away.keys() == {"host", "user-agent", "accept", "accept-encoding"}
-    assert away["accept"] == "a/b"
+    assert away.keys() == {"host", "user-agent", "accept", "accept-encoding", "cookie"}
+    assert (away["accept"], away["cookie"]) == ("a/b", "set=2")  # that one is for the whole host
 
     assert client.get("/").json()["headers"]["cookie"] == "given=1"
 

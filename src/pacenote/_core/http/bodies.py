@@ -19,8 +19,8 @@ _FIELD_NAME_ESCAPES = {ord('"'): "%22", ord("\r"): "%0D", ord("\n"): "%0A"}
 class Upload:
     """A body that is read while it is sent."""
 
-    def __init__(self, source: Any) -> None:
-        self.size: int | None = None
+    def __init__(self, source: Any, size: int | None = None) -> None:
+        self.size = size
         self.needs_refill = False
         """Nothing can be sent until ``refill`` has been awaited."""
         self.asynchronous = isinstance(source, AsyncIterable)
@@ -55,10 +55,16 @@ class Upload:
             yield chunk
 
     def rewind(self) -> bool:
-        """Put the source back to where it began, if it can be."""
+        """Go back to where the source began, if it can."""
         if self._start is not None:
             self._source.seek(self._start)
-        return self._start is not None
+            self._chunks = self._read_file()
+        elif isinstance(self._source, list | tuple):
+            self._chunks = iter(self._source)
+        else:
+            return False
+        self._pending, self._taken, self._ended = memoryview(b""), 0, False
+        return True
 
     def read(self, limit: int) -> memoryview | None:
         """The next bytes: empty at the end, None while it needs a refill."""
@@ -102,6 +108,8 @@ def encode_body(options: Options) -> tuple[bytes | Upload | None, str | None]:
     if isinstance(data, Mapping) or (isinstance(data, list | tuple) and not _are_chunks(data)):
         form = urlencode(pairs(data), doseq=True).encode()
         return (form, "application/x-www-form-urlencoded") if form else (None, None)
+    if isinstance(data, Upload):
+        return data, None
     if hasattr(data, "read") or isinstance(data, Iterable | AsyncIterable):
         return Upload(data), None
     raise InvalidRequest(

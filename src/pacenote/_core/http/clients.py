@@ -2,84 +2,44 @@
 
 import contextlib
 import importlib
-import os
 import threading
-import weakref
-from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from time import perf_counter
+from collections.abc import AsyncIterator, Container, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
-from pacenote._core.branches import current
-from pacenote._core.http import urls
+from pacenote._core.http import pools, urls
 from pacenote._core.http.bodies import Upload
-from pacenote._core.http.cookies import Jar
-from pacenote._core.http.curl.blocking import BlockingPool
-from pacenote._core.http.downloads import AsyncDownload, Download
+from pacenote._core.http.downloads import AsyncDownload, Download, blocking
 from pacenote._core.http.errors import InvalidRequest
+from pacenote._core.http.exchange import exchange, new_jar
 from pacenote._core.http.options import Options, check_names, merge
+from pacenote._core.http.pools import Pool
 from pacenote._core.http.preparing import prepare
-from pacenote._core.http.redirects import REDIRECTS, RedirectChain
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
-from pacenote._core.http.route import system_store
+from pacenote._core.http.route import variable
+from pacenote._core.http.tls import Tls, context_for, system_store
 from pacenote._core.preloading import before_load
-from pacenote._core.sent_requests import SentRequest
 
 if TYPE_CHECKING:
-    from pacenote._core.http.curl.event_loop import LoopPool
+    from pacenote._core.http.cookies import Jar
 
 Result = TypeVar("Result")
-
-
-class _PerThread(threading.local):
-    thread_pool: BlockingPool | None = None
-    loop_pool: "LoopPool | None" = None
-    running_loop: Callable[[], object]
-
-
-_per_thread = _PerThread()
-_inherited: list[object] = []
-
-
-def _leave_connections_to_parent() -> None:
-    # Kept alive, because closing them would end the parent's TLS sessions too.
-    _inherited.append(dict(vars(_per_thread)))
-    vars(_per_thread).clear()
-
-
-os.register_at_fork(after_in_child=_leave_connections_to_parent)
+R = TypeVar("R", bound=Response)
 
 
 @before_load
 def _preload() -> None:
-    for name in ("http.cookiejar", "pacenote._core.http.curl.event_loop", "encodings.idna"):
-        importlib.import_module(name)
-    system_store()
-
-
-def _close_all(pools: dict[object, Any] | None) -> None:
-    while pools:
-        pools.popitem()[1].close()
-
-
-def _begin(request: Any) -> SentRequest:
-    sent = SentRequest(request.options.get("name"), request.method, request.url, perf_counter())
-    if (branch := current.branch) is not None and branch.requests is not None:
-        branch.requests.append(sent)
-    return sent
-
-
-def _end(sent: SentRequest, response: Response) -> Response:
-    sent.first_byte = sent.end = perf_counter()
-    sent.status, sent.failed = response.status_code, response.status_code >= 400
-    sent.size = len(response.content) + response.streamed
-    response._sent = sent
-    return response
+    for name in ("cookies", "curl.blocking", "curl.event_loop"):
+        importlib.import_module(f"{__package__}.{name}")
+    importlib.import_module("encodings.idna")
+    if variable("no_proxy") and any(variable(f"{each}_proxy") for each in ("http", "https", "all")):
+        importlib.import_module("requests.utils")
+    context_for(Tls(system_store()))
 
 
 class _BaseClient(Generic[Result]):
-    _jar: Jar | None = None
-    _own_pools: dict[object, Any] | None = None
+    _jar: "Jar | None" = None
+    _own_pools: dict[object, Pool] | None = None
 
     def __init__(
         self,
@@ -101,9 +61,8 @@ class _BaseClient(Generic[Result]):
         self._defaults = defaults
         if not pooled:
             self._own_pools = {}
-            weakref.finalize(self, _close_all, self._own_pools).atexit = False
         if cookie_jar:
-            self._jar = Jar()
+            self._jar = new_jar()
 
     def __getstate__(self) -> dict[str, Any]:
         return {
@@ -118,22 +77,43 @@ class _BaseClient(Generic[Result]):
 
     def close(self) -> None:
         """Close the connections of a client made with ``pooled=False``."""
-        _close_all(self._own_pools)
+        while self._own_pools:
+            self._own_pools.popitem()[1].close()
 
     def check(self, method: str, url: str, **options: Unpack[Options]) -> None:
         """Raise ``InvalidRequest`` if this request could not be sent. Nothing is sent."""
         self._prepare(method, url, options)
 
-    def _prepare(self, method: str, url: str, options: Options) -> Request:
+    def _prepare(self, method: str, url: str, options: Options) -> tuple[Request, Container[str]]:
+        """The request, and the names of the cookies that were given for it alone."""
+        own_cookies: Container[str] = ()
         if not options:
             options = self._defaults
         else:
             check_names(options)
+            own_cookies = options.get("cookies") or ()
             if self._defaults:
                 options = merge(self._defaults, options)
         if self.base_url:
             url = urls.join(self.base_url, url)
-        return prepare(method, url, options, self._jar)
+        return prepare(method, url, options, self._jar, own_cookies), own_cookies
+
+    def _exchange(
+        self,
+        method: str,
+        url: str,
+        options: Options,
+        pool: Pool,
+        kind: type[R],
+        stream: contextlib.ExitStack | None = None,
+    ) -> Coroutine[Any, Any, R]:
+        request, own_cookies = self._prepare(method, url, options)
+        if pool.loop is None and type(request.body) is Upload and request.body.asynchronous:
+            raise InvalidRequest(f"The body of {request} is async.", hint="Use AsyncClient.")
+        if self._own_pools is not None:
+            key = pool.loop or threading.get_ident()
+            pool = self._own_pools.get(key) or self._own_pools.setdefault(key, Pool(pool.loop))
+        return exchange(request, pool, self._jar, own_cookies, kind, stream)
 
     def request(self, method: str, url: str, **options: Unpack[Options]) -> Result:
         raise NotImplementedError
@@ -170,51 +150,14 @@ class Client(_BaseClient[Response]):
 
     def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
-        request: Request | None = self._prepare(method, url, options)
-        sent = _begin(request)
-        chain = None
-        while request is not None:
-            pool = self._pool(request)
-            transfer = pool.take()
-            try:
-                transfer.start(request, request.options.get("sink"))
-                while not transfer.done:
-                    transfer.advance()
-                response = transfer.response()
-            finally:
-                pool.give_back(transfer)
-            if chain is None and self._jar is None and response.status_code not in REDIRECTS:
-                break
-            chain = chain or RedirectChain(self._jar)
-            request = chain.follow(response)
-        return _end(sent, response)
+        return blocking(self._exchange(method, url, options, pools.thread_pool(), Response))
 
     @contextlib.contextmanager
     def stream(self, method: str, url: str, **options: Unpack[Options]) -> Iterator[Download]:
         """Send a request, and give the response as soon as its headers are in."""
-        request: Request | None = self._prepare(method, url, options)
-        chain = RedirectChain(self._jar)
-        while request is not None:
-            pool = self._pool(request)
-            transfer = pool.take()
-            with contextlib.ExitStack() as stack:
-                stack.callback(pool.give_back, transfer)
-                download = Download(transfer, request)
-                stack.callback(download.detach)
-                download.read_head()
-                if (request := chain.follow(download)) is None:
-                    yield download
-
-    def _pool(self, request: Request) -> BlockingPool:
-        if type(request.body) is Upload and request.body.asynchronous:
-            raise InvalidRequest(f"The body of {request} is async.", hint="Use AsyncClient.")
-        if self._own_pools is not None:
-            own: BlockingPool = self._own_pools.setdefault(threading.get_ident(), BlockingPool())
-            return own
-        pool = _per_thread.thread_pool
-        if pool is None:
-            pool = _per_thread.thread_pool = BlockingPool()
-        return pool
+        with contextlib.ExitStack() as stack:
+            work = self._exchange(method, url, options, pools.thread_pool(), Download, stack)
+            yield stack.enter_context(contextlib.closing(blocking(work)))
 
 
 class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
@@ -228,62 +171,13 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
 
     async def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
-        request: Request | None = self._prepare(method, url, options)
-        sent = _begin(request)
-        pool = self._pool()
-        chain = None
-        while request is not None:
-            transfer = pool.take()
-            try:
-                transfer.start(request, request.options.get("sink"))
-                await transfer.waiter
-                while not transfer.done:
-                    await transfer.advance()
-                response = transfer.response()
-            finally:
-                pool.give_back(transfer)
-            if chain is None and self._jar is None and response.status_code not in REDIRECTS:
-                break
-            chain = chain or RedirectChain(self._jar)
-            request = chain.follow(response)
-        return _end(sent, response)
+        return await self._exchange(method, url, options, pools.loop_pool(), Response)
 
     @contextlib.asynccontextmanager
     async def stream(
         self, method: str, url: str, **options: Unpack[Options]
     ) -> AsyncIterator[AsyncDownload]:
         """Send a request, and give the response as soon as its headers are in."""
-        request: Request | None = self._prepare(method, url, options)
-        pool = self._pool()
-        chain = RedirectChain(self._jar)
-        while request is not None:
-            transfer = pool.take()
-            with contextlib.ExitStack() as stack:
-                stack.callback(pool.give_back, transfer)
-                download = AsyncDownload(transfer, request)
-                stack.callback(download.detach)
-                await download.read_head()
-                if (request := chain.follow(download)) is None:
-                    yield download
-
-    def _pool(self) -> "LoopPool":
-        pool = _per_thread.loop_pool
-        if pool is None or pool.loop is not _per_thread.running_loop():
-            pool = _share_new_loop_pool()
-        if self._own_pools is None:
-            return pool
-        own: LoopPool = self._own_pools.setdefault(pool.loop, type(pool)(pool.reactor))
-        return own
-
-
-def _share_new_loop_pool() -> "LoopPool":
-    # Imported here, so that those who only use Client do not wait for asyncio to load.
-    from asyncio import get_running_loop
-
-    from pacenote._core.http.curl.event_loop import LoopPool, reactor_for
-
-    if _per_thread.loop_pool is not None and _per_thread.loop_pool.loop.is_closed():
-        _per_thread.loop_pool.close()
-    _per_thread.running_loop = get_running_loop
-    pool = _per_thread.loop_pool = LoopPool(reactor_for(get_running_loop()))
-    return pool
+        with contextlib.ExitStack() as stack:
+            work = self._exchange(method, url, options, pools.loop_pool(), AsyncDownload, stack)
+            yield stack.enter_context(contextlib.closing(await work))

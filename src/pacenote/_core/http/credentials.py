@@ -4,7 +4,7 @@ Every request passes here, inside the measured time. So this only looks for a si
 leaves a note; they are read if the iteration has something to report.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from itertools import filterfalse
 from typing import Any
@@ -13,7 +13,6 @@ from urllib.parse import parse_qsl
 import msgspec
 
 from pacenote._core import masking
-from pacenote._core.http.preparing import PLAIN_HEADERS
 from pacenote._core.http.request import Request
 from pacenote._core.http.urls import pairs
 
@@ -23,11 +22,14 @@ _LARGEST_GET_ANSWER = 2 * 1024
 """Most answers to a GET are documents, but a few services issue their tokens so."""
 _FULLY_SEARCHED = 512
 """So many bytes of a body are searched for every sign. Each sign costs a pass over them."""
+_PLAIN_HEADERS = frozenset(
+    {"host", "user-agent", "accept", "accept-encoding", "content-type", "content-length"}
+)
 
 
 def note_request(request: Request) -> None:
-    if request.header_lines is not PLAIN_HEADERS:
-        masking.note(_in_header_lines, request.header_lines)
+    if not _PLAIN_HEADERS.issuperset(request.lines):
+        masking.note(_in_headers, request.header_text)
     if "?" in request.url and _has_sign(request.url):
         masking.note(_in_url, request.url)
     if (body := request.body) and type(body) is bytes:
@@ -37,9 +39,9 @@ def note_request(request: Request) -> None:
             _note_parts(request.options.get("data"), request.options["files"])
 
 
-def note_answer(request: Request, head: bytes, content: bytes) -> None:
-    text = head.decode("latin-1").lower()
-    if "cookie" in text or "token" in text or "auth" in text or "key" in text:
+def note_answer(request: Request, head: str, lower: str, content: bytes) -> None:
+    """:param lower: the head in lower case"""
+    if "cookie" in lower or "token" in lower or "auth" in lower or "key" in lower:
         masking.note(_in_head, head)
     if request.body is not None:
         if len(content) <= _LARGEST_LOGIN:
@@ -85,17 +87,17 @@ def _has_sign(text: str) -> bool:
     )
 
 
-def _in_header_lines(lines: Iterable[bytes], *, from_task: bool = True) -> Iterator[str]:
-    for line in lines:
-        name, _, value = line.decode(errors="replace").partition(":")
+def _in_headers(text: str, *, from_task: bool = True) -> Iterator[str]:
+    for line in text.split("\n"):
+        name, _, value = line.partition(":")
         found = masking.secrets_in(value.strip(), ["headers", name], from_task=from_task)
         # A cookie that is sent is mostly one that a server set, be it to "deleted".
         set_by_server = not from_task or name.lower() == "cookie"
         yield from filterfalse(masking.is_plain_words, found) if set_by_server else found
 
 
-def _in_head(head: bytes) -> Iterator[str]:
-    return _in_header_lines(head.splitlines(), from_task=False)
+def _in_head(head: str) -> Iterator[str]:
+    return _in_headers(head.encode("latin-1").decode(errors="replace"), from_task=False)
 
 
 def _in_url(url: str) -> Iterator[str]:

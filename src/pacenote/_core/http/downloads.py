@@ -1,31 +1,67 @@
-"""Responses whose body is read piece by piece, in constant memory."""
+"""Reads an answer's body: whole, into a sink, or piece by piece in constant memory."""
 
-from collections import deque
-from collections.abc import AsyncIterator, Iterator
-from typing import TYPE_CHECKING, Generic, TypeVar
+from collections.abc import AsyncIterator, Coroutine, Iterator
+from time import perf_counter
+from typing import Any, TypeVar
 
-from pacenote._core.http.curl.blocking import BlockingTransfer
-from pacenote._core.http.curl.transfer import FULL
-from pacenote._core.http.errors import HttpError
-from pacenote._core.http.request import Request
-from pacenote._core.http.response import Response
+from pacenote._core.http.decoding import Pieces, decoded
+from pacenote._core.http.errors import HttpError, InvalidRequest, InvalidResponse
+from pacenote._core.http.response import Response, Timings
+from pacenote._core.http.transport import Transfer
 
-if TYPE_CHECKING:
-    from pacenote._core.http.curl.event_loop import LoopTransfer
+T = TypeVar("T")
 
-_MAX_WAITING_CHUNKS = 64  # of up to 16 KiB each
-
-T = TypeVar("T", BlockingTransfer, "LoopTransfer")
+MAX_CONTENT = 1 << 30
+"""The largest body that is kept in memory."""
 
 
-class _Download(Response, Generic[T]):
+def blocking(work: Coroutine[Any, Any, T]) -> T:
+    """Run a coroutine whose transfers have no event loop, so that its awaits simply block."""
+    try:
+        work.send(None)
+    except StopIteration as end:
+        return end.value  # type: ignore[no-any-return]
+    work.close()
+    raise InvalidRequest("The request's body or auth hook is async.", hint="Use AsyncClient.")
+
+
+def pieces_of(response: Response, transfer: Transfer, encoded: bool) -> Pieces:
+    """At an empty piece, await ``transfer.advance()``."""
+    pieces = _as_they_arrive(response, transfer)
+    return decoded(pieces, response) if encoded else pieces
+
+
+def _as_they_arrive(response: Response, transfer: Transfer) -> Pieces:
+    chunks, sent = transfer.chunks, response._sent
+    while True:
+        if chunks:
+            piece = b"".join(chunks)
+            chunks.clear()
+            sent.size += len(piece)
+            yield piece
+        elif transfer.done:
+            return
+        else:
+            yield b""
+
+
+def too_large(response: Response) -> InvalidResponse:
+    return InvalidResponse(
+        f"{response.request} answered with more than {MAX_CONTENT >> 30} GiB.",
+        hint="Give it a sink, or use stream().",
+    )
+
+
+def timings_of(transfer: Transfer, start: float, first_byte: float) -> Timings:
+    return Timings(*transfer.phases(), first_byte - start, perf_counter() - start)
+
+
+class _Download(Response):
     """Only a 2xx body is streamed. Any other is read whole, and is also in ``content``."""
 
-    def __init__(self, transfer: T, request: Request) -> None:
-        super().__init__(request, 0, b"", b"")
-        self._source: T | None = transfer
-        self._waiting: deque[bytes] = deque()
-        transfer.start(request, self._on_chunk)
+    _source: tuple[Transfer, Pieces] | None = None
+    _began = 0.0
+    _closed = False
 
     @property
     def body_length(self) -> int | None:
@@ -34,86 +70,44 @@ class _Download(Response, Generic[T]):
         is_encoded = "content-encoding" in self.headers or "transfer-encoding" in self.headers
         return int(length) - self.streamed if length.isdecimal() and not is_encoded else None
 
-    def _open(self) -> T:
-        if self._source is None:
+    def close(self) -> None:
+        """Its connection is about to serve another request."""
+        self._closed = True
+
+    async def _next(self) -> bytes:
+        """Empty at the end."""
+        if self._closed:
             raise HttpError(f"The body of {self.request} was read after its stream was closed.")
-        return self._source
-
-    def _on_chunk(self, chunk: bytes) -> object:
-        if len(self._waiting) >= _MAX_WAITING_CHUNKS:
-            return FULL
-        self._waiting.append(chunk)
-        return None
-
-    def _has_head(self) -> bool:
-        transfer = self._open()
-        return transfer.done or (
-            transfer.has_success_status()
-            and (bool(self._waiting) or not transfer.lines[-1].strip())
-        )
-
-    def _take_head(self) -> None:
-        head = self._open().response()
-        self.status_code, self._head, self.content = head.status_code, head._head, head.content
-        if self.content:
-            self._waiting.append(self.content)
-
-    def _has_more(self) -> bool:
-        transfer = self._open()
-        if transfer.sink_is_full and not self._waiting:
-            transfer.resume()
-        if self._waiting or not transfer.done:
-            return True
-        self.timings = transfer.response().timings
-        return False
-
-    def _next_chunk(self) -> bytes:
-        chunk = self._waiting.popleft()
-        self.streamed += len(chunk)
-        return chunk
-
-    def detach(self) -> None:
-        """End reading: the transfer is about to serve another request."""
-        self._source = None
+        if self._source is None:
+            piece, self.streamed = self.content[self.streamed :], len(self.content)
+            return piece
+        transfer, pieces = self._source
+        try:
+            for piece in pieces:
+                if piece:
+                    self.streamed += len(piece)
+                    return piece
+                await transfer.advance()
+        except BaseException:
+            self._closed, self._sent.status, self._sent.failed = True, 0, True
+            raise
+        self._sent.end = self._sent.end or perf_counter()
+        if self.request.options.get("timings"):
+            self.timings = self.timings or timings_of(transfer, self._began, self._sent.first_byte)
+        return b""
 
 
-class Download(_Download[BlockingTransfer]):
+class Download(_Download):
     """Iterate over it for the body, or pass it as another request's ``data``."""
 
-    def read_head(self) -> None:
-        while not self._has_head():
-            self._open().advance()
-        self._take_head()
-
     def __iter__(self) -> Iterator[bytes]:
-        while self._has_more():
-            if self._waiting:
-                yield self._next_chunk()
-            else:
-                self._open().advance()
+        while piece := blocking(self._next()):
+            yield piece
 
 
-class AsyncDownload(_Download["LoopTransfer"]):
+class AsyncDownload(_Download):
     """``async for`` gives the body. It can also be another async request's ``data``."""
 
-    def _on_chunk(self, chunk: bytes) -> object:
-        self._open().wake()
-        return super()._on_chunk(chunk)
-
-    async def read_head(self) -> None:
-        self._open().wake_on_header_lines(True)
-        while not self._has_head():
-            await self._open().advance()
-        self._take_head()
-
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        while self._has_more():
-            if self._waiting:
-                yield self._next_chunk()
-            else:
-                await self._open().advance()
-
-    def detach(self) -> None:
-        self._open().stop()
-        self._open().wake_on_header_lines(False)
-        super().detach()
+        while piece := await self._next():
+            yield piece

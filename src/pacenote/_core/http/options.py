@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import AsyncIterable, Callable, Iterable, Mapping, Sequence
-from typing import Any, Protocol, TypedDict, cast
+from typing import Any, Literal, Protocol, TypedDict, cast
 
 from pacenote._core.http.errors import InvalidRequest
 from pacenote.errors import suggest
@@ -18,7 +18,8 @@ class Writable(Protocol):
     def write(self, chunk: bytes, /) -> object: ...
 
 
-FilePath = str | os.PathLike[str]
+Pem = str | bytes | os.PathLike[str]
+"""The path of a file of certificates or keys, or its contents."""
 Fields = Mapping[str, Any] | Sequence[Sequence[Any]]
 Sink = Writable | Callable[[bytes], object]
 
@@ -34,13 +35,17 @@ class Options(TypedDict, total=False):
     data: Fields | str | bytes | Readable | Iterable[bytes] | AsyncIterable[bytes] | None
     json: Any
     files: Fields | None
-    auth: Sequence[str] | None
+    auth: Sequence[str] | Callable[[Any], Any] | None
+    """A user name and a password, or a hook that is given the request and returns headers."""
     cookies: Mapping[str, str] | None
     timeout: float | Sequence[float | None] | None
-    verify: bool | FilePath | None
-    cert: FilePath | Sequence[FilePath] | None
+    verify: bool | Pem | None
+    cert: Pem | Sequence[Pem | None] | None
     proxies: Mapping[str, str | None] | None
     allow_redirects: bool
+    resolve: Mapping[str, str] | None
+    """The IP address to connect to, by a host's name."""
+    http2: bool | Literal["shared"] | None
     keep_alive: bool
     """False opens a connection for this request alone."""
     sink: Sink | None
@@ -52,7 +57,7 @@ class Options(TypedDict, total=False):
 
 
 _KNOWN = Options.__optional_keys__
-_MERGED_BY_KEY = frozenset({"headers", "params", "cookies", "proxies"})
+_MERGED_BY_KEY = frozenset({"headers", "params", "cookies", "proxies", "resolve"})
 
 
 def check_names(options: Options) -> None:

@@ -2,55 +2,65 @@
 
 import binascii
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from msgspec.structs import replace
+
+from pacenote import __version__
 from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload, encode_body
-from pacenote._core.http.cookies import Jar
 from pacenote._core.http.errors import HttpError, InvalidRequest, printable
+from pacenote._core.http.headers import TOKEN, HeaderLines, add_headers, as_text, value_of
 from pacenote._core.http.options import Options
 from pacenote._core.http.request import Request
 from pacenote._core.http.route import route_to
 
-_TOKEN = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
-_LINE_BREAK = re.compile(rb"[\r\n\0]")
+if TYPE_CHECKING:  # slow to import, and most runs keep no cookies
+    from pacenote._core.http.cookies import Jar
+
 _BODY_OPTIONS = frozenset({"data", "json", "files"})
-_HEADER_OPTIONS = _BODY_OPTIONS | {"headers", "auth", "cookies"}
 # Servers may refuse these without a Content-Length.
 _METHODS_WITH_BODY = frozenset({"POST", "PUT", "PATCH"})
+_FRAMING = ("content-length", "transfer-encoding")
+_NOT_IN_A_COOKIE_NAME = re.compile(r"[=;\s]")
+_BOUNDARY = re.compile(r";\s*boundary=(\"[^\"]*\"|[^;]*)", re.IGNORECASE)
 
 
-def prepare(method: str, url: str, options: Options, jar: Jar | None = None) -> Request:
+def prepare(
+    method: str, url: str, options: Options, jar: "Jar | None" = None, own: Container[str] = ()
+) -> Request:
+    """:param own: the names of the given cookies that win over the jar's"""
     try:
         method = _method(method)
         if "params" in options:
             url = urls.with_query(url, options["params"] or "")
         url, origin, credentials = urls.parse(url)
-        body: bytes | Upload | None = b"" if method in _METHODS_WITH_BODY else None
-        if credentials or jar is not None or not _HEADER_OPTIONS.isdisjoint(options):
-            content_type = None
-            if not _BODY_OPTIONS.isdisjoint(options):
-                given, content_type = encode_body(options)
-                body = body if given is None else given
-            if credentials and not options.get("auth"):
-                options = {**options, "auth": credentials}
-            headers, auth = options.get("headers"), options.get("auth")
-            cookies = options.get("cookies")
-            if jar is not None:
-                cookies = {**(cookies or {}), **jar.cookies_for(origin, url)}
-            if type(body) is Upload and headers:
-                _take_declared_size(body, headers)
-            lines = _header_lines(
-                tuple(headers.items()) if headers else (),
-                content_type,
-                tuple(auth) if isinstance(auth, list) else auth,
-                tuple(cookies.items()) if cookies else (),
-            )
-        else:
-            lines = PLAIN_HEADERS
-        return Request(method, url, origin, lines, body, route_to(origin, options), options)
+        lines = _default_lines(origin).copy()
+        if headers := options.get("headers"):
+            add_headers(lines, headers)
+            if "close" in lines.get("connection", "").lower():
+                options = {**options, "keep_alive": False}
+        route = route_to(origin, options)
+        if credentials and not options.get("auth"):
+            options = {**options, "auth": credentials}
+        if (auth := options.get("auth")) and not callable(auth):
+            lines["authorization"] = _basic(auth)
+        if jar is not None or "cookies" in options:
+            path = url[len(origin) :].partition("?")[0]
+            kept = [] if jar is None else jar.cookies_for(route.server, path)
+            _add_cookies(lines, options.get("cookies") or {}, kept, own)
+        body: bytes | Upload | None = None
+        if not _BODY_OPTIONS.isdisjoint(options) and method != "HEAD":
+            body, content_type = encode_body(options)
+            if content_type:
+                _describe_built_body(lines, content_type)
+        if body is None and method in _METHODS_WITH_BODY:
+            body = b""
+        if body is not None or headers:
+            body = _frame(lines, body)
+        return Request(method, url, origin, lines, "".join(lines.values()), body, route, options)
     except HttpError:
         raise
     except (TypeError, ValueError, AttributeError) as error:
@@ -59,65 +69,118 @@ def prepare(method: str, url: str, options: Options, jar: Jar | None = None) -> 
         ) from error
 
 
+def with_headers(request: Request, headers: Any) -> Request:
+    """The request with what an ``auth`` hook has returned."""
+    if not isinstance(headers, Mapping):
+        raise InvalidRequest(
+            f"The auth hook gave a {type(headers).__name__} for {request}.",
+            hint="Return the headers to add, as a dict.",
+        )
+    lines = request.lines.copy()
+    add_headers(lines, headers)
+    lines |= {name: request.lines.get(name, "") for name in _FRAMING}
+    return replace(request, lines=lines, header_text="".join(lines.values()))
+
+
+def given_cookies(line: str, cookies: Mapping[str, Any]) -> list[tuple[str, str | None]]:
+    """Those of a Cookie header's line, and then those of the option, which replace them."""
+    fields = (field.strip().partition("=") for field in value_of(line).split(";"))
+    found = [
+        (name, value if equals else None)
+        for name, equals, value in fields
+        if (name or equals) and name not in cookies
+    ]
+    for name, value in cookies.items():
+        if value is not None:
+            text = as_text(value, f"cookie {name!r}")
+            if ";" in text or _NOT_IN_A_COOKIE_NAME.search(name):
+                raise InvalidRequest(
+                    f"The cookie {name!r} holds a separator.", hint="Percent-encode it."
+                )
+            found.append((name, text))
+    return found
+
+
 @lru_cache(maxsize=64)
 def _method(method: str) -> str:
-    if not _TOKEN.fullmatch(method):
+    if not TOKEN.fullmatch(method):
         raise InvalidRequest(f"{method!r} is not an HTTP method.", hint="Try GET or POST.")
     return method.upper()
 
 
-def _take_declared_size(upload: Upload, headers: Mapping[str, Any]) -> None:
-    for name, value in headers.items():
-        if name.lower() == "content-length" and value is not None:
-            upload.size = int(value)
-
-
 @lru_cache(maxsize=1024)
-def _header_lines(
-    headers: tuple[tuple[str, Any], ...],
-    content_type: str | None,
-    auth: Any,
-    cookies: tuple[tuple[str, str], ...],
-) -> tuple[bytes, ...]:
-    # None keeps libcurl from adding a header of its own: "Expect" would hold a large body back
-    # for a second, and its content type is that of a form.
-    implied = [("Expect", None), ("Content-Type", content_type)]
-    if cookies:
-        implied.append(("Cookie", "; ".join(_cookie(*c) for c in cookies if c[1] is not None)))
-    overriding = [("Authorization", _basic(auth))] if auth else []
-    by_name = {name.lower(): (name, value) for name, value in (*implied, *headers, *overriding)}
-    # The length is that of the body. A wrong one would corrupt the connection's next request.
-    by_name.pop("content-length", None)
-    return tuple(_header_line(name, value) for name, value in by_name.values())
+def _default_lines(origin: str) -> HeaderLines:
+    lines: HeaderLines = {}
+    defaults = {
+        "Host": origin.partition("//")[2],
+        "User-Agent": f"pacenote/{__version__}",
+        "Accept": "*/*",
+        "Accept-Encoding": "gzip, deflate",
+    }
+    add_headers(lines, defaults)
+    return lines
 
 
-def _header_line(name: str, value: Any) -> bytes:
-    if not _TOKEN.fullmatch(name):
-        raise InvalidRequest(
-            f"The header name that begins {name.partition(':')[0]!r} is not valid."
-        )
-    if value is None:
-        return f"{name}:".encode()
-    text = value if isinstance(value, bytes) else str(value).encode()
-    if _LINE_BREAK.search(text):
-        raise InvalidRequest(f"The value of the header {name} holds a line break or a NUL.")
-    # "Name;" is libcurl's spelling of an empty value.
-    return name.encode() + (b": " + text if text.strip() else b";")
-
-
-def _cookie(name: str, value: str) -> str:
-    if re.search(r"[=;\s]", name) or ";" in str(value):
-        raise InvalidRequest(f"The cookie {name!r} holds a separator.", hint="Percent-encode it.")
-    return f"{name}={value}"
-
-
-def _basic(auth: Any) -> bytes:
-    if not isinstance(auth, tuple) or len(auth) != 2:
+def _basic(auth: Any) -> str:
+    if not isinstance(auth, tuple | list) or len(auth) != 2:
         raise InvalidRequest(
             "auth must be a user name and a password.",
-            hint="For another scheme, set the Authorization header.",
+            hint="For another scheme, set the Authorization header, or give a hook.",
         )
-    return b"Basic " + binascii.b2a_base64(f"{auth[0]}:{auth[1]}".encode(), newline=False)
+    pair = ":".join(as_text(each, "auth") for each in auth).encode(errors="surrogateescape")
+    return f"Authorization: Basic {binascii.b2a_base64(pair, newline=False).decode()}\r\n"
 
 
-PLAIN_HEADERS = _header_lines((), None, None, ())
+def _add_cookies(
+    lines: HeaderLines, cookies: Mapping[str, Any], kept: list[tuple[str, str]], own: Container[str]
+) -> None:
+    if (line := lines.get("cookie")) == "":
+        return
+    given = given_cookies(line or "", cookies) if line or cookies else []
+    # Servers' bytes were read as Latin-1, and go back as they came.
+    kept = [(_as_sent(name), _as_sent(value)) for name, value in kept if name not in own]
+    names = {name for name, _ in kept}
+    both = [*(each for each in given if each[0] not in names), *kept]
+    text = "; ".join(name if value is None else f"{name}={value}" for name, value in both)
+    add_headers(lines, {"Cookie": text or None})
+
+
+def _as_sent(text: str) -> str:
+    return text if text.isascii() else as_text(text.encode("latin-1"), "cookie")
+
+
+def _describe_built_body(lines: HeaderLines, built: str) -> None:
+    """A given Content-Type stays only as far as it is true of the body."""
+    if value_of(lines.get("content-encoding", "")).lower() not in ("", "identity"):
+        raise InvalidRequest(
+            "The request has a Content-Encoding, but a body from json, files or form fields is "
+            "not compressed.",
+            hint="Compress the body yourself, and give its bytes as data.",
+        )
+    line = lines.get("content-type")
+    given = value_of(line or "")
+    if built.startswith("multipart/"):
+        if given.lower().startswith("multipart/"):
+            built = _BOUNDARY.sub("", given) + built[built.index(";") :]
+    elif line is not None:
+        is_form = given.lower().startswith(("application/x-www-form-urlencoded", "multipart/"))
+        if not line or given.lower().startswith(built) or (built.endswith("json") and not is_form):
+            return
+    lines["content-type"] = f"Content-Type: {built}\r\n"
+
+
+def _frame(lines: HeaderLines, body: bytes | Upload | None) -> bytes | Upload | None:
+    """Say where the body ends. A wrong length would corrupt the connection's next request."""
+    length, coding = lines.pop("content-length", ""), lines.pop("transfer-encoding", "")
+    if body is None:
+        return None
+    if coding and "chunked" in coding.lower():
+        body = body if isinstance(body, Upload) else Upload([body])
+        body.size = None
+    elif length and isinstance(body, Upload):
+        body.size = int(value_of(length))
+    if (size := body.size if isinstance(body, Upload) else len(body)) is None:
+        lines["transfer-encoding"] = "Transfer-Encoding: chunked\r\n"
+    else:
+        lines["content-length"] = f"Content-Length: {size}\r\n"
+    return body

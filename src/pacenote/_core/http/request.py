@@ -3,16 +3,21 @@
 import msgspec
 
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.headers import HeaderLines, Headers
 from pacenote._core.http.options import Options
 from pacenote._core.http.route import Route
 
 
 class Request(msgspec.Struct, frozen=True):
+    """An ``auth`` hook may read its ``method``, ``url``, ``headers`` and ``body``."""
+
     method: str
     url: str
-    """Without credentials."""
+    """With its query, and without credentials."""
     origin: str
-    header_lines: tuple[bytes, ...]
+    lines: HeaderLines
+    header_text: str
+    """The lines, joined."""
     body: bytes | Upload | None
     route: Route
     options: Options
@@ -20,3 +25,7 @@ class Request(msgspec.Struct, frozen=True):
     def __repr__(self) -> str:
         address, mark, _ = self.url.partition("?")
         return f"{self.method} {address}{'?...' if mark else ''}"
+
+    @property
+    def headers(self) -> Headers:
+        return Headers(self.header_text.split("\n"))

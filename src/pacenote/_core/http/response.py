@@ -1,12 +1,12 @@
 """What a server answered. Headers are parsed only when someone reads them."""
 
 import re
-from collections.abc import Iterator, Mapping
 from typing import Any, Self, TypeVar, overload
 
 import msgspec
 
 from pacenote._core.http.errors import HttpError, InvalidResponse
+from pacenote._core.http.headers import Headers
 from pacenote._core.http.request import Request
 from pacenote._core.sent_requests import SentRequest
 
@@ -28,37 +28,9 @@ class Timings(msgspec.Struct, frozen=True):
     total: float
 
 
-class Headers(Mapping[str, str]):
-    """Look-up ignores case. The values of a repeated header are joined with ", "."""
-
-    def __init__(self, lines: list[str]) -> None:
-        self._fields: dict[str, tuple[str, list[str]]] = {}
-        for line in lines:
-            name, colon, value = line.partition(":")
-            if colon:
-                self._fields.setdefault(name.lower(), (name, []))[1].append(value.strip(" \t\r"))
-
-    def __getitem__(self, name: str) -> str:
-        return ", ".join(self._fields[name.lower()][1])
-
-    def __iter__(self) -> Iterator[str]:
-        return (name for name, _ in self._fields.values())
-
-    def __len__(self) -> int:
-        return len(self._fields)
-
-    def __repr__(self) -> str:
-        return f"<Headers {', '.join(self)}>"
-
-    def get_all(self, name: str, default: list[str] | None = None) -> list[str]:
-        """Each value of a repeated header, such as Set-Cookie."""
-        field = self._fields.get(name.lower())
-        return list(field[1]) if field else default or []
-
-
 class Response:
     status_code: int
-    content: bytes
+    content = b""
     """The body, decompressed. Empty if it went to a sink."""
     streamed = 0
     """How many bytes went to the sink."""
@@ -67,13 +39,12 @@ class Response:
     history: tuple["Response", ...] = ()
     """The redirects that led here."""
     _headers: Headers | None = None
-    _sent: SentRequest
 
-    def __init__(self, request: Request, status_code: int, head: bytes, content: bytes) -> None:
+    def __init__(self, request: Request, status_code: int, head: str, sent: SentRequest) -> None:
         self.request = request
         self.status_code = status_code
-        self.content = content
         self._head = head
+        self._sent = sent
 
     def __repr__(self) -> str:
         return f"<Response {self.status_code} to {self.request}>"
@@ -101,6 +72,11 @@ class Response:
         self._sent.failed = bool(failed)
 
     @property
+    def http_version(self) -> str:
+        """Such as "1.1" or "2"."""
+        return self._head.partition(" ")[0].removeprefix("HTTP/")
+
+    @property
     def reason(self) -> str:
         return "".join(self._head_lines()[0].split(maxsplit=2)[2:]).strip()
 
@@ -111,9 +87,7 @@ class Response:
         return self._headers
 
     def _head_lines(self) -> list[str]:
-        # A proxy's answer to CONNECT and any 1xx responses come before the one that counts.
-        head = self._head[self._head.rfind(b"\nHTTP/") + 1 :].decode("latin-1")
-        return _FOLD.sub(" ", head).split("\n")
+        return _FOLD.sub(" ", self._head).split("\n")
 
     @property
     def cookies(self) -> dict[str, str]:
@@ -125,9 +99,14 @@ class Response:
     @property
     def text(self) -> str:
         """The body in the charset that the server names, or else UTF-8."""
-        charset = _CHARSET.search(self.headers.get("content-type", ""))
+        return self._decoded("replace")
+
+    def _decoded(self, errors: str) -> str:
+        named = _CHARSET.search(self.headers.get("content-type", ""))
         try:
-            return self.content.decode(charset[1] if charset else "utf-8", "replace")
+            return self.content.decode(named[1] if named else "utf-8", errors).removeprefix(
+                "\ufeff"
+            )
         except LookupError as error:
             raise InvalidResponse(f"{self.request} answered in an {error}.") from error
 
@@ -138,7 +117,13 @@ class Response:
     def json(self, type: Any = Any) -> Any:
         """The body as JSON. With a ``msgspec`` type, only that type's fields are decoded."""
         try:
-            return msgspec.json.decode(self.content.removeprefix(b"\xef\xbb\xbf"), type=type)
+            try:
+                return msgspec.json.decode(self.content, type=type)
+            except (
+                msgspec.DecodeError,
+                UnicodeDecodeError,
+            ):  # it is not in plain UTF-8, or no JSON
+                return msgspec.json.decode(self._decoded("strict"), type=type)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InvalidResponse(
                 f"{self.request} answered {self.status_code} without the expected JSON: {error}."

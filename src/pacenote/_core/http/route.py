@@ -1,76 +1,102 @@
-"""How an origin is reached: through which proxy, trusting whom, and with which timeouts."""
+"""How an origin is reached: at which address, through which proxy, and with which timeouts."""
 
+import ipaddress
 import os
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import msgspec
 
+from pacenote._core import masking
 from pacenote._core.http.errors import InvalidRequest
-from pacenote._core.http.options import DEFAULT_TIMEOUT, FilePath, Options
+from pacenote._core.http.options import DEFAULT_TIMEOUT, Options, Pem
+from pacenote._core.http.tls import Tls, tls_for
 
-_CA_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "SSL_CERT_FILE", "SSL_CERT_DIR")
-_ROUTE_OPTIONS = frozenset({"timeout", "verify", "cert", "proxies", "keep_alive"})
+_ROUTE_OPTIONS = frozenset(
+    {"timeout", "verify", "cert", "proxies", "keep_alive", "resolve", "http2"}
+)
 _LONGEST_TIMEOUT = 2_000_000.0  # seconds; as milliseconds it still fits libcurl's 32 bits
+_KEPT = 16_384
+"""Enough for as many users, each with a certificate of its own."""
 
 
-class Trust(msgspec.Struct, frozen=True):
-    """Whether a server's certificate is verified, and by which authorities."""
+class Server(msgspec.Struct, frozen=True, cache_hash=True, kw_only=True):
+    """Requests for equal servers can share connections."""
 
-    verified: bool = True
-    file: bytes | None = None
-    folder: bytes | None = None
+    host: str
+    port: int
+    secure: bool
+    address: str
+    """Where to connect: the host, unless ``resolve`` has named another place."""
+    proxy: str
+    http2: bool | str
+    tls: Tls | None
+    """None if neither the server nor the proxy speaks TLS."""
+
+    def __repr__(self) -> str:
+        return f"{self.host} port {self.port}"
 
 
 class Route(msgspec.Struct, frozen=True):
+    server: Server
     connect_timeout: float
     read_timeout: float
-    check_interval: float
-    """Seconds between looks at whether the server has fallen silent."""
-    proxy: str
-    no_proxy: str
     keep_alive: bool
-    trust: Trust | None
-    """None if neither the server nor the proxy speaks TLS."""
-    client_files: tuple[bytes | None, bytes | None] | None
-    """A client certificate and its key."""
 
 
 def route_to(origin: str, options: Options) -> Route:
-    """Equal settings give the same object, so a transport can compare routes with ``is``."""
     if _ROUTE_OPTIONS.isdisjoint(options):
-        return _route(origin, DEFAULT_TIMEOUT, None, None, (), True)
+        return _route(origin)
     get = options.get
-    timeout, cert, proxies = get("timeout", DEFAULT_TIMEOUT), get("cert"), options.get("proxies")
+    timeout, cert = get("timeout", DEFAULT_TIMEOUT), get("cert")
+    proxies, resolve = options.get("proxies"), options.get("resolve")
     return _route(
         origin,
-        tuple(timeout) if isinstance(timeout, list) else timeout,
+        tuple(timeout) if type(timeout) is list else timeout,
         get("verify"),
-        tuple(cert) if isinstance(cert, list) else cert,
+        tuple(cert) if type(cert) is list else cert,
         tuple(proxies.items()) if proxies else (),
+        tuple(resolve.items()) if resolve else (),
+        get("http2") or False,
         get("keep_alive", True),
     )
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=_KEPT)
 def _route(
     origin: str,
-    timeout: Any,
-    verify: bool | FilePath | None,
-    cert: Any,
-    proxies: tuple[tuple[str, str | None], ...],
-    keep_alive: bool,
+    timeout: Any = DEFAULT_TIMEOUT,
+    verify: bool | Pem | None = None,
+    cert: Any = None,
+    proxies: tuple[tuple[str, str | None], ...] = (),
+    resolve: tuple[tuple[str, str], ...] = (),
+    http2: bool | str = False,
+    keep_alive: bool = True,
 ) -> Route:
-    connect_timeout, read_timeout = _timeouts(timeout)
-    proxy, no_proxy = _proxy(origin, dict(proxies))
-    client_files = trust = None
-    if origin.startswith("https:") or proxy.lower().startswith("https:"):
-        client_files, trust = _client_files(cert), _trust(verify)
-    interval = min(max(read_timeout / 25, 0.002), 1.0)
-    return Route(
-        connect_timeout, read_timeout, interval, proxy, no_proxy, keep_alive, trust, client_files
+    if http2 not in (False, True, "shared"):
+        raise InvalidRequest(f"http2 is {http2!r}.", hint='Give true, false or "shared".')
+    parts = urlsplit(origin)
+    host, secure = parts.hostname or "", parts.scheme == "https"
+    proxy, tls = _proxy(origin, dict(proxies)), None
+    if secure or proxy.lower().startswith("https:"):
+        masking.register(*filter(None, cert[2:] if isinstance(cert, tuple) else ()))
+        tls = tls_for(verify, cert)
+    if http2 and proxy and not secure and not proxy.lower().startswith("socks"):
+        raise InvalidRequest(
+            f"HTTP/2 without TLS cannot reach {origin} through an HTTP proxy.",
+            hint="Use https, or set proxies to {all: null}.",
+        )
+    server = Server(
+        host=host,
+        port=parts.port or (443 if secure else 80),
+        secure=secure,
+        address=_addresses(resolve).get(host, host),
+        proxy=proxy,
+        http2=http2,
+        tls=tls,
     )
+    return Route(server, *_timeouts(timeout), keep_alive)
 
 
 def _timeouts(timeout: Any) -> tuple[float, float]:
@@ -84,55 +110,35 @@ def _timeouts(timeout: Any) -> tuple[float, float]:
     return connect, read
 
 
-def _proxy(origin: str, proxies: dict[str, str | None]) -> tuple[str, str]:
-    """The proxy ("" for none), and the hosts that bypass it."""
+def _addresses(resolve: tuple[tuple[str, str], ...]) -> dict[str, str]:
+    found = {}
+    for name, address in resolve:
+        try:
+            host = name.lower().encode("idna").decode()
+            if ":" in host or "/" in host:
+                raise ValueError
+            found[host] = str(ipaddress.ip_address(str(address).strip("[]")))
+        except ValueError:
+            raise InvalidRequest(
+                f"resolve has {name!r}: {address!r}.",
+                hint="Give a host's name and an IP address, both without a port.",
+            ) from None
+    return found
+
+
+def _proxy(origin: str, proxies: dict[str, str | None]) -> str:
+    """Its URL, or "" for none."""
     parts = urlsplit(origin)
-    scheme, host = parts.scheme, parts.hostname
-    for key in (f"{scheme}://{host}", scheme, f"all://{host}", "all"):
-        if key in proxies:
-            return proxies[key] or "", proxies.get("no_proxy") or ""
-    proxy = _variable(f"{scheme}_proxy") or _variable("all_proxy")
-    return proxy, proxies.get("no_proxy") or _variable("no_proxy")
+    scheme, host, no_proxy = parts.scheme, parts.hostname, proxies.get("no_proxy") or None
+    keys = [key for key in (f"{scheme}://{host}", scheme, f"all://{host}", "all") if key in proxies]
+    proxy = proxies[keys[0]] if keys else variable(f"{scheme}_proxy") or variable("all_proxy")
+    if proxy and (no_proxy or (not keys and variable("no_proxy"))):
+        from requests.utils import should_bypass_proxies
+
+        if should_bypass_proxies(origin, no_proxy):
+            return ""
+    return proxy or ""
 
 
-def _variable(name: str) -> str:
+def variable(name: str) -> str:
     return os.environ.get(name, os.environ.get(name.upper(), ""))
-
-
-def _trust(verify: bool | FilePath | None) -> Trust:
-    if verify is not None and not verify:
-        return Trust(verified=False)
-    if isinstance(verify, str | os.PathLike):
-        path = _existing(verify, "verify")
-    elif name := next(filter(os.environ.get, _CA_VARIABLES), None):
-        path = _existing(os.environ[name], name)
-    else:
-        return system_store()
-    return Trust(folder=path) if os.path.isdir(path) else Trust(file=path)
-
-
-@cache
-def system_store() -> Trust:
-    import ssl
-
-    paths = ssl.get_default_verify_paths()
-    # From a hashed folder OpenSSL reads the one certificate that it needs. A bundle would be
-    # parsed whole, and kept, by every thread.
-    if paths.capath and any(name.endswith(".0") for name in os.listdir(paths.capath)):
-        return Trust(folder=os.fsencode(paths.capath))
-    import certifi
-
-    return Trust(file=os.fsencode(paths.cafile or certifi.where()))
-
-
-def _client_files(cert: Any) -> tuple[bytes | None, bytes | None] | None:
-    paths = cert if isinstance(cert, tuple) else (cert, None)
-    certificate, key = (_existing(path, "cert") if path else None for path in paths)
-    return (certificate, key) if certificate or key else None
-
-
-def _existing(path: FilePath, setting: str) -> bytes:
-    found = os.path.abspath(os.path.expanduser(path))
-    if not os.path.exists(found):
-        raise InvalidRequest(f"{setting} names {found!r}, which does not exist.")
-    return os.fsencode(found)

@@ -31,7 +31,23 @@ def parse(url: str) -> tuple[str, str, Credentials | None]:
         # The cause would repeat the text that it could not read, which may be a password.
         raise InvalidRequest(f"{printable(url)!r} has no valid host and port.") from None
     target = _NEEDS_ESCAPE.sub(lambda found: quote(found[0]), parts[2])
+    if "/." in target:
+        target = _without_dot_segments(target)
     return origin + (target if target.startswith("/") else f"/{target}"), origin, credentials
+
+
+def _without_dot_segments(target: str) -> str:
+    """As browsers, curl and ``requests`` send it. ``urljoin`` would also drop empty segments."""
+    path, mark, query = target.partition("?")
+    kept: list[str] = []
+    for segment in path.split("/")[1:]:
+        if segment == "..":
+            del kept[-1:]
+        elif segment != ".":
+            kept.append(segment)
+    if path.endswith(("/.", "/..")):
+        kept.append("")
+    return f"/{'/'.join(kept)}{mark}{query}"
 
 
 @lru_cache(maxsize=256)

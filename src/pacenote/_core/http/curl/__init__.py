@@ -1,1 +1,1 @@
-"""The transport: all that knows of libcurl. It sends a ``Request`` and gives a ``Response``."""
+"""The transport for HTTP/2 and for proxies: all that knows of libcurl."""

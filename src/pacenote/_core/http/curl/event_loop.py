@@ -3,86 +3,83 @@
 import asyncio
 import math
 import select
-import time
 from collections.abc import Callable
-from typing import Any
+from time import perf_counter
 
 import pycurl
 
-from pacenote._core.http.bodies import Upload
-from pacenote._core.http.curl.transfer import Transfer
-from pacenote._core.http.request import Request
+from pacenote._core.http.curl.transfer import CurlTransfer
+from pacenote._core.http.route import Server
 
 # libcurl walks a multi handle's connections to find an idle one, so many small groups are
 # cheaper than one large one.
 _GROUP_SIZE = 64
-_MAX_CONNECTIONS = 4 * _GROUP_SIZE
 
 
-class LoopTransfer(Transfer):
-    waiter: asyncio.Future[None]
-    """Completes when the transfer is done or needs attention."""
+class LoopTransfer(CurlTransfer):
+    def __init__(self, server: Server, group: "TransferGroup") -> None:
+        super().__init__(server, group.loop)
+        self._group = group
+        self._waiter: asyncio.Future[None] | None = None
+        group.size += 1
 
-    def __init__(self, group: "TransferGroup") -> None:
-        super().__init__()
-        self.group = group
+    def wake(self) -> None:
+        if self._waiter is not None and not self._waiter.done():
+            self._waiter.set_result(None)
 
-    def start(self, request: Request, sink: Any) -> None:
-        self.load(request, sink)
-        group = self.group
-        self.waiter = group.loop.create_future()
+    def stop(self) -> None:
+        if self._group.running.pop(self.curl, None) is not None:
+            self._group.multi.remove_handle(self.curl)
+        self.running = False
+
+    def close(self) -> None:
+        super().close()
+        self._group.size -= 1
+        if not self._group.size:
+            self._group.multi.close()
+
+    def _begin(self) -> None:
+        group = self._group
         group.running[self.curl] = self
         group.multi.add_handle(self.curl)
         if not group.runs_soon:
             group.run_soon()
-        if request.route.check_interval < group.check_interval:
-            group.check_every(request.route.check_interval)
+        if self.check_interval < group.check_interval:
+            group.check_every(self.check_interval)
 
-    def wake_on_header_lines(self, wanted: bool) -> None:
-        """A stream must learn that the head is in, though no body may follow for long."""
+    def _wait(self) -> asyncio.Future[None] | None:
+        if self.chunks or self.paused:  # resuming has already brought that news
+            return None
+        self._waiter = self._group.loop.create_future()
+        return self._waiter
 
-        def on_line(line: bytes) -> None:
-            self.lines.append(line)
-            self.wake()
+    def _resume(self) -> None:
+        super()._resume()
+        self._group.run_soon()
 
-        self.curl.setopt(pycurl.HEADERFUNCTION, on_line if wanted else self.lines.append)
 
-    def wake(self) -> None:
-        if not self.waiter.done():
-            self.waiter.set_result(None)
+class Groups:
+    """Those of one pool that still take new transfers."""
 
-    def pause(self) -> None:
-        super().pause()
-        self.wake()
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._reactor = EpollReactor(loop) if hasattr(select, "epoll") else Reactor(loop)
+        self._open: dict[bool, TransferGroup] = {}
 
-    def resume(self) -> None:
-        super().resume()
-        self.group.run_soon()
-
-    async def advance(self) -> None:
-        """Wait until something happens, and read more of an upload that needs it."""
-        try:
-            await self.waiter
-        finally:
-            self.waiter = self.group.loop.create_future()
-        body = self.request.body
-        if isinstance(body, Upload) and body.needs_refill and not self.done:
-            await body.refill()
-            self.resume()
-
-    def stop(self) -> None:
-        if self.group.running.pop(self.curl, None) is not None:
-            self.group.multi.remove_handle(self.curl)
-        self.done = True
+    def new_transfer(self, server: Server) -> LoopTransfer:
+        shared = server.http2 == "shared"
+        group = self._open.get(shared)
+        if group is None or not group.size or (group.size >= _GROUP_SIZE and not shared):
+            group = self._open[shared] = TransferGroup(self._reactor, shared)
+        return LoopTransfer(server, group)
 
 
 class TransferGroup:
     """A multi handle: transfers that share connections, and their timers."""
 
-    def __init__(self, reactor: "Reactor") -> None:
+    def __init__(self, reactor: "Reactor", shared: bool) -> None:
         self.loop = reactor.loop
         self.running: dict[pycurl.Curl, LoopTransfer] = {}
-        self.members: list[LoopTransfer] = []
+        self.size = 0
         self.runs_soon = False
         self.check_interval = math.inf
         self._reactor = reactor
@@ -90,7 +87,10 @@ class TransferGroup:
         self._curl_timer: asyncio.TimerHandle | None = None
         self._curl_due = math.inf
         self.multi = pycurl.CurlMulti()
-        self.multi.setopt(pycurl.M_MAXCONNECTS, _MAX_CONNECTIONS)
+        self.multi.setopt(pycurl.M_MAXCONNECTS, 4 * _GROUP_SIZE)
+        self.multi.setopt(
+            pycurl.M_PIPELINING, pycurl.PIPE_MULTIPLEX if shared else pycurl.PIPE_NOTHING
+        )
         self.multi.setopt(pycurl.M_SOCKETFUNCTION, reactor.watcher_for(self))
 
     def run_soon(self) -> None:
@@ -108,21 +108,14 @@ class TransferGroup:
         """Hand over the finished transfers, and see that libcurl's next timeout is served."""
         multi, running = self.multi, self.running
         _, finished, failed = multi.info_read()
-        for curl, code, detail in failed:
-            if running[curl].prepare_repeat():
-                multi.remove_handle(curl)
-                multi.add_handle(curl)
-            else:
-                running[curl].fail(code, detail)
-                finished.append(curl)
         for curl in finished:
-            transfer = running[curl]
-            transfer.stop()
-            transfer.wake()
+            running[curl].end()
+        for curl, code, detail in failed:
+            running[curl].end(code, detail)
         # Asking once for each batch is far cheaper than libcurl's timer callback. A timer that
         # proves early does no harm, so it is only ever moved forward.
         if running and (milliseconds := multi.timeout()) >= 0:
-            due = time.monotonic() + milliseconds / 1000
+            due = perf_counter() + milliseconds / 1000
             if due < self._curl_due - 0.001:
                 if self._curl_timer is not None:
                     self._curl_timer.cancel()
@@ -142,24 +135,14 @@ class TransferGroup:
     def _check_silence(self) -> None:
         # If the loop was blocked, answers may be waiting unread.
         self._reactor.read_ready()
-        now = time.monotonic()
+        now = perf_counter()
         self.check_interval = interval = math.inf
         for transfer in list(self.running.values()):
-            if transfer.check_silence(now):
-                transfer.stop()
-                transfer.wake()
-            else:
-                interval = min(interval, transfer.request.route.check_interval)
+            transfer.end_if_silent(now)
+            if transfer.running:
+                interval = min(interval, transfer.check_interval)
         if self.running:
             self.check_every(interval)
-
-    def close(self) -> None:
-        for transfer in list(self.running.values()):
-            transfer.fail(pycurl.E_ABORTED_BY_CALLBACK, "its client was closed")
-            transfer.stop()
-            if not self.loop.is_closed():
-                transfer.wake()
-        self.multi.close()
 
 
 Watcher = Callable[[int, int, object, object], None]
@@ -240,37 +223,3 @@ class EpollReactor(Reactor):
                     epoll.modify(fd, entry[1])
         for group in groups:
             group.collect_finished()
-
-
-def reactor_for(loop: asyncio.AbstractEventLoop) -> Reactor:
-    return EpollReactor(loop) if hasattr(select, "epoll") else Reactor(loop)
-
-
-class LoopPool:
-    """One loop's idle transfers. The last one in is the first out, to reuse its connection."""
-
-    def __init__(self, reactor: Reactor) -> None:
-        self.reactor = reactor
-        self.loop = reactor.loop
-        self._groups: list[TransferGroup] = []
-        self._idle: list[LoopTransfer] = []
-
-    def take(self) -> LoopTransfer:
-        if self._idle:
-            return self._idle.pop()
-        if not self._groups or len(self._groups[-1].members) == _GROUP_SIZE:
-            self._groups.append(TransferGroup(self.reactor))
-        transfer = LoopTransfer(self._groups[-1])
-        transfer.group.members.append(transfer)
-        return transfer
-
-    def give_back(self, transfer: LoopTransfer) -> None:
-        if not transfer.done:
-            transfer.stop()
-        transfer.unload()
-        self._idle.append(transfer)
-
-    def close(self) -> None:
-        self._idle.clear()
-        while self._groups:
-            self._groups.pop().close()

@@ -1,0 +1,133 @@
+"""Opens a connection to one of a server's addresses, with TLS if it is to have it."""
+
+import errno
+import os
+import socket
+import ssl
+from time import perf_counter
+from typing import TYPE_CHECKING
+
+from pacenote._core.http import errors
+from pacenote._core.http.addresses import Addresses, addresses_for
+from pacenote._core.http.direct.sockets import LoopSocket, Socket
+from pacenote._core.http.request import Request
+from pacenote._core.http.tls import Tls, context_for
+from pacenote._core.http.transport import local_shortage, untrusted
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
+
+_HEAD_START = 0.25
+"""After this many seconds, the next address is tried beside one that has not answered."""
+_GLANCE = 0.005
+"""How often the earlier of several attempts are looked at."""
+
+
+async def connect(
+    request: Request, loop: "AbstractEventLoop | None"
+) -> tuple[Socket, tuple[float, float, float]]:
+    """The socket, and the seconds until each phase had ended."""
+    start, tls = perf_counter(), request.route.server.tls
+    deadline = start + request.route.connect_timeout
+    addresses = await addresses_for(request, deadline, loop)
+    found = perf_counter() - start
+    link = await _first_to_answer(request, addresses, deadline, loop)
+    connected = perf_counter() - start
+    if tls is None:
+        return link, (found, connected, 0.0)
+    try:
+        await _shake_hands(request, link, tls, deadline)
+    except BaseException:
+        link.close()
+        raise
+    return link, (found, connected, perf_counter() - start)
+
+
+async def _first_to_answer(
+    request: Request, addresses: Addresses, deadline: float, loop: "AbstractEventLoop | None"
+) -> Socket:
+    server, untried = request.route.server, addresses.in_turn()
+    attempts: dict[Socket, str] = {}
+    next_at, numbers = 0.0, []
+    try:
+        while untried or attempts:
+            if untried and (not attempts or perf_counter() >= next_at):
+                address, next_at = untried.pop(0), perf_counter() + _HEAD_START
+                try:
+                    attempts[_begin(address, server.port, loop)] = address
+                except OSError as error:
+                    numbers.append(error.errno or 0)
+                    addresses.note(address, working=False)
+                    continue
+            else:
+                if perf_counter() >= deadline:
+                    raise _too_slow(request, "no connection")
+                until = min(deadline, next_at) if untried else deadline
+                if len(attempts) > 1:
+                    until = min(until, perf_counter() + _GLANCE)
+                if (waiter := next(reversed(attempts)).wait(until, True)) is not None:
+                    await waiter
+            for link in [each for each in attempts if each.is_writable()]:
+                number = link.raw.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR)
+                addresses.note(attempts.pop(link), working=not number)
+                if not number:
+                    for address in attempts.values():
+                        addresses.note_slow(address)
+                    return link
+                numbers.append(number)
+                link.close()
+    finally:
+        for link in attempts:
+            link.close()
+    raise local_shortage(request, numbers[0]) or errors.ConnectionFailed(
+        f"{request} failed: cannot connect to {server}: {os.strerror(numbers[0])}."
+    )
+
+
+def _begin(address: str, port: int, loop: "AbstractEventLoop | None") -> Socket:
+    raw = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
+    try:
+        raw.setblocking(False)
+        raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+        if (number := raw.connect_ex((address, port))) not in (0, errno.EINPROGRESS):
+            raise OSError(number, os.strerror(number))
+        return Socket(raw) if loop is None else LoopSocket(raw, loop)
+    except BaseException:
+        raw.close()
+        raise
+
+
+async def _shake_hands(request: Request, link: Socket, tls: Tls, deadline: float) -> None:
+    try:
+        name = request.route.server.host.removesuffix(".")
+        link.raw = secure = context_for(tls).wrap_socket(
+            link.raw, server_hostname=name, do_handshake_on_connect=False
+        )
+        while True:
+            try:
+                return secure.do_handshake()
+            except (ssl.SSLWantReadError, ssl.SSLWantWriteError) as wish:
+                writing = isinstance(wish, ssl.SSLWantWriteError)
+            if perf_counter() >= deadline:
+                raise _too_slow(request, "no TLS handshake")
+            if (waiter := link.wait(deadline, writing)) is not None:
+                await waiter
+    except ssl.SSLCertVerificationError as error:
+        detail = f"its certificate was refused: {error.verify_message.rstrip('.')}"
+        raise local_shortage(request, None) or untrusted(request, detail) from None
+    except (OSError, UnicodeError) as error:
+        raise errors.TLSError(f"{request} failed in its TLS handshake: {reason(error)}.") from None
+
+
+def reason(error: Exception) -> str:
+    """In words, without OpenSSL's line numbers."""
+    if isinstance(error, ssl.SSLError) and (code := getattr(error, "reason", None)):
+        return str(code).lower().replace("_", " ")
+    return getattr(error, "strerror", None) or str(error)
+
+
+def _too_slow(request: Request, what: str) -> errors.Timeout:
+    route = request.route
+    return errors.Timeout(
+        f"{request} timed out: {what} with {route.server} within {route.connect_timeout:g} s."
+    )

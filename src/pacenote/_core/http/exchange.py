@@ -1,0 +1,182 @@
+"""The one loop that takes a request to its answer, for both clients and every transport."""
+
+import inspect
+from collections.abc import Container
+from contextlib import ExitStack
+from time import perf_counter
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from pacenote._core.branches import current
+from pacenote._core.counters import totals
+from pacenote._core.http import credentials
+from pacenote._core.http.bodies import Upload
+from pacenote._core.http.downloads import MAX_CONTENT, pieces_of, timings_of, too_large
+from pacenote._core.http.errors import ConnectionFailed, InvalidRequest
+from pacenote._core.http.pools import Pool
+from pacenote._core.http.preparing import with_headers
+from pacenote._core.http.redirects import RedirectChain, is_followed
+from pacenote._core.http.request import Request
+from pacenote._core.http.response import Response
+from pacenote._core.http.transport import Transfer
+from pacenote._core.sent_requests import SentRequest
+
+if TYPE_CHECKING:
+    from pacenote._core.http.cookies import Jar
+
+R = TypeVar("R", bound=Response)
+
+_SAFE_METHODS = frozenset({"GET", "HEAD", "OPTIONS"})
+_IDLE_SECONDS = 0.9
+"""Servers keep an idle connection for at least about this long, and so close it no sooner."""
+_CROSSING_SECONDS = 0.5
+"""A close that the server sent before it saw our request arrives within this many seconds."""
+_KEPT_OF_AN_ERROR = 64 * 1024
+"""Of a body that was meant for a sink, enough to say what went wrong."""
+
+
+async def exchange(
+    request: Request,
+    pool: Pool,
+    jar: "Jar | None",
+    own_cookies: Container[str],
+    kind: type[R],
+    stream: ExitStack | None = None,
+) -> R:
+    """Send a request, follow its redirects, and record it for the current iteration.
+
+    :param stream: leave a 2xx body for the caller to read, until this stack is closed
+    """
+    sent = chain = None
+    renewed = repeat = False
+    try:
+        while True:
+            options, route = request.options, request.route
+            hook: Any = options.get("auth")
+            signed = (
+                with_headers(request, await _ask(hook, request, pool))
+                if callable(hook)
+                else request
+            )
+            credentials.note_request(signed)
+            start = perf_counter()
+            if sent is None:
+                sent = SentRequest(options.get("name"), request.method, request.url, start)
+                if (branch := current.branch) is not None and branch.requests is not None:
+                    branch.requests.append(sent)
+            new_connection = repeat or not route.keep_alive
+            transfer = pool.take(route.server, new_connection)
+            lent = False
+            try:
+                transfer.start(signed, new_connection)
+                try:
+                    while not transfer.status:
+                        await transfer.advance()
+                except ConnectionFailed:
+                    if repeat or not _crossed_a_close(request, transfer, start):
+                        raise
+                    totals["repeated_requests"] += 1
+                    repeat = True
+                    continue
+                finally:
+                    sent.connected |= transfer.connected
+                sent.first_byte, repeat = perf_counter(), False
+                status, head = transfer.status, transfer.head.decode("latin-1")
+                response, lower = kind(signed, status, head, sent), head.lower()
+                pieces = pieces_of(response, transfer, "content-encoding" in lower)
+                if stream is not None and 200 <= status < 300:
+                    vars(response).update(_source=(transfer, pieces), _began=start)
+                    stream.callback(_end_stream, sent, pool, request, transfer)
+                    lent = True
+                else:
+                    sink: Any = options.get("sink")
+                    write = sink if sink is None or callable(sink) else sink.write
+                    if write is not None and 200 <= status < 300:
+                        for piece in pieces:
+                            if piece:
+                                write(piece)
+                                response.streamed += len(piece)
+                            else:
+                                await transfer.advance()
+                    else:
+                        kept, size = [], 0
+                        if write is None and not transfer.done:
+                            _refuse_declared_size(response)
+                        for piece in pieces:
+                            if not piece:
+                                await transfer.advance()
+                            elif write is None or size < _KEPT_OF_AN_ERROR:
+                                kept.append(piece)
+                                if (size := size + len(piece)) > MAX_CONTENT:
+                                    raise too_large(response)
+                        content = b"".join(kept)
+                        response.content = content if write is None else content[:_KEPT_OF_AN_ERROR]
+                    if options.get("timings"):
+                        response.timings = timings_of(transfer, start, sent.first_byte)
+            finally:
+                if not lent:
+                    pool.give_back(route.server, transfer)
+            credentials.note_answer(signed, head, lower, response.content)
+            followed = status > 300 and is_followed(response)
+            if (followed or jar is not None) and "set-cookie" in lower:
+                jar = new_jar() if jar is None else jar
+                jar.remember(response)
+            if followed:
+                chain = chain or RedirectChain(request, own_cookies)
+                request = chain.follow(response, jar)
+                continue
+            sent.status, sent.failed = status, status >= 400
+            if not lent:
+                sent.end = perf_counter()
+            if chain is not None:
+                response.history = tuple(chain.history)
+            if status != 401 or renewed or not await _renews(hook, response, pool):
+                return response
+            sent, renewed = None, True  # the refusal stays on record as a request of its own
+    except BaseException:
+        if sent is not None and not sent.end:
+            sent.end = perf_counter()
+        raise
+
+
+def new_jar() -> "Jar":
+    from pacenote._core.http.cookies import Jar
+
+    return Jar()
+
+
+async def _ask(hook: Any, argument: Any, pool: Pool) -> Any:
+    if not inspect.isawaitable(answer := hook(argument)):
+        return answer
+    if pool.loop is None:
+        getattr(answer, "close", bool)()
+        raise InvalidRequest("The auth hook is async.", hint="Use AsyncClient, or a plain hook.")
+    return await answer
+
+
+async def _renews(hook: Any, response: Response, pool: Pool) -> bool:
+    """Whether the hook has new credentials after a 401, and the request can be sent again."""
+    if not hasattr(hook, "renew") or not await _ask(hook.renew, response, pool):
+        return False
+    body = response.request.body
+    return not isinstance(body, Upload) or body.rewind()
+
+
+def _crossed_a_close(request: Request, transfer: Transfer, start: float) -> bool:
+    """Whether a safe request met a close that the server meant for an idle connection."""
+    return (
+        request.method in _SAFE_METHODS
+        and request.body is None
+        and transfer.closed_after_idle >= _IDLE_SECONDS
+        and perf_counter() - start <= _CROSSING_SECONDS
+    )
+
+
+def _refuse_declared_size(response: Response) -> None:
+    length = response.headers.get("content-length", "")
+    if length.isdecimal() and int(length) > MAX_CONTENT:
+        raise too_large(response)
+
+
+def _end_stream(sent: SentRequest, pool: Pool, request: Request, transfer: Transfer) -> None:
+    sent.end = sent.end or perf_counter()
+    pool.give_back(request.route.server, transfer)
