@@ -44,7 +44,7 @@ def test_the_schema_for_editors_accepts_them(pacenote):
     accepts = jsonschema_rs.validator_for(json.loads(pacenote("task", "schema").stdout)).is_valid
     text = pacenote.write("task.json", WORKLOAD).read_text()
     assert accepts(json.loads(text))
-    assert not accepts(json.loads(text.replace('"abc"', "3")))
+    assert not accepts(json.loads(text.replace('"abc"', "[3]")))
     assert accepts({"Dummy.dummy": [{"runner": {"type": "serial", "times": THREE}}]})
 
 

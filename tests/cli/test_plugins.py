@@ -79,7 +79,7 @@ def test_the_schema_knows_the_plugins_and_bindings(cli):
 
     assert all(in_both_formats(colour="gr", coats=1))
     assert all(in_both_formats(colour="gr", coats={"$resource": {"colour": "gr"}}))
-    assert not any(in_both_formats(colour="gr", coats={"$resource": {"colour": 1}}))
+    assert not any(in_both_formats(colour="gr", coats={"$resource": {"colour": [1]}}))
     assert not any(in_both_formats(colour="gr", coats="two"))
     assert not any(in_both_formats(colour="gr", cotes=1))
 

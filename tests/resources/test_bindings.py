@@ -165,7 +165,7 @@ def test_the_decorator_binds_too_and_the_annotation_wins():
     [
         (Up, "", "x: found the text ''"),
         (Up, {"wrod": "a"}, "Did you mean 'word'?"),
-        (list[Up], ["a", 3], "x[1]: found 3"),
+        (list[Up], ["a", [3]], "x[1]: found a list"),
         (Annotated[str, Convert("uper")], "a", "Did you mean 'upper'?"),
         (Annotated[str, Convert("upper", sufix="")], "a", "Did you mean 'suffix'?"),
         (Annotated[str, Convert("upper", suffix=1)], "a", "options of Convert('upper')"),
@@ -185,7 +185,7 @@ def test_one_mistake_is_one_located_problem(hint, written, said):
 
 
 def test_all_mistakes_come_at_once_with_the_types_that_are_used():
-    written = {"x": [{"net": 1}, {"net": ref("nope", 1), "mtu": ref("echo", 1)}], "y": 1}
+    written = {"x": [{"net": []}, {"net": ref("nope", 1), "mtu": ref("echo", 1)}], "y": 1}
     checked = resources.check(taking(list[Nic]), written)
     assert len(checked.problems) == 3
     assert checked.types == [Upper, Echo]
@@ -204,7 +204,7 @@ def test_a_spec_that_yaml_took_for_a_number_gets_its_text_back():
         (Annotated[int, Field(ge=1)], ref("echo", 0)),
         (list[Nic], [{"net": "a", "mtu": ref("upper", "a")}]),
         (int, ref("deferring", {"a": 1, "b": "two"})),
-        (Up, {"word": ref("echo", 5)}),
+        (Up, {"word": ref("echo", [5])}),
     ],
 )
 def test_a_resolved_value_must_fit_its_place(hint, written):

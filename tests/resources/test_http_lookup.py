@@ -136,6 +136,26 @@ def test_each_page_is_asked_once_with_the_credentials(service):
     assert service.seen == [("/f", "Basic YW5uOnB3"), ("/g", "Basic YW5uOnB3")]
 
 
+def test_its_query_and_password_are_sent_as_written(service, pacenote):
+    service.pages = {"/f?zip=0150&on=NO&v=1.10": [INBOX]}
+    task = f"""
+        HttpRequests.check_request:
+          - args:
+              url: {service.url}
+              method: GET
+              status_code: 200
+              params:
+                $resource:
+                  http_lookup:
+                    get: {service.url}/f
+                    name: inbox
+                    params: {{zip: 0150, on: NO, v: [1.10]}}
+                    auth: [ann, 0123]
+        """
+    pacenote("task", "resolve", pacenote.write("task.yaml", task))
+    assert service.seen == [("/f?zip=0150&on=NO&v=1.10", "Basic YW5uOjAxMjM=")]
+
+
 def test_the_guides_example_runs_and_shows_no_token(service, pacenote):
     guide = (Path(__file__).parents[2] / "docs/inputs.md").read_text()
     (task,) = (each for each in guide.split("```") if "mail.example.com" in each)

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from pacenote._core import taskfile
 from pacenote._core.records.task import Hook, Workload
-from pacenote._core.schema import check
+from pacenote._core.schema import check, conform
 from pacenote.errors import UnreadableFile
 
 ROOT = Path(__file__).parents[2]
@@ -208,7 +208,8 @@ def test_plugins_schemas_apply_in_both_formats(tmp_path, text):
 def test_the_manuals_examples_load(load_text):
     examples = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/task-files.md").read_text(), re.S)
     tasks = [load_text(example, {"sleeps": [0, 1]}) for example in examples]
-    assert [(task.problems, len(task.subtasks)) for task in tasks] == [((), 1), ((), 2), ((), 1)]
+    assert [task.problems for task in tasks] == [()] * 4
+    assert [len(task.subtasks) for task in tasks] == [1, 2, 1, 1]
 
 
 @pytest.mark.skipif(not SAMPLES.exists(), reason="Rally's samples are not here")
@@ -279,5 +280,6 @@ def test_a_damaged_task_has_problems_exactly_when_it_breaks_the_schema(sound_tas
         else:
             target[key] = draws.draw(JUNK)
     task = taskfile.from_mapping(data)
-    assert bool(task.problems) == bool(check(data, taskfile.structure_schema()))
+    _, problems = conform(data, taskfile.structure_schema(), lambda path: None)
+    assert bool(task.problems) == bool(problems)
     assert all(len(subtask.origins) == len(subtask.workloads) for subtask in task.subtasks)

@@ -2,21 +2,20 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Annotated, Any, Required
+from typing import Any, Required
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from pacenote import http, types
+from pacenote.builtin.http_options import ClientOptions, FieldValue
 from pacenote.errors import ResourceError
-from pacenote.typeutils import Field
 
 _MOST_PAGES = 10_000
-_CLIENT_OPTIONS = ("headers", "auth", "cookies", "timeout", "verify", "cert", "proxies")
 _PATHS = {"list_path": None, "name_path": "$.name", "id_path": "$.id", "next_path": "$.next"}
 _LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
 _REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 
 
-class HttpLookupSpec(types.LookupSpec, total=False):
+class HttpLookupSpec(types.LookupSpec, ClientOptions, total=False):
     """
     :param get: the URL of the listing, or its path below ``base_url``
     :param base_url: what ``get`` is appended to
@@ -28,13 +27,6 @@ class HttpLookupSpec(types.LookupSpec, total=False):
     :param next_param: the query parameter that takes what ``next_path`` finds, if that is a
         cursor or a page's number and not a link
     :param params: the fields of the query
-    :param headers: request headers
-    :param auth: [user name, password], for basic authentication
-    :param cookies: cookies to send
-    :param timeout: seconds to wait for the connection and then through any silence; 60 by default
-    :param verify: the file or folder of the CAs to trust, or false to accept any certificate
-    :param cert: the file of a client certificate with its key, or [certificate, key]
-    :param proxies: the proxy's URL for "http", "https" or "all"
     """
 
     get: Required[str]
@@ -44,14 +36,7 @@ class HttpLookupSpec(types.LookupSpec, total=False):
     id_path: str
     next_path: str
     next_param: str
-    params: dict[str, Any]
-    headers: dict[str, str | int | None]
-    auth: tuple[str, str]
-    cookies: dict[str, str | int]
-    timeout: Annotated[float, Field(gt=0)]
-    verify: bool | str
-    cert: str | tuple[str, str]
-    proxies: dict[str, str | None]
+    params: dict[str, FieldValue]
 
 
 class _Record(dict[str, Any]):
@@ -153,13 +138,13 @@ class _Paths:
 
 
 def _client(spec: Mapping[str, Any]) -> http.Client:
-    options = {key: spec[key] for key in _CLIENT_OPTIONS if key in spec}
+    options = {key: spec[key] for key in ClientOptions.__optional_keys__ if key in spec}
     whole = urlsplit(spec["get"])
     address = whole if whole.netloc else urlsplit(spec.get("base_url", ""))
     if not address.netloc:
         raise ResourceError("'get' needs a whole URL, or a 'base_url' that is one.")
-    if address.username:  # the links to later pages do not repeat it
-        options.setdefault("auth", (unquote(address.username), unquote(address.password or "")))
+    if address.username and not spec.get("auth"):  # the links to later pages do not repeat it
+        options["auth"] = unquote(address.username), unquote(address.password or "")
     return http.Client(spec.get("base_url", ""), **options)
 
 

@@ -1,54 +1,13 @@
 """Scenarios that send an HTTP request and check the status of the answer."""
 
 import random
-from typing import Annotated, Any, NotRequired, TypedDict, Unpack
+from typing import Annotated, Any, NotRequired, Unpack
 
 from pacenote import atomic, http, scenario, validation
+from pacenote.builtin.http_options import RequestOptions
 from pacenote.typeutils import Field
 
 Status = Annotated[int, Field(ge=100, le=599)]
-Seconds = Annotated[float, Field(gt=0)]
-Pairs = list[tuple[str, Any]]
-Content = str | bytes
-Part = Content | tuple[str | None, Content] | tuple[str | None, Content, str | None]
-
-
-class RequestOptions(TypedDict, total=False):
-    """The keywords of the ``requests`` library that a task file can state.
-
-    :param headers: request headers; null leaves out one that is sent by default
-    :param params: the query, as fields or as text
-    :param data: the body, as text, a file's bytes or form fields
-    :param json: a value to send as a JSON body
-    :param files: parts of a multipart form, each its content or [file name, content, type]
-    :param auth: [user name, password], for basic authentication
-    :param cookies: cookies to send
-    :param timeout: seconds to wait for the connection and then through any silence, or the two
-        as [connect, read]; 60 by default, and null for no limit
-    :param verify: the file or folder of the CAs to trust, or false to accept any certificate
-    :param cert: the file of a client certificate with its key, or [certificate, key]
-    :param proxies: the proxy's URL for "http", "https" or "all"
-    :param allow_redirects: follow redirects; true by default
-    :param keep_alive: false opens a new connection for each iteration
-    :param name: what the results call the request; by default its method and path
-    :param stream: has no effect: the body is always read to its end and dropped
-    """
-
-    headers: dict[str, str | int | None] | None
-    params: dict[str, Any] | Pairs | str | None
-    data: dict[str, Any] | Pairs | Content | None
-    json: Any
-    files: dict[str, Part] | None
-    auth: tuple[str, str] | None
-    cookies: dict[str, str | int] | None
-    timeout: Seconds | tuple[Seconds | None, Seconds | None] | None
-    verify: bool | str | None
-    cert: str | tuple[str, str] | None
-    proxies: dict[str, str | None] | None
-    allow_redirects: bool
-    keep_alive: bool
-    name: str
-    stream: bool | None
 
 
 class ListedRequest(RequestOptions):

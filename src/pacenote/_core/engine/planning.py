@@ -146,6 +146,10 @@ class Planner:
             written,
             args=config(("args",), {}),
             description=written.description or title,
+            contexts={
+                name: _without_defaults(config(("contexts", name), value), value)
+                for name, value in written.contexts.items()
+            },
             runner_config=config(("runner",), written.runner_config),
             sla={name: config(("sla", name), value) for name, value in written.sla.items()},
             hooks=tuple(
@@ -157,6 +161,12 @@ class Planner:
                 for at, hook in enumerate(written.hooks)
             ),
         )
+
+
+def _without_defaults(config: Any, written: Any) -> Any:
+    if isinstance(written, dict):
+        return {key: config[key] for key in written}
+    return None if written is None else config
 
 
 def collect_secrets(workload: Workload) -> None:

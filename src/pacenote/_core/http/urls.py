@@ -78,12 +78,21 @@ def join(base_url: str, url: str) -> str:
 
 def pairs(fields: Fields) -> list[tuple[str, Any]]:
     """A list repeats its name, and None leaves the name out."""
-    return [
-        (name, value)
-        for name, values in (fields.items() if isinstance(fields, Mapping) else fields)
-        for value in (values if isinstance(values, list | tuple) else (values,))
-        if value is not None
-    ]
+    found = []
+    for name, values in fields.items() if isinstance(fields, Mapping) else fields:
+        if type(values) is str:  # the usual case, and a test for Mapping is slow
+            found.append((name, values))
+            continue
+        for value in values if isinstance(values, list | tuple | set | frozenset) else (values,):
+            if isinstance(value, list | tuple | set | frozenset | Mapping):
+                kind = "a mapping" if isinstance(value, Mapping) else "a list within a list"
+                raise InvalidRequest(
+                    f"The field {name!r} holds {kind}, which a query or a form cannot carry.",
+                    hint="Send nested data as json, or name each value, as in 'address[city]'.",
+                )
+            if value is not None:
+                found.append((name, value))
+    return found
 
 
 def with_query(url: str, params: Fields | str | bytes) -> str:

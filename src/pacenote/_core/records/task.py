@@ -30,7 +30,7 @@ class Origin:
         return [problem.at(self.locate(problem.path)) for problem in problems]
 
     def spelling(self, path: KeyPath) -> str | None:
-        """The text of an unquoted scalar that YAML read as a number or a boolean."""
+        """The text of an unquoted scalar that was read as a number or a boolean."""
         return None
 
 

@@ -8,6 +8,7 @@ from typing import Any
 from pacenote._core import taskfile
 from pacenote._core.reports.plugin_manual import input_of
 from pacenote._core.resources import ResourceType
+from pacenote._core.schema.references import types_of
 from pacenote.context import Context
 from pacenote.errors import PluginError
 from pacenote.hook import HookAction, HookTrigger
@@ -70,11 +71,15 @@ def _bindable_inside(schema: Any) -> Any:
     if not isinstance(schema, Mapping):
         return schema
     changed = dict(schema)
+    if "string" in (kinds := types_of(schema)):  # it gets a number or a boolean as text
+        changed["type"] = list(dict.fromkeys([*kinds, "number", "boolean"]))
     for key, inner in schema.items():
         if key in ("properties", "patternProperties"):
             changed[key] = {name: _bindable(each) for name, each in inner.items()}
         elif key in ("items", "additionalProperties"):
             changed[key] = _bindable(inner)
+        elif key == "prefixItems":
+            changed[key] = [_bindable(item) for item in inner]
         elif key in ("anyOf", "oneOf", "allOf"):
             changed[key] = [_bindable_inside(branch) for branch in inner]
         elif key in ("$defs", "definitions"):

@@ -1,6 +1,6 @@
 """The plugin base of resource types."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, ClassVar
 
 from pacenote import plugin
@@ -9,7 +9,7 @@ from pacenote._core.matching import Matcher
 from pacenote._core.records.fitting import fitted
 from pacenote._core.records.results import Match
 from pacenote.context import will_provide
-from pacenote.errors import ResourceError
+from pacenote.errors import KeyPath, ResourceError
 from pacenote.scenario import Scenario
 
 # What a preview says of a value that it cannot give.
@@ -79,6 +79,14 @@ class ResourceType(plugin.Plugin):
     @classmethod
     def check_spec(cls, resource_spec: Any) -> None:
         """Raise ``ResourceError`` for a mistake that the annotation lets through. No I/O."""
+
+    @classmethod
+    def values_in(cls, resource_spec: Any) -> Iterable[KeyPath]:
+        """The paths of the parts of a spec that the argument gets as they are.
+
+        Where the argument takes only text, they are then read as they were written.
+        """
+        return ()
 
     def expect(self, resource_specs: Sequence[Any]) -> None:
         """Told the specs that are about to be resolved, so that one request can serve them all."""

@@ -66,7 +66,7 @@ def value_at(value: Any, path: KeyPath) -> Any:
 
 
 def conform_around_references(
-    value: Any, wanted: schema.Schema, spelling: Spelling = lambda path: None
+    value: Any, wanted: schema.Schema, spelling: Spelling | None = None
 ) -> tuple[Any, list[Problem]]:
     """``schema.conform``, taking it on trust that each ``$resource`` will give what is wanted."""
     value, problems = schema.conform(value, wanted, spelling)

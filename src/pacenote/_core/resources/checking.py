@@ -1,5 +1,6 @@
 """Checks what a task wrote for a plugin, without any I/O."""
 
+import functools
 import inspect
 import traceback
 from collections.abc import Iterator
@@ -12,7 +13,12 @@ from pacenote._core.calling import finish
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.bindings import Binding
-from pacenote._core.resources.input_schemas import input_schema, options_schema, spec_schema
+from pacenote._core.resources.input_schemas import (
+    input_schema,
+    options_schema,
+    resolved_schema,
+    spec_schema,
+)
 from pacenote._core.schema.checking import Spelling
 from pacenote.errors import KeyPath, PacenoteError, PluginError, Problem, describe
 from pacenote.plugin import Configurable, Plugin
@@ -91,11 +97,27 @@ def _conform_spec(binding: Binding, value: Any, spelling: Spelling) -> tuple[Any
     conformed, problems = bindings.conform_around_references(
         body,
         {"properties": {name: spec_schema(binding.type)}},
-        lambda path: spelling((*above, *path)),
+        functools.partial(_below, spelling, above),
     )
     if conformed is not body:
         value = schema.replaced(value, {above: conformed})
+    if not problems:
+        value = _conform_values(binding, value, spelling)
     return value, [problem.under(*above) for problem in problems]
+
+
+def _conform_values(binding: Binding, value: Any, spelling: Spelling) -> Any:
+    """A value that a spec lists is read as it would be in the place that it goes to."""
+    wanted, conformed = resolved_schema(binding.hint), {}
+    for inner in binding.type.values_in(bindings.value_at(value, binding.spec_path)):
+        at = (*binding.spec_path, *inner)
+        written, within = bindings.value_at(value, at), functools.partial(_below, spelling, at)
+        conformed[at], _ = schema.conform(written, wanted, within)
+    return schema.replaced(value, conformed) if conformed else value
+
+
+def _below(spelling: Spelling, above: KeyPath, path: KeyPath) -> str | None:
+    return spelling((*above, *path))
 
 
 def _option_problems(binding: Binding) -> Iterator[Problem]:

@@ -1,6 +1,7 @@
 """Holds what a resource type gave against the place that it goes to."""
 
 import itertools
+from collections.abc import Iterable
 from time import perf_counter
 from typing import Any
 
@@ -15,11 +16,13 @@ from pacenote._core.resources.deferred import (
 )
 from pacenote._core.resources.hints import is_bound
 from pacenote._core.resources.input_schemas import input_schema, resolved_schema
+from pacenote._core.schema.references import parts_of
 from pacenote.context import Context
 from pacenote.errors import KeyPath, Problem, ResourceError, format_path
 from pacenote.plugin import Configurable, Plugin
 
 _BATCH = 2000
+_TEXT_LIMITS = {"pattern", "minLength", "maxLength", "enum", "const"}
 
 
 def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, written: Any) -> Any:
@@ -34,6 +37,8 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
     if isinstance(value, PerWorker):
         return value
     wanted, subject = resolved_schema(binding.hint), f"What {binding.type.get_name()!r} gives"
+    if binding.from_task and wanted and not (configurable and deferred):
+        value = _with_text(value, schema.TextPlaces(wanted))
     possible = value.possible_values() if deferred else [value]
     if configurable and not binding.path and not is_bound(binding.hint):
         wanted = {}  # the config's own schema knows which keys have defaults
@@ -57,6 +62,16 @@ def checked_value(value: Any, binding: Binding, cls: type[Plugin] | None, writte
     return value
 
 
+def _with_text(value: Any, places: schema.TextPlaces) -> Any:
+    """Its numbers and booleans become text where only text will do, as those of a task do."""
+    if not isinstance(value, DeferredResource):
+        return places.converted(value)
+    possible = value.possible_values()
+    if possible is None or any(places.converted(each) is not each for each in possible):
+        return _WithText(value, places)
+    return value
+
+
 def _require_fit(subject: str, value: Any, wanted: dict[str, Any], place: KeyPath) -> None:
     if schema.check(value, wanted):
         problems = schema.check(value, _hiding(wanted, value, place))
@@ -73,7 +88,8 @@ def _hiding(wanted: dict[str, Any], value: Any, place: KeyPath) -> dict[str, Any
 def _refuse(subject: str, problems: list[Problem]) -> None:
     for problem in problems:
         where = format_path(problem.path) or "here"
-        raise ResourceError(f"{subject} does not fit {where}: {problem.message}.")
+        message = f"{subject} does not fit {where}: {problem.message}."
+        raise ResourceError(message, hint=problem.hint)
 
 
 def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type[Plugin]) -> None:
@@ -91,6 +107,19 @@ def _refuse_unless_expected(value: DeferredResource, binding: Binding, cls: type
         )
 
 
+class _WithText(Wrapper):
+    def __init__(self, inner: DeferredResource, places: schema.TextPlaces) -> None:
+        super().__init__(inner)
+        self.places = places
+
+    def passed_on(self, value: Any) -> Any:
+        return self.places.converted(value)
+
+    def possible_values(self) -> Iterable[Any] | None:
+        values = self.inner.possible_values()
+        return None if values is None else map(self.places.converted, values)
+
+
 class _CheckedEachTime(Wrapper):
     def __init__(self, inner: DeferredResource, wanted: dict[str, Any], place: KeyPath) -> None:
         super().__init__(inner)
@@ -98,12 +127,14 @@ class _CheckedEachTime(Wrapper):
         self.fitting_types: set[type] = set()
         # Whether a float is a whole number depends on its value.
         self.type_decides = wanted.keys() <= {"type", "description"}
+        self.takes_any_text = not any(part.keys() & _TEXT_LIMITS for part in parts_of(wanted))
 
     def passed_on(self, value: Any) -> Any:
         if type(value) not in self.fitting_types:
             start = perf_counter()
             _require_fit("The resolved value", value, self.wanted, self.place)
             branches.leave_out(start)
-            if self.type_decides and type(value) is not float:
-                self.fitting_types.add(type(value))
+            kind = type(value)
+            if (self.type_decides and kind is not float) or (self.takes_any_text and kind is str):
+                self.fitting_types.add(kind)
         return value

@@ -13,12 +13,14 @@ from pacenote._core.schema.secrecy import (
     declared_leaves,
     declares_secrets,
 )
+from pacenote._core.schema.text_places import TextPlaces
 
 __all__ = [
     "ArgsOf",
     "Field",
     "Row",
     "Schema",
+    "TextPlaces",
     "UnsupportedType",
     "arguments_schema",
     "check",

@@ -9,6 +9,7 @@ from pacenote._core.schema.compiling import PATTERN_SECONDS, TOO_SLOW, errors_of
 from pacenote._core.schema.describing import describe_schema, describe_value, either, quoted
 from pacenote._core.schema.references import Schema, branches_of, part_at
 from pacenote._core.schema.secrecy import declare_secrets, declared_at
+from pacenote._core.schema.text_places import text_of
 from pacenote.errors import KeyPath, Problem, suggest
 
 if TYPE_CHECKING:
@@ -25,13 +26,14 @@ _LIMITS = (
 
 def check(value: Any, schema: Schema) -> list[Problem]:
     """Every way in which ``value`` breaks ``schema``."""
-    return _conform(value, schema, lambda path: None)[1]
+    return _conform(value, schema, None)[1]
 
 
-def conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[Problem]]:
+def conform(value: Any, schema: Schema, spelling: Spelling | None) -> tuple[Any, list[Problem]]:
     """Like ``check``, after giving back its text to each scalar that YAML took for another type.
 
-    Where only text will do, an unquoted ``no``, ``22.10`` or ``007`` becomes ``spelling(path)``.
+    Where only text will do, an unquoted ``no``, ``22.10`` or ``007`` becomes ``spelling(path)``,
+    or its JSON if no spelling is known. Without ``spelling``, it is a mistake.
     ``value`` itself is left as it is. The run learns which of its parts the schema calls secrets.
     """
     declare_secrets(value, schema)
@@ -41,7 +43,7 @@ def conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[P
     return conformed, problems
 
 
-def _conform(value: Any, schema: Schema, spelling: Spelling) -> tuple[Any, list[Problem]]:
+def _conform(value: Any, schema: Schema, spelling: Spelling | None) -> tuple[Any, list[Problem]]:
     while errors := errors_of(value, schema):
         explainer = _Explainer(schema, spelling)
         errors = list(explainer.closest(errors))
@@ -72,7 +74,7 @@ def replaced(value: Any, texts: Mapping[KeyPath, Any]) -> Any:
 class _Explainer:
     """Decides what a validator's errors mean."""
 
-    def __init__(self, schema: Schema, spelling: Spelling) -> None:
+    def __init__(self, schema: Schema, spelling: Spelling | None) -> None:
         self._schema = schema
         self._spelling = spelling
         self._tags: dict[KeyPath, list[Any]] = {}
@@ -125,10 +127,11 @@ class _Explainer:
 
     def intended_text(self, error: "ValidationError") -> str | None:
         """The scalar as it was written, if text is wanted in its place."""
-        if not isinstance(error.instance, int | float) or not _is_wrong_kind(error):
+        value = error.instance
+        if not (self._spelling and isinstance(value, int | float) and _is_wrong_kind(error)):
             return None
-        text = self._spelling(tuple(error.instance_path))
-        return text if text is not None and _admits_text(error, text) else None
+        text = self._spelling(tuple(error.instance_path)) or text_of(value)
+        return text if _admits_text(error, text) else None
 
     def explain(self, errors: "list[ValidationError]") -> list[Problem]:
         wrong_kind = {tuple(error.instance_path) for error in errors if _is_wrong_kind(error)}
@@ -176,6 +179,7 @@ class _Explainer:
                 keys = [quoted(key) for key in error.instance]
                 found += f" with {', '.join(keys[:6])}" if keys else ""
             hint = _hint(error, self._tags.get(path) or _options(error), secret=secret)
+            hint = hint or self._owner(error).get("x-hint", "")
             yield Problem(f"found {found}, expected {self._expected(error)}", path, hint)
 
     def _is_secret(self, path: KeyPath) -> bool:
@@ -289,8 +293,6 @@ def _admits_text(error: "ValidationError", text: str) -> bool:
 def _hint(error: "ValidationError", options: list[Any], *, secret: bool) -> str:
     value = error.instance
     wanted = error.kind.value if error.kind.name == "type" else ()
-    if isinstance(value, int | float) and "string" in wanted:
-        return "Put it in quotes."
     if not isinstance(value, str) or secret:
         return ""
     if hint := suggest(value, [option for option in options if isinstance(option, str)]):

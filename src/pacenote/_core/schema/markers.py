@@ -28,6 +28,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
 
     The two lengths count the characters of a text, the items of a list or the keys of a dict.
     ``secret`` settles whether the value is masked, whatever its name suggests.
+    ``hint`` says what to try when the value is refused.
     """
 
     ge: float | None = None
@@ -39,6 +40,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
     pattern: str | None = None
     description: str | None = None
     secret: bool | None = None
+    hint: str | None = None
 
     def as_schema(self, types: Collection[str] = tuple(_LENGTH_KEYWORDS)) -> dict[str, Any]:
         """The JSON Schema keywords of these limits, for a value of one of the JSON ``types``."""
@@ -50,6 +52,7 @@ class Field(msgspec.Struct, frozen=True, kw_only=True):
             "pattern": self.pattern,
             "description": self.description,
             "x-secret": self.secret,
+            "x-hint": self.hint,
         }
         for name, (least, most) in _LENGTH_KEYWORDS.items():
             if name in types:

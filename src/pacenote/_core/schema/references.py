@@ -46,3 +46,27 @@ def parts_of(schema: Any) -> Iterator[Mapping[str, Any]]:
     if isinstance(schema, list | tuple):
         for inner in schema:
             yield from parts_of(inner)
+
+
+def applying(schemas: Iterable[Any], root: Schema) -> list[Mapping[str, Any]]:
+    """These schemas, and all that they combine or refer to."""
+    found: dict[int, Mapping[str, Any]] = {}
+    pending = list(schemas)
+    while pending:
+        part = pending.pop()
+        if isinstance(part, Mapping) and id(part) not in found:
+            found[id(part)] = part
+            pending += [*branches_of(part), *part.get("allOf", ())]
+            if "$ref" in part:
+                pending.append(target_of(part["$ref"], root))
+    return list(found.values())
+
+
+def members(parts: Iterable[Mapping[str, Any]], key: Any) -> Iterator[Any]:
+    """What each of these schemas says of a key or a position, or None."""
+    for part in parts:
+        if isinstance(key, int):
+            first = part.get("prefixItems", ())
+            yield first[key] if 0 <= key < len(first) else part.get("items")
+        else:
+            yield part.get("properties", {}).get(key, part.get("additionalProperties"))

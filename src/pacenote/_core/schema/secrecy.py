@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from pacenote._core import masking
-from pacenote._core.schema.references import Schema, branches_of, parts_of, target_of
+from pacenote._core.schema.references import Schema, applying, members, parts_of
 from pacenote.errors import KeyPath
 
 KEYWORD = "x-secret"
@@ -26,10 +26,10 @@ def declare_secrets(value: Any, schema: Schema, above: KeyPath = ()) -> None:
 
 def declared_at(schema: Schema, path: KeyPath) -> bool | None:
     """What the schema says of this place, or else of the nearest one around it."""
-    parts = _applying([schema], schema)
+    parts = applying([schema], schema)
     secret = _verdict(parts, None)
     for key in path:
-        parts = _applying(_members(parts, key), schema)
+        parts = applying(members(parts, key), schema)
         secret = _verdict(parts, secret)
     return secret
 
@@ -40,7 +40,7 @@ def declared_leaves(value: Any, schema: Schema) -> Iterator[tuple[KeyPath, Any, 
     def walk(
         value: Any, schemas: Iterable[Any], path: KeyPath, secret: bool | None
     ) -> Iterator[tuple[KeyPath, Any, bool]]:
-        parts = _applying(schemas, schema)
+        parts = applying(schemas, schema)
         # A resource's spec says where the value is kept, and is not the value.
         is_spec = any("x-resource-type" in part for part in parts)
         secret = _verdict(parts, None if is_spec else secret)
@@ -50,7 +50,7 @@ def declared_leaves(value: Any, schema: Schema) -> Iterator[tuple[KeyPath, Any, 
         elif parts or secret is not None:
             for key, item in value.items() if isinstance(value, Mapping) else enumerate(value):
                 if key != "$resource":
-                    yield from walk(item, _members(parts, key), (*path, key), secret)
+                    yield from walk(item, members(parts, key), (*path, key), secret)
 
     return walk(value, [schema], (), None)
 
@@ -58,26 +58,3 @@ def declared_leaves(value: Any, schema: Schema) -> Iterator[tuple[KeyPath, Any, 
 def _verdict(parts: _Parts, around: bool | None) -> bool | None:
     """Where the branches of a union disagree, it is a secret."""
     return max((part[KEYWORD] for part in parts if KEYWORD in part), default=around)
-
-
-def _applying(schemas: Iterable[Any], root: Schema) -> _Parts:
-    """These schemas, and all that they combine or refer to."""
-    found: dict[int, Mapping[str, Any]] = {}
-    pending = list(schemas)
-    while pending:
-        part = pending.pop()
-        if isinstance(part, Mapping) and id(part) not in found:
-            found[id(part)] = part
-            pending += [*branches_of(part), *part.get("allOf", ())]
-            if "$ref" in part:
-                pending.append(target_of(part["$ref"], root))
-    return list(found.values())
-
-
-def _members(parts: _Parts, key: Any) -> Iterator[Any]:
-    for part in parts:
-        if isinstance(key, int):
-            first = part.get("prefixItems", ())
-            yield first[key] if 0 <= key < len(first) else part.get("items")
-        else:
-            yield part.get("properties", {}).get(key, part.get("additionalProperties"))

@@ -1,5 +1,7 @@
 """The values that a template is rendered with."""
 
+import contextlib
+import json
 import re
 import warnings
 from collections.abc import Iterator
@@ -57,7 +59,10 @@ def _parse(source: SourceText) -> ParsedDocument:
         halves = (pair.partition("=") for pair in pairs)
         return document_of({name.strip(): value.strip() for name, _, value in halves}, source.name)
     if (literal := _python_dict(text)) is not None:
-        return document_of(literal, source.name)
+        document = document_of(literal, source.name)
+        with contextlib.suppress(UnreadableFile):
+            document.as_typed = parse_document(source)
+        return document
     # Text from the command line holds surrogates where its bytes were not UTF-8.
     document_of(text, source.name)
     return parse_document(source)
@@ -90,5 +95,5 @@ def _spellings(
             yield from _spellings(document, item, (*path, key))
     elif isinstance(value, int | float):
         text = document.spelling(path)
-        if text and text.lower() != str(value).lower():
+        if text and text != json.dumps(value):
             yield path, text

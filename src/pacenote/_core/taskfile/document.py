@@ -34,6 +34,8 @@ class ParsedDocument:
         self.value = value
         self._source = source
         self._positions = positions
+        self.as_typed: ParsedDocument | None = None
+        """The same data, from a text with spellings that this one's has lost."""
 
     def locate(self, path: KeyPath) -> str:
         """``file:line`` and the path, of ``path`` or of its nearest parent that is written."""
@@ -47,7 +49,9 @@ class ParsedDocument:
         return self._nearest(path)[0].line
 
     def spelling(self, path: KeyPath) -> str | None:
-        """The text of an unquoted scalar that YAML read as a number or a bool."""
+        """The text of an unquoted scalar that was read as a number or a bool."""
+        if self.as_typed and _same_at(path, self.value, self.as_typed.value):
+            return self.as_typed.spelling(path)
         position, written = self._nearest(path)
         return position.spelling if len(written) == len(path) else None
 
@@ -63,6 +67,15 @@ class ParsedDocument:
                 return position, path[:depth]
             position = position.children[key]
         return position, path
+
+
+def _same_at(path: KeyPath, one: Any, other: Any) -> bool:
+    try:
+        for key in path:
+            one, other = one[key], other[key]
+    except (LookupError, TypeError):
+        return False
+    return bool(one == other)
 
 
 def read_document(path: str | os.PathLike[str]) -> ParsedDocument:

@@ -101,3 +101,5 @@ def _scan(text: str, holder: Position) -> Iterator[ParseError]:
                     raise too_deep(line)
                 position.children = {}
                 open_ones.append((position.children, token == "{"))
+            elif not token.startswith('"'):
+                position.spelling = token

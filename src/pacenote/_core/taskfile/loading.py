@@ -36,6 +36,8 @@ def load(source: str | os.PathLike[str], args: Mapping[str, Any] | None = None) 
     if is_template(text.text):
         text = RenderedText(text, folder or os.getcwd(), args or {})
     document = parse_document(text)
+    if isinstance(text, RenderedText):
+        document.as_typed = text.as_typed()
     if document.value is None:
         hint = ""
         if isinstance(text, RenderedText) and text.undefined:

@@ -32,6 +32,7 @@ Fault = tuple[str, int, str, str]
 _files = {_MAIN: ""}
 _faults: dict[Fault, None] = {}
 _tested: dict[str, None] = {}
+_lost_spellings: set[str] = set()
 
 
 class _StopRendering(BaseException):
@@ -105,6 +106,8 @@ def _unspelled(value: Any) -> Any:
         return {key: _unspelled(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [_unspelled(item) for item in value]
+    if isinstance(value, _Spelled):
+        _lost_spellings.add(value.text)
     return bool(value) if isinstance(value, _Bool) else value
 
 
@@ -112,7 +115,7 @@ def _json(value: Any, **options: Any) -> str:
     return json.dumps(_unspelled(value), ensure_ascii=False, default=str, **options)
 
 
-def _flow(value: Any) -> str:
+def _flow(value: Any, **ignored: Any) -> str:
     """JSON, but with the spellings kept."""
     if isinstance(value, dict):
         pairs = (f"{_json(str(key))}: {_flow(item)}" for key, item in value.items())
@@ -127,8 +130,8 @@ def _printed(value: Any) -> Any:
     if isinstance(value, list) and all(isinstance(item, str | int | float) for item in value):
         # Templates put such lists inside double quotes, which Python's single quotes allow.
         if "\\" not in repr(value):
-            return value
-    elif not (value is None or isinstance(value, dict | list | tuple)):
+            return f"[{', '.join(_json(it) if type(it) is bool else repr(it) for it in value)}]"
+    elif not (value is None or isinstance(value, bool | dict | list | tuple)):
         return value
     return _flow(value)
 
@@ -191,17 +194,17 @@ def _for_templates(function: Callable[..., Any]) -> Callable[..., Any]:
     return call
 
 
-def _environment(folder: str, trace: bool) -> jinja2.Environment:
+def _environment(request: dict[str, Any]) -> jinja2.Environment:
     environment = SandboxedEnvironment(
-        loader=_Includes(folder, encoding="utf-8-sig"),
+        loader=_Includes(request["folder"], encoding="utf-8-sig"),
         undefined=_Missing,
         finalize=_printed,
-        extensions=[_LineMarks] if trace else [],
+        extensions=[_LineMarks] if request["trace"] else [],
         auto_reload=False,
     )
     for function in (min, max, math.ceil, round):
         environment.globals[function.__name__] = _for_templates(function)
-    environment.policies["json.dumps_function"] = _json
+    environment.policies["json.dumps_function"] = _flow if request["as_typed"] else _json
     for name in ("true", "false", "boolean", "sameas"):
         test: Any = environment.tests[name]
         environment.tests[name] = lambda value, *args, test=test: test(
@@ -213,7 +216,7 @@ def _environment(folder: str, trace: bool) -> jinja2.Environment:
 def _render(request: dict[str, Any]) -> dict[str, Any]:
     for path, text in request["spellings"]:
         _spell(request["args"], path, text)
-    template = _environment(request["folder"], request["trace"]).from_string(request["text"])
+    template = _environment(request).from_string(request["text"])
     chunks, room = [], request["output_bytes"] * (4 if request["trace"] else 1)
     for chunk in template.generate(request["args"]):
         room -= len(chunk.encode())
@@ -291,7 +294,8 @@ def main() -> None:
         reply = _render(request)
     except (Exception, _StopRendering) as error:
         _faults[_fault(error, request)] = None
-    sys.stdout.write(json.dumps(reply | {"faults": list(_faults), "undefined": list(_tested)}))
+    reply |= {"faults": list(_faults), "undefined": list(_tested)}
+    sys.stdout.write(json.dumps(reply | {"lost_spellings": bool(_lost_spellings)}))
 
 
 if __name__ == "__main__":

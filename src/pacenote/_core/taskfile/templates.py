@@ -1,5 +1,6 @@
 """Render a task's template, and lead from a rendered line back to the line that made it."""
 
+import contextlib
 import functools
 import json
 import os
@@ -9,7 +10,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote._core.taskfile import limits
-from pacenote._core.taskfile.document import SourceText, document_of
+from pacenote._core.taskfile.document import ParsedDocument, SourceText, document_of, parse_document
 from pacenote.errors import Problem, UnreadableFile, suggest
 
 _PROGRAM = os.path.join(os.path.dirname(__file__), "sandbox.py")
@@ -34,12 +35,24 @@ class RenderedText(SourceText):
             "cpu_seconds": limits.TEMPLATE_CPU_SECONDS,
             "memory_bytes": limits.TEMPLATE_MEMORY_BYTES,
         }
-        reply = self._ask(trace=False)
+        reply = self._ask()
         if reply["faults"]:
             raise UnreadableFile(self._problem(*fault) for fault in reply["faults"])
         super().__init__(template.name, reply["text"])
         self.undefined: list[str] = reply["undefined"]
         """The variables that were tested in a condition, and had no value."""
+        self._lost_spellings: bool = reply["lost_spellings"]
+
+    def as_typed(self) -> ParsedDocument | None:
+        """What it would be if ``tojson`` printed an argument's ``0123`` or ``NO`` as it was typed.
+
+        That is not JSON, and may end up within a text, so it serves only to look up spellings.
+        """
+        if self._lost_spellings:
+            with contextlib.suppress(UnreadableFile):
+                text = self._ask(as_typed=True).get("text", "")
+                return parse_document(SourceText(self.name, text))
+        return None
 
     def line(self, number: int) -> str:
         if number <= len(self._origins) and (origin := self._origins[number - 1]):
@@ -64,12 +77,12 @@ class RenderedText(SourceText):
         hint = variable and f"{suggest(variable, set(given) - {variable})} {_GIVE_IT}".lstrip()
         return Problem(message, hint=hint, where=self._source_line(included, line))
 
-    def _ask(self, *, trace: bool) -> dict[str, Any]:
+    def _ask(self, *, trace: bool = False, as_typed: bool = False) -> dict[str, Any]:
         import subprocess
 
         process = subprocess.run(
             [sys.executable, "-S", "-P", _PROGRAM],
-            input=json.dumps(self._request | {"trace": trace}).encode(),
+            input=json.dumps(self._request | {"trace": trace, "as_typed": as_typed}).encode(),
             capture_output=True,
             env=os.environ | {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))},
             check=False,

@@ -11,7 +11,8 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict
+from types import NoneType
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict, get_args, get_origin
 
 import msgspec
 
@@ -187,6 +188,8 @@ class Dataset(FileReader):
             table = Table(JsonRows.of(values))
             if spec.get("as") == "json":  # keys that were within text show only now
                 masked_as = masked_as or _secrets_path(table, spec["column"])
+        elif not table.columns and _takes_only_text(output_type):
+            table = Table(JsonRows.of(table.rows.values(floats_as_text=True)))
         row: types.DeferredResource = _Row(_Rows(table), picker)
         if exclusive:
             row = _LeasedRow(_Rows(table), name=f"rows of {spec['path']}", key=sha256)
@@ -272,7 +275,7 @@ def _column(
     if read_as:
         convert = _READERS[read_as]
     for number, row in enumerate(
-        table.rows.values(floats_as_text=output_type is str and not read_as), start=1
+        table.rows.values(floats_as_text=_takes_only_text(output_type) and not read_as), start=1
     ):
         try:
             value = row[key]
@@ -291,6 +294,15 @@ def _column(
                 else f"Row {number} of {path}, column {name!r}: "
                 f"the argument is annotated {output_type.__name__}, which {shown} is not."
             ) from None
+
+
+def _takes_only_text(hint: Any) -> bool:
+    """Or lists and dicts of text. Such a place gets a JSON row's 1.10 with its last zero."""
+    if get_origin(hint) is Annotated:
+        return _takes_only_text(get_args(hint)[0])
+    if inner := get_args(hint):
+        return all(map(_takes_only_text, inner))
+    return hint in (str, bytes, NoneType, ...)
 
 
 def _normalized(name: str) -> str:

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Annotated, Any, Literal, TypedDict
 
 from pacenote import types
-from pacenote.errors import ResourceError
+from pacenote.errors import KeyPath, ResourceError
 from pacenote.typeutils import Field
 
 if TYPE_CHECKING:
@@ -173,6 +173,11 @@ class Generate(types.ResourceType):
             raise ResourceError("The range must be finite.")
         if low > high:
             raise ResourceError(f"{low} is above {high}.", hint="Write the lowest number first.")
+
+    @classmethod
+    def values_in(cls, resource_spec: Any) -> Iterable[KeyPath]:
+        listed = resource_spec.get("choice") if isinstance(resource_spec, dict) else None
+        return [("choice", at) for at in range(len(listed))] if isinstance(listed, list) else ()
 
     def pre_process(
         self,
