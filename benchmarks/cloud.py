@@ -81,7 +81,7 @@ def mixed(bench: Bench) -> Iterator[Row]:
             print(f"New in the lab after {runner.NAME}: {item}", file=sys.stderr)
             left[kind] += 1
 
-    for _ in range(bench.options.rounds):
+    for _ in range(bench.rounds):
         for kind in runs:
             unless_missing(partial(run, kind))
 

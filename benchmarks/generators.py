@@ -9,7 +9,7 @@ import sqlite3
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 from unittest import mock
@@ -212,12 +212,23 @@ class K6(Generator):
     def __init__(self, scratch: Path) -> None:
         super().__init__(scratch, K6_NO_USAGE_REPORT="true")
 
-    def run(self, script: str, seconds: int, url: str = "", *, pinned: bool) -> Load:
-        load = ("--vus", CONCURRENCY, "--duration", f"{seconds}s", "--env", f"URL={url}")
-        reporting = ("--no-usage-report", "--summary-export", "summary.json")
-        usage = self.command("run", *reporting, *load, SCRIPTS / f"k6_{script}.js", pinned=pinned)
+    def run(
+        self,
+        script: str,
+        seconds: int,
+        *options: str,
+        pinned: bool,
+        users: int = CONCURRENCY,
+        variables: Mapping[str, str] | None = None,
+    ) -> Load:
+        load = ("--vus", users, "--duration", f"{seconds}s", *options)
+        # No progress bar and no server for its API. The older summary costs less to keep.
+        lean = ("--quiet", "--address=", "--no-usage-report", "--summary-mode", "legacy")
+        command = [self.program, "run", *lean, "--summary-export", "summary.json", *load]
+        env = {**self.env, **(variables or {})}
+        usage = measure([*command, SCRIPTS / f"k6_{script}.js"], self.folder, env, pinned=pinned)
         metrics = json.loads((self.folder / "summary.json").read_text())["metrics"]
-        failed = metrics["checks"]["fails"] if url else 0
+        failed = metrics.get("wrong", {}).get("count", 0)
         return self._load(usage, metrics["iterations"]["count"], failed, seconds)
 
 

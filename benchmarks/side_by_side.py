@@ -1,19 +1,20 @@
 """Pacenote beside Rally, k6, Locust and wrk, against its speed targets.
 
-    python benchmarks/side_by_side.py [ROW...] [--rounds 3] [--scale 1]
+    python benchmarks/side_by_side.py [ROW...] [--rounds 3] [--scale 1] [--without Locust,Rally]
 
+A name such as "journey" stands for all the rows that begin with it.
 docs/performance.md has the method.
 """
 
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 
+import http_rows
 import numpy as np
 import table
 from generators import (
-    CONCURRENCY,
     K6,
     OWN_PLUGINS,
     SHARED_PLUGINS,
@@ -23,20 +24,18 @@ from generators import (
     Rally,
     Task,
     TaskRunner,
-    Wrk,
     for_seconds,
     get,
     task,
     times,
     workload,
 )
+from http_rows import PLACES
 from meter import Unsound, Usage
 from table import Row, against, figure, megabytes, unless_missing
 
 BOTH_PLUGINS = f"{SHARED_PLUGINS},{OWN_PLUGINS}"
 RATE = 10_000
-PLACES = {False: "by default", True: "pinned to one core"}
-"""Where the generators run. Pinning keeps them off nginx's core, and hides threads' contention."""
 
 
 class Stored(NamedTuple):
@@ -54,11 +53,11 @@ class Bench(table.Bench):
     def rally(self, one: Task, **options: Any) -> Load:
         return self.tool(Rally).start(task(one), plugins=SHARED_PLUGINS, **options)
 
-    def served(self, run: Callable[[], Load], unfinished: int = 0) -> Load:
+    def served(self, run: Callable[[], Load]) -> Load:
         """Run HTTP load, and hold its count to nginx's."""
-        before = self.server.served()
+        before = self.server.counts()
         load = run()
-        self.server.confirm(before, load.iterations, unfinished)
+        self.server.confirm(before, load.iterations)
         return load
 
     def stored(self, kind: type[TaskRunner], one: Task) -> Stored:
@@ -86,59 +85,12 @@ class Bench(table.Bench):
         return self.stored(Pacenote, workload("Bench.action", times(self.sized(10_000_000))))
 
 
-def with_documents(scenario: str, runner: Task, **args: str) -> Task:
-    return workload(scenario, runner, {"document": "handbook", **args}, contexts={"crowd": 10})
+def with_documents(scenario: str, runner: Task) -> Task:
+    return workload(scenario, runner, {"document": "handbook"}, contexts={"crowd": 10})
 
 
 def of_rally(text: str | None) -> str:
     return f"Rally {text or 'missing'}"
-
-
-def request_rates(bench: Bench, runs: Mapping[str, Callable[[], Load]]) -> dict[str, float]:
-    def rate(name: str) -> float:
-        # These two stop at once, without counting the requests that are under way.
-        unfinished = CONCURRENCY if name in ("Locust", "wrk") else 0
-        return bench.served(runs[name], unfinished).per_cpu_second
-
-    return bench.medians({name: partial(rate, name) for name in runs})
-
-
-def http(bench: Bench, pinned: bool) -> Iterator[Row]:
-    url, seconds = bench.server.url, bench.sized(8)
-    check = partial(workload, "HttpRequests.check_request", args=get(url))
-    content = task(check(for_seconds(seconds)))
-    runs = {
-        "ours": lambda: bench.tool(Pacenote).start(content, pinned=pinned),
-        "k6": lambda: bench.tool(K6).run("request", seconds, url, pinned=pinned),
-        "Locust": lambda: bench.tool(Locust).run("Request", seconds, url, pinned=pinned),
-    }
-    if pinned:
-        runs["wrk"] = lambda: bench.tool(Wrk).run(1, url)
-    rates = request_rates(bench, runs)
-    peers = {name: rates.get(name) for name in runs if name != "ours"}
-    if not pinned:
-        by_rally = partial(bench.rally, check(times(bench.sized(10_000))))
-        peers["Rally"] = unless_missing(lambda: bench.served(by_rally).per_cpu_second)
-    work = f"Requests for each CPU second: `check_request`, {PLACES[pinned]}"
-    yield against(work, rates["ours"], peers, {"k6": 2})
-
-
-def scenario(bench: Bench, pinned: bool) -> Iterator[Row]:
-    url, seconds = bench.server.url, bench.sized(5)
-    own = partial(with_documents, runner=for_seconds(seconds), url=url)
-    rates = request_rates(
-        bench,
-        {
-            "async": lambda: bench.ours(own("Bench.document_async"), pinned=pinned),
-            "k6": lambda: bench.tool(K6).run("document", seconds, url, pinned=pinned),
-            "sync": lambda: bench.ours(own("Bench.document"), pinned=pinned),
-            "Locust": lambda: bench.tool(Locust).run("Document", seconds, url, pinned=pinned),
-        },
-    )
-    peers = {name: rates.get(name) for name in ("k6", "Locust")}
-    for form, goals in (("async", {"k6": 1.5}), ("sync", {"Locust": 3})):
-        work = f"Requests for each CPU second: a user's {form} scenario, {PLACES[pinned]}"
-        yield against(work, rates[form], peers, goals)
 
 
 def noop(bench: Bench, pinned: bool) -> Iterator[Row]:
@@ -158,18 +110,13 @@ def noop(bench: Bench, pinned: bool) -> Iterator[Row]:
             "Locust": partial(theirs, Locust, "Nothing"),
         }
     )
-    peers, goals = {name: rates.get(name) for name in ("k6", "Locust")}, {"k6": 1}
+    peers, goals = {name: rates.get(name) for name in ("k6", "Locust")}, {"k6": 1.9}
     if not pinned:
         peers["Rally"] = bench.rally_long and bench.rally_long.load.per_cpu_second
         goals["Rally"] = 100
     for form in ("sync", "async"):
         work = f"No-op iterations for each CPU second: {form}, {PLACES[pinned]}"
         yield against(work, rates[form], peers, goals)
-
-
-def in_both_places(rows: Callable[[Bench, bool], Iterator[Row]], bench: Bench) -> Iterator[Row]:
-    for pinned in PLACES:
-        yield from rows(bench, pinned)
 
 
 def users(bench: Bench) -> Iterator[Row]:
@@ -308,9 +255,15 @@ def workers(bench: Bench) -> Iterator[Row]:
     yield Row(cells, two >= 1.8 * one)
 
 
-GROUPS = {group.__name__: partial(in_both_places, group) for group in (http, scenario, noop)} | {
-    group.__name__: group
-    for group in (users, rate, concurrency, memory, size, report, startup, workers)
+GROUPS = {
+    **http_rows.GROUPS,
+    "noop-default": partial(noop, pinned=False),
+    "noop-pinned": partial(noop, pinned=True),
+    **http_rows.UNTUNED,
+    **{
+        group.__name__: group
+        for group in (users, rate, concurrency, memory, size, report, startup, workers)
+    },
 }
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import datetime
+import itertools
 import platform
 import re
 import statistics
@@ -33,8 +34,9 @@ class Row(NamedTuple):
 class Bench:
     """What the rows of one table share."""
 
-    def __init__(self, options: argparse.Namespace, stack: ExitStack) -> None:
+    def __init__(self, options: argparse.Namespace, stack: ExitStack, rounds: int) -> None:
         self.options = options
+        self.rounds: int = options.rounds or rounds
         self.scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="bench-")))
         self._stack = stack
         self.used: dict[type[Generator], Any] = {}
@@ -46,6 +48,8 @@ class Bench:
 
     def tool(self, kind: type[G]) -> G:
         """The program with the home folder that rows share."""
+        if kind.NAME.lower() in self.options.without.lower().split(","):
+            raise Missing(f"{kind.NAME} is left out")
         if kind not in self.used:
             self.used[kind] = kind(self.scratch)
         return self.used[kind]
@@ -57,13 +61,17 @@ class Bench:
     def sized(self, amount: int) -> int:
         return max(1, round(amount * self.options.scale))
 
-    def medians(self, trials: Mapping[str, Callable[[], float]]) -> dict[str, float]:
+    def medians(
+        self, trials: Mapping[str, Callable[[], float]], rounds: int = 0
+    ) -> dict[str, float]:
         """Take the trials in turn, so that a slow minute hits all alike.
 
         One whose program is missing is left out.
+
+        :param rounds: in place of the table's usual number, unless the command line gives one
         """
         found: dict[str, list[float]] = {}
-        for _ in range(self.options.rounds):
+        for _ in range(self.options.rounds or rounds or self.rounds):
             for name, trial in trials.items():
                 if (figure := unless_missing(trial)) is not None:
                     found.setdefault(name, []).append(figure)
@@ -103,7 +111,7 @@ def main(
     description: str,
     header: Sequence[str],
     groups: Mapping[str, Callable[[B], Iterable[Row]]],
-    rounds: int | None = None,
+    rounds: int = 0,
 ) -> int:
     """Print the groups of rows that the command line names, or all.
 
@@ -112,17 +120,23 @@ def main(
     parser = argparse.ArgumentParser(description=description.splitlines()[0])
     parser.add_argument("rows", nargs="*", help=f"some of: {', '.join(groups)}")
     parser.add_argument("--scale", type=float, default=1, help="a factor on the size of each run")
+    parser.add_argument("--without", default="", help="peers to leave out, such as Locust,Rally")
     if rounds:
-        parser.add_argument("--rounds", type=int, default=rounds, help="runs in each median")
+        parser.add_argument("--rounds", type=int, help="runs in each median")
+    parser.set_defaults(rounds=0)
     options = parser.parse_args()
-    if unknown := set(options.rows) - set(groups):
+    chosen = {
+        asked: [name for name in groups if asked in (name, name.partition("-")[0])]
+        for asked in options.rows or groups
+    }
+    if unknown := [asked for asked, names in chosen.items() if not names]:
         parser.error(f"there is no row {', '.join(sorted(unknown))}; try {', '.join(groups)}")
     held = True
     with ExitStack() as stack:
-        bench = kind(options, stack)
+        bench = kind(options, stack, rounds)
         _print_line([*header, "Result"])
         print("|---" * (len(header) + 1) + "|")
-        for name in options.rows or groups:
+        for name in itertools.chain(*chosen.values()):
             try:
                 for cells, met in groups[name](bench):
                     _print_line([*cells, {True: "met", False: "**missed**", None: ""}[met]])

@@ -82,7 +82,7 @@ def requests(bench: Bench, tool: Pacenote, count: int) -> Steps:
         ("POSTs of JSON", 1, get(server.url, headers={"X-Trace": "1"}, **order)),
     ):
         one = workload("HttpRequests.check_request", times(max(count // share, 1)), args)
-        before = server.served()
+        before = server.counts()
         load = tool.start(task(one))
         server.confirm(before, load.iterations)
         yield label, load.usage

@@ -1,1 +1,3 @@
+export const options = { systemTags: [] };
+
 export default function () {}

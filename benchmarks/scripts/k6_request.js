@@ -1,8 +1,11 @@
-import { check } from "k6";
 import http from "k6/http";
+import { lean, wrong } from "./k6_common.js";
 
-export const options = { discardResponseBodies: true };
+export const options = lean;
+
+const url = __ENV.URL;
+const params = __ENV.HEADERS ? { headers: JSON.parse(__ENV.HEADERS) } : undefined;
 
 export default function () {
-  check(http.get(__ENV.URL), { "status is 200": (response) => response.status === 200 });
+  if (http.get(url, params).status !== 200) wrong.add(1);
 }

@@ -1,8 +1,4 @@
-import random
-
 from locust import FastHttpUser, User, task
-
-DOCUMENTS = [f"document-{project}" for project in range(10)]
 
 
 class Nothing(User):
@@ -18,9 +14,3 @@ class Request(FastHttpUser):
     @task
     def request(self):
         self.client.get("/")
-
-
-class Document(FastHttpUser):
-    @task
-    def document(self):
-        self.client.get(f"/{random.choice(DOCUMENTS)}", name="document")

@@ -57,20 +57,6 @@ class Token(scenario.Scenario):
 Document = Annotated[str, types.Convert("document")]
 
 
-@scenario.configure(name="Bench.document")
-class ReadDocument(scenario.Scenario):
-    def run(self, url: str, document: Document):
-        with atomic.ActionTimer(self, "read"):
-            client.get(f"{url}/{document}").raise_for_status()
-
-
-@scenario.configure(name="Bench.document_async")
-class ReadDocumentAsync(scenario.Scenario):
-    async def run(self, url: str, document: Document):
-        with atomic.ActionTimer(self, "read"):
-            (await async_client.get(f"{url}/{document}")).raise_for_status()
-
-
 @scenario.configure(name="Bench.nothing_async")
 class NothingAsync(scenario.Scenario):
     async def run(self):
