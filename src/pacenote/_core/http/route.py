@@ -53,9 +53,9 @@ def route_to(origin: str, options: Options) -> Route:
     proxies, resolve = options.get("proxies"), options.get("resolve")
     return _route(
         origin,
-        tuple(timeout) if type(timeout) is list else timeout,
+        tuple(timeout) if isinstance(timeout, list) else timeout,
         get("verify"),
-        tuple(cert) if type(cert) is list else cert,
+        tuple(cert) if isinstance(cert, list) else cert,
         tuple(proxies.items()) if proxies else (),
         tuple(resolve.items()) if resolve else (),
         get("http2") or False,
