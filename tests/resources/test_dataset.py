@@ -264,3 +264,18 @@ def test_mistakes_in_columns_as_and_packed_files(name, content, spec, message):
     Path(name).write_bytes(content)
     with pytest.raises(InvalidInput, match=message):
         testing.resolve("dataset", {"path": name, **spec})
+
+
+@pytest.mark.parametrize(("cell", "column"), [("Tr0ub4dor-x9", "name"), ("swordfish", "password")])
+def test_a_row_that_was_taken_for_the_header_is_not_quoted(cell, column):
+    Path("users.csv").write_text(f"ann,{cell}\nbob,other\n")
+    with pytest.raises(InvalidInput, match="give the names in 'columns'") as caught:
+        testing.resolve("dataset", {"path": "users.csv", "column": column})
+    assert cell not in str(caught.value)
+
+
+def test_a_column_is_converted_for_the_one_scalar_of_a_union():
+    Path("t.csv").write_text("seconds\n1.5\n")
+    spec = {"path": "t.csv", "column": "seconds"}
+    assert testing.resolve("dataset", spec, output_type=float | tuple[float, float]) == 1.5
+    assert testing.resolve("dataset", spec, output_type=float | str) == "1.5"

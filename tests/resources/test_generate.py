@@ -106,3 +106,13 @@ def test_what_may_not_fit_its_place_is_refused_before_the_load(spec):
 def test_mistakes(spec, message):
     with pytest.raises(InvalidInput, match=message):
         testing.resolve("generate", spec)
+
+
+def test_a_file_among_the_choices_is_read_for_the_argument(tmp_path):
+    class Send(scenario.Scenario):
+        def run(this, body: str | bytes):
+            this.body = body
+
+    (tmp_path / "a").write_bytes(b"\xef\xbb\xbfa\r\n")
+    choice = generate({"choice": [{"$resource": {"file": str(tmp_path / "a")}}]})
+    assert testing.run_iteration(Send, {"body": choice}).body == b"\xef\xbb\xbfa\r\n"

@@ -23,7 +23,8 @@ MORE_PLUGINS = """
         config: dict
 
         def setup(self):
-            users.publish(self.context, [users.Identity(id=n) for n in range(self.config["size"])])
+            ids = self.config.get("ids") or range(self.config["size"])
+            users.publish(self.context, [users.Identity(id=n) for n in ids])
             self.context["user_choice_method"] = self.config.get("choice", "exclusive")
 
     class Seats(types.Lease):
@@ -135,7 +136,7 @@ def test_workloads_in_parallel_share_the_rows(pacenote, server):
     pacenote.start({"version": 2, "title": "t", "subtasks": [subtask]}, "--workers", 2)
     assert (server.clashes, len(server.last)) == (0, 5)
     subtask["workloads"] = [closed, closed]
-    output = pacenote.start({"version": 2, "title": "t", "subtasks": [subtask]}, code=None).output
+    output = pacenote.start({"version": 2, "title": "t", "subtasks": [subtask]}, code=114).output
     assert "6 iterations run at once in parallel workloads" in " ".join(output.split())
 
 
@@ -193,6 +194,33 @@ def test_exclusive_users(pacenote, server):
     ]:
         pacenote.start({**task, "contexts": {"crowd": config}}, code=None)
         assert answer in pacenote.last_run().workloads[0].error.message
+
+
+@pytest.mark.parametrize(
+    ("other", "refused"), [([3, 2, 1], False), ([4, 5], False), ([1, 2], True), ([3, 4], True)]
+)
+def test_parallel_workloads_never_hold_one_user_twice(pacenote, server, other, refused):
+    workloads = [
+        {
+            "scenario": {"Account.use": {"port": server.port, "hold": 0.003}},
+            "contexts": {"crowd": {"ids": ids}},
+            "runner": {"constant": {"times": 60}},
+        }
+        for ids in ([1, 2, 3], other)
+    ]
+    subtask = {"title": "t", "run_in_parallel": True, "workloads": workloads}
+    done = pacenote.start({"version": 2, "title": "t", "subtasks": [subtask]}, code=None)
+    assert server.clashes == 0
+    said = " ".join(done.output.split())
+    assert ("have some in common" in said) == bool(done.returncode) == refused
+
+
+def test_what_is_listed_twice_is_refused(pacenote, server):
+    task = {"scenario": {"Seat.sit": {"seat": {"$resource": {"seat": ["a", "b", "a"]}}}}}
+    assert "One of the seats is listed twice" in pacenote.start(task, code=2).output
+    task = using(pacenote, server, 0, {"serial": {"times": 1}})
+    pacenote.write("accounts.csv", "name\nann\nbob\nann\n")
+    assert "Rows 1 and 3 of" in pacenote.start(task, code=114).output
 
 
 @pytest.mark.parametrize("name", ["Seat.sit", "Seat.sit_async", "Seat.leave_thread"])

@@ -74,6 +74,16 @@ PLUGINS = """
             assert link.place is place()
             log("use", link)
 
+    @context.configure(name="linked_user", order=2)
+    class LinkedUser(context.Context):
+        def setup(self):
+            self.context["users"] = [{"id": 1, "links": (Plain(""),)}]
+
+    @scenario.configure(name="Link.of_user")
+    class OfUser(scenario.Scenario):
+        def run(self):
+            log("use", self.context["user"]["links"][0])
+
     @scenario.configure(name="Link.prepared")
     class Prepared(scenario.Scenario):
         @classmethod
@@ -136,6 +146,13 @@ def test_each_worker_opens_one_and_closes_it_before_the_cleanup(pacenote, name, 
     subtask = {"title": "t", "workloads": [workload(name, spec)] * 2}
     pacenote.start({"version": 2, "title": "t", "subtasks": [subtask]}, "--workers", 2)
     assert lives(pacenote) == ([["open", "use", "close"]] * 4, "cleanup")
+
+
+def test_a_context_may_store_one(pacenote):
+    task = workload("Link.of_user")
+    task["contexts"]["linked_user"] = {}
+    pacenote.start(task, "--workers", 2)
+    assert lives(pacenote) == ([["open", "use", "close"]] * 2, "cleanup")
 
 
 def test_it_is_closed_though_an_iteration_hangs(pacenote):

@@ -124,6 +124,14 @@ def test_the_scope_says_who_looks(name, count):
     assert len(OwnKey.looked) == count
 
 
+def test_a_project_scope_serves_users_without_a_project_too():
+    rows = (1, "red", 5), (2, "red", 5), (3, None, 6)
+    found = [
+        testing.resolve("project_key", "main", context=crowd(*rows), iteration=n) for n in (1, 2)
+    ]
+    assert found == [5, 6]
+
+
 def test_those_without_a_match_are_named():
     rows = [("ann", "red", 1), ("bob", "red", None), ("cat", "blue", 1)]
     with pytest.raises(InvalidInput, match="For the user bob: No key matches"):

@@ -52,7 +52,7 @@ PLUGINS = """
             answer = web.post(self.context["url"] + "/use", json=request(self, state))
             if answer.status_code == 401:
                 login.refuse(state)
-                raise ValueError(f"refused: {state}")
+                raise ValueError(f"refused: {state}, from {login.password}")
 
     @scenario.configure(name="Token.use_async")
     class UseAsync(scenario.Scenario):

@@ -48,6 +48,7 @@ class Session(Generic[State]):
     def __getstate__(self) -> dict[str, Any]:
         if (found := _collected.get()) is not None:
             found[self._keeper.key] = self
+            self._collect_secrets()  # in time for the workers to be told of them
         return vars(self)
 
     def log_in(self) -> State:
@@ -107,6 +108,9 @@ class Session(Generic[State]):
     def update(self, **changes: Any) -> None:
         """Set keys of a state that is a dict, for this user's later iterations on any worker."""
         self._keeper.update(Copier().copy(changes, {}))
+
+    def _collect_secrets(self) -> None:
+        masking.collect({key: each for key, each in vars(self).items() if key != "_keeper"})
 
     def _hand_out(self, held: "Held") -> State:
         masking.note(self._secrets_of, held)
@@ -232,7 +236,7 @@ class Keeper:
         self._changed(source)
 
     def _next_state(self, session: Session[Any], old: Held) -> Any:
-        masking.collect({key: each for key, each in vars(session).items() if each is not self})
+        session._collect_secrets()
         if old.generation > self._spent and type(session).renew is not Session.renew:
             self._spent = old.generation  # even if no answer comes, the service may have taken it
             masking.register(*session.secrets(old.state))  # an update may have brought more

@@ -19,9 +19,9 @@ from pacenote.errors import PacenoteError
 class _Loans:
     """Those of one key."""
 
-    def __init__(self, key: str, size: int) -> None:
-        self.key = key
-        self.holder = np.zeros(size, np.int64)
+    def __init__(self, lease: Lease) -> None:
+        self.lease, self.key = lease, lease.key
+        self.holder = np.zeros(len(lease.values), np.int64)
         """For each position, the ``id`` of the handle that has it, or 0."""
         self.workers: list[WorkerHandle] = []
         self.needed: dict[object, int] = {}
@@ -70,7 +70,10 @@ class Lending:
         self._handles += [each for each in handles if each not in self._handles]
         with self._lock:
             for key, (lease, *_) in self._leases.items():
-                loans = self._lender.loans.setdefault(key, _Loans(key, len(lease.values)))
+                if key not in self._lender.loans:
+                    for other in self._lender.loans.values():
+                        lease._require_apart_from(other.lease)
+                loans = self._lender.loans.setdefault(key, _Loans(lease))
                 self._loans[key] = loans
                 loans.needed[self], loans.used_at = schedule.at_once, clock.now()
                 lease._require(loans.needed[self])

@@ -1,9 +1,10 @@
 """The checks before a run, in one pass: plan, choose the env, check it, validate, preview."""
 
 import logging
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
@@ -17,7 +18,6 @@ from pacenote._core.engine.validating import Validators
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
-from pacenote._core.records.schedule import Schedule
 from pacenote._core.records.task import Task, is_reference, paths_where
 from pacenote._core.resources.deferred import DeferredResource, Lease, deferred_in
 from pacenote._core.resources.resolver import Outcome
@@ -41,6 +41,14 @@ class CheckedTask(msgspec.Struct, frozen=True):
     """For each plan, what its resources would resolve to."""
 
 
+class _Preview(NamedTuple):
+    plan: Plan
+    shown: list[Resolution]
+    problems: list[Problem]
+    args: Any = None
+    """The scenario's, with the values that are known."""
+
+
 def check_task(
     task: Task, envs: Envs, env: str | Mapping[str, Any] | None, seed: int, undo: ExitStack | None
 ) -> CheckedTask:
@@ -61,14 +69,15 @@ def check_task(
     found = map_parallel(
         lambda plan: _preview(plan, task, chosen, seed), plans, _CONCURRENCY if needed else 1
     )
-    _refuse(task, [*problems, *(problem for _, _, more in found for problem in more)])
+    problems += [problem for each in found for problem in each.problems]
+    _refuse(task, problems + _too_few_to_lease(task, found))
     for name in needed.intersection(chosen.uncreated):
         LOG.warning(
             "The task was not checked against the platform %r, since a check creates nothing. "
             "Make an env with 'env create' to check it there.",
             name,
         )
-    return CheckedTask(task, chosen, [each[0] for each in found], [each[1] for each in found])
+    return CheckedTask(task, chosen, [each.plan for each in found], [each.shown for each in found])
 
 
 def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
@@ -109,9 +118,7 @@ def _require_health(env: Env, needed: Iterable[str]) -> None:
             raise PacenoteError(f"The platform {name!r} is not available: {found['message']}")
 
 
-def _preview(
-    plan: Plan, task: Task, env: Env, seed: int
-) -> tuple[Plan, list[Resolution], list[Problem]]:
+def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
     """The checks against the env. The plan gains its schedule, if that waited for a resource."""
     context = plan.new_context("", task.folder, env, seed)
     resolver = resources.Resolver(context, plan.scenario.plugin)
@@ -119,12 +126,13 @@ def _preview(
     contexts = sorted(plan.contexts, key=lambda use: not use.plugin.RESOLVED_FIRST)
     uses: list[PluginUse[Plugin]] = [*contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
     if not _platforms_needed(plan.uses).isdisjoint(env.uncreated):
-        return plan, [], plan.origin.located(_local_problems(resolver, uses))
+        return _Preview(plan, [], plan.origin.located(_local_problems(resolver, uses)))
     previews: list[Resolution] = []
     validators = Validators(plan.workload, plan.uses, plan.contexts, plan.waiting_validators)
     if problems := validators.run("env", context):
-        return plan, [], plan.origin.located(problems)
+        return _Preview(plan, [], plan.origin.located(problems))
     plan = replace(plan, waiting_validators=tuple(validators.waiting))
+    args = None
     for use in uses:
         outcome = resolver.preview(use.plugin, use.config)
         validators.learn(use, outcome)
@@ -137,24 +145,30 @@ def _preview(
                 # The other previews may read this config, and would take a spec for a value.
                 problems += _local_problems(resolver, uses)
                 break
-        if use is plan.scenario and plan.schedule:
-            problems += _too_few_to_lease(outcome.value, plan.schedule)
+        if use is plan.scenario:
+            args = outcome.value
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
             context["planned_concurrency"] = plan.schedule.at_once if plan.schedule else 0
     problems += validators.run_waiting(context)
-    return plan, previews, plan.origin.located(problems)
+    return _Preview(plan, previews, plan.origin.located(problems), args)
 
 
-def _too_few_to_lease(args: Any, schedule: Schedule) -> list[Problem]:
-    try:
-        for each in deferred_in(args):
-            if isinstance(each, Lease):
-                each._require(schedule.at_once)
-    except PacenoteError as error:
-        return [Problem.of(error).under("runner")]
-    return []
+def _too_few_to_lease(task: Task, previews: list[_Preview]) -> list[Problem]:
+    problems, needed = [], Counter[tuple[int, str]]()
+    for plan, _, _, args in previews:
+        at_once = plan.schedule.at_once if plan.schedule else 0
+        leases = {each.key: each for each in deferred_in(args) if isinstance(each, Lease)}
+        try:
+            for key, lease in leases.items():
+                lease._require(at_once)
+                if task.subtasks[plan.subtask].run_in_parallel:
+                    needed[plan.subtask, key] += at_once
+                    lease._require(needed[plan.subtask, key], " in parallel workloads")
+        except PacenoteError as error:
+            problems += plan.origin.located([Problem.of(error).under("runner")])
+    return problems
 
 
 def _with_known_values(written: Any, outcome: Outcome) -> Any:

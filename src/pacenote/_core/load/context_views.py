@@ -107,7 +107,11 @@ def user_lease(context: Mapping[str, Any]) -> Lease | None:
     """That of the users, if each is to have one iteration at a time."""
     if _choice(context) != "exclusive" or not (users := _turns(context)):
         return None
-    return Lease([repr((user.id, user.project, user.name)) for user in users], name="users")
+    return Lease([_label(user) for user in users], name="users")
+
+
+def _label(user: Identity) -> str:
+    return repr((user.id, user.project, user.name))
 
 
 def _choice(context: Mapping[str, Any]) -> str:
@@ -139,7 +143,8 @@ def _turns(context: Mapping[str, Any]) -> list[Identity]:
         rounds = min(math.ceil(_DRAWS / len(users)), 256)
         return [each for _ in range(rounds) for each in generator.sample(users, len(users))]
     by_project: defaultdict[Any, list[Identity]] = defaultdict(list)
-    for user in users:
+    # Parallel workloads that list the same users in other orders must agree on their positions.
+    for user in sorted(users, key=_label) if choice == "exclusive" else users:
         by_project[user.project].append(user)
     groups = by_project.values()
     if choice == "exclusive":

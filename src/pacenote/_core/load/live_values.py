@@ -27,13 +27,15 @@ class LiveValues(ExitStack):
         self.objects: list[Any] = []
 
     def open(self, context: dict[str, Any], args: dict[str, Any]) -> None:
-        for each in deferred_in(args):
+        for each in deferred_in([args, context]):
             if isinstance(each, PerWorker):
                 name = type(each).__name__
                 each._value = _started(f"{name}.open()", self._placed(each.open))
                 if each._value is None:
                     raise PluginError(f"{name}.open() returned nothing.", hint="Return the object.")
                 self._keep(each._value, each.close)
+        if self.objects:
+            _with_objects(context, set())
         if prepare := getattr(self._cls, "prepare_worker", None):
             earlier = self._reachable(context)
             try:
@@ -93,6 +95,19 @@ def _started(what: str, function: Callable[..., Any], *args: Any) -> Any:
     root.its_iteration().over = True
     for branch in root.its_iteration().branches.copy():
         branch.role = None
+    return value
+
+
+def _with_objects(value: Any, seen: set[int]) -> Any:
+    """With its object in place of each ``PerWorker``. Dicts and lists are changed in place."""
+    if isinstance(value, PerWorker):
+        return value._value
+    if type(value) is tuple:
+        return tuple(_with_objects(item, seen) for item in value)
+    if type(value) in (dict, list) and id(value) not in seen:
+        seen.add(id(value))
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            value[key] = _with_objects(item, seen)
     return value
 
 

@@ -84,7 +84,7 @@ class ResourceType(plugin.Plugin):
     def values_in(cls, resource_spec: Any) -> Iterable[KeyPath]:
         """The paths of the parts of a spec that the argument gets as they are.
 
-        Where the argument takes only text, they are then read as they were written.
+        They are then read, or resolved, as if they stood in the argument's place.
         """
         return ()
 

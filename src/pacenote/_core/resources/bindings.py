@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated, Any, Literal, get_args, get_origin
 
 import msgspec
+from msgspec.structs import replace
 
 from pacenote._core import schema
 from pacenote._core.records.task import REFERENCE, is_reference, paths_where
@@ -163,7 +164,11 @@ class _BindingSearch:
                 cls = find_type(marker.type, self._cls)
             else:
                 cls = ResourceType.get(marker.type, prefer=self._platforms)
-            inner = tuple(self.walk(spec, spec_hint(cls), spec_path))
+            given = {(*spec_path, *each) for each in cls.values_in(spec)}
+            inner = tuple(
+                replace(each, hint=hint) if each.path in given else each
+                for each in self.walk(spec, spec_hint(cls), spec_path)
+            )
         except PluginError as error:
             self.problems.append(Problem(error.message, spec_path, error.hint))
             return

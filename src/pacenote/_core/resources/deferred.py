@@ -51,10 +51,14 @@ class ByProject(DeferredResource):
         user = scenario._given.identity
         if user and user.project is not None:
             return self.for_project(user.project)
-        # A context may also name one project for all iterations.
-        if (project_id := scenario.context.get("project", {}).get("id")) is None:
+        return self._without_own_project(user, scenario.context)
+
+    def _without_own_project(self, user: Identity | None, context: Mapping[str, Any]) -> Any:
+        """A context may also name one project for all iterations."""
+        if (project_id := context.get("project", {}).get("id")) is None:
+            who = f"the user {user.label}" if user else "the iteration"
             raise ResourceError(
-                "This value differs by project, but the iteration has no project.",
+                f"This value differs by project, but {who} has no project.",
                 hint="A context must publish users that have projects.",
             )
         return self.for_project(project_id)
@@ -107,7 +111,7 @@ class Lease(DeferredResource):
 
     :param name: what messages call the values, such as "accounts"
     :param key: leases with one key have the same holders, also in workloads that run in parallel.
-        By default it stands for the values themselves
+        By default it stands for the values themselves, in their order
     """
 
     masked_as: tuple[str, ...] | None = ()
@@ -117,8 +121,14 @@ class Lease(DeferredResource):
         self.name = name
         if not self.values:
             raise ResourceError(f"There are no {name} to lease.")
+        self._has_own_key = bool(key)
         if not key:  # whoever gives a key may have too many values to look at
             _inspect_values(self, self.values, Lease)
+            if len(set(map(ascii, self.values))) < len(self.values):
+                raise ResourceError(
+                    f"One of the {name} is listed twice, so two iterations could hold it at once.",
+                    hint="Give each only once.",
+                )
             key = hashlib.sha256(ascii(list(self.values)).encode()).hexdigest()
         self.key = f"{key}/{len(self.values)}"
 
@@ -143,6 +153,17 @@ class Lease(DeferredResource):
                 f"{count:,} iterations run at once{where}, and each needs one of the {self.name} "
                 f"to itself, but there are only {len(self.values):,}.",
                 hint="Add more, or lower the concurrency.",
+            )
+
+    def _require_apart_from(self, other: "Lease") -> None:
+        """Holders are known by positions, which mean the same only within one key."""
+        if self._has_own_key or other._has_own_key or self.name != other.name:
+            return
+        if self.key != other.key and set(map(ascii, self.values)) & set(map(ascii, other.values)):
+            raise ResourceError(
+                f"Two lists of {self.name} are leased at the same time and have some in common, "
+                "so two iterations could hold the same one.",
+                hint="Make the lists equal, also in their order, or give each its own.",
             )
 
 

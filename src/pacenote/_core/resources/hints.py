@@ -107,6 +107,9 @@ def run_of(cls: Any) -> Callable[..., Any]:
         parameter.replace(annotation=bound(hints.get(name, Any), converts.pop(name, None)))
         for name, parameter in inspect.signature(cls.run).parameters.items()
     ]
+    is_method = inspect.isfunction(inspect.getattr_static(cls, "run"))
+    if is_method and parameters and parameters[0].kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD:
+        del parameters[0]  # the instance, whatever it is called
     if parameters and parameters[-1].kind is inspect.Parameter.VAR_KEYWORD:
         parameters[-1:-1] = [
             inspect.Parameter(

@@ -120,10 +120,11 @@ class Lookup(ResourceType):
         if self.SCOPE not in get_args(Scope):
             raise PluginError(f'SCOPE must be "user", "project" or "workload", not {self.SCOPE!r}.')
         views: dict[Any, View] = {}
+        users = list(users)
+        alone = self.SCOPE == "user" or any(user.project is None for user in users)
         for user in users:
             if self.SCOPE == "workload":
                 return [View(identity=user.data)]
-            alone = self.SCOPE == "user" or user.project is None
             view = View(
                 project_id="" if user.project is None else user.project,
                 project_name=user.project_name,

@@ -17,7 +17,7 @@ from pacenote._core.resources import bindings
 from pacenote._core.resources.base import AT_RUN_TIME, NOT_YET, TO_BE_CREATED, Missing, ResourceType
 from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.checking import check, config_problems, problem_of
-from pacenote._core.resources.deferred import ByUser, DeferredResource
+from pacenote._core.resources.deferred import ByProject, ByUser, DeferredResource
 from pacenote._core.resources.forms import Form, form_of, has_preview
 from pacenote._core.resources.hints import is_bound, output_type_of
 from pacenote._core.resources.input_schemas import input_schema
@@ -137,9 +137,7 @@ class _Attempt:
                 if binding.from_task:
                     self._resolver.form(binding.type).refuse_forgotten_return()
                 value, note = spec, note or "passed on as written, since the type gave no value"
-            if isinstance(value, ByUser):
-                for user in identities(self._resolver.context):
-                    value.for_user(user)
+            _require_one_for_each_user(value, self._resolver.context)
             if in_spec and isinstance(value, DeferredResource):
                 raise ResourceError(
                     "This is not one value for all, so it cannot be part of a spec."
@@ -217,6 +215,18 @@ class _Attempt:
                 seconds=time.perf_counter() - start,
             )
         )
+
+
+def _require_one_for_each_user(value: Any, context: dict[str, Any]) -> None:
+    if isinstance(value, ByUser):
+        for user in identities(context):
+            value.for_user(user)
+    elif type(value) is ByProject:
+        for user in identities(context):
+            if user.project is None:
+                value._without_own_project(user, context)
+            else:
+                value.for_project(user.project)
 
 
 def _masked(match: Match) -> Match:

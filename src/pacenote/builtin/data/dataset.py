@@ -11,8 +11,18 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from types import NoneType
-from typing import TYPE_CHECKING, Annotated, Any, Literal, Required, TypedDict, get_args, get_origin
+from types import NoneType, UnionType
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    Literal,
+    Required,
+    TypedDict,
+    Union,
+    get_args,
+    get_origin,
+)
 
 import msgspec
 
@@ -36,6 +46,8 @@ Order = Literal["round_robin", "random", "unique", "exclusive"]
 
 _64_BITS = 2**64 - 1
 _ZERO_FRACTION = re.compile(r"\.0+\s*$")
+_PLAIN_NAME = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*")
+_NO_HEADER = "If its first row is not a header, give the names in 'columns'."
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
 _last_read: dict[tuple[Any, ...], Table] = {}
@@ -182,6 +194,8 @@ class Dataset(FileReader):
                 hint="Write 'order: exclusive' there too.",
             )
         self.report(describe_file(path, sha256), note=counted(picker.count, "row"))
+        if exclusive:
+            _refuse_repeats(table.rows, path)
         masked_as = _secrets_path(table, spec.get("column"))
         if "column" in spec:
             values = _column(table, spec["column"], spec.get("as"), output_type, path)
@@ -252,6 +266,17 @@ def _unpacked(content: bytes, path: str) -> bytes:
         ) from error
 
 
+def _refuse_repeats(rows: JsonRows, path: str) -> None:
+    seen: dict[bytes, int] = {}
+    for number, row in enumerate(rows.encoded(), start=1):
+        if (first := seen.setdefault(row, number)) != number:
+            raise ResourceError(
+                f"Rows {first} and {number} of {path} are the same, "
+                "so two iterations could hold that row at once.",
+                hint="Remove one of them.",
+            )
+
+
 def _secrets_path(table: Table, column: str | None) -> tuple[str, ...] | None:
     """None for a table without secrets, whose rows then need no search when text is masked."""
     path = () if column is None else (column,)
@@ -267,10 +292,12 @@ def _column(
     known = list(table.columns or (first if isinstance(first, dict) else ()))
     alike = [each for each in known if _normalized(each) == _normalized(name)]
     if name not in known and len(alike) != 1:
-        listed = f"Its columns are {', '.join(map(repr, known[:20]))}." if known else ""
-        raise ResourceError(f"{path} has no column {name!r}.", hint=suggest(name, known) or listed)
+        hint = _other_columns(table, name, known)
+        raise ResourceError(f"{path} has no column {name!r}.", hint=hint)
     name = name if name in known else alike[0]
     key = table.columns.index(name) if table.columns else name
+    scalars = [each for each in _members(output_type) if each in _CONVERTERS]
+    output_type = scalars[0] if scalars in ([int], [float], [bool]) else output_type
     convert = _CONVERTERS.get(output_type) if isinstance(output_type, type) else None
     if read_as:
         convert = _READERS[read_as]
@@ -296,6 +323,17 @@ def _column(
             ) from None
 
 
+def _other_columns(table: Table, wanted: str, known: list[str]) -> str:
+    """In a file without a header, what was taken for names is a row, and may hold a password."""
+    if table.columns and not all(map(_PLAIN_NAME.fullmatch, known)):
+        return suggest(wanted, list(filter(_PLAIN_NAME.fullmatch, known))) or _NO_HEADER
+    if nearest := suggest(wanted, known):
+        return nearest
+    if table.columns and masking.is_secret_key(wanted):
+        return _NO_HEADER
+    return f"Its columns are {', '.join(map(repr, known[:20]))}." if known else ""
+
+
 def _takes_only_text(hint: Any) -> bool:
     """Or lists and dicts of text. Such a place gets a JSON row's 1.10 with its last zero."""
     if get_origin(hint) is Annotated:
@@ -303,6 +341,12 @@ def _takes_only_text(hint: Any) -> bool:
     if inner := get_args(hint):
         return all(map(_takes_only_text, inner))
     return hint in (str, bytes, NoneType, ...)
+
+
+def _members(hint: Any) -> list[type]:
+    """The plain types of a union, such as the float of ``float | tuple[float, float]``."""
+    is_union = get_origin(hint) in (Union, UnionType)
+    return [each for each in (get_args(hint) if is_union else (hint,)) if isinstance(each, type)]
 
 
 def _normalized(name: str) -> str:

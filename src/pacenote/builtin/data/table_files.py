@@ -51,6 +51,9 @@ class JsonRows:
     def __getitem__(self, index: int) -> Any:
         return _decode(self.block[self._starts[index] : self._starts[index + 1] - 1])
 
+    def encoded(self) -> Iterator[bytes]:
+        return (self.block[start : end - 1] for start, end in itertools.pairwise(self._starts))
+
     def values(self, *, floats_as_text: bool = False) -> Iterator[Any]:
         decode = _decode_floats_as_text if floats_as_text else _decode
         return itertools.chain.from_iterable(map(decode, self.batches()))
