@@ -39,7 +39,7 @@ test-cloud-all: $(VENV)/.test ## Start the lab and run all of its tests
 campaign: $(VENV)/.test ## Start the lab, kill 50 runs on it, and check that cleanup restores it
 	$(IN_LAB) $(BIN)/python tests/cloud/campaign.py $(ARGS)
 
-bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http noop" picks rows
+bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http journey" picks rows
 	@$(BIN)/python benchmarks/side_by_side.py $(ROWS)
 
 bench-wide: $(VENV)/.test ## Time every command at a usual size and at ten times that

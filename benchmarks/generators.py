@@ -222,8 +222,8 @@ class K6(Generator):
         variables: Mapping[str, str] | None = None,
     ) -> Load:
         load = ("--vus", users, "--duration", f"{seconds}s", *options)
-        # No progress bar and no server for its API. The older summary costs less to keep.
-        lean = ("--quiet", "--address=", "--no-usage-report", "--summary-mode", "legacy")
+        # No progress bar and no server for its API.
+        lean = ("--quiet", "--address=", "--no-usage-report")
         command = [self.program, "run", *lean, "--summary-export", "summary.json", *load]
         env = {**self.env, **(variables or {})}
         usage = measure([*command, SCRIPTS / f"k6_{script}.js"], self.folder, env, pinned=pinned)

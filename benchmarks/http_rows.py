@@ -158,7 +158,9 @@ def _proxy(bench: Bench) -> Work:
 
 
 def _crowd(bench: Bench) -> Work:
-    return _one_get(bench.server.url)._replace(users=10_000)
+    # With instant answers, a pool could serve that many users through far fewer connections.
+    (bench.server.files / "slow").write_text('{"status": "ok"}')
+    return _one_get(f"{bench.server.url}/files/slow")._replace(users=10_000)
 
 
 GROUPS = {
@@ -179,6 +181,6 @@ UNTUNED = {
         ("headers", "30 more headers each way", _headers, 4),
         ("cookies", "five cookies, set once and sent twice", _cookies, 4),
         ("proxy", "through a proxy", _proxy, 4),
-        ("connections", "10,000 connections", _crowd, 10),
+        ("connections", "10,000 connections, each answered every 3 s", _crowd, 12),
     )
 }

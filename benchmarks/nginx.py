@@ -32,12 +32,14 @@ http {{
     ssl_certificate certificate.pem;
     ssl_certificate_key key.pem;
     ssl_protocols TLSv1.3;
+    limit_req_zone $connection zone=slow:16m rate=20r/m;
     {temporary_folders}
     server {{
         listen 127.0.0.1:{plain} backlog=16000;
         listen 127.0.0.1:{tls} ssl;
         location / {{ return 200 '{{"status": "ok"}}'; }}
         location /files/ {{ root .; sendfile on; gzip_static on; }}
+        location /files/slow {{ root .; limit_req zone=slow burst=5; }}
         location = /status {{ stub_status; }}
         location = /proxied {{ return 421; }}
         location = /headers {{
@@ -93,7 +95,7 @@ class Nginx:
         self.proxy_url = f"http://127.0.0.1:{ports['proxy']}"
         self.certificate = folder / "certificate.pem"
         self.files = folder / "files"
-        """What is put here is served under /files/."""
+        """What is put here is served under /files/; "slow" every 3 s on each connection."""
 
     def counts(self) -> Counts:
         """What it has had so far, this request included."""

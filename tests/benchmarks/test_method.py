@@ -68,3 +68,14 @@ def test_start_up_does_not_hide_quadratic_growth(cpu_seconds, met):
     steady = Measured("steady", *[Usage(0, 1, 1, 0, [])] * 3)
     command = Measured("command", *(Usage(0, 1, cpu, 0, []) for cpu in cpu_seconds))
     assert summary("Things", 100, [steady, command]).met is met
+
+
+def test_rows_are_chosen_by_name_or_by_their_first_word(monkeypatch, capsys):
+    import table
+
+    names = ("a-one", "a-two", "ab", "c-one", "c-two")
+    groups = {name: lambda bench, name=name: [table.Row([name], None)] for name in names}
+    monkeypatch.setattr(sys, "argv", ["bench", "c-two", "a"])
+    assert table.main(table.Bench, "Rows", ["Work"], groups) == 0
+    printed = capsys.readouterr().out.split()
+    assert [word for word in printed if word in names] == ["c-two", "a-one", "a-two"]
