@@ -1,5 +1,6 @@
 """SLAs: the criteria that decide whether a workload passes."""
 
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from pacenote import plugin
@@ -40,7 +41,7 @@ class SLA(plugin.Configurable):
         """Take in one iteration, set ``self.success`` and return it.
 
         The keys are ``duration``, ``latency``, ``idle_duration``, ``timestamp``, ``error``
-        (empty on success), ``atomic_actions`` and ``output``.
+        (empty on success), ``atomic_actions``, ``requests`` and ``output``.
         """
         raise NotImplementedError
 
@@ -51,6 +52,10 @@ class SLA(plugin.Configurable):
         """
         for iteration in batch.iterations():
             calling.finish(self.add_iteration(iteration))
+
+    def request_names(self) -> Iterable[str]:
+        """The requests that it judges. They keep their names, however many others there are."""
+        return ()
 
     def add_running(self, latency: float) -> None:
         """Under ``--abort-on-sla-failure``: an iteration that has not ended has taken this long."""

@@ -18,6 +18,7 @@ from pacenote._core.load.leases import Leases
 from pacenote._core.load.loop import Loop, Work
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
+from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, Slot
 from pacenote._core.samples import Batch
 from pacenote._core.samples.packing import pack
@@ -114,7 +115,7 @@ def play(runner, seconds, workers=1):
             taken = list(itertools.islice(numbers, needed))
             world.at(world.now, lambda: tell(range(taken[0], taken[-1] + 1) if taken else None))
 
-        recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows))
+        recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows), RequestNamer())
         work = Work(Takes, {}, {"seconds": seconds})
         loop = Loop(work, world, Leases(send=None), recorder, schedule.timeout)
         first = 1 + share.before(opening := opening_count(schedule))

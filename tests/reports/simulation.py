@@ -4,17 +4,21 @@ import heapq
 
 import numpy as np
 
+from pacenote._core.load.request_names import RequestNamer
+from pacenote._core.load.request_rows import request_rows
 from pacenote._core.records.results import SubtaskInfo, TaskResult, WorkloadResult
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.task import Workload
 from pacenote._core.samples import Batch, Samples, summarize
 from pacenote._core.samples.packing import pack
+from pacenote._core.sent_requests import SentRequest
 
 
 class Simulated:
     """A run of one workload, each iteration of which has the actions in ``actions``."""
 
-    def __init__(self, due, took, failed, *, paced, actions=None):
+    def __init__(self, due, took, failed, *, paced, actions=None, requests=None):
+        """:param requests: for each iteration, each request's name, seconds and status"""
         count, due = len(took), np.asarray(due) + 1
         start = due + 1e-5 * paced
         times = np.c_[np.arange(count) + 1, due * paced, start, np.zeros(count), start + took]
@@ -23,7 +27,8 @@ class Simulated:
             for name, each in (actions or {}).items()
         }
         errors = [(int(row), "Down", "503", "") for row in np.flatnonzero(failed)]
-        packed = pack([Rows(1.0, times.tobytes(), b"", calls, errors, [])], 0, 1.8e9, {})
+        sent = requests and _request_rows(requests, start.tolist())
+        packed = pack([Rows(1.0, times.tobytes(), b"", calls, errors, [], sent)], 0, 1.8e9, {})
         self._samples = Samples(lambda: [Batch(packed, lambda number: "")], count)
         self.task = TaskResult(
             uuid=str(id(self)), status="finished", subtasks=(SubtaskInfo(uuid="s", title=""),)
@@ -41,6 +46,15 @@ class Simulated:
 
     def samples(self, workload, *, everything=False):
         return self._samples
+
+
+def _request_rows(requests, starts):
+    sent = [
+        SentRequest(name, "GET", "", start, end=start + took, status=status, failed=status >= 400)
+        for start, own in zip(starts, requests, strict=True)
+        for name, took, status in own
+    ]
+    return request_rows(list(map(len, requests)), sent, *RequestNamer().number(sent))
 
 
 # A fault takes how far the run is (0 to 1), the moment and the usual seconds. It gives the seconds

@@ -27,7 +27,7 @@ class Timed(Protocol):
 class Iteration:
     """Made only for an iteration that pauses, starts a branch, or has an error that nobody saw."""
 
-    __slots__ = ("branches", "changes", "error", "failed", "futures", "over")
+    __slots__ = ("branches", "changes", "error", "failed", "futures", "notes_requests", "over")
 
     def __init__(self) -> None:
         self.changes: Changes = []
@@ -37,6 +37,13 @@ class Iteration:
         """Those of its tasks and futures that raised. Its code may yet look at them."""
         self.error: BaseException | None = None
         self.over = self.failed = False
+        self.notes_requests = True
+
+    def stop_noting_requests(self) -> None:
+        """It is being recorded, and its branches may run on for as long as they like."""
+        self.notes_requests = False
+        for branch in self.branches.copy():
+            branch.requests = None
 
     def is_at_work(self) -> bool:
         """Whether a thread or task that it started still runs, apart from libraries' idle ones."""
@@ -78,8 +85,11 @@ class Branch:
         """A new branch, which is at work from now until its ``end`` if it ``works``."""
         child = Branch()
         child.iteration, child.inherited = self.its_iteration(), self.spans() if works else ()
-        child.works = works
+        child.works, child.requests = works, self.requests
         child.iteration.branches.add(child)
+        # Checked only now, so that ``stop_noting_requests`` on another thread cannot miss it.
+        if not (works and child.iteration.notes_requests):
+            child.requests = None
         unfinished.add(child)
         note(child.inherited, 1)
         return child

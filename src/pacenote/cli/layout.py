@@ -77,6 +77,10 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def failed_count(count: int) -> str:
+    return Styled(f"{count:,}", "red") if count else "0"
+
+
 def width_of(text: str) -> int:
     if text.isascii():
         return len(text)

@@ -17,7 +17,8 @@ from pacenote._core.records.results import (
 from pacenote._core.records.task import Workload
 from pacenote._core.reports import figures, step_notes
 from pacenote._core.reports.figures import counted, inline, seconds
-from pacenote.cli.layout import columns, padded, paragraph, shortened
+from pacenote.cli.layout import columns, failed_count, padded, paragraph, shortened
+from pacenote.cli.request_table import request_lines
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Line, Styled, one_line, program
 
@@ -54,6 +55,7 @@ def workload_lines(
         resolution_lines(result.resolutions, whole=whole),
         _search(result),
         _times(summary, whole),
+        request_lines(summary, whole=whole),
         _load(result, summary),
         _errors(summary, whole, tracebacks),
         _hook_errors_and_tracebacks(result, tracebacks),
@@ -158,7 +160,9 @@ def _times(summary: Summary, whole: bool) -> Iterator[Line]:
     for name, stats in named:
         if stats:
             times = (getattr(stats, figure.lower()) for figure in _FIGURES)
-            rows.append([name, *map(seconds, times), f"{stats.count:,}", _failed(stats.failed)])
+            rows.append(
+                [name, *map(seconds, times), f"{stats.count:,}", failed_count(stats.failed)]
+            )
     yield from columns(rows, indent=2, right=range(1, 10), spare=(3, 7, 1, 5, 6))
     if hidden := len(summary.actions) - len(actions):
         yield (f"    and {counted(hidden, 'more action')}, which 'task detailed' shows",)
@@ -219,7 +223,7 @@ def _search(result: WorkloadResult) -> Iterator[Line]:
         broken = ", ".join(each.name for each in step.criteria if not each.success)
         verdict = Styled(f"broke {broken}", "red") if broken else Styled("held", "green")
         number = f"{len(rows)}{'*' if step.counted else ' '}"
-        counts = [f"{step.finished:,}", _failed(step.failed)]
+        counts = [f"{step.finished:,}", failed_count(step.failed)]
         rows.append([number, *rates, *times, *counts, verdict if step.criteria else "cut short"])
     if len(rows) > 1:
         yield from columns(rows, indent=2, right=range(7), spare=(3, 5))
@@ -290,7 +294,3 @@ def _criteria(result: WorkloadResult) -> Iterator[Line]:
 
 def _fact(name: str, text: str, style: str = "") -> Iterator[Line]:
     return paragraph(["  ", Styled(padded(name, 12), "dim")], text, style)
-
-
-def _failed(count: int) -> str:
-    return Styled(f"{count:,}", "red") if count else "0"

@@ -176,7 +176,7 @@ def _comparison_lines(found: "Comparison") -> Iterator[Line]:
         ]
         head = [Styled(name, "dim") for name in text.HEADINGS]
         yield from layout.columns([head, *rows] if rows else [], indent=2, right=range(2, 6))
-        for note in workload.notes:
+        for note in text.notes(workload):
             yield from layout.paragraph(["  ", Styled("Note: ", "yellow")], note)
     yield ()
     for note in found.notes:

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pacenote._core import clock
 from pacenote._core.calling import yielding_to
+from pacenote._core.engine.name_limit import NameLimit
 from pacenote._core.engine.observer import LoadProgress
 from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.scheduling import Schedules
@@ -37,6 +38,7 @@ class Load:
     ) -> None:
         self._run, self._plan, self._hooks, self._on_steps = run, plan, hooks, on_steps
         self._slas = SlaChecker(plan.slas)
+        self._names = NameLimit(self._slas.request_names())
         self._tracebacks: dict[str, int] = {}
         self._faults: list[Criterion] = []
         self.steps: list[LoadStep] = []
@@ -103,7 +105,9 @@ class Load:
             if control.aborted():
                 workers.stop()
             if rows := workers.poll(committed + _COMMIT_SECONDS - clock.now()):
-                parts.append(rows)
+                parts.append(self._names.applied(rows))
+                if parts[-1] is not rows:
+                    workers.tell(self._names.kept)
                 waiting += len(rows)
             if not schedule.warmup:
                 hooks.iterations_started(earlier + workers.started)

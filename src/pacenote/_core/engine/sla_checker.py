@@ -21,6 +21,12 @@ class SlaChecker:
         self._failing: set[type[SLA]] = set()
         self._slas = {use.plugin: self._call(use.plugin, use.plugin, use.config) for use in slas}
 
+    def request_names(self) -> set[str]:
+        names: set[str] = set()
+        self._each(lambda sla: names.update(finish(sla.request_names())))
+        self._failing.clear()  # none has been given anything to judge yet
+        return names
+
     def add(self, batch: Batch) -> None:
         self._each(lambda sla: sla.add_batch(batch))
 

@@ -16,7 +16,7 @@ from pacenote._core.engine.session_desk import SessionDesk
 from pacenote._core.load.arrivals import Share, opening_count
 from pacenote._core.load.leases import Borrow, Transfer
 from pacenote._core.records.results import Failure
-from pacenote._core.records.rows import Rows
+from pacenote._core.records.rows import KeptNames, Rows
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.pool import Pool, WorkerHandle
@@ -161,6 +161,10 @@ class WorkerGroup:
         if self.failure:
             self.stop()
         return message.rows if isinstance(message, m.Progress) else None
+
+    def tell(self, kept: KeptNames) -> None:
+        for handle in self._heard:
+            handle.post(kept)
 
     def stop(self) -> None:
         if self.stopped_at is None:

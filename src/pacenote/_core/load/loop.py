@@ -207,6 +207,8 @@ class Loop:
         if iteration:
             iteration.failed = True
         details = _details(scenario, iteration, error)
+        self.recorder.requests.take(number, slot.branch, iteration, end)
+        slot.branch.requests = None
         self.recorder.pending.extend((number, due, start, 0.0, end, details))
         self.abandoned += 1
         slot.retired = slot.given_up = True
@@ -296,6 +298,8 @@ class Loop:
             if end - start > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
                 actions, changes, output, _ = details or _NO_DETAILS
                 end, details = last, (actions, changes, output, self._timed_out())
+            if branch.requests or iteration:
+                self.recorder.requests.take(number, branch, iteration, end)
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])

@@ -11,6 +11,8 @@ import msgspec
 from pacenote._core import clock, masking
 from pacenote._core.branches import Changes, left_out
 from pacenote._core.load.failures import Error
+from pacenote._core.load.request_names import RequestNamer
+from pacenote._core.load.request_rows import RequestRecorder
 from pacenote._core.output import Output
 from pacenote._core.records.rows import TIME_FIELDS, Rows
 from pacenote.atomic import EPOCH, Action, action_span
@@ -23,7 +25,10 @@ Details = tuple[list[Action], Changes | None, Output | None, Error | None]
 
 
 class Recorder:
-    def __init__(self, zero: float, send: Callable[[Rows | None], None]) -> None:
+    def __init__(
+        self, zero: float, send: Callable[[Rows | None], None], namer: RequestNamer
+    ) -> None:
+        self.requests = RequestRecorder(namer)
         self._zero = zero
         self._send = send
         self._lock = threading.Lock()
@@ -87,6 +92,7 @@ class Recorder:
             {path: _bytes(calls) for path, calls in actions.items()},
             errors,
             outputs,
+            self.requests.rows(times[::TIME_FIELDS]),
         )
 
 

@@ -37,6 +37,7 @@ class Slot:
         """The latest that its branch has let go of."""
         self.branch = branches.Branch()
         """That of the ``run`` of each of its iterations in turn."""
+        self.branch.requests = []
         self.start = self.due = 0.0
         self.scenario: Scenario | None = None
         self.error: tuple[str, str, str] | None = None

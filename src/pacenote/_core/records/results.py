@@ -131,6 +131,28 @@ class ActionStats(Record, frozen=True, kw_only=True):
     stats: Stats
 
 
+class StatusCount(Record, frozen=True, kw_only=True):
+    status: int
+    """0 where no whole answer came."""
+    count: int
+    failed: int
+
+
+class RequestStats(Record, frozen=True, kw_only=True):
+    """The HTTP requests of one name. Each counts by itself, however many an iteration made."""
+
+    name: str
+    stats: Stats
+    first_byte: Stats | None
+    """Over those whose answer began to arrive."""
+    statuses: tuple[StatusCount, ...]
+    """The commonest first."""
+    size: int
+    """The bytes of all their answers' bodies."""
+    connections: int
+    """How many of them opened a connection."""
+
+
 class ErrorGroup(Record, frozen=True, kw_only=True):
     """The iterations that failed with one type of error at one place in the code."""
 
@@ -161,6 +183,8 @@ class Summary(Record, frozen=True, kw_only=True):
     """The part of the duration that went to deferred values."""
     actions: tuple[ActionStats, ...] = ()
     """Each parent comes before its children."""
+    requests: tuple[RequestStats, ...] = ()
+    """In order of first appearance."""
     errors: tuple[ErrorGroup, ...] = ()
 
     @property

@@ -13,6 +13,43 @@ PAUSE_FIELDS = 3
 """For each iteration that paused: its row, its idle time and its untimed bookkeeping."""
 ACTION_FIELDS = 4
 """For each call: the row, the offset from the iteration's start, the duration, 1 if it failed."""
+REQUEST_COLUMNS = {
+    "count": "I",
+    "name": "I",
+    "start": "d",
+    "first_byte": "d",
+    "end": "d",
+    "status": "H",
+    "size": "q",
+    "connected": "?",
+    "failed": "?",
+}
+"""The type of each, as ``struct`` and NumPy write it. ``count`` has a value for each iteration,
+and the others for each request. ``name`` is a position among the names."""
+
+OTHER_REQUESTS = "(other requests)"
+"""The name of the requests whose own names came after a workload had the most that it may."""
+MOST_AUTOMATIC_NAMES = 200
+MOST_GIVEN_NAMES = 500
+
+RequestName = tuple[str, bool]
+"""A name, and whether it was given with ``name=``."""
+
+
+class KeptNames(msgspec.Struct, frozen=True):
+    """The request names of a workload so far, and which kinds of name have no room left."""
+
+    names: frozenset[str] = frozenset()
+    automatic_full: bool = False
+    given_full: bool = False
+
+    def refuses(self, name: str, given: bool) -> bool:
+        return (self.given_full if given else self.automatic_full) and name not in self.names
+
+
+class RequestRows(msgspec.Struct, frozen=True):
+    names: list[RequestName]
+    columns: dict[str, bytes]
 
 
 class Rows(msgspec.Struct, frozen=True):
@@ -27,6 +64,7 @@ class Rows(msgspec.Struct, frozen=True):
     """The row, and the error's type, message and traceback."""
     outputs: list[tuple[int, bytes]]
     """The row, and its output as JSON."""
+    requests: RequestRows | None = None
 
     def __len__(self) -> int:
         return len(self.times) // (8 * TIME_FIELDS)

@@ -1,11 +1,11 @@
-"""A table of every iteration, for spreadsheets and data frames."""
+"""Tables of every iteration and of every request, for spreadsheets and data frames."""
 
 import csv
 import functools
 import io
 import json
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import repeat
+from itertools import chain, repeat
 from typing import Any
 
 import numpy as np
@@ -13,13 +13,17 @@ import numpy as np
 from pacenote._core.reports import action_columns
 from pacenote._core.reports.figures import writable
 from pacenote._core.reports.ordering import by_start
-from pacenote._core.samples import Batch
+from pacenote._core.samples import Batch, Samples
 from pacenote._core.samples.batch import ActionPath
 from pacenote.exporter import Results
 
 _COLUMNS = (
     *("task", "workload", "scenario", "iteration", "timestamp", "duration", "latency"),
     *("idle_duration", "failed", "error_type", "error_message"),
+)
+_REQUEST_COLUMNS = (
+    *("task", "workload", "scenario", "iteration", "request", "timestamp", "duration"),
+    *("first_byte", "status", "size", "connected", "failed"),
 )
 _ACTION_COLUMNS = 500
 _FORMULA_SIGNS = ("=", "+", "-", "@")
@@ -31,11 +35,36 @@ def iterations_csv(runs: Sequence[Results]) -> Iterator[str]:
     paths, others = action_columns.split(actions, _ACTION_COLUMNS)
     head = [*_COLUMNS, *(_text("action:" + " > ".join(path)) for path in paths)]
     yield _lines([[*head, "other_actions"] if others else head])
+    for names, samples in _workloads(runs):
+        yield from map(_lines, by_start(samples, functools.partial(_rows, names, paths, others)))
+
+
+def requests_csv(runs: Sequence[Results]) -> Iterator[str]:
+    yield _lines([_REQUEST_COLUMNS])
+    for names, samples in _workloads(runs):
+        for iterations in by_start(samples, functools.partial(_request_rows, names)):
+            yield _lines(chain.from_iterable(iterations))
+
+
+def _workloads(runs: Sequence[Results]) -> Iterator[tuple[tuple[Any, ...], Samples]]:
+    """The cells that each row of a workload begins with, and its samples."""
     for run in runs:
         for number, result in enumerate(run.workloads, 1):
-            names = (run.task.uuid, number, _text(result.workload.scenario))
-            rows_of = functools.partial(_rows, names, paths, others)
-            yield from map(_lines, by_start(run.samples(result), rows_of))
+            yield (run.task.uuid, number, _text(result.workload.scenario)), run.samples(result)
+
+
+def _request_rows(names: tuple[Any, ...], batch: Batch) -> Iterator[list[tuple[Any, ...]]]:
+    """The rows of each iteration."""
+    cells = {name: _text(name) for name in batch.request_names}
+    for number, requests in zip(batch.number.tolist(), batch.requests_by_row(), strict=True):
+        yield [
+            (
+                *(*names, number, cells[each["name"]], round(each["started_at"], 6)),
+                *(round(each["duration"], 9), each["first_byte"] and round(each["first_byte"], 9)),
+                *(each["status"], each["size"], int(each["connected"]), int(each["failed"])),
+            )
+            for each in requests
+        ]
 
 
 def _rows(

@@ -9,6 +9,7 @@ from typing import Any
 from pacenote._core.records.results import Match
 
 _UNITS = ((1e-9, "ns"), (1e-6, "µs"), (1e-3, "ms"))
+_SIZES = ((1e3, "kB"), (1e6, "MB"), (1e9, "GB"), (1e12, "TB"))
 _UNWRITABLE = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 
 
@@ -38,6 +39,14 @@ def number(value: float) -> str:
 
 def rate(value: float) -> str:
     return f"{number(value)}/s"
+
+
+def size(count: float) -> str:
+    """Bytes, such as "512 B" or "1.25 MB"."""
+    if count < 1000:
+        return f"{count:.0f} B"
+    unit, name = next((each for each in _SIZES if count < each[0] * 999.5), _SIZES[-1])
+    return f"{_three_digits(count / unit)} {name}"
 
 
 def share(part: float, whole: float) -> str:

@@ -56,6 +56,16 @@ class Csv(StreamingExporter):
         return iterations_csv(runs)
 
 
+@exporter.configure(name="requests-csv")
+class RequestsCsv(StreamingExporter):
+    """A row for each HTTP request."""
+
+    def stream(self, runs: Sequence[Results]) -> Iterator[str]:
+        from pacenote._core.reports.csv_export import requests_csv
+
+        return requests_csv(runs)
+
+
 @exporter.configure(name="openmetrics")
 class OpenMetrics(StreamingExporter):
     """Each workload's verdict, counts and percentiles, as OpenMetrics text."""

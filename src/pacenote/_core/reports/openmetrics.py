@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from pacenote._core.records.results import Stats, Summary, WorkloadResult
+from pacenote._core.records.results import RequestStats, Stats, Summary, WorkloadResult
 from pacenote._core.reports.figures import writable
 from pacenote.exporter import Results
 
@@ -20,6 +20,12 @@ _FAMILIES = {
     "latency_seconds": ("summary", "Duration plus the wait from when an iteration was due."),
     "action_seconds": ("summary", "The time that an action took within an iteration."),
     "failed_actions": ("counter", "Iterations in which the action failed."),
+    "requests": ("counter", "HTTP requests, by status. It is 0 where no whole answer came."),
+    "failed_requests": ("counter", "HTTP requests that failed, by status."),
+    "request_seconds": ("summary", "The time that HTTP requests took."),
+    "request_first_byte_seconds": ("summary", "The time until the head of an answer had arrived."),
+    "request_received_bytes": ("counter", "The size of the answers' bodies."),
+    "request_connections": ("counter", "HTTP requests that opened a connection."),
 }
 _QUANTILES = {"0.0": "min", "0.5": "median", "0.9": "p90", "0.95": "p95", "0.99": "p99"}
 _QUANTILES["1.0"] = "max"
@@ -72,6 +78,20 @@ def _of_workload(result: WorkloadResult, labels: Labels) -> Iterator[Sample]:
         named = {**labels, "action": " > ".join(action.path)}
         yield from _summary("action_seconds", named, action.stats)
         yield "failed_actions", "_total", named, action.stats.failed
+    for request in summary.requests:
+        yield from _of_request(request, {**labels, "request": request.name})
+
+
+def _of_request(request: RequestStats, labels: Labels) -> Iterator[Sample]:
+    for each in request.statuses:
+        with_status = {**labels, "status": str(each.status)}
+        yield "requests", "_total", with_status, each.count
+        yield "failed_requests", "_total", with_status, each.failed
+    yield from _summary("request_seconds", labels, request.stats)
+    if request.first_byte:
+        yield from _summary("request_first_byte_seconds", labels, request.first_byte)
+    yield "request_received_bytes", "_total", labels, request.size
+    yield "request_connections", "_total", labels, request.connections
 
 
 def _summary(family: str, labels: Labels, stats: Stats) -> Iterator[Sample]:

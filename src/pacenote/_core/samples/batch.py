@@ -1,5 +1,6 @@
 """Some iterations of one workload, as columns."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from functools import cached_property
@@ -11,7 +12,14 @@ from numpy.typing import NDArray
 
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import NOT_STARTED
-from pacenote._core.samples.packing import Packed, PackedAction, unpack_column, unpack_json
+from pacenote._core.samples.packing import (
+    Packed,
+    PackedAction,
+    PackedRequests,
+    unpack_column,
+    unpack_json,
+)
+from pacenote._core.samples.requests import Requests, unpack_requests
 
 Seconds = NDArray[np.float64]
 ActionPath = tuple[str, ...]
@@ -46,6 +54,7 @@ class Batch:
         self.packed = packed
         self._traceback_of = traceback_of
         self._actions = {action.path: action for action in packed.actions}
+        self._requests = {each.name: each for each in packed.requests}
 
     def __len__(self) -> int:
         return self.packed.count
@@ -154,10 +163,42 @@ class Batch:
         order = np.argsort(columns[0], kind="stable")
         return ActionCalls(*(column[order] for column in columns))
 
+    @property
+    def request_names(self) -> list[str]:
+        return list(self._requests)
+
+    def requests(self, name: str) -> Requests:
+        """The HTTP requests of that name; none if there were none here."""
+        return unpack_requests(self._requests.get(name) or PackedRequests(name, 0, {}))
+
+    def requests_by_row(self) -> list[list[dict[str, Any]]]:
+        """Each iteration's requests as dicts, in the order of their start."""
+        rows: list[list[dict[str, Any]]] = [[] for _ in range(len(self))]
+        for name in self._requests:
+            found = self.requests(name)
+            times = (self.start[found.row] + found.offset, found.duration, found.first_byte)
+            columns = (found.row, *times, found.status, found.size, found.connected, found.failed)
+            values = zip(*(column.tolist() for column in columns), strict=True)
+            for row, started_at, duration, first_byte, status, size, connected, failed in values:
+                request = {
+                    "name": name,
+                    "started_at": started_at,
+                    "duration": duration,
+                    "first_byte": None if math.isnan(first_byte) else first_byte,
+                    "status": status,
+                    "size": size,
+                    "connected": connected,
+                    "failed": failed,
+                }
+                rows[row].append(request)
+        for requests in rows if len(self._requests) > 1 else ():
+            requests.sort(key=_started_at)
+        return rows
+
     def iterations(self) -> Iterator[dict[str, Any]]:
         """Each iteration as a dict, with the keys of Rally's results and a few more."""
         starts = self.start.tolist()
-        actions = self._action_trees(starts)
+        actions, requests = self._action_trees(starts), self.requests_by_row()
         errors = [[], *([e.type, e.message, _full_traceback(e)] for e in self.errors)]
         columns = (self.number, self.duration, self.latency, self.idle, self.error)
         rows = zip(*(column.tolist() for column in columns), strict=True)
@@ -171,6 +212,7 @@ class Batch:
                 "error": list(errors[error]),
                 "output": self.outputs.get(row) or {"additive": [], "complete": []},
                 "atomic_actions": actions[row],
+                "requests": requests[row],
             }
 
     def _column(self, name: str, dtype: type = np.float64) -> NDArray[Any]:

@@ -8,10 +8,17 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pacenote._core.records.rows import ACTION_FIELDS, PAUSE_FIELDS, TIME_FIELDS, Rows
+from pacenote._core.records.rows import (
+    ACTION_FIELDS,
+    PAUSE_FIELDS,
+    REQUEST_COLUMNS,
+    TIME_FIELDS,
+    Rows,
+)
 
 Column = tuple[str, bytes]
-"""A NumPy type string and the array's bytes. A column of zeros is left out."""
+"""A NumPy type string and the array's bytes. A column of zeros is left out, and one whose values
+are all the same holds only the first."""
 Columns = dict[str, Column]
 
 
@@ -20,6 +27,14 @@ class PackedAction(msgspec.Struct, frozen=True, array_like=True):
     calls: int
     columns: Columns
     """``row`` (left out if each iteration has one call), ``offset``, ``duration``, ``failed``."""
+
+
+class PackedRequests(msgspec.Struct, frozen=True, array_like=True):
+    name: str
+    count: int
+    columns: Columns
+    """``row`` (as for an action), ``offset``, ``duration``, ``first_byte`` (0 if none came),
+    ``status``, ``size``, ``connected``, ``failed``."""
 
 
 class Packed(msgspec.Struct, frozen=True, array_like=True):
@@ -35,6 +50,8 @@ class Packed(msgspec.Struct, frozen=True, array_like=True):
     """Compressed JSON: each distinct error's type, message and traceback id."""
     outputs: bytes
     """Compressed JSON: pairs of a row and its output."""
+    requests: list[PackedRequests] = []
+    """Batches of format 1 end before this."""
 
 
 def pack(parts: Sequence[Rows], step: int, zero_at: float, tracebacks: dict[str, int]) -> Packed:
@@ -85,6 +102,7 @@ def pack(parts: Sequence[Rows], step: int, zero_at: float, tracebacks: dict[str,
         [_pack_action(path, parts, firsts, count) for path in paths],
         _compressed(list(errors)),
         _compressed(outputs),
+        _pack_requests(parts, firsts, start),
     )
 
 
@@ -92,7 +110,8 @@ def unpack_column(columns: Columns, name: str, count: int, dtype: type) -> NDArr
     if name not in columns:
         return np.zeros(count, dtype)
     stored_type, data = columns[name]
-    return np.frombuffer(data, stored_type).astype(dtype)
+    values = np.frombuffer(data, stored_type)
+    return np.full(count, values[0], dtype) if len(values) == 1 else values.astype(dtype)
 
 
 def unpack_json(data: bytes) -> Any:
@@ -105,9 +124,43 @@ def _pack_action(
     table = _renumbered([part.actions.get(path, b"") for part in parts], firsts, ACTION_FIELDS)
     row, offset, duration, failed = table.T
     columns = _narrowed({"offset": offset, "duration": duration, "failed": failed.astype(np.int64)})
-    if not np.array_equal(row, np.arange(count)):
-        columns["row"] = _narrow(row.astype(np.int64))
-    return PackedAction(path, len(table), columns)
+    return PackedAction(path, len(table), columns | _row_column(row.astype(np.int64), count))
+
+
+def _pack_requests(
+    parts: Sequence[Rows], firsts: list[int], starts: NDArray[np.float64]
+) -> list[PackedRequests]:
+    """:param starts: of the iterations, each on its own worker's clock"""
+    names: dict[str, int] = {}
+    tables = []
+    for first, part in zip(firsts, parts, strict=True):
+        if requests := part.requests:
+            own = {n: np.frombuffer(requests.columns[n], t) for n, t in REQUEST_COLUMNS.items()}
+            positions = [names.setdefault(name, len(names)) for name, _ in requests.names]
+            own["name"] = np.array(positions, np.min_scalar_type(len(names)))[own["name"]]
+            own["row"] = np.repeat(np.arange(first, first + len(part)), own.pop("count"))
+            tables.append(own)
+    if not tables:
+        return []
+    table = {column: np.concatenate([each[column] for each in tables]) for column in tables[0]}
+    name, row, start = table.pop("name"), table.pop("row"), table.pop("start")
+    table["offset"] = start - starts[row]
+    table["duration"] = table.pop("end") - start
+    table["first_byte"] = np.maximum(table["first_byte"] - start, 0) * (table["first_byte"] != 0)
+    groups = np.split(np.argsort(name, kind="stable"), np.cumsum(np.bincount(name))[:-1])
+    return [
+        PackedRequests(
+            each,
+            len(group),
+            _narrowed({column: values[group] for column, values in table.items()})
+            | _row_column(row[group], len(starts)),
+        )
+        for each, group in zip(names, groups, strict=True)
+    ]
+
+
+def _row_column(row: NDArray[Any], count: int) -> Columns:
+    return {} if np.array_equal(row, np.arange(count)) else {"row": _narrow(row)}
 
 
 def _table(arrays: Iterable[bytes], width: int) -> NDArray[np.float64]:
@@ -129,6 +182,8 @@ def _narrow(values: NDArray[Any]) -> Column:
     # float32 keeps seven digits: a microsecond in ten seconds, a nanosecond in ten milliseconds.
     narrow = np.dtype("f4") if values.dtype.kind == "f" else np.min_scalar_type(values.max())
     narrow = narrow.newbyteorder("<")
+    if values[0] == values[-1] and (values == values[0]).all():
+        values = values[:1]
     return narrow.str, values.astype(narrow).tobytes()
 
 

@@ -1,5 +1,6 @@
 """All the iterations of one workload, read a batch at a time."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal
@@ -8,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from pacenote._core.samples.batch import ActionPath, Batch
+from pacenote._core.samples.packing import PackedRequests
+from pacenote._core.samples.requests import Requests, unpack_requests
 
 ColumnName = Literal[
     "number", "start", "end", "duration", "latency", "lateness", "idle", "with_idle", "resolve",
@@ -51,6 +54,36 @@ class Samples:
     def action_paths(self) -> list[ActionPath]:
         """In order of first appearance, with each parent before its children."""
         return in_tree_order(path for batch in self.batches() for path in batch.action_paths)
+
+    def requests(self, name: str) -> Requests:
+        """The HTTP requests of that name; none if there were none."""
+        count = self._request_counts.get(name, 0)
+
+        def read(column: str) -> NDArray[Any]:
+            none = getattr(unpack_requests(PackedRequests(name, 0, {})), column)
+            gathered: NDArray[Any] = np.empty(count, none.dtype)
+            filled = rows = 0
+            for batch in self.batches():
+                values = getattr(batch.requests(name), column)
+                gathered[filled : filled + len(values)] = (
+                    values + rows if column == "row" else values
+                )
+                filled, rows = filled + len(values), rows + len(batch)
+            return gathered
+
+        return Requests(count, read)
+
+    @property
+    def request_names(self) -> list[str]:
+        """In order of first appearance."""
+        return list(self._request_counts)
+
+    @cached_property
+    def _request_counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for batch in self.batches():
+            counts.update({each.name: each.count for each in batch.packed.requests})
+        return counts
 
     def iterations(self) -> Iterator[dict[str, Any]]:
         for batch in self.batches():

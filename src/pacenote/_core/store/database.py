@@ -12,7 +12,8 @@ from typing import Any
 from pacenote._core.store.disk import Reserve, require_local
 from pacenote.errors import StoreError
 
-FORMAT = 1
+FORMAT = 2
+"""Format 2 lets a batch hold requests, and a column hold one value for all of its rows."""
 
 Statement = tuple[str, Sequence[Any]]
 
@@ -76,6 +77,15 @@ class Database:
         with self._lock, self.errors():
             self._commit(statements, durable)
 
+    def upgrade(self) -> None:
+        """Call this before writing a batch. Until then, an older Pacenote can share the store.
+
+        Whatever format 1 holds is valid in format 2, so this rewrites nothing but the number.
+        """
+        with self._lock, self.errors():
+            if self._format() < FORMAT:
+                self._commit([(f"PRAGMA user_version = {FORMAT}", ())], durable=True)
+
     def remove(self, *statements: Statement) -> None:
         """``write`` for statements that delete, which may use the reserve on a full disk."""
         with self._lock, self.errors():
@@ -132,7 +142,7 @@ class Database:
                 action()
 
     def _open(self) -> None:
-        if self._format() != FORMAT:  # even this read needs room, for the log's index file
+        if not self._format():  # even this read needs room, for the log's index file
             self._create()
 
     def _format(self) -> int:
@@ -147,7 +157,7 @@ class Database:
     def _create(self) -> None:
         # SQLite does not wait its turn to change the journal mode, so first runs take turns here.
         with locked(self.path.with_suffix(".lock")):
-            if self._format() == FORMAT:
+            if self._format():
                 return
             self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")
             self._connection.execute("PRAGMA journal_mode = WAL")

@@ -27,7 +27,8 @@ def encode_batch(batch: "Packed") -> bytes:
     import numpy as np
 
     try:
-        for columns in (batch.columns, *(action.columns for action in batch.actions)):
+        tables = [each.columns for each in batch.actions] + [r.columns for r in batch.requests]
+        for columns in (batch.columns, *tables):
             for name, (dtype, values) in columns.items():
                 if not np.isfinite(np.frombuffer(values, dtype)).all():
                     raise ValueError(f"a time in the column {name!r} is not a finite number")

@@ -122,6 +122,7 @@ class Store:
         return Samples(read, sum(counts.values()))
 
     def add_task(self, task: TaskResult, workloads: Iterable[WorkloadResult]) -> None:
+        self.database.upgrade()
         self.database.reserve.fill()
         add_workload = "INSERT INTO workloads (uuid, task, record) VALUES (?, ?, ?)"
         self.database.write(

@@ -2,7 +2,7 @@
 
 A workload is one ``Job``, then for each schedule a ``Step`` and a ``Go``, then ``Release``.
 A worker that cannot go on with its job sends a ``Failure``. Leases have messages of their own,
-in ``load/leases.py``.
+in ``load/leases.py``. A worker that sends a request name with no room is sent ``KeptNames``.
 """
 
 from collections.abc import Callable

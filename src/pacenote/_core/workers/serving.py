@@ -21,10 +21,12 @@ from pacenote._core.load import async_tasks, threads, unseen
 from pacenote._core.load.leases import Leases, Recall, Transfer, leases_in
 from pacenote._core.load.live_values import LiveValues
 from pacenote._core.load.loop import Work
+from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, ThreadHost
 from pacenote._core.preloading import preload
 from pacenote._core.printing import flush_output, guard_streams, masked
 from pacenote._core.records.ledger import Deleted, Entry
+from pacenote._core.records.rows import KeptNames
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.session_copies import SessionCopies
 from pacenote._core.workers.step_run import MakePacer, StepRun
@@ -44,6 +46,7 @@ class Worker:
         self._step: StepRun | None = None
         self._leases = Leases(self._send)
         self._sessions = SessionCopies(self._send)
+        self._namer = RequestNamer()
 
     def serve(self) -> None:
         """Work until the channel closes. The caller must then end the process."""
@@ -87,9 +90,12 @@ class Worker:
                 self._leases.receive(message)
             case m.SessionsGiven() | m.SessionChanged():
                 self._sessions.receive(message)
+            case KeptNames():
+                self._namer.kept = message
             case m.Job():
                 # Here, since news of them may come before the job has been read.
                 self._leases, self._sessions = Leases(self._send), SessionCopies(self._send)
+                self._namer = RequestNamer()
                 self._orders.put(message)
             case _:
                 self._orders.put(message)
@@ -142,7 +148,7 @@ class Worker:
             gc.set_threshold(5000 + 30 * slots)
             host.reserve(slots)
             self._sessions.fetch_all()
-            self._step = StepRun(self._channel, step, self._claim, self._leases)
+            self._step = StepRun(self._channel, step, self._claim, self._leases, self._namer)
             self._channel.send(m.Ready())
             if not isinstance(go := self._orders.get(), m.Go):
                 break  # another worker could not get ready

@@ -12,6 +12,7 @@ from pacenote._core.load.leases import Leases
 from pacenote._core.load.loop import Claim, Loop, Pacer, Work
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
+from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host
 from pacenote._core.printing import flush_output
 from pacenote._core.records.rows import Rows
@@ -36,8 +37,11 @@ MakePacer = Callable[[Loop, int], Pacer]
 class StepRun:
     """``stop`` is called by the thread that reads the channel, beside ``run``."""
 
-    def __init__(self, channel: m.Channel, step: m.Step, claim: Claim, leases: Leases) -> None:
+    def __init__(
+        self, channel: m.Channel, step: m.Step, claim: Claim, leases: Leases, namer: RequestNamer
+    ) -> None:
         self._channel, self._step, self._claim, self._leases = channel, step, claim, leases
+        self._namer = namer
         self._cut_at = math.inf
         self._reported, self._heartbeat_at = 0, 0.0
         self.loop: Loop | None = None
@@ -49,7 +53,7 @@ class StepRun:
 
     def run(self, work: Work, host: Host, zero: float, own_pacer: MakePacer | None) -> None:
         step = self._step
-        recorder = Recorder(zero, lambda rows: self._report(loop, rows))
+        recorder = Recorder(zero, lambda rows: self._report(loop, rows), self._namer)
         loop = Loop(work, host, self._leases, recorder, step.schedule.timeout)
         if own_pacer and not step.schedule.warmup:
             loop.pacer = own_pacer(loop, step.first_number)

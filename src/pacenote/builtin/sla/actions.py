@@ -1,14 +1,15 @@
-"""The criteria that can name an action, at any depth."""
+"""The criteria that on times that can name an action, at any depth, or a request."""
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typing_extensions import TypedDict
 
 from pacenote import sla
 from pacenote.builtin.sla.iterations import NO_SUCCESS, against
+from pacenote.builtin.sla.parts import KINDS, NamesParts, Part, parts_in
 from pacenote.errors import suggest
 from pacenote.typeutils import Field
 from pacenote.validation import ValidationError
@@ -17,28 +18,8 @@ if TYPE_CHECKING:
     from pacenote.samples import Batch, Samples
 
 
-class _NamesActions(sla.SLA):
-    def __init__(self, criterion_value: Any) -> None:
-        super().__init__(criterion_value)
-        self._seen: set[str] = set()
-
-    def add_batch(self, batch: "Batch") -> None:
-        self._seen.update(path[-1] for path in batch.action_paths)
-
-    def _without_data(self, action: str) -> str:
-        if action in self._seen:
-            return f"{action!r} never ran in a successful iteration"
-        return f"No action named {action!r} ran ({_nearest(action, self._seen)})"
-
-
-def _nearest(action: str, seen: Collection[str]) -> str:
-    if not seen:
-        return "the scenario timed none"
-    return suggest(action, seen) or "there are " + ", ".join(map(repr, sorted(seen)[:10]))
-
-
 @sla.configure(name="max_avg_duration_per_atomic")
-class MaxAveragePerAction(_NamesActions):
+class MaxAveragePerAction(NamesParts):
     """Limit the mean time of one call of an action, over successful iterations."""
 
     config: Annotated[
@@ -71,7 +52,7 @@ class MaxAveragePerAction(_NamesActions):
             "; ".join(
                 f"{action!r} took on average {against(self._mean(action), limit, ' s')}"
                 if self._calls[action]
-                else self._without_data(action)
+                else self.without_data(Part("actions", action))
                 for action, limit in self.config.items()
             )
         )
@@ -83,19 +64,23 @@ _Limits = Annotated[dict[str, _Seconds], Field(min_length=1)]
 
 
 class PercentilesConfig(TypedDict, total=False, extra_items=_Seconds):  # type: ignore[call-arg]
-    """:param actions: The names of actions, each with limits of the same form."""
+    """
+    :param actions: The names of actions, each with limits of the same form.
+    :param requests: The names of HTTP requests, each with limits of the same form.
+    """
 
     p50: _Seconds
     p95: _Seconds
     p99: _Seconds
     actions: Annotated[dict[str, _Limits], Field(min_length=1)]
+    requests: Annotated[dict[str, _Limits], Field(min_length=1)]
 
 
 @sla.configure(name="max_percentiles")
-class MaxPercentiles(_NamesActions):
-    """Limit percentiles of the iterations' latency, or of the time that they spend in an action.
+class MaxPercentiles(NamesParts):
+    """Limit percentiles of the iterations' latency, of their time in an action, or of a request.
 
-    Each is taken over the successful iterations and over all of them, and the greater is judged.
+    Each is taken over the successful ones and over all of them, and the greater is judged.
     So neither quick errors nor timeouts can improve it.
     """
 
@@ -110,24 +95,25 @@ class MaxPercentiles(_NamesActions):
 
     @classmethod
     def check_config(cls, config: Any) -> None:
-        paths: list[tuple[str, ...]] = [(key,) for key in config if key != "actions"]
-        for action, limits in config.get("actions", {}).items():
-            paths += [("actions", action, key) for key in limits]
+        paths: list[tuple[str, ...]] = [(key,) for key in config if key not in KINDS]
+        paths += [(*part, key) for part, limits in parts_in(config) for key in limits]
         for path in paths:
             if not _PERCENTILE.fullmatch(key := str(path[-1])):
-                hint = suggest(key, ["actions"]) or "Write a percentile, such as p95 or p99.9."
+                hint = suggest(key, KINDS) or "Write a percentile, such as p95 or p99.9."
                 raise ValidationError(f"unknown key {key!r}", hint=hint, path=path)
 
+    def request_names(self) -> Iterable[str]:
+        return self.config.get("requests", {})
+
     def finish(self, samples: "Samples") -> None:
-        total: dict[str, Any] = dict(self.config)
-        actions = total.pop("actions", {})
+        total: dict[str, Any] = {k: v for k, v in self.config.items() if k not in KINDS}
         verdicts: list[tuple[bool, str]] = []
-        for action, limits in {**({None: total} if total else {}), **actions}.items():
+        for part, limits in [*([(None, total)] if total else []), *parts_in(self.config)]:
             percents = [float(str(key).lstrip("pP")) for key in limits]
-            found = _percentiles(samples, action, percents)
+            found = _percentiles(samples, part, percents)
             if not found:
-                verdicts.append((False, self._without_data(action) if action else NO_SUCCESS))
-            subject = "" if action is None else f" of {action!r}"
+                verdicts.append((False, self.without_data(part) if part else NO_SUCCESS))
+            subject = f" of {part}" if part else ""
             verdicts += [
                 (seconds <= limit, f"p{percent:g}{subject} is {against(seconds, limit, ' s')}")
                 for percent, limit, seconds in zip(percents, limits.values(), found, strict=False)
@@ -141,21 +127,24 @@ class MaxPercentiles(_NamesActions):
         )
 
 
-def _percentiles(samples: "Samples", action: str | None, percents: list[float]) -> list[float]:
+def _percentiles(samples: "Samples", part: Part | None, percents: list[float]) -> list[float]:
     """Nothing if there was no success."""
     import numpy as np
 
     from pacenote.samples import percentiles
 
     # One array serves both: successes fill it from the front, failures from the back.
-    seconds = np.empty(len(samples), np.float32)
+    is_request = part and part.kind == "requests"
+    most = len(samples.requests(part.name) if part and is_request else samples)
+    seconds = np.empty(most, np.float32)
     front, back = 0, len(seconds)
     for batch in samples.batches():
-        if action is None:
+        if part is None:
             values, failed = batch.latency, batch.failed
         else:
-            calls = batch.named(action).per_iteration()
-            values, failed = calls.duration, calls.failed | batch.failed[calls.row]
+            found = part.read(batch)
+            values = found.duration
+            failed = found.failed if is_request else found.failed | batch.failed[found.row]
         good, bad = values[~failed], values[failed]
         seconds[front : front + len(good)], seconds[back - len(bad) : back] = good, bad
         front, back = front + len(good), back - len(bad)

@@ -19,48 +19,6 @@ def against(value: float, limit: float, unit: str, *, least: bool = False) -> st
     return f"{shown:.15g}{unit}, {'at least' if least else 'at most'} {limit:.15g}{unit} allowed"
 
 
-class FailureRateConfig(TypedDict, total=False):
-    """
-    :param min: The least percentage that must fail; by default 0.
-    :param max: The greatest percentage that may fail; by default 100.
-    """
-
-    min: Annotated[float, Field(ge=0, le=100)]
-    max: Annotated[float, Field(ge=0, le=100)]
-
-
-@sla.configure(name="failure_rate")
-class FailureRate(sla.SLA):
-    """Limit the share of iterations that fail."""
-
-    config: Annotated[FailureRateConfig, Field(min_length=1)]
-    JUDGES_TIME = False
-
-    _count = _failed = 0
-
-    @property
-    def _percent(self) -> float:
-        return 100 * self._failed / max(self._count, 1)
-
-    @property
-    def _too_few(self) -> bool:
-        return bool(self._percent < self.config.get("min", 0))
-
-    def add_batch(self, batch: "Batch") -> None:
-        self._count += len(batch)
-        self._failed += int(batch.failed.sum())
-        self.success = self._percent <= self.config.get("max", 100)
-
-    def finish(self, samples: "Samples") -> None:
-        self.success = self.success and self._count > 0 and not self._too_few
-
-    def details(self) -> str:
-        least = self._too_few or "max" not in self.config
-        limit = self.config["min" if least else "max"]
-        share = against(self._percent, limit, "%", least=least)
-        return sla.Figures(f"{self._failed} of {self._count} iterations failed: {share}")
-
-
 @sla.configure(name="max_seconds_per_iteration")
 class MaxSeconds(sla.SLA):
     """Limit the latency of every iteration, failed ones included."""

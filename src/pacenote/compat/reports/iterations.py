@@ -9,10 +9,13 @@ from collections.abc import Iterator, Sequence
 import msgspec
 
 from pacenote._core import masking
+from pacenote._core.load.request_names import shortened
+from pacenote._core.load.request_rows import request_rows
 from pacenote._core.records.results import Failure
-from pacenote._core.records.rows import Rows
+from pacenote._core.records.rows import RequestName, RequestRows, Rows
 from pacenote._core.samples import Batch, Samples
 from pacenote._core.samples.packing import Packed, pack
+from pacenote._core.sent_requests import SentRequest
 from pacenote.compat.reports.records import RallyAction, RallyIteration
 
 _BATCH_ROWS = 10_000
@@ -90,7 +93,24 @@ def _rows(iterations: list[RallyIteration], first_number: int, zero_at: float) -
         if each.output and (each.output.additive or each.output.complete):
             outputs.append((row, masking.mask_json(msgspec.json.encode(each.output))))
     actions = {path: values.tobytes() for path, values in calls.items()}
-    return Rows(_ZERO, times.tobytes(), pauses.tobytes(), actions, errors, outputs)
+    requests = _requests(iterations, zero_at)
+    return Rows(_ZERO, times.tobytes(), pauses.tobytes(), actions, errors, outputs, requests)
+
+
+def _requests(iterations: list[RallyIteration], zero_at: float) -> RequestRows | None:
+    name_of = functools.cache(lambda name: (shortened(masking.mask_name(name)), True))
+    names: dict[RequestName, int] = {}
+    requests, positions = [], []
+    for each in (request for iteration in iterations for request in iteration.requests):
+        start = each.started_at - zero_at + _ZERO
+        sent = SentRequest(each.name, "", "", start, end=start + each.duration)
+        sent.first_byte = start + each.first_byte if each.first_byte else 0.0
+        sent.status, sent.size = each.status, each.size
+        sent.connected, sent.failed = each.connected, each.failed
+        requests.append(sent)
+        positions.append(names.setdefault(name_of(each.name), len(names)))
+    counts = [len(each.requests) for each in iterations]
+    return request_rows(counts, requests, list(names), positions) if requests else None
 
 
 def _actions(iteration: RallyIteration) -> list[RallyAction]:

@@ -28,6 +28,19 @@ class RallyOutput(msgspec.Struct, frozen=True):
     complete: list[dict[str, Any]] = []
 
 
+class ExportedRequest(msgspec.Struct, frozen=True):
+    """Only our own exports have these."""
+
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    started_at: Moment
+    duration: Annotated[float, msgspec.Meta(ge=0, le=1e9)]
+    status: Annotated[int, msgspec.Meta(ge=0, le=999)]
+    failed: bool
+    first_byte: Annotated[float, msgspec.Meta(ge=0, le=1e9)] | None = None
+    size: Annotated[int, msgspec.Meta(ge=0, le=2**45)] = 0
+    connected: bool = False
+
+
 class RallyIteration(msgspec.Struct, frozen=True):
     timestamp: Moment
     duration: Seconds
@@ -38,6 +51,7 @@ class RallyIteration(msgspec.Struct, frozen=True):
     output: RallyOutput | None = None
     atomic_actions: list[RallyAction] | dict[str, Seconds | None] = []
     """The old shape has only the seconds of each."""
+    requests: list[ExportedRequest] = []
 
 
 class RallyCriterion(Record, frozen=True, kw_only=True):

@@ -118,7 +118,7 @@ def old_iteration(iteration: Shape) -> Shape:
         key = name if count == 1 else f"{name} ({count})"
         seconds[key] = action["finished_at"] - action["started_at"]
     # Readers of this shape check it against a schema that allows no other keys.
-    del iteration["iteration"], iteration["latency"]
+    del iteration["iteration"], iteration["latency"], iteration["requests"]
     iteration["atomic_actions"] = seconds
     return iteration
 

@@ -37,6 +37,7 @@ def read(
                 raise http.InvalidResponse(
                     f"Cannot read the next page of {key}: {error}"
                 ) from error
+            error.accept()
             queries.pop()
             continue
         page = response.json(dict[str, msgspec.Raw])

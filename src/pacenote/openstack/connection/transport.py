@@ -35,15 +35,21 @@ _is_untimed = ContextVar("is_untimed", default=False)
 class CloudError(http.StatusError):
     """A service refused a request, or failed at it."""
 
+    def accept(self) -> None:
+        """Say that this answer was expected, so that its request does not count as failed."""
+        if self.response is not None:
+            self.response.failed = False
+
 
 @contextlib.contextmanager
 def ignoring(*statuses: int) -> Iterator[None]:
-    """Leave the block quietly if a service answers with one of these."""
+    """Leave the block quietly if a service answers with one of these, which is then no failure."""
     try:
         yield
     except CloudError as error:
         if error.status_code not in statuses:
             raise
+        error.accept()
 
 
 @contextlib.contextmanager
@@ -93,10 +99,13 @@ def send(
         )
         if response.status_code < 300:
             return response
+        response.failed = True  # a redirect too, unless it is followed
         location = response.headers.get("location")
         if response.status_code not in (301, 302, 303, 307, 308) or not location:
             raise CloudError(_explain(response), response)
         url, options = _redirected(method, response, location, options)
+        response.failed = False
+    response.failed = True
     raise http.RedirectError(f"{response.request} was redirected {_MOST_REDIRECTS} times.")
 
 

@@ -158,8 +158,10 @@ class Keystone(Api):
         try:
             return iter(list(super().pages(path, key, {**_PAGE, **(query or {})}, only=only)))
         except (paging.NoNextPage, CloudError) as error:
-            if isinstance(error, CloudError) and error.status_code != 400:
-                raise
+            if isinstance(error, CloudError):
+                if error.status_code != 400:
+                    raise
+                error.accept()
             return super().pages(path, key, query, only=only)
 
     @atomic.action_timer("keystone_v3.create_project")

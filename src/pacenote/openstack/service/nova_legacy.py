@@ -43,5 +43,6 @@ def _answers(clients: BaseClients, url: str) -> bool:
     except transport.CloudError as error:
         if error.status_code in (401, 429) or error.status_code >= 500:
             raise
+        error.accept()
         return False
     return True

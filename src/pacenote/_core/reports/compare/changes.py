@@ -1,4 +1,4 @@
-"""What became of each figure of the whole iteration, or of one action."""
+"""What became of each figure of the whole iteration, of one action or of one request."""
 
 import math
 from typing import Literal
@@ -37,6 +37,8 @@ _OBVIOUS_GROWTH = 20
 class FigureChange(Record, frozen=True, kw_only=True):
     action: ActionPath
     """Empty for the whole iteration."""
+    request: bool = False
+    """If so, ``action`` holds the name of an HTTP request."""
     figure: FigureName
     base: float
     new: float
@@ -50,7 +52,7 @@ class FigureChange(Record, frozen=True, kw_only=True):
 
 
 class SeriesPair(msgspec.Struct, frozen=True):
-    """The whole iteration, or one action, in both runs."""
+    """The whole iteration, one action or one request, in both runs."""
 
     action: ActionPath
     base: Profile
@@ -59,6 +61,7 @@ class SeriesPair(msgspec.Struct, frozen=True):
     risk: float
     rare: bool
     """Few of the iterations ran this action, so the workload holds or not without it."""
+    request: bool = False
 
     def changes(self) -> list[FigureChange]:
         slow = stretches.slow(self.base, self.new, self.threshold, self.risk)
@@ -76,6 +79,7 @@ class SeriesPair(msgspec.Struct, frozen=True):
             if part and not (part.share > 0.9 and found[whole].finding == "regression"):
                 found[name] = FigureChange(
                     action=self.action,
+                    request=self.request,
                     figure=name,
                     base=part.base,
                     new=part.new,
@@ -116,6 +120,7 @@ class SeriesPair(msgspec.Struct, frozen=True):
                 finding = "within noise"
         return FigureChange(
             action=self.action,
+            request=self.request,
             figure=name,
             base=before.whole,
             new=after.whole,

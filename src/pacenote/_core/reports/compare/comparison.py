@@ -1,14 +1,17 @@
 """Compares two runs, workload by workload, and comes to a verdict."""
 
-from collections.abc import Iterable, Iterator
-from typing import Literal
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Literal, NamedTuple
 
 from pacenote._core.records.results import Record, Stats, Summary, TaskResult, WorkloadResult
+from pacenote._core.records.rows import OTHER_REQUESTS
 from pacenote._core.records.selection import Selection
 from pacenote._core.reports.compare import matching, profiles, series
 from pacenote._core.reports.compare.changes import TESTS, FigureChange, Finding, SeriesPair
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
+from pacenote._core.reports.request_notes import status_name
 from pacenote._core.samples.batch import ActionPath
+from pacenote._core.samples.statistics import RequestTimes
 from pacenote._core.samples.table import ColumnName
 from pacenote.exporter import Results
 
@@ -63,11 +66,15 @@ def compare(
     """
     matches, missing, added = matching.pair_up(base, new, Selection(only))
     pairs = [_Pair(_Side(base, matches[place]), _Side(new, place)) for place in sorted(matches)]
-    # Bonferroni's correction: the more figures, the likelier that one is off by chance. Actions
-    # share half of the risk, so that no number of them blunts the test of the whole iteration.
-    tested = (len(pairs), sum(pair.actions_tested() for pair in pairs))
-    risk, risk_in_actions = (RISK / 2 / TESTS / max(count, 1) for count in tested)
-    workloads = [pair.compared(threshold, risk, risk_in_actions) for pair in pairs]
+    # Bonferroni's correction: the more figures, the likelier that one is off by chance. Whole
+    # iterations have half of the risk, and actions and requests each a part of the rest, so that no
+    # number of one kind blunts the tests of another.
+    actions = sum(pair.actions_tested() for pair in pairs)
+    requests = sum(len(pair.requests) for pair in pairs)
+    kinds = 2 if actions and requests else 1
+    tested = (len(pairs), kinds * actions, kinds * requests)
+    risks = _Risks(*(RISK / 2 / TESTS / max(count, 1) for count in tested))
+    workloads = [pair.compared(threshold, risks) for pair in pairs]
     workloads.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
 
     failures = [line for each in workloads for line in each.failures]
@@ -93,6 +100,14 @@ def compare(
     )
 
 
+class _Risks(NamedTuple):
+    """The chance of a false alarm that one test of each kind may have."""
+
+    iteration: float
+    action: float
+    request: float
+
+
 class _Side:
     """One workload of one run."""
 
@@ -101,13 +116,20 @@ class _Side:
         self.name = matching.name_of(run.task, self.result)
         self.summary = self.result.summary or Summary()
         self.actions = {action.path: action.stats for action in self.summary.actions}
+        # What the catch-all holds differs from run to run.
+        self.requests = {r.name: r for r in self.summary.requests if r.name != OTHER_REQUESTS}
 
-    def profiles(self, measure: ColumnName, actions: list[ActionPath]) -> Iterator[Profile]:
-        """Of the whole iteration, then of each action."""
+    def profiles(
+        self, measure: ColumnName, actions: list[ActionPath], requests: list[str]
+    ) -> Iterator[Profile]:
+        """Of the whole iteration, then of each action, then of each request."""
         summary = self.summary
-        stats: dict[ActionPath, Stats] = {(): getattr(summary, measure)}
+        stats: dict[series.Subject, Stats] = {(): getattr(summary, measure)}
         stats |= {path: self.actions[path] for path in actions}
         counts = {path: s.count for path, s in stats.items() if s.count >= MIN_SAMPLES_TO_READ}
+        # These are always read, as their statistics do not say how many iterations made them.
+        stats |= {RequestTimes(name): self.requests[name].stats for name in requests}
+        counts |= {RequestTimes(name): self.requests[name].stats.count for name in requests}
         read = series.read(self.run.samples(self.result), measure, counts, summary.started_at)
         paced = bool(summary.latency) or self.result.workload.runner == "rps"
         for path, each in stats.items():
@@ -126,20 +148,28 @@ class _Pair:
         if base.summary.latency and new.summary.latency:
             self._measure = "latency"
         self._shared = [path for path in new.actions if path in base.actions]
+        self.requests = [name for name in new.requests if name in base.requests]
         self._fewest = min(base.summary.iterations, new.summary.iterations)
 
     def actions_tested(self) -> int:
         return sum(not self._rare(path) for path in self._shared)
 
-    def compared(self, threshold: float, risk: float, risk_in_actions: float) -> WorkloadComparison:
+    def compared(self, threshold: float, risks: _Risks) -> WorkloadComparison:
         base, new = self._base, self._new
         changes: list[FigureChange] = []
         # The times of a base that never succeeded are those of failing.
         if self._fewest and base.summary.failed < base.summary.iterations:
-            both = (side.profiles(self._measure, self._shared) for side in (base, new))
-            for path, before, after in zip([(), *self._shared], *both, strict=True):
-                own_risk, rare = (risk_in_actions, self._rare(path)) if path else (risk, False)
-                changes += SeriesPair(path, before, after, threshold, own_risk, rare).changes()
+            both = [s.profiles(self._measure, self._shared, self.requests) for s in (base, new)]
+            for path in [(), *self._shared]:
+                before, after = map(next, both)
+                risk, rare = (risks.action, self._rare(path)) if path else (risks.iteration, False)
+                changes += SeriesPair(path, before, after, threshold, risk, rare).changes()
+            for name, before, after in zip(self.requests, *both, strict=True):
+                # Like a rare action, a request that cannot be judged is no gap: its iteration is.
+                pair = SeriesPair(
+                    (name,), before, after, threshold, risks.request, rare=True, request=True
+                )
+                changes += pair.changes()
         failures, gaps = list(_failures(base, new)), list(self._gaps())
         return WorkloadComparison(
             name=new.name,
@@ -188,11 +218,24 @@ class _Pair:
         for word, side in self._sides.items():
             if self._fewest and (alone := [path for path in side.actions if path not in shared]):
                 yield f"Actions only in the {word} run: {_listed(alone)}."
+            # A run that Rally or an older Pacenote recorded has none.
+            names = [(name,) for name in side.requests if name not in self.requests]
+            if names and base.requests and new.requests:
+                yield f"Requests only in the {word} run: {_listed(names)}."
             steps = side.result.steps
             if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
                 yield f"In the {word} run: {limit}"
+        if statuses := [(text,) for text in self._new_statuses()]:
+            yield f"Statuses only in the new run: {_listed(statuses)}."
         if both := _failing(base.result).keys() & _failing(new.result).keys():
             yield f"Both runs fail {', '.join(sorted(both))}."
+
+    def _new_statuses(self) -> Iterator[str]:
+        for name in self.requests:
+            known = {each.status for each in self._base.requests[name].statuses}
+            for each in self._new.requests[name].statuses:
+                if each.status not in known:
+                    yield f"{status_name(each.status)} x{each.count:,} for {name}"
 
 
 def _verdict(failures: list[str], gaps: list[str], changes: list[FigureChange]) -> Verdict:
@@ -224,6 +267,6 @@ def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
         yield f"Only in the new run: workload {place + 1}, {_Side(new, place).name}."
 
 
-def _listed(paths: list[ActionPath]) -> str:
+def _listed(paths: Sequence[ActionPath]) -> str:
     more = f" and {len(paths) - _LISTED:,} more" if len(paths) > _LISTED else ""
     return ", ".join(" > ".join(path) for path in paths[:_LISTED]) + more

@@ -1,4 +1,4 @@
-"""Reads a workload's iterations and its actions, and takes one cold start and one hiccup out."""
+"""Reads a workload's iterations, actions and requests, and takes a cold start and a hiccup out."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -8,12 +8,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pacenote._core.samples import Samples
+from pacenote._core.samples import Requests, Samples
 from pacenote._core.samples.batch import ActionPath
-from pacenote._core.samples.statistics import groups_that_fit
+from pacenote._core.samples.statistics import RequestTimes, groups_that_fit
 from pacenote._core.samples.table import ColumnName
 
 Seconds = NDArray[np.float32]
+Subject = ActionPath | RequestTimes
+"""What a series is of. The empty path is the whole iteration."""
 
 _ROWS_IN_MEMORY = 2_000_000
 _HICCUP = 0.5
@@ -29,7 +31,7 @@ _BURST_SHARE, _BURST_SECONDS = 0.02, 1.0
 
 
 class IterationSeries(msgspec.Struct, frozen=True):
-    """The iterations that ran one action, or all of them, in the order in which they were due."""
+    """The iterations that ran one action or request, or all, in the order of when they were due."""
 
     due: Seconds
     """This and ``end`` are the iteration's, from the start of the load."""
@@ -48,14 +50,15 @@ class Silence(msgspec.Struct, frozen=True):
 
 
 def read(
-    samples: Samples, measure: ColumnName, counts: dict[ActionPath, int], zero: float
+    samples: Samples, measure: ColumnName, counts: dict[Subject, int], zero: float
 ) -> Iterator[IterationSeries]:
-    """Each series in ``counts``, in that order. The empty path is the whole iteration.
+    """Each series in ``counts``, in that order.
 
     :param zero: a moment near the start of the load
     """
+    random = np.random.default_rng(0)
     for group in groups_that_fit(counts, _ROWS_IN_MEMORY) if counts else ():
-        parts: defaultdict[ActionPath, list[tuple[NDArray[Any], ...]]] = defaultdict(list)
+        parts: defaultdict[Subject, list[tuple[NDArray[Any], ...]]] = defaultdict(list)
         for batch in samples.batches():
             due = (batch.start - batch.lateness - zero).astype(np.float32)
             end = (batch.end - zero).astype(np.float32)
@@ -67,8 +70,24 @@ def read(
                 calls = batch.action(path).per_iteration()
                 took = calls.duration.astype(np.float32)
                 parts[path].append((due[calls.row], end[calls.row], took, calls.failed))
-        for path in group:
-            yield _in_order([np.concatenate(c) for c in zip(*parts.pop(path), strict=True)])
+            for subject in filter(group.__contains__, map(RequestTimes, batch.request_names)):
+                sent = batch.requests(subject.name)
+                picks = _one_in_each_iteration(sent, random)
+                row, took = sent.row[picks], sent.duration[picks].astype(np.float32)
+                parts[subject].append((due[row], end[row], took, sent.failed[picks]))
+        for each in group:
+            yield _in_order([np.concatenate(c) for c in zip(*parts.pop(each), strict=True)])
+
+
+def _one_in_each_iteration(requests: Requests, random: np.random.Generator) -> NDArray[np.intp]:
+    """An iteration's polls are alike, and their number varies.
+
+    Taken all, those of one unlucky iteration would pass for many findings. Summed, more polls would
+    pass for slower ones.
+    """
+    firsts = np.flatnonzero(np.diff(requests.row, prepend=-1))
+    picks: NDArray[np.intp] = random.integers(firsts, np.append(firsts[1:], len(requests)))
+    return picks
 
 
 def _in_order(columns: list[NDArray[Any]]) -> IterationSeries:

@@ -12,8 +12,11 @@ from pacenote._core.samples.batch import ActionPath
 
 HEADINGS = ("Action", "Figure", "Base", "New", "Change", "95% interval", "Finding")
 _SHARES = ("errors", "outage")
+_CHANGED = ("regression", "improvement")
 _NAMED = 3
 """The most workloads that the headline names, and the most changes in each."""
+_MOST_REQUESTS = 10
+"""With more names than this, a table has only the requests that changed."""
 
 
 def headline(comparison: Comparison) -> str:
@@ -80,8 +83,11 @@ def heading(workload: WorkloadComparison) -> str:
 
 def rows(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
     """The cells under ``HEADINGS``."""
+    hidden = _hidden_requests(workload)
     for change in workload.changes:
-        name = " > ".join(change.action) or f"iteration ({workload.measure})"
+        if change.request and change.action in hidden:
+            continue
+        name = _name(change) or f"iteration ({workload.measure})"
         estimate, interval = change.estimate, _during(change)
         if estimate:
             interval = f"{_signed(change, estimate.low)} to {_signed(change, estimate.high)}"
@@ -96,6 +102,20 @@ def rows(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
         )
 
 
+def notes(workload: WorkloadComparison) -> list[str]:
+    if not (hidden := _hidden_requests(workload)):
+        return workload.notes
+    left_out = f"Not shown, as no change was found: {figures.counted(len(hidden), 'request')}."
+    return [*workload.notes, left_out]
+
+
+def _hidden_requests(workload: WorkloadComparison) -> set[ActionPath]:
+    changes = [change for change in workload.changes if change.request]
+    names = {change.action for change in changes}
+    changed = {c.action for c in changes if c.undecided or c.finding in _CHANGED}
+    return names - changed if len(names) > _MOST_REQUESTS else set()
+
+
 def markdown(comparison: Comparison) -> Iterator[str]:
     yield f"## Comparison\n\n**{_escaped(headline(comparison))}**\n\n"
     sides = [f"Base: {described(comparison.base)}", f"New: {described(comparison.new)}"]
@@ -105,9 +125,9 @@ def markdown(comparison: Comparison) -> Iterator[str]:
     for workload in comparison.workloads:
         verdict = "" if workload.verdict == "ok" else f" ({workload.verdict})"
         yield f"\n### {_escaped(heading(workload))}{verdict}\n\n"
-        yield from _bullets(workload.notes)
+        yield from _bullets(notes(workload))
         if workload.changes:
-            if workload.notes:
+            if notes(workload):
                 yield "\n"
             yield f"| {' | '.join(HEADINGS)} |\n"
             yield "|---|---|--:|--:|--:|--:|---|\n"
@@ -122,10 +142,11 @@ def _main_regressions(workload: WorkloadComparison) -> list[str]:
     ranked = sorted(workload.having("regression"), key=lambda each: priority.index(each.figure))
     found: dict[ActionPath, FigureChange] = {}
     for change in ranked:
-        known = found.setdefault(change.action, change)
+        path = (_name(change),) if change.request else change.action
+        known = found.setdefault(path, change)
         # A median that a stretch merely nudged says less than the stretch.
         if known.figure == "median" and change.during and change.new > 2 * known.new:
-            found[change.action] = change
+            found[path] = change
     whole = found.pop((), None)
     for path, change in list(found.items()):
         for depth in range(1, len(path)):
@@ -144,10 +165,14 @@ def _weight(change: FigureChange, times: float = 1) -> tuple[bool, float]:
 
 def _summarized(change: FigureChange) -> str:
     """Such as "pay median +300.0% (10.0 ms to 40.0 ms)"."""
-    name = " > ".join(change.action) or "iteration"
+    name = _name(change) or "iteration"
     values = f"{_shown(change, change.base)} to {_shown(change, change.new)}"
     figure = {"outage": "errors", "slow stretch": "time"}.get(change.figure, change.figure)
     return f"{name} {figure} {_difference(change)} ({values}) {_during(change)}".rstrip()
+
+
+def _name(change: FigureChange) -> str:
+    return ("request " if change.request else "") + " > ".join(change.action)
 
 
 def _some(items: list[str], joint: str = ", ") -> str:

@@ -14,6 +14,7 @@ import pacenote
 from pacenote._core.reports import figures
 
 _TEMPLATES = Path(__file__).with_name("templates")
+_FIGURES = ("seconds", "rate", "size", "share", "number", "counted", "moment", "inline", "for_whom")
 _ESCAPES = {code: f"\\u{code:04x}" for code in (ord("<"), *range(0x7F, 0xA0), 0xFFFE, 0xFFFF)}
 
 
@@ -26,7 +27,7 @@ def render(template: str, *, embeds_html: bool = False, **names: Any) -> Iterato
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    for name in ("seconds", "rate", "share", "number", "counted", "moment", "inline", "for_whom"):
+    for name in _FIGURES:
         environment.filters[name] = getattr(figures, name)
     environment.filters.update(script_json=_script_json, pretty_json=_pretty_json, clip=_clip)
     script, style = ((_TEMPLATES / name).read_text("utf-8") for name in ("page.js", "page.css"))

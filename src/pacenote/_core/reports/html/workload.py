@@ -15,7 +15,7 @@ from pacenote._core.records.results import (
     Summary,
     WorkloadResult,
 )
-from pacenote._core.reports import figures, step_notes
+from pacenote._core.reports import figures, request_notes, step_notes
 from pacenote._core.reports.html import plugin_charts
 from pacenote._core.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote._core.reports.html.timeline import Timeline
@@ -60,6 +60,7 @@ class WorkloadView:
         self.state = state_of(result.status, result.passed)
         self.subtask = run.task.subtasks[result.subtask]
         self.input = task_input(result)
+        self.request_overflow = request_notes.overflow(self.summary)
         self.outline: list[int] = []
 
         samples, everything = run.samples(result), run.samples(result, everything=True)
@@ -94,6 +95,7 @@ class WorkloadView:
         return [text.removesuffix(".") + "." for text in (*texts, step_notes.pause(steps)) if text]
 
     reasons = staticmethod(step_notes.reasons)
+    status_text = staticmethod(request_notes.status_text)
 
     @property
     def load(self) -> str:
