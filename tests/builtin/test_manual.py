@@ -23,7 +23,8 @@ def test_load_and_slas(run_each):
     def shortened(block):
         return re.sub(r"(duration|warmup): (\d+)(?=[,}\n])", r"\1: \2.0e-3", block)
 
-    examples = blocks("load-and-slas.md", "yaml")
+    # The shop's needs a server, and is run in tests/requests.
+    examples = [each for each in blocks("load-and-slas.md", "yaml") if "# A shop" not in each]
     run = run_each(
         *(
             {"scenario": {"Dummy.dummy": {"sleep": 0.001}}}

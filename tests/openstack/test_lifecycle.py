@@ -38,6 +38,20 @@ def test_a_server_is_booted_awaited_deleted_and_not_looked_for_again(fake, run):
     assert (server["imageRef"], server["flavorRef"]) == ("cirros-id", "1")
 
 
+def test_calls_are_recorded_and_an_expected_404_is_no_failure(fake, nova, run_task):
+    fake.route("GET", SERVERS + "/{id}", 503, times=1)
+    task = {"scenario": {"NovaServers.boot_and_delete_server": ARGUMENTS}}
+    (workload,) = run_task(task, env=fake.env("demo")).workloads
+    requests = {each.name: each for each in workload.summary.requests}
+    assert list(requests) == [
+        f"POST {SERVERS}",
+        f"GET {SERVERS}/{{id}}",
+        f"DELETE {SERVERS}/{{id}}",
+    ]
+    polls = requests[f"GET {SERVERS}/{{id}}"]
+    assert {each.status: each.failed for each in polls.statuses} == {503: 1, 200: 0, 404: 0}
+
+
 def test_what_a_scenario_leaves_is_deleted_after_it(fake, run):
     assert run("boot_server") == []
     assert calls(fake).count("DELETE") == 1

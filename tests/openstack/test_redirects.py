@@ -37,7 +37,9 @@ def test_a_whole_run_is_redirected(fake, front, run_task, status, port):
     networks = fake.collection("/neutron/v2.0/networks")
     overrides = {"keystone": {"endpoint": f"{old}/identity"}}
     env = fake.env("admin", auth_url=f"{old}/identity", api_info=overrides)
-    assert run_task(NETWORKS, env=env).passed
+    (workload,) = run_task(NETWORKS, env=env).workloads
+    assert workload.passed
+    assert {each.stats.failed for each in workload.summary.requests} == {0}
     assert len(fake.seen("POST", "/neutron/*")) == len(fake.seen("DELETE", "/neutron/*")) == 1
     assert (networks, len(fake.projects)) == ({}, 2)
 

@@ -17,7 +17,7 @@ from pacenote._core.sent_requests import SentRequest
 class Simulated:
     """A run of one workload, each iteration of which has the actions in ``actions``."""
 
-    def __init__(self, due, took, failed, *, paced, actions=None, requests=None):
+    def __init__(self, due, took, failed, *, paced, actions=None, requests=()):
         """:param requests: for each iteration, each request's name, seconds and status"""
         count, due = len(took), np.asarray(due) + 1
         start = due + 1e-5 * paced
@@ -27,7 +27,7 @@ class Simulated:
             for name, each in (actions or {}).items()
         }
         errors = [(int(row), "Down", "503", "") for row in np.flatnonzero(failed)]
-        sent = requests and _request_rows(requests, start.tolist())
+        sent = _request_rows(requests, start.tolist()) if any(requests) else None
         packed = pack([Rows(1.0, times.tobytes(), b"", calls, errors, [], sent)], 0, 1.8e9, {})
         self._samples = Samples(lambda: [Batch(packed, lambda number: "")], count)
         self.task = TaskResult(

@@ -1,12 +1,17 @@
 """What a released version stored must keep opening, whole. Never regenerate these folders."""
 
+import itertools
 import json
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 from pathlib import Path
 
 import pytest
+
+from pacenote._core.store.database import FORMAT
 
 RELEASED = sorted(Path(__file__).parent.glob("format-*"))
 
@@ -46,6 +51,52 @@ def test_it_can_be_reported_and_added_to(run, pacenote):
     assert "Stored in format 1" in (pacenote.folder / "report.html").read_text()
     pacenote.start({"scenario": {"Dummy.dummy": {}}})
     assert len(run.store.tasks()) == 2
+
+
+def format_of(pacenote):
+    with closing(sqlite3.connect(pacenote.home / "results.sqlite")) as connection:
+        return connection.execute("PRAGMA user_version").fetchone()[0]
+
+
+def exported(pacenote, run):
+    return json.loads(pacenote("task", "report", run.uuid, "--json").stdout)["tasks"]
+
+
+def test_its_format_changes_only_with_a_new_task_and_nothing_is_lost(run, pacenote):
+    released, before = format_of(pacenote), exported(pacenote, run)
+    assert format_of(pacenote) == released < FORMAT
+    assert [each.summary.requests for each in run.workloads] == [()] * 3
+    pacenote.start({"scenario": {"Dummy.dummy": {}}})
+    assert format_of(pacenote) == FORMAT
+    assert exported(pacenote, run) == before
+
+
+KILLED_AT = """
+import os, signal, sys
+from pacenote._core.records.results import TaskResult
+from pacenote._core.store import Store
+
+store, statements = Store(), []
+
+def count(statement):
+    statements.append(statement)
+    if len(statements) == int(sys.argv[1]):
+        os.kill(os.getpid(), signal.SIGKILL)
+
+store.database._connection.set_trace_callback(count)
+store.add_task(TaskResult(uuid="new"), [])
+"""
+
+
+def test_an_upgrade_that_is_killed_at_any_statement_loses_nothing(run, pacenote):
+    before, formats = exported(pacenote, run), set()
+    for place in itertools.count(1):
+        if not subprocess.run([sys.executable, "-c", KILLED_AT, str(place)]).returncode:
+            break
+        formats.add(format_of(pacenote))
+        assert exported(pacenote, run) == before
+    assert formats == {1, FORMAT}
+    assert [entry.name for entry in run.store.ledger.of_task(run.uuid)] == ["s_rally_left"]
 
 
 def test_a_store_from_a_later_version_is_refused(run, pacenote):

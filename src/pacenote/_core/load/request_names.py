@@ -42,7 +42,7 @@ class RequestNamer:
                 return _OTHER
             if len(self._masked) >= _REMEMBERED:
                 self._masked.clear()
-            safe = name if given else _without_long_secrets(example) or name
+            safe = name if given else _without_split_secrets(name, example)
             masked = self._masked[name] = shortened(masking.mask_name(safe))
         return masked, given
 
@@ -55,13 +55,12 @@ def _automatic(method: str, url: str) -> str:
     return f"{method} {folding.folded(folding.path_of(url))}"
 
 
-def _without_long_secrets(line: str) -> str | None:
-    """The name, if a secret spans several segments, as a webhook's URL does.
+def _without_split_secrets(name: str, line: str) -> str:
+    """Folding may take part of a secret, after which masking would not recognize the rest.
 
-    Once one of those segments was folded, the rest of the secret would not be recognized.
+    That can happen if it spans several segments, as a webhook's does, or ends in what is no verb.
     """
     method, _, url = line.partition(" ")
     masked = masking.mask_name(url)
-    if folding.path_of(masked).count("/") == folding.path_of(url).count("/"):
-        return None
-    return _automatic(method, masked)
+    spans = folding.path_of(masked).count("/") != folding.path_of(url).count("/")
+    return _automatic(method, masked) if spans or f"{folding.ID}:" in name else name

@@ -64,7 +64,10 @@ class SeriesPair(msgspec.Struct, frozen=True):
     request: bool = False
 
     def changes(self) -> list[FigureChange]:
-        slow = stretches.slow(self.base, self.new, self.threshold, self.risk)
+        slow = None
+        # Among dozens of names with scattered times, chance alone gives one a slow stretch.
+        if not self.request:
+            slow = stretches.slow(self.base, self.new, self.threshold, self.risk)
         if not (slow or self.action):
             slow = stretches.standstill(self.base, self.new, self.threshold)
         outage = stretches.failing(self.base, self.new, self.risk)
