@@ -298,7 +298,7 @@ class Loop:
             if end - start > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
                 actions, changes, output, _ = details or _NO_DETAILS
                 end, details = last, (actions, changes, output, self._timed_out())
-            if branch.requests or iteration:
+            if (iteration and iteration.branches) or branch.requests:
                 self.recorder.requests.take(number, branch, iteration, end)
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
