@@ -17,7 +17,7 @@ from pacenote._core.http.preparing import prepare
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 from pacenote._core.http.route import variable
-from pacenote._core.http.tls import Tls, context_for, system_store
+from pacenote._core.http.tls import tls_for
 from pacenote._core.preloading import before_load
 
 if TYPE_CHECKING:
@@ -34,7 +34,8 @@ def _preload() -> None:
     importlib.import_module("encodings.idna")
     if variable("no_proxy") and any(variable(f"{each}_proxy") for each in ("http", "https", "all")):
         importlib.import_module("requests.utils")
-    context_for(Tls(system_store()))
+    with contextlib.suppress(InvalidRequest):  # for the first request that needs it to report
+        tls_for(None, None)
 
 
 class _BaseClient(Generic[Result]):

@@ -103,12 +103,12 @@ def _trust(verify: bool | Pem | None) -> Trust:
     elif name := next(filter(os.environ.get, _CA_VARIABLES), None):
         path = _existing(os.environ[name], name)
     else:
-        return system_store()
+        return _system_store()
     return Trust(folder=path) if os.path.isdir(path) else Trust(file=path)
 
 
 @cache
-def system_store() -> Trust:
+def _system_store() -> Trust:
     paths = ssl.get_default_verify_paths()
     # From a hashed folder OpenSSL reads the one certificate that it needs, not a whole bundle.
     if paths.capath and any(name.endswith(".0") for name in os.listdir(paths.capath)):
