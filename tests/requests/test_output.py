@@ -75,7 +75,7 @@ def test_many_names_are_cut_to_the_failing_and_the_slow(visit, pacenote):
 
 
 def test_a_comparison_names_a_request_that_fails_unseen(visit, pacenote):
-    base = visit("web.post('/?status=200', name='pay')", times=40).run.uuid
+    base = visit("web.post('/', name='pay')", times=40).run.uuid
     new = visit("web.post('/?status=503', name='pay')", times=40).run.uuid
     said = pacenote("task", "compare", base, new, "--threshold", 1000, code=2).stdout
     assert "request pay errors +100.0 pt (0% to 100%)" in said.splitlines()[-1]

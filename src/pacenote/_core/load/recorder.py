@@ -4,6 +4,7 @@ import functools
 import struct
 import threading
 from collections.abc import Callable
+from itertools import islice
 from typing import Any
 
 import msgspec
@@ -92,7 +93,7 @@ class Recorder:
             {path: _bytes(calls) for path, calls in actions.items()},
             errors,
             outputs,
-            self.requests.rows(times[::TIME_FIELDS]),
+            self.requests.rows(islice(times, 0, None, TIME_FIELDS)),
         )
 
 

@@ -1,6 +1,7 @@
 """Keeps the requests of finished iterations, and turns them into columns."""
 
 import struct
+from collections.abc import Iterable
 from itertools import chain, repeat
 from typing import Any
 
@@ -31,7 +32,7 @@ class RequestRecorder:
         if requests:
             self._taken[number] = requests
 
-    def rows(self, numbers: list[int]) -> RequestRows | None:
+    def rows(self, numbers: Iterable[int]) -> RequestRows | None:
         """The requests of those iterations, if they made any."""
         if not self._taken:
             return None

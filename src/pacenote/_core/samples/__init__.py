@@ -13,7 +13,7 @@ if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
         del os.environ["OPENBLAS_THREAD_TIMEOUT"]
 
 from pacenote._core.samples.batch import ActionCalls, Batch
-from pacenote._core.samples.requests import Requests
+from pacenote._core.samples.request_columns import Requests
 from pacenote._core.samples.statistics import percentiles, summarize
 from pacenote._core.samples.table import Samples
 

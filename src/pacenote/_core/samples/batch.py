@@ -19,7 +19,7 @@ from pacenote._core.samples.packing import (
     unpack_column,
     unpack_json,
 )
-from pacenote._core.samples.requests import Requests, unpack_requests
+from pacenote._core.samples.request_columns import Requests, unpack_requests
 
 Seconds = NDArray[np.float64]
 ActionPath = tuple[str, ...]

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from pacenote._core.records.results import ActionStats, RequestStats, Stats, StatusCount, Summary
 from pacenote._core.samples.batch import ActionPath, Batch
 from pacenote._core.samples.errors import ErrorGroups
-from pacenote._core.samples.requests import Requests
+from pacenote._core.samples.request_columns import Requests
 from pacenote._core.samples.table import ColumnName, Samples, in_tree_order
 
 _VALUES_IN_MEMORY = 24_000_000

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from pacenote._core.samples.batch import ActionPath, Batch
 from pacenote._core.samples.packing import PackedRequests
-from pacenote._core.samples.requests import Requests, unpack_requests
+from pacenote._core.samples.request_columns import Requests, unpack_requests
 
 ColumnName = Literal[
     "number", "start", "end", "duration", "latency", "lateness", "idle", "with_idle", "resolve",
