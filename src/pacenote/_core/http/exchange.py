@@ -172,8 +172,11 @@ def _crossed_a_close(request: Request, transfer: Transfer, start: float) -> bool
 
 
 def _refuse_declared_size(response: Response) -> None:
-    length = response.headers.get("content-length", "")
-    if length.isdecimal() and int(length) > MAX_CONTENT:
+    headers = response.headers
+    if response.status_code == 304 or "transfer-encoding" in headers:
+        return
+    length = headers.get("content-length", "")
+    if length.isdecimal() and float(length) > MAX_CONTENT and response.request.method != "HEAD":
         raise too_large(response)
 
 
