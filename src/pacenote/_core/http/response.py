@@ -94,7 +94,7 @@ class Response:
         """The cookies that this response sets."""
         fields = (line.partition(";")[0] for line in self.headers.get_all("set-cookie"))
         parts = (field.partition("=") for field in fields)
-        return {name.strip(): value.strip() for name, _, value in parts}
+        return {name.strip(" \t"): value.strip(" \t") for name, has, value in parts if name and has}
 
     @property
     def text(self) -> str:
