@@ -13,7 +13,7 @@ from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.exchange import exchange, new_jar
 from pacenote._core.http.options import Options, check_names, merge
 from pacenote._core.http.pools import Pool
-from pacenote._core.http.preparing import prepare
+from pacenote._core.http.preparing import cookie_names, prepare
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 from pacenote._core.http.route import variable
@@ -92,7 +92,8 @@ class _BaseClient(Generic[Result]):
             options = self._defaults
         else:
             check_names(options)
-            own_cookies = options.get("cookies") or ()
+            if self._jar is not None:
+                own_cookies = cookie_names(options)
             if self._defaults:
                 options = merge(self._defaults, options)
         if self.base_url:

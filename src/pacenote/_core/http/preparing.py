@@ -82,6 +82,16 @@ def with_headers(request: Request, headers: Any) -> Request:
     return replace(request, lines=lines, header_text="".join(lines.values()))
 
 
+def cookie_names(options: Options) -> set[str]:
+    """Of those in the option and in a Cookie header. ``prepare`` reports a wrong form."""
+    cookies, headers = options.get("cookies"), options.get("headers")
+    names = set(cookies) if isinstance(cookies, Mapping) else set()
+    for name, value in headers.items() if isinstance(headers, Mapping) else ():
+        if str(name).lower() == "cookie" and value is not None:
+            names.update(name for name, _ in given_cookies(f":{as_text(value, name)}", {}))
+    return names
+
+
 def given_cookies(line: str, cookies: Mapping[str, Any]) -> list[tuple[str, str | None]]:
     """Those of a Cookie header's line, and then those of the option, which replace them."""
     fields = (field.strip().partition("=") for field in value_of(line).split(";"))
