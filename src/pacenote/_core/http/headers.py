@@ -49,9 +49,9 @@ def on_the_wire(text: str) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _key(name: str) -> str:
-    if not TOKEN.fullmatch(name):
+    if not isinstance(name, str) or not TOKEN.fullmatch(name):
         raise InvalidRequest(
-            f"The header name that begins {name.partition(':')[0]!r} is not valid."
+            f"The header name that begins {str(name).partition(':')[0]!r} is not valid."
         )
     return name.lower()
 
