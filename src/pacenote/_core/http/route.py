@@ -80,7 +80,8 @@ def _route(
     host, secure = parts.hostname or "", parts.scheme == "https"
     proxy, tls = _proxy(origin, dict(proxies)), None
     if secure or proxy.lower().startswith("https:"):
-        masking.register(*filter(None, cert[2:] if isinstance(cert, tuple) else ()))
+        phrases = filter(None, cert[2:] if isinstance(cert, tuple) else ())
+        masking.register(*map(os.fsdecode, phrases))
         tls = tls_for(verify, cert)
     if http2 and proxy and not secure and not proxy.lower().startswith("socks"):
         raise InvalidRequest(

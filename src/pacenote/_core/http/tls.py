@@ -30,7 +30,7 @@ class Tls(msgspec.Struct, frozen=True):
     trust: Trust
     certificate: bytes | None = None
     """The client's, as PEM, followed by its key."""
-    pass_phrase: str = ""
+    pass_phrase: bytes = b""
 
     def __repr__(self) -> str:
         return "<TLS settings>"
@@ -45,7 +45,8 @@ def tls_for(verify: bool | Pem | None, cert: Any) -> Tls:
             hint="Give a certificate, [certificate, key], or [certificate, key, pass phrase].",
         )
     certificate = b"\n".join(_read(part) for part in parts[:2] if part)
-    tls = Tls(_trust(verify), certificate or None, "".join(filter(None, parts[2:])))
+    pass_phrase = b"".join(os.fsencode(part) for part in parts[2:] if part)
+    tls = Tls(_trust(verify), certificate or None, pass_phrase)
     context_for(tls)
     return tls
 
@@ -73,13 +74,13 @@ def context_for(tls: Tls) -> ssl.SSLContext:
     return context
 
 
-def _load_certificate(context: ssl.SSLContext, pem: bytes, pass_phrase: str) -> None:
+def _load_certificate(context: ssl.SSLContext, pem: bytes, pass_phrase: bytes) -> None:
     # OpenSSL reads only files here. This one has no name, so not even a kill leaves it behind.
     with tempfile.TemporaryFile(buffering=0) as file:
         file.write(pem)
         try:
             context.load_cert_chain(f"/dev/fd/{file.fileno()}", password=lambda: pass_phrase)
-        except OSError as error:
+        except (OSError, ValueError) as error:
             hint = "Give a certificate and its private key, both as PEM."
             if getattr(error, "reason", "") == "KEY_VALUES_MISMATCH":
                 problem = "The key in cert does not belong to its certificate."
