@@ -1,7 +1,7 @@
 """Scenarios that send an HTTP request and check the status of the answer."""
 
 import random
-from typing import Annotated, Any, NotRequired, Unpack
+from typing import Annotated, Any, NotRequired, Unpack, cast
 
 from pacenote import atomic, http, scenario, validation
 from pacenote.builtin.http_options import RequestOptions
@@ -41,21 +41,9 @@ class RequestsCanBeSent(validation.Validator):
                 self.fail(error.message, hint=error.hint, path=path)
 
 
-class RequestScenario(scenario.Scenario):
-    async def _check(self, url: str, method: str, status_code: int, options: Any) -> None:
-        options.pop("stream", None)
-        with atomic.ActionTimer(self, "requests.check_request"):
-            response = await _client.request(method, url, **options)
-            response.failed = unexpected = response.status_code != status_code
-            if unexpected:
-                status = f"{response.status_code} {response.reason}".rstrip()
-                message = f"{response.request} answered {status}, but {status_code} was expected."
-                raise http.StatusError(message, response)
-
-
 @validation.add("http_requests")
 @scenario.configure(name="HttpRequests.check_request")
-class CheckRequest(RequestScenario):
+class CheckRequest(scenario.Scenario):
     async def run(
         self, url: str, method: str, status_code: Status, **options: Unpack[RequestOptions]
     ) -> None:
@@ -65,12 +53,19 @@ class CheckRequest(RequestScenario):
         :param method: such as GET or POST
         :param status_code: the status that it must answer with
         """
-        await self._check(url, method, status_code, options)
+        options.pop("stream", None)
+        with atomic.ActionTimer(self, "requests.check_request"):
+            response = await _client.request(method, url, **options)  # type: ignore[misc]
+            response.failed = unexpected = response.status_code != status_code
+            if unexpected:
+                status = f"{response.status_code} {response.reason}".rstrip()
+                message = f"{response.request} answered {status}, but {status_code} was expected."
+                raise http.StatusError(message, response)
 
 
 @validation.add("http_requests")
 @scenario.configure(name="HttpRequests.check_random_request")
-class CheckRandomRequest(RequestScenario):
+class CheckRandomRequest(scenario.Scenario):
     SHARED_ARGS = ("requests",)
 
     async def run(
@@ -81,6 +76,5 @@ class CheckRandomRequest(RequestScenario):
         :param requests: the requests to choose from
         :param status_code: the status expected of a request that names none of its own
         """
-        options: dict[str, Any] = dict(random.choice(requests))
-        url, method = options.pop("url"), options.pop("method")
-        await self._check(url, method, options.pop("status_code", status_code), options)
+        chosen: Any = {"status_code": status_code, **random.choice(requests)}
+        await CheckRequest.run(cast(CheckRequest, self), **chosen)

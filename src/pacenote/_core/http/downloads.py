@@ -13,6 +13,8 @@ T = TypeVar("T")
 
 MAX_CONTENT = 1 << 30
 """The largest body that is kept in memory."""
+_KEPT_OF_AN_ERROR = 64 * 1024
+"""Of a body that was meant for a sink, enough to say what went wrong."""
 
 
 def blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -45,7 +47,41 @@ def _as_they_arrive(response: Response, transfer: Transfer) -> Pieces:
             yield b""
 
 
-def too_large(response: Response) -> InvalidResponse:
+async def read_body(response: Response, transfer: Transfer, pieces: Pieces) -> None:
+    """Into the request's sink if it is a success, and otherwise into ``content``."""
+    sink: Any = response.request.options.get("sink")
+    if sink is not None and 200 <= response.status_code < 300:
+        write = sink if callable(sink) else sink.write
+        for piece in pieces:
+            if piece:
+                write(piece)
+                response.streamed += len(piece)
+            else:
+                await transfer.advance()
+        return
+    if sink is None and not transfer.done:
+        _refuse_declared_size(response)
+    kept, size = [], 0
+    for piece in pieces:
+        if not piece:
+            await transfer.advance()
+        elif sink is None or size < _KEPT_OF_AN_ERROR:
+            kept.append(piece if sink is None else piece[: _KEPT_OF_AN_ERROR - size])
+            if (size := size + len(piece)) > MAX_CONTENT:
+                raise _too_large(response)
+    response.content = b"".join(kept)
+
+
+def _refuse_declared_size(response: Response) -> None:
+    headers = response.headers
+    if response.status_code == 304 or "transfer-encoding" in headers:
+        return
+    length = headers.get("content-length", "")
+    if length.isdecimal() and float(length) > MAX_CONTENT and response.request.method != "HEAD":
+        raise _too_large(response)
+
+
+def _too_large(response: Response) -> InvalidResponse:
     return InvalidResponse(
         f"{response.request} answered with more than {MAX_CONTENT >> 30} GiB.",
         hint="Give it a sink, or use stream().",

@@ -10,7 +10,7 @@ from pacenote._core.branches import current
 from pacenote._core.counters import totals
 from pacenote._core.http import credentials
 from pacenote._core.http.bodies import Upload
-from pacenote._core.http.downloads import MAX_CONTENT, pieces_of, timings_of, too_large
+from pacenote._core.http.downloads import pieces_of, read_body, timings_of
 from pacenote._core.http.errors import ConnectionFailed, InvalidRequest
 from pacenote._core.http.pools import Pool
 from pacenote._core.http.preparing import with_headers
@@ -30,8 +30,6 @@ _IDLE_SECONDS = 0.9
 """Servers keep an idle connection for at least about this long, and so close it no sooner."""
 _CROSSING_SECONDS = 0.5
 """A close that the server sent before it saw our request arrives within this many seconds."""
-_KEPT_OF_AN_ERROR = 64 * 1024
-"""Of a body that was meant for a sink, enough to say what went wrong."""
 
 
 async def exchange(
@@ -47,73 +45,46 @@ async def exchange(
     :param stream: leave a 2xx body for the caller to read, until this stack is closed
     """
     sent = chain = None
-    renewed = repeat = False
+    renewed = repeating = False
     try:
         while True:
-            options, route = request.options, request.route
-            hook: Any = options.get("auth")
-            signed = (
-                with_headers(request, await _ask(hook, request, pool))
-                if callable(hook)
-                else request
-            )
+            options, route, signed = request.options, request.route, request
+            if callable(hook := options.get("auth")):
+                signed = with_headers(request, await _ask(hook, request, pool))
             credentials.note_request(signed)
             start = perf_counter()
             if sent is None:
                 sent = SentRequest(options.get("name"), request.method, request.url, start)
-                if (branch := current.branch) is not None and branch.requests is not None:
-                    branch.requests.append(sent)
-            new_connection = repeat or not route.keep_alive
+                branch = current.branch
+                if branch is not None and (noted := branch.requests) is not None:
+                    noted.append(sent)
+            new_connection, streams = repeating or not route.keep_alive, False
             transfer = pool.take(route.server, new_connection)
-            lent = False
             try:
                 transfer.start(signed, new_connection)
-                try:
-                    while not transfer.status:
-                        await transfer.advance()
-                except ConnectionFailed:
-                    if repeat or not _crossed_a_close(request, transfer, start):
-                        raise
-                    totals["repeated_requests"] += 1
-                    repeat = True
-                    continue
-                finally:
-                    sent.connected |= transfer.connected
-                sent.first_byte, repeat = perf_counter(), False
+                while not transfer.status:
+                    await transfer.advance()
+                sent.first_byte, repeating = perf_counter(), False
                 status, head = transfer.status, transfer.head.decode("latin-1")
                 response, lower = kind(signed, status, head, sent), head.lower()
                 pieces = pieces_of(response, transfer, "content-encoding" in lower)
                 if stream is not None and 200 <= status < 300:
                     vars(response).update(_source=(transfer, pieces), _began=start)
                     stream.callback(_end_stream, sent, pool, request, transfer)
-                    lent = True
+                    streams = True
                 else:
-                    sink: Any = options.get("sink")
-                    write = sink if sink is None or callable(sink) else sink.write
-                    if write is not None and 200 <= status < 300:
-                        for piece in pieces:
-                            if piece:
-                                write(piece)
-                                response.streamed += len(piece)
-                            else:
-                                await transfer.advance()
-                    else:
-                        kept, size = [], 0
-                        if write is None and not transfer.done:
-                            _refuse_declared_size(response)
-                        for piece in pieces:
-                            if not piece:
-                                await transfer.advance()
-                            elif write is None or size < _KEPT_OF_AN_ERROR:
-                                kept.append(piece)
-                                if (size := size + len(piece)) > MAX_CONTENT:
-                                    raise too_large(response)
-                        content = b"".join(kept)
-                        response.content = content if write is None else content[:_KEPT_OF_AN_ERROR]
+                    await read_body(response, transfer, pieces)
                     if options.get("timings"):
                         response.timings = timings_of(transfer, start, sent.first_byte)
+            except ConnectionFailed:
+                if repeating or not _crossed_a_close(request, transfer, start):
+                    raise
+                totals["repeated_requests"] += 1
+                repeating = True
+                continue
             finally:
-                if not lent:
+                sent.connected |= transfer.connected
+                if not streams:
                     pool.give_back(route.server, transfer)
             credentials.note_answer(signed, head, lower, response.content)
             followed = status > 300 and is_followed(response)
@@ -125,8 +96,7 @@ async def exchange(
                 request = chain.follow(response, jar)
                 continue
             sent.status, sent.failed = status, status >= 400
-            if not lent:
-                sent.end = perf_counter()
+            sent.end = 0.0 if streams else perf_counter()
             if chain is not None:
                 response.history = tuple(chain.history)
             if status != 401 or renewed or not await _renews(hook, response, pool):
@@ -169,15 +139,6 @@ def _crossed_a_close(request: Request, transfer: Transfer, start: float) -> bool
         and transfer.closed_after_idle >= _IDLE_SECONDS
         and perf_counter() - start <= _CROSSING_SECONDS
     )
-
-
-def _refuse_declared_size(response: Response) -> None:
-    headers = response.headers
-    if response.status_code == 304 or "transfer-encoding" in headers:
-        return
-    length = headers.get("content-length", "")
-    if length.isdecimal() and float(length) > MAX_CONTENT and response.request.method != "HEAD":
-        raise too_large(response)
 
 
 def _end_stream(sent: SentRequest, pool: Pool, request: Request, transfer: Transfer) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from pacenote._core.http.direct.connection import Connection
+from pacenote._core.http.direct.sockets import Outbox
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.route import Server
 from pacenote._core.http.transport import Transfer
@@ -24,6 +25,7 @@ class Pool:
         self.loop = loop
         self._idle: dict[Server, list[Transfer]] = {}
         self._most = _SERVERS_FOR_A_THREAD if loop is None else _SERVERS_FOR_A_LOOP
+        self._outbox = None if loop is None else Outbox(loop)
         self._groups: Any = None
 
     def __del__(self) -> None:
@@ -34,7 +36,7 @@ class Pool:
         if (by_curl or not new_connection) and (idle := self._idle.get(server)):
             return idle.pop()
         if not by_curl:
-            return Connection(self.loop)
+            return Connection(self._outbox)
         if self.loop is not None:
             from pacenote._core.http.curl.event_loop import Groups
 

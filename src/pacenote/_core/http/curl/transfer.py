@@ -74,7 +74,7 @@ def _server_options(server: Server) -> dict[int, Any]:
             options[pycurl.CAINFO_BLOB] = options[pycurl.PROXY_CAINFO_BLOB] = trust.text
         if tls.certificate:
             options[pycurl.SSLCERT_BLOB] = options[pycurl.SSLKEY_BLOB] = tls.certificate
-            options[pycurl.KEYPASSWD] = tls.pass_phrase.encode()
+            options[pycurl.KEYPASSWD] = tls.pass_phrase
     return options
 
 

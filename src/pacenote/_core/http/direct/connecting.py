@@ -5,17 +5,13 @@ import os
 import socket
 import ssl
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from pacenote._core.http import errors
 from pacenote._core.http.addresses import Addresses, addresses_for
-from pacenote._core.http.direct.sockets import LoopSocket, Socket
+from pacenote._core.http.direct.sockets import LoopSocket, Outbox, Socket
 from pacenote._core.http.request import Request
 from pacenote._core.http.tls import Tls, context_for
 from pacenote._core.http.transport import local_shortage, untrusted
-
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
 
 _HEAD_START = 0.25
 """After this many seconds, the next address is tried beside one that has not answered."""
@@ -24,14 +20,14 @@ _GLANCE = 0.005
 
 
 async def connect(
-    request: Request, loop: "AbstractEventLoop | None"
+    request: Request, outbox: Outbox | None
 ) -> tuple[Socket, tuple[float, float, float]]:
     """The socket, and the seconds until each phase had ended."""
     start, tls = perf_counter(), request.route.server.tls
     deadline = start + request.route.connect_timeout
-    addresses = await addresses_for(request, deadline, loop)
+    addresses = await addresses_for(request, deadline, outbox.loop if outbox else None)
     found = perf_counter() - start
-    link = await _first_to_answer(request, addresses, deadline, loop)
+    link = await _first_to_answer(request, addresses, deadline, outbox)
     connected = perf_counter() - start
     if tls is None:
         return link, (found, connected, 0.0)
@@ -44,7 +40,7 @@ async def connect(
 
 
 async def _first_to_answer(
-    request: Request, addresses: Addresses, deadline: float, loop: "AbstractEventLoop | None"
+    request: Request, addresses: Addresses, deadline: float, outbox: Outbox | None
 ) -> Socket:
     server, untried = request.route.server, addresses.in_turn()
     attempts: dict[Socket, str] = {}
@@ -54,7 +50,7 @@ async def _first_to_answer(
             if untried and (not attempts or perf_counter() >= next_at):
                 address, next_at = untried.pop(0), perf_counter() + _HEAD_START
                 try:
-                    attempts[_begin(address, server.port, loop)] = address
+                    attempts[_begin(address, server.port, outbox)] = address
                 except OSError as error:
                     numbers.append(error.errno or 0)
                     addresses.note(address, working=False)
@@ -84,14 +80,14 @@ async def _first_to_answer(
     )
 
 
-def _begin(address: str, port: int, loop: "AbstractEventLoop | None") -> Socket:
+def _begin(address: str, port: int, outbox: Outbox | None) -> Socket:
     raw = socket.socket(socket.AF_INET6 if ":" in address else socket.AF_INET)
     try:
         raw.setblocking(False)
         raw.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
         if (number := raw.connect_ex((address, port))) not in (0, errno.EINPROGRESS):
             raise OSError(number, os.strerror(number))
-        return Socket(raw) if loop is None else LoopSocket(raw, loop)
+        return Socket(raw) if outbox is None else LoopSocket(raw, outbox)
     except BaseException:
         raw.close()
         raise

@@ -2,20 +2,15 @@
 
 import ssl
 from time import perf_counter
-from typing import TYPE_CHECKING
 
 from pacenote._core.http import errors, transport
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.direct.answers import AnswerReader, BadAnswer
 from pacenote._core.http.direct.connecting import connect, reason
-from pacenote._core.http.direct.sockets import Socket
+from pacenote._core.http.direct.sockets import WOULD_BLOCK, Outbox, Socket
 from pacenote._core.http.headers import on_the_wire
 from pacenote._core.http.request import Request
 
-if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
-
-_WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
 _READ_SIZE = 64 * 1024
 _WRITE_SIZE = 256 * 1024
 _TLS_RECORD = 16_000
@@ -31,13 +26,15 @@ class Connection(AnswerReader):
 
     _request: Request
 
-    def __init__(self, loop: "AbstractEventLoop | None") -> None:
+    def __init__(self, outbox: Outbox | None) -> None:
+        """:param outbox: that of its event loop, if it has one"""
         super().__init__()
         self.done = self.connected = self._reusable = False
         self.closed_after_idle = 0.0
-        self._loop = loop
+        self._outbox = outbox
         self._link: Socket | None = None
-        self._unsent: bytes | memoryview = b""
+        self._message = b""
+        """The request's head and any small body, until they have been handed to the socket."""
         self._upload: Upload | None = None
         self._reads = 0
         """How many reads have followed each other without a wait."""
@@ -45,55 +42,57 @@ class Connection(AnswerReader):
         self._phases = 0.0, 0.0, 0.0
 
     def start(self, request: Request, new_connection: bool) -> None:
-        method, body = request.method, request.body
+        method, body, target = request.method, request.body, request.url[len(request.origin) :]
         self.expect(method == "HEAD")
         self._request, self._reusable = request, request.route.keep_alive
         self.done = self.connected = False
-        self.closed_after_idle, self._reads = 0.0, 0
-        target = request.url[len(request.origin) :]
-        self._unsent = head = on_the_wire(
-            f"{method} {target} HTTP/1.1\r\n{request.header_text}\r\n"
-        )
-        self._upload = None
+        self.closed_after_idle, self._upload = 0.0, None
+        self._message = on_the_wire(f"{method} {target} HTTP/1.1\r\n{request.header_text}\r\n")
         if body:
             if isinstance(body, Upload):
                 self._upload = body
             elif len(body) > _READ_SIZE:  # too large to be copied
                 self._upload = Upload([body], len(body))
             else:
-                self._unsent = head + body
-        if (link := self._link) is not None:
-            self._idle_seconds = idle = perf_counter() - self._used_at
-            if idle > _LONGEST_IDLE or (link.has_news() and _is_spent(link)):
-                self.close()
+                self._message += body
 
     async def advance(self) -> None:
-        request, link = self._request, self._link
-        if link is None:
-            link, self._phases = await connect(request, self._loop)
-            self._link, self.connected = link, True
-        deadline = perf_counter() + request.route.read_timeout
-        timed_out = False
+        request, link, now = self._request, self._link, perf_counter()
+        deadline, ready = now + request.route.read_timeout, self._reads > 0
+        if message := self._message:
+            self._message, self._reads, self._idle_seconds = b"", 0, now - self._used_at
+            if link is not None and self._idle_seconds < _LONGEST_IDLE:
+                link.unsent = message
+                if (waiter := link.write_and_wait(now if self._upload else deadline)) is not None:
+                    await waiter
+                ready = link.unsent is not message
+                if not ready and _is_spent(link):
+                    link = None
+            else:
+                link = None
+            if link is None:
+                self.close()
+                link, self._phases = await connect(request, self._outbox)
+                self._link, self.connected, link.unsent, ready = link, True, message, False
+                deadline = perf_counter() + request.route.read_timeout
+        assert link is not None
+        timed_out = sending = False
         while True:
-            sending = False
-            if self._unsent or self._upload:
-                if self._upload and not self._unsent:
-                    await self._read_upload(self._upload)
+            if link.unsent or self._upload:
+                if await self._send_more(link):
                     timed_out, deadline = False, perf_counter() + request.route.read_timeout
-                if self._write(link):
-                    timed_out, deadline = False, perf_counter() + request.route.read_timeout
-                sending = bool(self._unsent or self._upload)
+                sending = bool(link.unsent or self._upload)
                 if self.complete and not sending:
                     self.done = True
                     return None
             if timed_out:
                 raise transport.silent(request)
-            if not self._reads and (waiter := link.wait(deadline, sending)) is not None:
+            if not ready and (waiter := link.wait(deadline, sending)) is not None:
                 await waiter
             try:
                 data = link.raw.recv(_READ_SIZE)
-            except _WOULD_BLOCK:
-                self._reads, timed_out = 0, perf_counter() >= deadline
+            except WOULD_BLOCK:
+                ready, timed_out = False, perf_counter() >= deadline
                 continue
             except OSError as error:
                 return self._on_close(error)
@@ -105,8 +104,7 @@ class Connection(AnswerReader):
             except BadAnswer as error:
                 raise errors.InvalidResponse(f"{request} failed: the answer {error}.") from None
             if sending and self.status >= 300:  # the server has turned the body down
-                self._stop_sending()
-                sending = False
+                link.unsent, self._upload, self._reusable, sending = b"", None, False, False
             self.done = self.complete and not sending
             return None
 
@@ -124,32 +122,19 @@ class Connection(AnswerReader):
         if link is not None:
             link.close()
 
-    def _stop_sending(self) -> None:
-        self._unsent, self._upload, self._reusable = b"", None, False
-
-    async def _read_upload(self, upload: Upload) -> None:
-        while (chunk := upload.read(_WRITE_SIZE)) is None:
-            await upload.refill()
-        self._unsent = (
-            chunk if upload.size is not None else b"%x\r\n%b\r\n" % (len(chunk), bytes(chunk))
-        )
-        if not chunk:
-            self._upload = None
-
-    def _write(self, link: Socket) -> bool:
-        """As much as the socket takes. Returns whether that was anything."""
-        unsent = before = self._unsent
-        try:
-            while unsent and (count := link.raw.send(unsent)) < len(unsent):
-                unsent = memoryview(unsent)[count:]
-            unsent = b""
-        except _WOULD_BLOCK:
-            pass
-        except OSError:  # an answer may have come before the close, and reading will tell
-            self._stop_sending()
-            return False
-        self._unsent = unsent
-        return unsent is not before
+    async def _send_more(self, link: Socket) -> bool:
+        """Returns whether anything has moved."""
+        upload, moved = self._upload, False
+        if upload and not link.unsent and not link.broken:
+            while (chunk := upload.read(_WRITE_SIZE)) is None:
+                await upload.refill()
+            chunked = upload.size is None
+            link.unsent = b"%x\r\n%b\r\n" % (len(chunk), bytes(chunk)) if chunked else chunk
+            self._upload, moved = upload if chunk else None, True
+        moved |= link.write()
+        if link.broken:
+            self._upload, self._reusable = None, False
+        return moved
 
     def _on_close(self, error: OSError | None) -> None:
         request = self._request
@@ -174,7 +159,7 @@ def _is_spent(link: Socket) -> bool:
     """An idle connection has news if it was closed, but also if TLS has sent a ticket or a key."""
     try:
         link.raw.recv(1)
-    except _WOULD_BLOCK:
+    except WOULD_BLOCK:
         return False
     except OSError:
         pass

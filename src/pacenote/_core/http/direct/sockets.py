@@ -3,6 +3,7 @@
 import math
 import select
 import socket
+import ssl
 import threading
 from time import perf_counter
 from typing import TYPE_CHECKING
@@ -12,18 +13,42 @@ from pacenote._core.http.addresses import LONGEST_WAIT
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop, Future, TimerHandle
 
+WOULD_BLOCK = (BlockingIOError, ssl.SSLWantReadError, ssl.SSLWantWriteError)
+
 
 class Socket:
     def __init__(self, raw: socket.socket) -> None:
         self.raw = raw
         """TLS replaces it with another for the same descriptor."""
+        self.unsent: bytes | memoryview = b""
+        self.broken = False
+        """Writing has failed. An answer may have come before that, and reading will tell."""
         self._fd = raw.fileno()
         self._poll = select.poll()
         self._poll.register(self._fd, select.POLLIN)
 
-    def has_news(self) -> bool:
-        """Whether data or a close has arrived."""
-        return bool(self._poll.poll(0))
+    def write(self) -> bool:
+        """As much of ``unsent`` as the socket takes. Returns whether that was anything."""
+        unsent = before = self.unsent
+        try:
+            while unsent and (count := self.raw.send(unsent)) < len(unsent):
+                unsent = memoryview(unsent)[count:]
+            unsent = b""
+        except WOULD_BLOCK:
+            pass
+        except OSError:
+            unsent, self.broken = b"", True
+        self.unsent = unsent
+        return unsent is not before
+
+    def write_and_wait(self, deadline: float) -> "Future[None] | None":
+        """On a socket that was idle: write, unless data or a close has arrived meanwhile.
+
+        If all was written, wait as ``wait`` does.
+        """
+        if not self._poll.poll(0) and self.write() and not self.unsent:
+            self.wait(deadline, False)
+        return None
 
     def is_writable(self) -> bool:
         return self._poll_both_ways(0)
@@ -50,16 +75,49 @@ class Socket:
         return bool(both.poll(milliseconds))
 
 
+class Outbox:
+    """Writes the requests of one turn of a loop together, as uvloop does for its own sockets.
+
+    One system call then looks at all of their sockets, and a server on this machine is woken once.
+    """
+
+    def __init__(self, loop: "AbstractEventLoop") -> None:
+        self.loop = loop
+        self.waiting: list[LoopSocket] = []
+
+    def write_all(self) -> None:
+        links, self.waiting, poll = self.waiting, [], select.poll()
+        for link in links:
+            poll.register(link._fd, select.POLLIN)
+        with_news = dict(poll.poll(0))
+        for link in links:
+            if link._fd not in with_news:
+                link.write()
+            if link.unsent:
+                link.wake()
+
+
 class LoopSocket(Socket):
     """Its reader and its timer stay with the loop between waits, since changing them is dear."""
 
-    def __init__(self, raw: socket.socket, loop: "AbstractEventLoop") -> None:
+    def __init__(self, raw: socket.socket, outbox: Outbox) -> None:
         super().__init__(raw)
-        self._loop, self._thread = loop, threading.get_ident()
+        self._outbox, self._loop, self._thread = outbox, outbox.loop, threading.get_ident()
         self._waiter: Future[None] | None = None
         self._reading = False
         self._timer: TimerHandle | None = None
         self._deadline = self._timer_due = math.inf
+
+    def write_and_wait(self, deadline: float) -> "Future[None]":
+        outbox = self._outbox
+        if not outbox.waiting:
+            self._loop.call_soon(outbox.write_all)
+        outbox.waiting.append(self)
+        return self.wait(deadline, False)
+
+    def wake(self) -> None:
+        if self._waiter is not None and not self._waiter.done():
+            self._waiter.set_result(None)
 
     def wait(self, deadline: float, writing: bool) -> "Future[None]":
         if not self._reading:
@@ -98,8 +156,7 @@ class LoopSocket(Socket):
 
     def _on_writable(self) -> None:
         self._loop.remove_writer(self._fd)
-        if self._waiter is not None and not self._waiter.done():
-            self._waiter.set_result(None)
+        self.wake()
 
     def _set_timer(self) -> None:
         if self._timer is not None:
@@ -110,5 +167,4 @@ class LoopSocket(Socket):
     def _on_timer(self) -> None:
         """A wait that has a later deadline begins again, and so sets the next timer."""
         self._timer, self._timer_due = None, math.inf
-        if self._waiter is not None and not self._waiter.done():
-            self._waiter.set_result(None)
+        self.wake()
