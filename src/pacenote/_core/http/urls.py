@@ -69,10 +69,11 @@ def _parse_authority(text: str) -> tuple[str, Credentials | None]:
 
 def join(base_url: str, url: str) -> str:
     """``url`` below ``base_url``, whose own path is kept. An absolute URL stands alone."""
-    if _PARTS.match(url):
-        return url
-    if not url or url.startswith("?"):
-        return base_url + url
+    if not url.startswith("/"):
+        if _PARTS.match(url):
+            return url
+        if not url or url.startswith("?"):
+            return base_url + url
     return f"{base_url.rstrip('/')}/{url.lstrip('/')}"
 
 
