@@ -1,4 +1,4 @@
-"""The criteria that on times that can name an action, at any depth, or a request."""
+"""The criteria on times that can name an action, at any depth, or a request."""
 
 import re
 from collections import Counter, defaultdict
