@@ -105,11 +105,13 @@ class LoopSocket(Socket):
         self._outbox, self._loop, self._thread = outbox, outbox.loop, threading.get_ident()
         self._waiter: Future[None] | None = None
         self._reading = False
+        self._woken = False
+        """The loop has reported news since the request began."""
         self._timer: TimerHandle | None = None
         self._deadline = self._timer_due = math.inf
 
     def write_and_wait(self, deadline: float) -> "Future[None]":
-        outbox = self._outbox
+        outbox, self._woken = self._outbox, False
         if not outbox.waiting:
             self._loop.call_soon(outbox.write_all)
         outbox.waiting.append(self)
@@ -120,6 +122,11 @@ class LoopSocket(Socket):
             self._waiter.set_result(None)
 
     def wait(self, deadline: float, writing: bool) -> "Future[None]":
+        # uvloop reports a reset only once and then drops the socket, though data may precede it.
+        if self._woken and any(events & select.POLLHUP for _, events in self._poll.poll(0)):
+            self._reading = False
+            self._loop.remove_reader(self._fd)
+            self._loop.remove_writer(self._fd)
         if not self._reading:
             self._reading = True
             self._loop.add_reader(self._fd, self._on_readable)
@@ -132,7 +139,7 @@ class LoopSocket(Socket):
         return waiter
 
     def close(self) -> None:
-        if threading.get_ident() != self._thread and self._loop.is_running():
+        if self._loop.is_running() and threading.get_ident() != self._thread:
             self._loop.call_soon_threadsafe(self._close_here)
         else:
             self._close_here()
@@ -147,7 +154,7 @@ class LoopSocket(Socket):
         self.raw.close()
 
     def _on_readable(self) -> None:
-        waiter = self._waiter
+        waiter, self._woken = self._waiter, True
         if waiter is not None and not waiter.done():
             waiter.set_result(None)
         else:  # nobody reads for now, and the loop would spin
