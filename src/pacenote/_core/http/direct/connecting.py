@@ -97,7 +97,10 @@ async def _shake_hands(request: Request, link: Socket, tls: Tls, deadline: float
     try:
         name = request.route.server.host.removesuffix(".")
         link.raw = secure = context_for(tls).wrap_socket(
-            link.raw, server_hostname=name, do_handshake_on_connect=False
+            link.raw,
+            server_hostname=name,
+            do_handshake_on_connect=False,
+            suppress_ragged_eofs=False,
         )
         while True:
             try:
@@ -113,6 +116,16 @@ async def _shake_hands(request: Request, link: Socket, tls: Tls, deadline: float
         raise local_shortage(request, None) or untrusted(request, detail) from None
     except (OSError, UnicodeError) as error:
         raise errors.TLSError(f"{request} failed in its TLS handshake: {reason(error)}.") from None
+
+
+def is_orderly(error: OSError, link: Socket) -> bool:
+    """Many servers close without ending TLS first, and before 3.13 Python reports a reset alike."""
+    if not isinstance(error, ssl.SSLEOFError):
+        return False
+    try:  # OpenSSL 3 names the close; with older ones, only a reset leaves no peer
+        return "unexpected eof" in reason(error) or bool(link.raw.getpeername())
+    except OSError:
+        return False
 
 
 def reason(error: Exception) -> str:

@@ -6,7 +6,7 @@ from time import perf_counter
 from pacenote._core.http import errors, transport
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.direct.answers import AnswerReader, BadAnswer
-from pacenote._core.http.direct.connecting import connect, reason
+from pacenote._core.http.direct.connecting import connect, is_orderly, reason
 from pacenote._core.http.direct.sockets import WOULD_BLOCK, Outbox, Socket
 from pacenote._core.http.headers import on_the_wire
 from pacenote._core.http.request import Request
@@ -95,7 +95,7 @@ class Connection(AnswerReader):
                 ready, timed_out = False, perf_counter() >= deadline
                 continue
             except OSError as error:
-                return self._on_close(error)
+                return self._on_close(None if is_orderly(error, link) else error)
             if not data:
                 return self._on_close(None)
             self._reads = (self._reads + 1) % _MOST_READS if len(data) >= _TLS_RECORD else 0
