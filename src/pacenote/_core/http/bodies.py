@@ -78,6 +78,10 @@ class Upload:
         chunk, self._pending = self._pending[:limit], self._pending[limit:]
         return chunk
 
+    @property
+    def spent(self) -> bool:
+        return self._ended and not self._pending
+
     async def refill(self) -> None:
         self._accept(await anext(self._async_chunks, None))
         self.needs_refill = False

@@ -130,7 +130,8 @@ class Connection(AnswerReader):
                 await upload.refill()
             chunked = upload.size is None
             link.unsent = b"%x\r\n%b\r\n" % (len(chunk), bytes(chunk)) if chunked else chunk
-            self._upload, moved = upload if chunk else None, True
+            is_last = not chunk or (upload.spent and not chunked)
+            self._upload, moved = None if is_last else upload, True
         moved |= link.write()
         if link.broken:
             self._upload, self._reusable = None, False
