@@ -107,8 +107,11 @@ class Response:
             return self.content.decode(named[1] if named else "utf-8", errors).removeprefix(
                 "\ufeff"
             )
-        except LookupError as error:
-            raise InvalidResponse(f"{self.request} answered in an {error}.") from error
+        except UnicodeDecodeError:
+            raise
+        except (LookupError, UnicodeError) as error:  # not all of Python's codecs are charsets
+            message = f"{self.request} answered in an unknown encoding: {named and named[1]}."
+            raise InvalidResponse(message) from error
 
     @overload
     def json(self) -> Any: ...
