@@ -11,7 +11,7 @@ from pacenote._core.http.options import Fields
 
 _PARTS = re.compile(r"\s*(https?://[^/?#]*)([^#]*)", re.IGNORECASE)
 _NEEDS_ESCAPE = re.compile(r"[^\w!$%&'()*+,/:;=?@\[\]~.-]+|%(?![0-9A-Fa-f]{2})", re.ASCII)
-_HOST = re.compile(r"[\w.-]+|\[[\w:.%]+\]", re.ASCII)
+_HOST = re.compile(r"[\w-]+(\.[\w-]+)*\.?|\[[\w:.%]+\]", re.ASCII)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 Credentials = tuple[str, str]
