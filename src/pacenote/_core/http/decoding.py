@@ -8,6 +8,7 @@ from typing import Any
 import brotli
 
 from pacenote._core.http.errors import ConnectionFailed, InvalidResponse
+from pacenote._core.http.redirects import is_followed
 from pacenote._core.http.response import Response
 
 if sys.version_info >= (3, 14):
@@ -32,18 +33,22 @@ def decoded(pieces: Pieces, response: Response) -> Pieces:
     codings = response.headers.get("content-encoding", "").lower().replace(",", " ").split()
     if len(codings) > _MOST_CODINGS:
         raise InvalidResponse(f"{response.request} answered with {len(codings)} content codings.")
+    raw = pieces
     for coding in reversed([each for each in codings if each != "identity"]):
         if coding not in _DECODERS:
             break
         pieces = _DECODERS[coding](pieces)
     try:
         yield from pieces
-    except (zlib.error, brotli.error, zstd.ZstdError) as error:
-        message = f"{response.request} answered with a body that is not {', '.join(codings)}"
-        raise InvalidResponse(f"{message}: {error}.") from None
-    except _CutOff:
-        message = f"{response.request} failed: its {', '.join(codings)} body is cut off."
-        raise ConnectionFailed(message) from None
+    except (zlib.error, brotli.error, zstd.ZstdError, _CutOff) as error:
+        request, named = response.request, ", ".join(codings)
+        if is_followed(response):  # nobody needs that body, and a browser would not read it
+            yield from (piece for piece in raw if not piece)
+        elif isinstance(error, _CutOff):
+            raise ConnectionFailed(f"{request} failed: its {named} body is cut off.") from None
+        else:
+            message = f"{request} answered with a body that is not {named}: {error}."
+            raise InvalidResponse(message) from None
 
 
 def _streams(pieces: Pieces, begin: Callable[[bytes, bool], Any]) -> Pieces:
@@ -70,7 +75,8 @@ def _streams(pieces: Pieces, begin: Callable[[bytes, bool], Any]) -> Pieces:
                 decoder, first = None, False
             elif not data and len(out) < _PIECE:
                 break
-    if decoder or (data and (first or data == _GZIP_MARK[:1])):
+    # A last, single byte is padding only if no stream could begin with it.
+    if decoder or (data and begin(data + _GZIP_MARK[1:], first)):
         raise _CutOff
 
 

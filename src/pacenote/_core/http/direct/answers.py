@@ -21,6 +21,21 @@ class _Excess(Exception):
     """More has come than the answer."""
 
 
+def _framing_alone(head: bytes) -> bytes:
+    """As browsers do, bear with repeated and malformed lines, if the body's end is clear."""
+    fields: dict[bytes, dict[bytes, None]] = {}
+    for name, values in _FRAMING.findall(head.lower()):
+        fields.setdefault(name, {}).update(dict.fromkeys(map(bytes.strip, values.split(b","))))
+    lines = [b"%b: %b\r\n" % (name, b", ".join(values)) for name, values in fields.items()]
+    return head[: head.index(b"\n") + 1] + b"".join(lines) + b"\r\n"
+
+
+def _stays_open(head: bytes) -> bool:
+    """llhttp takes an answer to a HEAD that has no length for one that ends with a close."""
+    closes = any(b"close" in value for _, value in _FRAMING.findall(head.lower()))
+    return head.startswith(b"HTTP/1.1") and not closes
+
+
 class AnswerReader:
     """Call ``expect``, then ``feed`` until ``complete``."""
 
@@ -34,6 +49,8 @@ class AnswerReader:
         self._bodiless = False
         self._begun = bytearray()
         """A head of which more is to come."""
+        self._interim = 0
+        """The bytes of the 1xx answers before this one."""
         self._parser: httptools.HttpResponseParser | None = None
 
     @property
@@ -47,7 +64,7 @@ class AnswerReader:
 
     def reset(self) -> None:
         """For a new connection. It also ends the cycle between the parser and its callbacks."""
-        self._parser = None
+        self._parser, self._interim = None, 0
         self._begun.clear()
 
     def feed(self, data: bytes) -> None:
@@ -83,22 +100,28 @@ class AnswerReader:
                 raise BadAnswer(f"has more than {MAX_HEAD >> 20} MiB of headers")
             return b""
         self.head = head = data[:length]
+        if head[:7] != b"HTTP/1.":  # llhttp also knows other protocols
+            raise BadAnswer("is not HTTP/1.1")
         try:
             parser = self._parse(head)
         except BadAnswer:
-            # As browsers do, bear with repeated and malformed lines, if the body's end is clear.
-            fields = {b"%b: %b\r\n" % (k.lower(), v.rstrip()) for k, v in _FRAMING.findall(head)}
+            if b"\0" in head:
+                raise
             self._parser = None
-            parser = self._parse(head[: head.index(b"\n") + 1] + b"".join(sorted(fields)) + b"\r\n")
+            parser = self._parse(_framing_alone(head))
         status = parser.get_status_code()
         if status < 100:
             raise BadAnswer(f"has the status {status}")
         if status < 200 and status != 101:
-            self.complete = False
+            self.complete, self._parser = False, None
+            self._interim += length
+            if self._interim > MAX_HEAD:
+                raise BadAnswer(f"has more than {MAX_HEAD >> 20} MiB of headers")
         else:
-            self.status = status
+            self.status, self._interim = status, 0
             if not self.complete and (self._bodiless or status == 101):
-                self.complete, self.keep_alive = True, parser.should_keep_alive()
+                self.complete = True
+                self.keep_alive = parser.should_keep_alive() or _stays_open(head)
                 self._parser = None  # it is waiting for a body
             self.keep_alive &= status != 101
         return data[length:]
@@ -115,8 +138,7 @@ class AnswerReader:
             if is_ours and cause is not None and not isinstance(cause, _Excess):
                 raise cause from None  # an interruption, which llhttp could not pass on
             if not self.complete:
-                is_http = self.head.startswith(b"HTTP/")
-                raise BadAnswer(f"is malformed ({error})" if is_http else "is not HTTP") from None
+                raise BadAnswer(f"is malformed ({error})") from None
             self.keep_alive = False
         return parser
 
