@@ -1,27 +1,33 @@
 """Cookies that servers set, as RFC 6265 has them.
 
-``http.cookiejar`` reads and keeps them. Its rules on who gets one are older, so those are here.
+``http.cookiejar`` keeps them. Its ways of reading and of choosing them are older than that RFC.
 """
 
 import itertools
 import re
 import time
-import urllib.request
+from datetime import UTC, datetime
 from http.cookiejar import Cookie, CookieJar
-from types import SimpleNamespace
 from typing import Any
 
 from pacenote._core.http.response import Response
 from pacenote._core.http.route import Server
 
-# The RFC passes over these attributes, and the library would heed them or drop the cookie.
-_IGNORED = re.compile(
-    r";\s*(?:version|port|path(?!\s*=\s*/)|domain(?!\s*=\s*[^;\s])|max-age(?!\s*=\s*-?\d{1,15}\s*(?:;|$)))"
-    r"\s*(?:=[^;]*)?(?=;|$)",
-    re.IGNORECASE,
-)
 _ADDRESS = re.compile(r"[\d.]+|.*:.*")
-_LOOPBACK = re.compile(r"(.+\.)?localhost|127[\d.]+|::1")
+_LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127[\d.]+|::1")
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_BLANKS = " \t"
+"""``strip()`` alone would also take some of the bytes of UTF-8."""
+_SECONDS = re.compile(r"-?[0-9]+")
+_LATEST = 1e12
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_DATE_WORD = re.compile(r"[\da-z:\x7f-\xff]+", re.ASCII)
+_DATE_PARTS = {
+    "time": re.compile(r"\d\d?:\d\d?:\d\d?(?!\d)", re.ASCII),
+    "day": re.compile(r"\d\d?(?!\d)", re.ASCII),
+    "month": re.compile("|".join(_MONTHS)),
+    "year": re.compile(r"\d{2,4}(?!\d)", re.ASCII),
+}
 
 
 class Jar(CookieJar):
@@ -31,63 +37,116 @@ class Jar(CookieJar):
 
     def __init__(self) -> None:
         super().__init__()
-        self._setter = ""
-        """The host whose answer is being read."""
         self._ages: dict[tuple[str, str, str], int] = {}
         self._count = itertools.count()
-        self._in_order: list[tuple[Cookie, str]] = []
-        """Each with its domain, as they are sent: longer paths first, and then older cookies."""
+        self._in_order: list[Cookie] = []
+        """As they are sent: longer paths first, and then older cookies."""
 
     def remember(self, response: Response) -> None:
-        # Under a name with a dot, or the library would add ".local" to it.
-        host = response.request.route.server.host
-        path = response.url[len(response.request.origin) :]
-        asked = urllib.request.Request(f"http://host.invalid{path}")
         with self._cookies_lock:
-            self._setter = host
-            for line in response.headers.get_all("set-cookie"):  # a later one may undo an earlier
-                if "=" in line.partition(";")[0]:
-                    for cookie in self.make_cookies(_answer_with(line), asked):
-                        self._add(cookie)
-            kept = sorted(self, key=lambda each: (-len(each.path), self._ages[_key(each)]))
-            self._in_order = [(each, each.domain) for each in kept]
+            self.clear_expired_cookies()
+            for cookie in set_by(response):
+                self.set_cookie(cookie)
+                self._ages.setdefault(_key(cookie), next(self._count))
+                if cookie.is_expired():
+                    self.clear(*_key(cookie))
+            self._in_order = sorted(
+                self, key=lambda each: (-len(each.path), self._ages[_key(each)])
+            )
 
     def cookies_for(self, server: Server, path: str) -> list[tuple[str, str]]:
         """:param path: without the query"""
-        host, now = server.host, time.time()
+        host, secure, now = server.host, server.secure, time.time()
         return [
             (cookie.name, cookie.value or "")
-            for cookie, domain in self._in_order
-            if (host == domain or (cookie.domain_specified and _is_below(host, domain)))
-            and _is_within(path, cookie.path)
+            for cookie in self._in_order
+            if is_for(cookie, host, secure, path)
             and (cookie.expires is None or cookie.expires > now)
-            and (not cookie.secure or server.secure or _LOOPBACK.fullmatch(host))
         ]
 
     def clear(self, domain: Any = None, path: Any = None, name: Any = None) -> None:
-        """The library calls this for a cookie that comes expired."""
-        if own := self._own_domain(domain):
-            self._ages.pop((own, path, name), None)
-            super().clear(own, path, name)
-
-    def _add(self, cookie: Cookie) -> None:
-        if own := self._own_domain(cookie.domain):
-            cookie.domain = own
-            self.set_cookie(cookie)
-            self._ages.setdefault(_key(cookie), next(self._count))
-
-    def _own_domain(self, domain: str) -> str:
-        """The domain to keep a cookie under, or "" if the host may not set one for it."""
-        if not domain.startswith("."):  # it has named none
-            return self._setter
-        domain = domain[1:]
-        allowed = domain == self._setter or ("." in domain and _is_below(self._setter, domain))
-        return domain if allowed else ""
+        self._ages.pop((domain, path, name), None)
+        super().clear(domain, path, name)
 
 
-def _answer_with(line: str) -> Any:
-    fields = {"Set-Cookie": [_IGNORED.sub("", line)]}
-    return SimpleNamespace(info=lambda: SimpleNamespace(get_all=fields.get))
+def set_by(response: Response) -> list[Cookie]:
+    """Those that its server may set. One that has expired stands for a deletion."""
+    request = response.request
+    folder = request.url[len(request.origin) :].partition("?")[0].rpartition("/")[0] or "/"
+    lines = response.headers.get_all("set-cookie")
+    found = (_read(line, request.route.server.host, folder) for line in lines)
+    return [cookie for cookie in found if cookie is not None]
+
+
+def is_for(cookie: Cookie, host: str, secure: bool, path: str) -> bool:
+    folder = cookie.path
+    return (
+        (host == cookie.domain or (cookie.domain_specified and _is_below(host, cookie.domain)))
+        and (path == folder or path.startswith(folder if folder.endswith("/") else f"{folder}/"))
+        and (not cookie.secure or secure or bool(_LOOPBACK.fullmatch(host)))
+    )
+
+
+def _read(line: str, host: str, folder: str) -> Cookie | None:
+    """Of a repeated attribute, the last that makes sense counts."""
+    pair, *attributes = line.split(";")
+    name, equals, value = (part.strip(_BLANKS) for part in pair.partition("="))
+    if not (name and equals) or _CONTROL.search(line):
+        return None
+    domain, path, secure = "", folder, False
+    date = deadline = None
+    for attribute in attributes:
+        key, _, text = (part.strip(_BLANKS) for part in attribute.partition("="))
+        match key.lower():
+            case "domain" if text:
+                domain = text.lower().removeprefix(".")
+            case "path":
+                path = text if text.startswith("/") else folder
+            case "secure":
+                secure = True
+            case "expires" if (moment := _moment(text)) is not None:
+                date = moment
+            case "max-age" if _SECONDS.fullmatch(text):
+                seconds = float(text)
+                deadline = int(min(time.time() + seconds + 0.5, _LATEST)) if seconds > 0 else 0
+    if domain not in ("", host) and not ("." in domain.rstrip(".") and _is_below(host, domain)):
+        return None
+    return Cookie(
+        version=0,
+        name=name,
+        value=value,
+        port=None,
+        port_specified=False,
+        domain=domain or host,
+        domain_specified=bool(domain),
+        domain_initial_dot=False,
+        path=path,
+        path_specified=True,
+        secure=secure,
+        expires=date if deadline is None else deadline,
+        discard=False,
+        comment=None,
+        comment_url=None,
+        rest={},
+    )
+
+
+def _moment(date: str) -> int | None:
+    """Its parts may come in any order, among any other words."""
+    found: dict[str, str] = {}
+    for word in _DATE_WORD.findall(date.lower()):
+        for part, form in _DATE_PARTS.items():
+            if part not in found and (begins := form.match(word)):
+                found[part] = begins[0]
+                break
+    try:
+        year, month, day = int(found["year"]), _MONTHS.index(found["month"]) + 1, int(found["day"])
+        year += 2000 if year < 70 else 1900 if year < 100 else 0
+        hour, minute, second = map(int, found["time"].split(":"))
+        moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
+    except (KeyError, ValueError):
+        return None
+    return int(moment.timestamp()) if year > 1600 else None
 
 
 def _key(cookie: Cookie) -> tuple[str, str, str]:
@@ -96,7 +155,3 @@ def _key(cookie: Cookie) -> tuple[str, str, str]:
 
 def _is_below(host: str, domain: str) -> bool:
     return host.endswith(f".{domain}") and not _ADDRESS.fullmatch(host)
-
-
-def _is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder if folder.endswith("/") else f"{folder}/")

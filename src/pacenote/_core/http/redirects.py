@@ -1,8 +1,9 @@
 """Decides what follows a redirect, and what may go along."""
 
+import re
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any, cast
-from urllib.parse import quote, urljoin
+from urllib.parse import quote
 
 from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload
@@ -14,6 +15,8 @@ from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 
 if TYPE_CHECKING:
+    from http.cookiejar import Cookie
+
     from pacenote._core.http.cookies import Jar
 
 REDIRECTS = frozenset({301, 302, 303, 307, 308})
@@ -28,6 +31,7 @@ _BODY_HEADERS = frozenset(
     | {"content-language", "content-location"}
 )
 _ASCII = "".join(map(chr, range(33, 127)))
+_SCHEME = re.compile(r"[a-z][a-z\d+.-]*:", re.IGNORECASE)
 _HINT = "Request the new address directly, or pass allow_redirects=False."
 
 
@@ -49,8 +53,9 @@ class RedirectChain:
         header = [value for name, value in headers.items() if name.lower() == "cookie"]
         self._no_cookies = header[-1:] == [None]
         line = f":{as_text(header[-1], 'Cookie')}" if header and not self._no_cookies else ""
-        self._cookies = dict(given_cookies(line, first.options.get("cookies") or {}))
-        """Those that were given. They go only to the first server, until it sets them anew."""
+        self._given = given_cookies(line, first.options.get("cookies") or {})
+        self._changes: list[Cookie] = []
+        """What servers have set or deleted on the way."""
 
     def follow(self, response: Response, jar: "Jar | None") -> Request:
         request = response.request
@@ -61,7 +66,7 @@ class RedirectChain:
         options: dict[str, Any] = {**request.options, "params": None}
         headers = {k: v for k, v in (options.get("headers") or {}).items() if k.lower() != "cookie"}
         method = _next_method(request.method, response.status_code)
-        keeps_body = response.status_code in (307, 308) or method not in ("GET", "HEAD")
+        keeps_body = method == request.method and response.status_code != 303
         if not _is_same_server(request.origin, origin):
             if keeps_body and request.body:
                 raise RedirectError(
@@ -82,27 +87,50 @@ class RedirectChain:
             # Its files have been read to their end, so send the bytes that were made of them.
             options |= {"data": request.body, "files": None}
             headers["Content-Type"] = value_of(request.lines["content-type"])
-        if _is_same_server(self._first.origin, request.origin):
-            for name in response.cookies:
-                self._cookies.pop(name, None)
-        cookies = self._cookies if _is_same_server(self._first.origin, origin) else {}
-        if self._no_cookies:
-            headers["Cookie"] = None
-        options |= {"headers": headers, "cookies": cookies}
-        own = [name for name in cookies if name in self._own_cookies]
+        given = self._given_for(url, origin, response) if self._given else []
+        if given or self._no_cookies:
+            fields = (name if value is None else f"{name}={value}" for name, value in given)
+            headers["Cookie"] = None if self._no_cookies else "; ".join(fields)
+        options |= {"headers": headers, "cookies": None}
+        own = [name for name, _ in given if name in self._own_cookies]
         return prepare(method, url, cast("Options", options), jar, own)
+
+    def _given_for(self, url: str, origin: str, response: Response) -> list[tuple[str, str | None]]:
+        """Given cookies go only to the first server, until a server sets them anew."""
+        from pacenote._core.http import cookies
+
+        self._changes += cookies.set_by(response)
+        if not _is_same_server(self._first.origin, origin):
+            return []
+        host, secure = self._first.route.server.host, origin.startswith("https:")
+        path = urls.parse(url)[0][len(origin) :].partition("?")[0]
+        changed = {each.name for each in self._changes if cookies.is_for(each, host, secure, path)}
+        return [each for each in self._given if each[0] not in changed]
 
 
 def _target(response: Response) -> tuple[str, str]:
     """Its URL and its origin."""
     location = quote(response.headers.get_all("location")[0], _ASCII, "latin-1")
     try:
-        url = urljoin(response.url, location)
+        url = _joined(response.request, location)
         return url, urls.parse(url)[1]
-    except ValueError as error:
-        reason = error.message if isinstance(error, InvalidRequest) else "It is malformed."
-        message = f"{response.request} was redirected to a bad address. {reason}"
+    except InvalidRequest as error:
+        message = f"{response.request} was redirected to a bad address. {error.message}"
         raise RedirectError(message) from None
+
+
+def _joined(base: Request, location: str) -> str:
+    """``urljoin`` would drop empty segments and a last ";" or "?", which a signature may cover."""
+    scheme, address = base.origin.partition("/")[0], base.url.partition("?")[0]
+    if location.lower().startswith(scheme):
+        location = location[len(scheme) :]
+    elif _SCHEME.match(location):
+        return location
+    if location.startswith("/"):
+        return (scheme if location.startswith("//") else base.origin) + location
+    if not location or location.startswith("#"):
+        return base.url
+    return (address if location.startswith("?") else address[: address.rindex("/") + 1]) + location
 
 
 def _next_method(method: str, status_code: int) -> str:
