@@ -25,19 +25,25 @@ LONGEST_WAIT = 0.25
 
 _KEPT_SECONDS = 60
 _MOST_KEPT = 16_384
+_chance = random.SystemRandom()  # it leaves a scenario's seeded numbers alone
 
 
 class Addresses:
     def __init__(self, found: list[str]) -> None:
         self._all = found
         # From a random one, or each worker's first connection would go to the same.
-        self._turns = itertools.count(random.SystemRandom().randrange(len(found)))
+        self._turns = itertools.count(_chance.randrange(len(found)))
         self._working: dict[str, bool] = {}
 
-    def in_turn(self) -> list[str]:
-        """In the order in which the next connection tries them. Those that failed come last."""
+    def in_turn(self, certain: bool = True) -> list[str]:
+        """In the order in which the next connection tries them. Those that failed come last.
+
+        :param certain: False if there may be no connection, which must then use up no turn
+        """
+        if len(self._all) == 1:
+            return self._all.copy()
         good = [each for each in self._all if self._working.get(each, True)]
-        first = next(self._turns) % (len(good) or 1)
+        first = (next(self._turns) if certain else _chance.getrandbits(16)) % (len(good) or 1)
         return [*good[first:], *good[:first], *(each for each in self._all if each not in good)]
 
     def note(self, address: str, working: bool) -> None:

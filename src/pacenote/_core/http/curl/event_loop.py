@@ -3,6 +3,7 @@
 import asyncio
 import math
 import select
+import threading
 from collections.abc import Callable
 from time import perf_counter
 
@@ -36,7 +37,7 @@ class LoopTransfer(CurlTransfer):
         super().close()
         self._group.size -= 1
         if not self._group.size:
-            self._group.multi.close()
+            self._group.close()
 
     def _begin(self) -> None:
         group = self._group
@@ -62,13 +63,16 @@ class Groups:
     """Those of one pool that still take new transfers."""
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
-        self._reactor = EpollReactor(loop) if hasattr(select, "epoll") else Reactor(loop)
+        self._loop = loop
+        self._reactor = Reactor(loop)
         self._open: dict[bool, TransferGroup] = {}
 
     def new_transfer(self, server: Server) -> LoopTransfer:
         shared = server.http2 == "shared"
         group = self._open.get(shared)
         if group is None or not group.size or (group.size >= _GROUP_SIZE and not shared):
+            if not self._reactor.groups and hasattr(select, "epoll"):
+                self._reactor = EpollReactor(self._loop)
             group = self._open[shared] = TransferGroup(self._reactor, shared)
         return LoopTransfer(server, group)
 
@@ -92,6 +96,15 @@ class TransferGroup:
             pycurl.M_PIPELINING, pycurl.PIPE_MULTIPLEX if shared else pycurl.PIPE_NOTHING
         )
         self.multi.setopt(pycurl.M_SOCKETFUNCTION, reactor.watcher_for(self))
+        reactor.groups += 1
+
+    def close(self) -> None:
+        self.multi.close()
+        for timer in filter(None, (self._check_timer, self._curl_timer)):
+            timer.cancel()
+        self._reactor.groups -= 1
+        if not self._reactor.groups:
+            self._reactor.close()
 
     def run_soon(self) -> None:
         """Have libcurl begin, in one call, all that is added during this turn of the loop."""
@@ -153,6 +166,10 @@ class Reactor:
 
     def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
         self.loop = loop
+        self.groups = 0
+
+    def close(self) -> None:
+        """Its last group has gone."""
 
     def watcher_for(self, group: TransferGroup) -> Watcher:
         loop = self.loop
@@ -185,6 +202,18 @@ class EpollReactor(Reactor):
         self._epoll = select.epoll()
         self._wanted: dict[int, tuple[TransferGroup, int]] = {}
         loop.add_reader(self._epoll.fileno(), self.read_ready)
+        self._thread = threading.get_ident()
+
+    def close(self) -> None:
+        if self.loop.is_running() and threading.get_ident() != self._thread:
+            self.loop.call_soon_threadsafe(self._close_here)
+        else:
+            self._close_here()
+
+    def _close_here(self) -> None:
+        if not self.loop.is_closed():
+            self.loop.remove_reader(self._epoll.fileno())
+        self._epoll.close()
 
     def watcher_for(self, group: TransferGroup) -> Watcher:
         wanted, epoll = self._wanted, self._epoll

@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 import pycurl
 
 from pacenote._core.http import errors, transport
-from pacenote._core.http.addresses import addresses_for
+from pacenote._core.http.addresses import Addresses, addresses_for
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.curl import kept
 from pacenote._core.http.headers import on_the_wire
 from pacenote._core.http.request import Request
 from pacenote._core.http.route import Route, Server
@@ -32,22 +33,24 @@ _CANNOT_OPEN = frozenset(
     )
 )
 _CREDENTIALS = re.compile(r"[^\s'\"]*@")
+_E_TOO_LARGE = 100  # of headers. pycurl has no name for it
 _ERRORS: dict[int, type[errors.HttpError]] = {
     pycurl.E_OPERATION_TIMEDOUT: errors.Timeout,
     pycurl.E_URL_MALFORMAT: errors.InvalidRequest,
     pycurl.E_UNSUPPORTED_PROTOCOL: errors.InvalidResponse,
     pycurl.E_FTP_WEIRD_SERVER_REPLY: errors.InvalidResponse,  # of any protocol
+    pycurl.E_BAD_CONTENT_ENCODING: errors.InvalidResponse,
+    _E_TOO_LARGE: errors.InvalidResponse,
     pycurl.E_SSL_CONNECT_ERROR: errors.TLSError,
     pycurl.E_SSL_CERTPROBLEM: errors.TLSError,
     pycurl.E_SSL_CIPHER: errors.TLSError,
     pycurl.E_SSL_CACERT_BADFILE: errors.TLSError,
 }
+_MALFORMED = re.compile(r"chunk|too large|too many", re.IGNORECASE)
+"""libcurl has one code for these faults of an answer and for a broken connection."""
 # libcurl would add these of its own, unless it is given them with no value.
 _NOT_IMPLIED = {"expect": "", "content-type": ""}
 _ITS_OWN = ("content-length", "transfer-encoding")
-
-_used_at: dict[int, float] = {}
-"""When each connection last finished a request, by its local port."""
 
 
 def _server_options(server: Server) -> dict[int, Any]:
@@ -58,6 +61,7 @@ def _server_options(server: Server) -> dict[int, Any]:
         pycurl.HTTP_VERSION: version if server.http2 else pycurl.CURL_HTTP_VERSION_1_1,
         pycurl.PIPEWAIT: server.http2 == "shared",
         pycurl.HTTP_CONTENT_DECODING: False,
+        pycurl.EXPECT_100_TIMEOUT_MS: 0,
         pycurl.PROXY: server.proxy,
         pycurl.NOPROXY: "",
     }
@@ -87,7 +91,7 @@ def _header_list(request: Request) -> list[bytes]:
     lines = []
     for name, line in (_NOT_IMPLIED | request.lines).items():
         if name not in _ITS_OWN:
-            text = line.rstrip()
+            text = line.rstrip(" \t\r\n")
             is_empty = len(text) == len(name) + 1
             lines.append(on_the_wire(f"{text[:-1]};" if is_empty else text or f"{name}:"))
     return lines
@@ -113,6 +117,8 @@ class CurlTransfer:
         self._failure: Exception | None = None
         self._lines: list[bytes] = []
         self._begun = False
+        self._unserved = False
+        """The server cannot have acted on what was sent, so libcurl may send it again."""
         self._sends = self._port = 0
         self._started_at = self._idle_seconds = self._quiet_since = 0.0
         self._progress: object = None
@@ -121,7 +127,10 @@ class CurlTransfer:
         self._body: bytes | Upload | None = None
         self._route: Route | None = None
         self._new_connection = False
+        self._found: Addresses | None = None
         self._addresses: list[str] = []
+        self._peer = ""
+        """The address that the last request went to."""
 
         self.curl = curl = pycurl.Curl()
         for option, value in _server_options(server).items():
@@ -129,11 +138,14 @@ class CurlTransfer:
         curl.setopt(pycurl.HEADERFUNCTION, self._on_line)
         curl.setopt(pycurl.WRITEFUNCTION, self._on_chunk)
         curl.setopt(pycurl.PREREQFUNCTION, self._on_send)
+        if server.http2:
+            curl.setopt(pycurl.DEBUGFUNCTION, self._on_log)
+            curl.setopt(pycurl.VERBOSE, True)
 
     def start(self, request: Request, new_connection: bool) -> None:
         self.request, setopt = request, self.curl.setopt
         self.status = self._sends = 0
-        self.done = self.connected = self._begun = False
+        self.done = self.connected = self._begun = self._unserved = False
         self.closed_after_idle, self._progress = 0.0, None
         if (route := request.route) is not self._route:
             setopt(pycurl.CONNECTTIMEOUT_MS, math.ceil(route.connect_timeout * 1000))
@@ -178,7 +190,7 @@ class CurlTransfer:
         """Forget the last exchange, so that nothing of it reaches the next."""
         if self.running:
             self.stop()
-        _used_at[self._port] = perf_counter()
+        kept.used_at[self._port] = perf_counter()
         self._lines.clear()
         self.chunks.clear()
         self._failure, self.paused = None, False
@@ -190,6 +202,7 @@ class CurlTransfer:
         return True
 
     def close(self) -> None:
+        self._failure = None  # its traceback leads back here, and would keep the pool alive
         self.curl.close()
 
     def stop(self) -> None:
@@ -209,13 +222,23 @@ class CurlTransfer:
     async def _choose_addresses(self) -> None:
         """By itself, libcurl would make every connection to the first of them."""
         deadline = self._started_at + self.request.route.connect_timeout
-        addresses = (await addresses_for(self.request, deadline, self._loop)).in_turn()
-        if addresses != self._addresses:
+        self._found = await addresses_for(self.request, deadline, self._loop)
+        addresses = self._found.in_turn(certain=self._new_connection or not self._peer)
+        # The transfers of a group write their orders to one table, so each has to renew its own.
+        if len(addresses) > 1 or addresses != self._addresses:
             server, listed = self._server, ",".join(map(_in_brackets, addresses))
             self.curl.setopt(
                 pycurl.RESOLVE, [f"{_in_brackets(server.address)}:{server.port}:{listed}"]
             )
             self._addresses = addresses
+
+    def _note_addresses(self, found: Addresses) -> None:
+        """libcurl tries those of each family in their order, and so has passed some over."""
+        if self._peer in self._addresses:
+            found.note(self._peer, working=True)
+            for address in self._addresses[: self._addresses.index(self._peer)]:
+                if (":" in address) == (":" in self._peer):
+                    found.note_slow(address)
 
     def _load_method(self, method: str, body: bytes | Upload | None) -> None:
         setopt = self.curl.setopt
@@ -229,6 +252,7 @@ class CurlTransfer:
             setopt(pycurl.UPLOAD, True)
             setopt(pycurl.INFILESIZE_LARGE, -1 if body.size is None else body.size)
             setopt(pycurl.READFUNCTION, self._read)
+            setopt(pycurl.SEEKFUNCTION, self._seek)
         self._method, self._body = method, body
 
     def _on_send(self, to: str, at: str, to_port: int, at_port: int) -> int:
@@ -236,24 +260,44 @@ class CurlTransfer:
         # up to five others, whatever the method, though the server may have acted on it.
         self._sends += 1
         if self._sends == 1:
-            self._port = at_port
-            self._idle_seconds = self._started_at - _used_at.get(at_port, math.inf)
+            self._peer, self._port = to, at_port
+            self._idle_seconds = self._started_at - kept.used_at.get(at_port, math.inf)
+            self._unserved = bool(self._server.http2) and kept.cut_if_closed(at_port, to_port)
+            return pycurl.PREREQFUNC_OK
+        if self._unserved:
+            self._unserved, self._port = False, at_port
             return pycurl.PREREQFUNC_OK
         self._failure = transport.unanswered(self.request)
         self.closed_after_idle = self._idle_seconds
         return pycurl.PREREQFUNC_ABORT
 
-    def _on_line(self, line: bytes) -> None:
+    def _on_log(self, kind: int, text: bytes) -> None:
+        # Only its log tells that an HTTP/2 server has promised not to act on the request.
+        if kind == pycurl.INFOTYPE_TEXT and b" refused by server, " in text:
+            self._unserved = True
+
+    def _seek(self, offset: int, origin: int) -> int:
+        assert isinstance(self._body, Upload)
+        if self._unserved and self._body.rewind():
+            return pycurl.SEEKFUNC_OK
+        if not self._unserved:
+            self._failure = transport.unanswered(self.request)
+        return pycurl.SEEKFUNC_FAIL
+
+    def _on_line(self, line: bytes) -> int | None:
         # What comes before the request is a proxy's answer, and after the head come trailers.
         if not self._sends or self.status:
-            return
+            return None
         self._lines.append(line)
-        if len(line) <= 2 and not line.strip():
+        if line in (b"\r\n", b"\n"):
             status = int(self._lines[0].split()[1][:3])
             if status >= 200 or status == 101:
                 self.status, self.head = status, b"".join(self._lines)
                 self.wake()
             self._lines.clear()
+            if status == 101:  # what follows is not HTTP, and libcurl would wait for its end
+                return 0
+        return None
 
     def _on_chunk(self, chunk: bytes) -> int | None:
         if len(self.chunks) >= _MOST_WAITING:
@@ -299,7 +343,11 @@ class CurlTransfer:
     def end(self, code: int = 0, detail: str = "") -> None:
         """With libcurl's error, if it has one. That may only echo one from a callback."""
         self.connected = bool(self.curl.getinfo(pycurl.NUM_CONNECTS))
-        if code and self._failure is None:
+        if self._server.http2:
+            kept.descriptors[self._port] = self.curl.getinfo(pycurl.ACTIVESOCKET)
+        if self.connected and self._sends == 1 and self._found is not None:
+            self._note_addresses(self._found)
+        if code and self._failure is None and self.status != 101:
             self._failure = self._error(code, detail)
         elif not (self.status or self._failure):
             self._failure = self._error(pycurl.E_RECV_ERROR, "the answer's headers were cut off")
@@ -318,6 +366,12 @@ class CurlTransfer:
             return transport.untrusted(request, detail)
         if code == pycurl.E_GOT_NOTHING and not self._server.http2:
             return transport.unanswered(request)
+        # That is how it reports the close of an HTTP/2 connection.
+        if code in (pycurl.E_HTTP2, pycurl.E_GOT_NOTHING) and not (self.connected or self.status):
+            self.closed_after_idle = self._idle_seconds
+            return transport.unanswered(request)
+        if code == pycurl.E_RECV_ERROR and _MALFORMED.search(detail):
+            code = pycurl.E_FTP_WEIRD_SERVER_REPLY
         # Under TLS 1.3 a server refuses a client's certificate only after the handshake.
         kind = (
             errors.TLSError if " alert " in detail else _ERRORS.get(code, errors.ConnectionFailed)
