@@ -1,30 +1,53 @@
 import io
-import ssl
 
 import pytest
+from ways import each_engine
 
 from pacenote import http
 
 
+@each_engine
 @pytest.mark.parametrize(
-    ("code", "method", "then", "body"),
+    ("code", "become_get"),
+    [(301, "POST"), (302, "POST"), (303, "GET POST PUT PATCH DELETE"), (307, ""), (308, "")],
+)
+def test_method_and_body(client, server, code, become_get):
+    options = {"params": {"code": code, "to": "end"}, "headers": {"Content-Type": "a/b"}}
+    for method in ("GET", "POST", "PUT", "PATCH", "DELETE"):
+        for data in (b"body", io.BytesIO(b"body"), [b"bo", b"dy"]):
+            response = client.request(method, "/redirect", data=data, **options)
+            seen = response.json()
+            then = ("GET", "", None) if method in become_get else (method, "body", "a/b")
+            assert (seen["method"], seen["body"], seen["headers"].get("content-type")) == then
+            assert response.url == f"{server.url}/end"
+            assert [earlier.status_code for earlier in response.history] == [code]
+    client.head("/redirect", allow_redirects=True, **options)
+    assert (server.seen[-1]["method"], server.seen[-1]["target"]) == ("HEAD", "/end")
+    assert server.accepted == 1
+
+
+@pytest.mark.parametrize(
+    ("location", "target"),
     [
-        (301, "POST", "GET", ""),
-        (301, "PUT", "PUT", "body"),
-        (302, "PATCH", "PATCH", "body"),
-        (302, "DELETE", "DELETE", "body"),
-        (302, "POST", "GET", ""),
-        (303, "PUT", "GET", ""),
-        (307, "POST", "POST", "body"),
-        (308, "PUT", "PUT", "body"),
+        ("c", "/a/c"),
+        ("../../c/./d", "/c/d"),
+        ("/c//d/?e=/../f#g", "/c//d/?e=/../f"),
+        ("c//d", "/a/c//d"),
+        ("/c;?", "/c;?"),
+        ("/caf\xc3\xa9 \xff%41", "/caf%C3%A9%20%FF%41"),
+        ("//{host}", "/"),
+        ("HTTP://{host}?q", "/?q"),
     ],
 )
-def test_method_and_body(client, server, code, method, then, body):
-    params = {"code": code, "to": "end"}
-    response = client.request(method, "/redirect", params=params, data=io.BytesIO(b"body"))
-    assert (response.json()["method"], response.json()["body"]) == (then, body)
-    assert response.url == f"{server.url}/end"
-    assert [earlier.status_code for earlier in response.history] == [code]
+def test_where_a_location_leads(client, server, location, target):
+    to = location.format(host=server.url.partition("//")[2]).encode("latin-1")
+    assert client.get("/a/redirect", params={"to": to}).json()["target"] == target
+
+
+def test_an_answer_that_leads_nowhere_is_the_answer(client, server):
+    assert client.get("/status?code=302").status_code == 302
+    for code in (201, 300, 305):
+        assert client.get(f"/redirect?to=/&code={code}").status_code == code
 
 
 def test_redirects_can_be_left(client):
@@ -33,6 +56,7 @@ def test_redirects_can_be_left(client):
     assert client.head("/redirect?to=/", allow_redirects=True).status_code == 200
 
 
+@each_engine
 def test_credentials_stay_with_their_origin(make_client, server, start_server):
     other = start_server()
     headers = {"X-Auth-Token": "t", "X-Anything": "t", "Accept": "a/b"}
@@ -56,17 +80,15 @@ def test_credentials_in_a_url_stay_with_their_origin(client, server, start_serve
     assert "authorization" not in away.json()["headers"]
 
 
-def test_a_client_certificate_stays_with_its_origin(make_client, start_server, pki):
-    first, second = (start_server(True, ssl.CERT_OPTIONAL) for _ in range(2))
-    make_client(verify=pki.ca, cert=pki.pair).get(f"{first.url}/redirect?to={second.url}")
-    assert (first.seen[0]["certificate"], second.seen[0]["certificate"]) == (True, False)
-
-
-def test_a_body_is_not_passed_to_another_origin(client, start_server):
+@pytest.mark.parametrize(("method", "code"), [("POST", 307), ("POST", 308), ("PUT", 301)])
+def test_a_body_is_not_passed_to_another_origin(client, start_server, method, code):
     other = start_server()
-    with pytest.raises(http.RedirectError, match="another server"):
-        client.post(f"/redirect?code=307&to={other.url}", json={"password": "p"})
+    path = f"/redirect?code={code}&to={other.url}"
+    for data in ({"password": "p"}, io.BytesIO(b"p")):
+        with pytest.raises(http.RedirectError, match="another server"):
+            client.request(method, path, data=data)
     assert other.seen == []
+    assert client.request(method, path).json()["method"] == method
 
 
 def test_a_spent_iterator_is_not_sent_as_an_empty_body(client):

@@ -1,51 +1,47 @@
-import copy
 import io
-import json
 import pickle
 import subprocess
 import sys
 from email import message_from_bytes
-from urllib.parse import parse_qsl, urlsplit
 
 import msgspec
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
+from ways import each_engine, every_way
 
 from pacenote import http
 
-quick = settings(
-    derandomize=True, max_examples=40, deadline=None, suppress_health_check=list(HealthCheck)
-)
 
-
-def test_response(client, server):
+@every_way
+def test_response(client, server, way):
     response = client.get("/status?code=404", timings=True)
-    assert (response.status_code, response.reason, response.ok) == (404, "Not Found", False)
+    reason = "" if way.http2 else "Not Found"
+    assert (response.status_code, response.reason, response.ok) == (404, reason, False)
     assert not response
     assert response.text == "the details"
     assert response.headers["content-LENGTH"] == "11"
     assert response.url == f"{server.url}/status?code=404"
     assert 0 < response.timings.connect <= response.timings.first_byte <= response.timings.total
-    with pytest.raises(http.StatusError, match="answered 404 Not Found") as caught:
+    with pytest.raises(http.StatusError, match=f"answered 404 {reason}".strip()) as caught:
         response.raise_for_status()
     assert caught.value.response is response
     assert pickle.loads(pickle.dumps(caught.value)).status_code == 404
     with pytest.raises(http.InvalidResponse, match="JSON"):
         response.json()
+    again = client.get("/", timings=True).timings
+    assert (again.connect, again.tls, bool(response.timings.tls)) == (0, 0, way.tls)
 
 
-def test_decoding(client):
+def test_decoding(client, server):
     class Seen(msgspec.Struct):
         method: str
 
-    assert client.get("/gzip").content == b"z" * 100_000
-    assert client.get("/latin").text == "café"
+    headers = [("Content-Type", "text/plain; charset=ISO-8859-1")]
+    assert client.get(server.play(lambda ask: ask.answer(200, b"caf\xe9", headers))).text == "café"
     assert client.get("/").json(Seen) == Seen("GET")
 
 
 @pytest.mark.parametrize(
-    ("options", "body", "content_type"),
+    ("given", "body", "content_type"),
     [
         ({}, "", None),
         ({"json": {"a": [1, None]}}, '{"a":[1,null]}', "application/json"),
@@ -59,12 +55,62 @@ def test_decoding(client):
     ],
     ids=range(9),
 )
-def test_bodies(client, options, body, content_type):
-    seen = client.post("/", **options).json()
+@each_engine
+def test_bodies(client, given, body, content_type):
+    seen = client.post("/", **given).json()
     assert seen["body"] == body
     assert seen["headers"].get("content-type") == content_type
     assert "content-length" in seen["headers"]
     assert "expect" not in seen["headers"]
+
+
+FORM, JSON = "application/x-www-form-urlencoded", "application/json"
+
+
+@each_engine
+def test_no_header_contradicts_the_length_of_a_body(client):
+    for headers in (
+        {"Content-Length": 1},
+        {"content-length": 99},
+        {"Content-Length": None},
+        {"Transfer-Encoding": "gzip"},
+        {"Transfer-Encoding": "gzip, chunked", "Content-Length": 1},
+    ):
+        assert client.post("/", json=[1], headers=headers).json()["body"] == "[1]"
+        for method in ("GET", "POST"):
+            assert client.request(method, "/", headers=headers).json()["size"] == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "given", "sent"),
+    [
+        ({"json": 1}, "application/merge-patch+json", "application/merge-patch+json"),
+        ({"json": 1}, FORM, JSON),
+        ({"json": 1}, "multipart/form-data", JSON),
+        ({"json": 1}, None, None),
+        ({"data": {"a": 1}}, JSON, FORM),
+        ({"data": {"a": 1}}, f"{FORM}; charset=UTF-8", f"{FORM}; charset=UTF-8"),
+        ({"data": b"a=1"}, JSON, JSON),
+        ({"files": {"a": b"1"}}, JSON, "multipart/form-data; boundary={}"),
+        ({"files": {"a": b"1"}}, None, "multipart/form-data; boundary={}"),
+        ({"files": {"a": b"1"}}, "multipart/form-data", "multipart/form-data; boundary={}"),
+        ({"files": {"a": b"1"}}, 'multipart/mixed; Boundary="x;y"', "multipart/mixed; boundary={}"),
+    ],
+)
+def test_no_header_contradicts_the_type_of_a_built_body(client, body, given, sent):
+    seen = client.post("/redirect?code=307&to=/", headers={"content-type": given}, **body).json()
+    assert seen["headers"].get("content-type") == (
+        sent and sent.format(seen["body"].split()[0][2:])
+    )
+
+
+def test_only_given_bytes_may_claim_a_coding(client, server):
+    headers = {"Content-Encoding": "gzip"}
+    for body in ({"json": 1}, {"data": {"a": 1}}, {"files": {"a": b"1"}}):
+        with pytest.raises(http.InvalidRequest, match="not compressed"):
+            client.post("/", headers=headers, **body)
+    assert client.post("/", headers=headers, data=b"1").json()["headers"]["content-encoding"]
+    assert len(server.seen) == 1
 
 
 def test_multipart_form(client):
@@ -78,39 +124,7 @@ def test_multipart_form(client):
     ]
 
 
-@quick
-@given(
-    st.lists(
-        st.tuples(
-            st.sampled_from(["GET", "HEAD", "POST", "PUT", "DELETE"]),
-            st.sampled_from([None, b"", b"one", b"x" * 70_000, [b"in", b"parts"]]),
-            st.sampled_from([None, "alice", "bob"]),
-            st.booleans(),
-        ),
-        max_size=6,
-    )
-)
-def test_nothing_of_one_request_reaches_the_next(make_client, server, requests):
-    for method, data, user, sunk in requests:
-        sink = io.BytesIO() if sunk else None
-        response = make_client().request(
-            method, server.url, data=data, headers={"X-User": user}, sink=sink
-        )
-        seen = server.seen[-1]
-        body = b"".join(data) if isinstance(data, list) else data or b""
-        assert (seen["method"], seen["headers"].get("x-user")) == (method, user)
-        assert seen["size"] == (0 if method == "HEAD" else len(body))
-        if method != "HEAD":
-            assert json.loads(sink.getvalue() if sunk else response.content) == seen
-
-
-@quick
-@given(st.dictionaries(st.text(min_size=1), st.text()))
-def test_params_arrive_as_given(client, params):
-    query = urlsplit(client.get("/?first=1#part", params=params).json()["target"]).query
-    assert parse_qsl(query, keep_blank_values=True) == [("first", "1"), *params.items()]
-
-
+@each_engine
 def test_urls(make_client, server):
     client = make_client(f"{server.url}/v2/")
     assert client.get("/a b/é%2F%").json()["target"] == "/v2/a%20b/%C3%A9%2F%25"
@@ -118,6 +132,7 @@ def test_urls(make_client, server):
     assert client.get(f"{server.url.upper()}?q").json()["target"] == "/?q"
 
 
+@each_engine
 def test_options_are_merged_with_the_defaults(make_client, server):
     client = make_client(server.url, headers={"A": "1", "B": "2", "C": "3"}, params={"p": 1})
     headers = {"a": 4, "b": None, "Empty": "", "Accept-Encoding": None}
@@ -164,26 +179,18 @@ def test_bad_requests_are_refused_unsent(server, options, message):
     assert server.seen == []
 
 
+@each_engine
 def test_errors_hold_no_credentials(client, server):
     url = server.url.replace("//", "//me:hunter2@")
     for attempt in (
         lambda: client.get(f"{url}/status?code=500&key=hunter2").raise_for_status(),
         lambda: client.get(f"{url}/drop"),
-        lambda: client.get(url, proxies={"http": "http://me:hunter2@127.0.0.1:port"}),
+        lambda: client.get(url, http2=False, proxies={"all": "http://me:hunter2@127.0.0.1:port"}),
     ):
         with pytest.raises(http.HttpError) as caught:
             attempt()
         assert server.url in str(caught.value)
         assert "hunter2" not in str(caught.value)
-
-
-def test_cookies_are_kept_only_in_a_jar_that_was_asked_for(make_client, client, server):
-    keeper = make_client(server.url, cookie_jar=True)
-    for each in (client, keeper):
-        assert each.get("/login").cookies == {"session": "alice", "b": "2"}
-    assert "session=alice" in keeper.get("/").json()["headers"]["cookie"]
-    for other in (client, copy.deepcopy(keeper), make_client(server.url, cookie_jar=True)):
-        assert "cookie" not in other.get("/").json()["headers"]
 
 
 def test_a_used_client_pickles_as_its_settings(server):

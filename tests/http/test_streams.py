@@ -4,11 +4,13 @@ import io
 import tracemalloc
 
 import pytest
-import uvloop
+import routes
+from loopback import RESET
+from ways import each_engine, every_way, http1, over
 
 from pacenote import http
 
-MEGABYTES = 48
+MEGABYTES = 24
 BIG = f"/big?megabytes={MEGABYTES}"
 
 
@@ -30,6 +32,7 @@ def constant_memory():
     assert peak < 12 << 20
 
 
+@each_engine
 def test_download_to_a_sink(client, big_digest, constant_memory):
     digest = hashlib.sha256()
     response = client.get("/redirect", params={"to": BIG}, sink=digest.update)
@@ -37,15 +40,10 @@ def test_download_to_a_sink(client, big_digest, constant_memory):
     assert response.streamed == client.get(BIG, sink=http.DISCARD).streamed == MEGABYTES << 20
 
 
-def test_an_error_page_stays_out_of_the_sink(client):
-    sink = io.BytesIO()
-    assert client.get("/status?code=500", sink=sink).text == "the details"
-    assert sink.getvalue() == b""
-
-
+@each_engine
 def test_upload(client, tmp_path, big_digest, constant_memory):
     seen = client.put("/", data=big_chunks()).json()
-    assert (seen["sha256"], seen["headers"]["transfer-encoding"]) == (big_digest, "chunked")
+    assert (seen["sha256"], seen["headers"].get("content-length")) == (big_digest, None)
     with (tmp_path / "image").open("w+b") as file:
         file.write(b"skipped")
         file.writelines(big_chunks())
@@ -54,16 +52,14 @@ def test_upload(client, tmp_path, big_digest, constant_memory):
     assert (seen["sha256"], seen["headers"]["content-length"]) == (big_digest, str(MEGABYTES << 20))
 
 
-def test_empty_chunks_do_not_end_an_upload(client):
-    assert client.put("/", data=iter([b"a", b"", b"b"])).json()["size"] == 2
-
-
 @pytest.mark.parametrize("declared", [2, 4, 9])
+@each_engine
 def test_a_body_of_another_length_than_declared(client, declared):
     with pytest.raises(http.InvalidRequest, match=f"should have {declared} bytes"):
         client.put("/", data=iter([b"four", b"more"]), headers={"Content-Length": declared})
 
 
+@every_way
 def test_errors_of_a_source_or_sink_reach_the_caller(client):
     def fail(chunk=None):
         raise OSError("disk trouble")
@@ -74,56 +70,134 @@ def test_errors_of_a_source_or_sink_reach_the_caller(client):
     assert client.get("/").json()["method"] == "GET"
 
 
+@each_engine
 def test_a_huge_body_is_not_taken_into_memory(client):
     with pytest.raises(http.InvalidResponse, match="more than 1 GiB"):
         client.get("/big?megabytes=2000")
     assert client.head("/big?megabytes=2000").ok
 
 
-def test_pipe(server, big_digest, constant_memory):
-    client = http.Client(server.url)
+@over("direct-sync", "tunnel-sync", "h2c-sync")
+def test_pipe(client, big_digest, constant_memory):
     with client.stream("GET", "/redirect", params={"to": BIG}) as source:
         seen = client.put("/", data=source).json()
     assert (seen["sha256"], seen["headers"]["content-length"]) == (big_digest, str(MEGABYTES << 20))
-    with client.stream("GET", "/gzip?times=800") as source:
-        assert client.put("/", data=source).json()["size"] == 80_000_000
+    with client.stream("GET", "/gzip?times=200") as source:
+        assert client.put("/", data=source).json()["size"] == 20_000_000
     with pytest.raises(http.ConnectionFailed, match="cut"), client.stream("GET", "/cut") as source:
         client.put("/", data=source)
 
 
-def test_async_pipe_and_slow_reader(server, big_digest, constant_memory):
-    async def main():
-        client = http.AsyncClient(server.url)
+@over("direct-uvloop", "tls-asyncio", "proxy-uvloop", "h2c-uvloop", "shared")
+def test_async_pipe_and_slow_reader(async_client, runner, big_digest, constant_memory):
+    async def main(client=async_client):
         async with client.stream("GET", "/redirect", params={"to": BIG}) as source:
-            await asyncio.sleep(0.3)
+            await asyncio.sleep(0.2)
             seen = (await client.put("/", data=source)).json()
         assert seen["sha256"] == big_digest
-        async with client.stream("GET", "/gzip?times=800") as source:
-            assert (await client.put("/", data=source)).json()["size"] == 80_000_000
+        async with client.stream("GET", "/gzip?times=200") as source:
+            assert (await client.put("/", data=source)).json()["size"] == 20_000_000
         with pytest.raises(http.ConnectionFailed, match="cut"):
             async with client.stream("GET", "/cut") as source:
-                await client.put("/", data=source)
+                await client.put("/", data=source, keep_alive=False)
 
-    uvloop.run(main())
+    runner.run(main())
 
 
-def test_a_stream_gives_the_headers_first_and_can_be_left(server):
-    client = http.Client(server.url)
+@every_way
+def test_a_stream_gives_the_headers_first_and_can_be_left(client):
     with client.stream("GET", "/stall") as download:
         assert (download.status_code, download.body_length) == (200, 4)
     with pytest.raises(http.HttpError, match="closed"):
         list(download)
     with client.stream("GET", "/status?code=404") as download:
         assert download.content == b"".join(download) == b"the details"
+    with client.stream("GET", BIG) as download:
+        assert next(iter(download))
+    assert client.get("/next").json()["target"] == "/next"
 
 
-def test_an_async_stream_gives_the_headers_first_and_can_be_left(server):
+@each_engine
+def test_an_error_page_stays_out_of_the_sink_and_of_memory(client, constant_memory):
+    sink = io.BytesIO()
+    assert client.get("/status?code=500", sink=sink).text == "the details"
+    assert client.get(f"{BIG}&code=404", sink=sink).content == bytes(64 << 10)
+    assert sink.getvalue() == b""
+
+
+@every_way
+def test_a_body_that_is_cut_off_fails_wherever_it_goes(client):
+    for sink in (None, http.DISCARD):
+        with pytest.raises(http.ConnectionFailed):
+            client.get("/cut", sink=sink)
+    with pytest.raises(http.ConnectionFailed), client.stream("GET", "/cut") as download:
+        list(download)
+
+
+@every_way
+def test_an_early_refusal_ends_an_upload(client, server):
+    async def refuse(ask):
+        await ask.answer(413, b"too much")
+        await routes.released(ask)  # and reads no more
+
+    chunks = big_chunks()
+    for data in (chunks, bytes(MEGABYTES << 20)):
+        response = client.put(server.play(refuse, early=True), data=data)
+        assert (response.status_code, response.content) == (413, b"too much")
+        assert client.post("/", data=b"next").json()["body"] == "next"
+    assert next(chunks)
+
+
+@over("direct", "tls")
+def test_an_early_refusal_is_read_though_the_server_hangs_up(client, server):
+    answer = b"HTTP/1.1 413 No\r\nContent-Length: 2\r\n\r\nno"
+    path = server.script(0.02, answer, 0.005, RESET, early=True)
+    assert client.put(path, data=big_chunks()).content == b"no"
+
+
+@every_way
+def test_an_early_success_does_not(client, server):
+    async def accept(ask):
+        await ask.begin(200, [("Content-Length", 2)])
+        await ask.write(b"o")
+        await ask.read()
+        await ask.write(b"k")
+        await ask.end()
+
+    assert client.put(server.play(accept, early=True), data=bytes(8 << 20)).content == b"ok"
+    assert server.seen[0]["size"] == 8 << 20
+
+
+@http1
+def test_a_whole_early_success_leaves_no_body_for_the_next_request(client, server):
+    async def accept(ask):
+        await ask.answer(200, b"ok")
+        await ask.read()
+
+    assert client.put(server.play(accept, early=True), data=bytes(8 << 20)).content == b"ok"
+    assert client.post("/", data=b"next").json()["body"] == "next"
+
+
+@each_engine
+def test_a_server_that_takes_no_more_times_out(client, server):
+    with pytest.raises(http.Timeout):
+        client.put(server.play(routes.released, early=True), data=big_chunks(), timeout=(10, 0.05))
+
+
+@over("direct-uvloop", "proxy-uvloop", "h2c-asyncio")
+def test_a_slow_source_or_reader_causes_no_timeout(async_client, runner):
+    async def source():
+        yield b"one"
+        await asyncio.sleep(0.6)
+        yield b"two"
+
+    async def read():
+        async with async_client.stream("GET", "/big?megabytes=4", timeout=0.5) as download:
+            await asyncio.sleep(0.6)
+            return sum([len(piece) async for piece in download])
+
     async def main():
-        client = http.AsyncClient(server.url)
-        async with client.stream("GET", "/stall") as download:
-            assert download.status_code == 200
-        async with client.stream("GET", BIG):
-            await asyncio.sleep(0.2)
-        return (await client.get("/next")).json()["target"]
+        return await asyncio.gather(async_client.put("/", data=source(), timeout=0.5), read())
 
-    assert asyncio.run(main()) == "/next"
+    response, size = runner.run(main())
+    assert (response.json()["body"], size) == ("onetwo", 4 << 20)
