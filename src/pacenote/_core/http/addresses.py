@@ -29,8 +29,8 @@ _chance = random.SystemRandom()  # it leaves a scenario's seeded numbers alone
 
 
 class Addresses:
-    def __init__(self, found: list[str]) -> None:
-        self._all = found
+    def __init__(self, found: list[str], expires: float = math.inf) -> None:
+        self._all, self.expires = found, expires
         # From a random one, or each worker's first connection would go to the same.
         self._turns = itertools.count(_chance.randrange(len(found)))
         self._working: dict[str, bool] = {}
@@ -75,7 +75,8 @@ class _Search:
             self.result.set_result(error)
         else:
             self.expires = perf_counter() + _KEPT_SECONDS
-            self.result.set_result(Addresses([*dict.fromkeys(str(each[4][0]) for each in found)]))
+            distinct = dict.fromkeys(str(each[4][0]) for each in found)
+            self.result.set_result(Addresses(list(distinct), self.expires))
 
 
 _searches: dict[tuple[str, int], _Search] = {}

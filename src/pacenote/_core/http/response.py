@@ -104,14 +104,13 @@ class Response:
     def _decoded(self, errors: str) -> str:
         named = _CHARSET.search(self.headers.get("content-type", ""))
         try:
-            return self.content.decode(named[1] if named else "utf-8", errors).removeprefix(
-                "\ufeff"
-            )
+            text = self.content.decode(named[1] if named else "utf-8", errors)
         except UnicodeDecodeError:
             raise
         except (LookupError, UnicodeError) as error:  # not all of Python's codecs are charsets
             message = f"{self.request} answered in an unknown encoding: {named and named[1]}."
             raise InvalidResponse(message) from error
+        return text.removeprefix("\ufeff")
 
     @overload
     def json(self) -> Any: ...
@@ -122,10 +121,8 @@ class Response:
         try:
             try:
                 return msgspec.json.decode(self.content, type=type)
-            except (
-                msgspec.DecodeError,
-                UnicodeDecodeError,
-            ):  # it is not in plain UTF-8, or no JSON
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                # It may have a BOM, or be in the charset that the server names.
                 return msgspec.json.decode(self._decoded("strict"), type=type)
         except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
             raise InvalidResponse(

@@ -48,9 +48,8 @@ _ERRORS: dict[int, type[errors.HttpError]] = {
 }
 _MALFORMED = re.compile(r"chunk|too large|too many", re.IGNORECASE)
 """libcurl has one code for these faults of an answer and for a broken connection."""
-# libcurl would add these of its own, unless it is given them with no value.
-_NOT_IMPLIED = {"expect": "", "content-type": ""}
-_ITS_OWN = ("content-length", "transfer-encoding")
+_IMPLIED = ("host", "accept", "expect", "content-type")
+"""libcurl would add these headers of its own."""
 
 
 def _server_options(server: Server) -> dict[int, Any]:
@@ -88,13 +87,10 @@ def _in_brackets(address: str) -> str:
 
 def _header_list(request: Request) -> list[bytes]:
     """In libcurl's spelling, "Name:" leaves a header out and "Name;" sends an empty one."""
-    lines = []
-    for name, line in (_NOT_IMPLIED | request.lines).items():
-        if name not in _ITS_OWN:
-            text = line.rstrip(" \t\r\n")
-            is_empty = len(text) == len(name) + 1
-            lines.append(on_the_wire(f"{text[:-1]};" if is_empty else text or f"{name}:"))
-    return lines
+    # HTTP/2 allows no space at the end of a value.
+    lines = [line.rstrip(b" \t") for line in on_the_wire(request.header_text).splitlines()]
+    lines = [line[:-1] + b";" if line.index(b":") == len(line) - 1 else line for line in lines]
+    return lines + [f"{name}:".encode() for name in _IMPLIED if not request.lines.get(name)]
 
 
 class CurlTransfer:
@@ -222,7 +218,8 @@ class CurlTransfer:
     async def _choose_addresses(self) -> None:
         """By itself, libcurl would make every connection to the first of them."""
         deadline = self._started_at + self.request.route.connect_timeout
-        self._found = await addresses_for(self.request, deadline, self._loop)
+        if self._found is None or self._found.expires < self._started_at:
+            self._found = await addresses_for(self.request, deadline, self._loop)
         addresses = self._found.in_turn(certain=self._new_connection or not self._peer)
         # The transfers of a group write their orders to one table, so each has to renew its own.
         if len(addresses) > 1 or addresses != self._addresses:
