@@ -2,6 +2,7 @@
 
 import asyncio
 import ctypes
+import gc
 import os
 import random
 import select
@@ -187,7 +188,10 @@ def test_a_waiting_thread_can_be_interrupted(client, server):
 
 
 @over("direct-sync", "tls-sync", "proxy-sync", "h2c-sync")
-def test_an_interruption_at_any_moment_arrives_and_spoils_nothing(client, capfd):
+def test_an_interruption_at_any_moment_arrives_and_spoils_nothing(client, capfd, stack):
+    # Python drops an exception that lands in a callback of the collector.
+    gc.disable()
+    stack.callback(gc.enable)
     ready, outcomes = threading.Semaphore(0), []
 
     def work():

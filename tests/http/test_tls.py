@@ -20,9 +20,9 @@ def text(path):
 
 @with_tls
 def test_a_server_is_verified(client, server, pki):
-    # Each refusal follows a success, whose connection it must not inherit.
     for verify in (False, pki.ca, Path(pki.ca), text(pki.ca), text(pki.ca).encode(), pki.pair[0]):
         assert client.get("/", verify=verify).ok
+    # Each refusal follows a success, whose connection it must not inherit.
     with pytest.raises(http.TLSError, match="private CA"):
         client.get("/", verify=True)
     assert client.get(server.at("localhost"), verify=False).ok
