@@ -29,7 +29,7 @@ from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.planning import Planner
 from pacenote._core.load.leases import leases_in, release
 from pacenote._core.load.live_values import LiveValues
-from pacenote._core.load.loop import Work
+from pacenote._core.load.work import Work
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
 from pacenote._core.records.task import Origin, Workload

@@ -15,11 +15,12 @@ from pacenote._core import clock
 from pacenote._core.engine.scheduling import Schedules
 from pacenote._core.load.arrivals import Share, opening_count
 from pacenote._core.load.leases import Leases
-from pacenote._core.load.loop import Loop, Work
+from pacenote._core.load.loop import Loop
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, Slot
+from pacenote._core.load.work import Work
 from pacenote._core.samples import Batch
 from pacenote._core.samples.packing import pack
 from pacenote.runner import ScenarioRunner

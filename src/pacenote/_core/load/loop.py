@@ -7,22 +7,20 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, NoReturn
 
 from pacenote._core import branches, clock
 from pacenote._core.calling import finish
 from pacenote._core.counters import totals
-from pacenote._core.isolation import Copier
 from pacenote._core.load import unseen
-from pacenote._core.load.arguments import Arguments
 from pacenote._core.load.arrivals import LATE_SECONDS, Pacing
 from pacenote._core.load.async_tasks import BranchCoroutine
-from pacenote._core.load.context_views import context_maker
 from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
 from pacenote._core.load.leases import Leased, Leases
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Host, Slot
+from pacenote._core.load.work import Work
 from pacenote._core.records.rows import ABORTED
 from pacenote.errors import PluginError, describe
 from pacenote.scenario import Scenario
@@ -32,30 +30,6 @@ _YIELD_SECONDS = 0.001
 
 NextIteration = tuple[int, float]
 """An iteration's number, and when it is due; 0 under closed load."""
-
-
-class Work:
-    """What each iteration of a workload runs."""
-
-    def __init__(
-        self,
-        cls: type[Scenario],
-        context: dict[str, Any],
-        args: dict[str, Any],
-        shared_keys: Iterable[str] = (),
-        live: Iterable[Any] = (),
-    ) -> None:
-        self.cls = cls
-        self.context = context
-        self.is_async = inspect.iscoroutinefunction(cls.run)
-        copier = Copier()
-        for values, names in ((context, shared_keys), (args, cls.SHARED_ARGS)):
-            for name in names:
-                copier.share(values.get(name))
-        for each in live:
-            copier.share(each)
-        self.make_context = context_maker(context, copier)
-        self.arguments = Arguments(args, copier)
 
 
 class Pacer:

@@ -20,9 +20,9 @@ from pacenote._core.calling import failure_of
 from pacenote._core.load import async_tasks, threads, unseen
 from pacenote._core.load.leases import Leases, Recall, Transfer, leases_in
 from pacenote._core.load.live_values import LiveValues
-from pacenote._core.load.loop import Work
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, ThreadHost
+from pacenote._core.load.work import Work
 from pacenote._core.preloading import preload
 from pacenote._core.printing import flush_output, guard_streams, masked
 from pacenote._core.records.ledger import Deleted, Entry

@@ -9,11 +9,12 @@ from pacenote._core.counters import totals
 from pacenote._core.load import unseen
 from pacenote._core.load.arrivals import opening_count
 from pacenote._core.load.leases import Leases
-from pacenote._core.load.loop import Claim, Loop, Pacer, Work
+from pacenote._core.load.loop import Claim, Loop, Pacer
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host
+from pacenote._core.load.work import Work
 from pacenote._core.printing import flush_output
 from pacenote._core.records.rows import Rows
 from pacenote._core.workers import messages as m
