@@ -338,6 +338,13 @@ class Http2Connection:
 class Proxy(Listener):
     """Takes every name for 127.0.0.1, and passes answers on as they are, faults and all."""
 
+    def __init__(self):
+        self._ended = set()
+        super().__init__()
+
+    def has_ended_all(self):
+        return self._ended.issuperset(list(self.connections))
+
     async def _serve(self, reader, writer):
         far = back = place = None
         tunnel = False
@@ -375,8 +382,10 @@ class Proxy(Listener):
         try:
             while data := await answers.read(1 << 18):
                 await _send(writer, data)
-            writer.close()
-        except OSError:
+            writer.write_eof()  # a close would reset an upload that is still under way
+            await asyncio.sleep(0.001)
+            self._ended.add(writer)
+        except (OSError, RuntimeError):  # uvloop raises the second once the client has gone
             _reset(writer)
 
 

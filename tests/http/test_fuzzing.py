@@ -99,7 +99,7 @@ def test_random_and_mutated_answers(make_client, server, proxy, way):
         except Exception as error:
             pytest.fail(f"{error!r} for {bytes(data[:300])}")
         # Bytes or a close that come only after the next request has left cannot be told apart.
-        wait_until(lambda: not server.connections and not proxy.connections)
+        wait_until(lambda: not server.connections and proxy.has_ended_all())
         assert client.post("/next", data=b"body").json()["body"] == "body", bytes(data[:300])
         client.close()
     assert kinds == {http.Response, http.InvalidResponse, http.ConnectionFailed}
