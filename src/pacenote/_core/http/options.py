@@ -37,7 +37,7 @@ class Options(TypedDict, total=False):
     files: Fields | None
     auth: Sequence[str] | Callable[[Any], Any] | None
     """A user name and a password, or a hook that is given the request and returns headers."""
-    cookies: Mapping[str, str] | None
+    cookies: Mapping[str, str | None] | None
     timeout: float | Sequence[float | None] | None
     verify: bool | Pem | None
     cert: Pem | Sequence[Pem | None] | None
