@@ -1,11 +1,14 @@
+import enum
 import io
 import pickle
 import subprocess
 import sys
 from email import message_from_bytes
+from urllib.parse import urlencode
 
 import msgspec
 import pytest
+from requests.auth import HTTPBasicAuth
 from ways import each_engine, every_way
 
 from pacenote import http
@@ -159,6 +162,10 @@ def test_basic_auth(client, server):
         ({"cookies": {"a": "hunter2; admin=1"}}, "separator"),
         ({"cookies": {"a": "hunter2\r\nB: c"}}, "line break"),
         ({"auth": "hunter2"}, "user name and a password"),
+        ({"auth": HTTPBasicAuth("me", "hunter2")}, "only with the requests library"),
+        ({"sink": "out.bin"}, "sink cannot be"),
+        ({"proxies": {"http_proxy": "http://127.0.0.1:1"}}, "no request would match"),
+        ({"proxies": {"http://": "http://127.0.0.1:1"}}, "no request would match"),
         ({"timeout": 0}, "above 0"),
         ({"timeout": "5"}, "above 0"),
         ({"data": 5}, "type int"),
@@ -202,3 +209,41 @@ def test_a_used_client_pickles_as_its_settings(server):
 def test_sync_use_loads_no_asyncio(server):
     code = f"import sys, pacenote.http as h; h.get('{server.url}'); print('asyncio' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
+
+
+def test_a_base_url_keeps_its_query(make_client, server):
+    client = make_client(f"{server.url}/api?key=1")
+    assert client.get("/items", params={"y": 1}).json()["target"] == "/api/items?key=1&y=1"
+    assert client.get("").json()["target"] == "/api?key=1"
+
+
+def test_a_name_with_a_sharp_s_is_not_taken_for_another(start_server):
+    port = start_server().url.rpartition(":")[2]
+    seen = http.get(f"http://straße.localhost:{port}/").json()
+    assert seen["headers"]["host"] == f"xn--strae-oqa.localhost:{port}"
+
+
+def test_a_requests_own_header_replaces_the_clients_auth(make_client, server):
+    client = make_client(server.url, auth=("ann", "pw"))
+    for value in ("Bearer bob", None):
+        seen = client.get("/", headers={"Authorization": value}).json()
+        assert seen["headers"].get("authorization") == value
+    assert client.get("/", headers={"A": "b"}).json()["headers"]["authorization"][:5] == "Basic"
+
+
+def test_values_are_sent_as_requests_sends_them(client):
+    class Tier(str, enum.Enum):  # noqa: UP042
+        GOLD = "gold"
+
+    files = {"none": None, "f": ("a.txt", b"text", "text/plain", {"Content-ID": "<1>"})}
+    seen = client.post("/", headers={"X-Tier": Tier.GOLD}, files=files).json()
+    assert seen["headers"]["x-tier"] == "gold"
+    assert seen["body"].count("Content-Disposition") == 1
+    assert "text/plain\r\nContent-ID: <1>\r\n\r\ntext" in seen["body"]
+
+
+@pytest.mark.parametrize("value", ["Malm\xc3\xb6", "Malm\xf6"])
+def test_a_header_goes_back_byte_for_byte(client, value):
+    query = urlencode({"to": "/", "cookie": f"city={value}"}, encoding="latin-1")
+    cookies = client.get(f"/redirect?{query}", allow_redirects=False).cookies
+    assert client.get("/", cookies=cookies).json()["headers"]["cookie"] == f"city={value}"

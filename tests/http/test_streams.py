@@ -1,12 +1,13 @@
 import asyncio
 import hashlib
 import io
+import json
 import tracemalloc
 
 import pytest
 import routes
 from loopback import RESET
-from ways import each_engine, every_way, http1, over
+from ways import each_engine, every_way, http1, on_a_loop, over
 
 from pacenote import http
 
@@ -201,3 +202,37 @@ def test_a_slow_source_or_reader_causes_no_timeout(async_client, runner):
 
     response, size = runner.run(main())
     assert (response.json()["body"], size) == ("onetwo", 4 << 20)
+
+
+def test_a_body_that_was_left_unread_reaches_no_other_request(client):
+    def fail(piece):
+        raise OSError
+
+    with client.stream("GET", "/ann"):
+        pass
+    assert client.get("/bob").json()["target"] == "/bob"
+    with pytest.raises(OSError):
+        client.get("/ann", sink=fail)
+    with client.stream("GET", "/cat") as download:
+        assert json.loads(b"".join(download))["target"] == "/cat"
+
+
+def test_the_content_of_a_stream_is_never_silently_empty(client, way):
+    with client.stream("GET", "/ann") as download:
+        if way.loop == "sync":
+            assert download.json()["target"] == "/ann"
+            assert b"".join(download) == download.content
+        else:
+            with pytest.raises(http.HttpError, match="async for"):
+                download.json()
+
+
+@on_a_loop
+def test_an_async_sink_is_awaited(client):
+    pieces = []
+
+    async def sink(piece):
+        await asyncio.sleep(0)
+        pieces.append(piece)
+
+    assert client.get("/", sink=sink).streamed == len(b"".join(pieces)) > 0

@@ -51,6 +51,12 @@ THREADS = """
     thread.join()
     web.get("/", name=f"c{n}")
 """
+THREAD_POOL = """
+    from multiprocessing.pool import ThreadPool
+
+    with ThreadPool(2) as pool:
+        pool.map(lambda letter: web.get("/", name=f"{letter}{n}"), "abc")
+"""
 TASKS = """
     async def nested():
         await asyncio.create_task(aweb.get("/", name=f"a{n}"))
@@ -60,7 +66,7 @@ TASKS = """
 """
 
 
-@pytest.mark.parametrize("body", [THREADS, TASKS], ids=["threads", "tasks"])
+@pytest.mark.parametrize("body", [THREADS, THREAD_POOL, TASKS], ids=["threads", "pool", "tasks"])
 def test_those_of_its_threads_tasks_and_jobs_are_its_own(visit, body):
     visited = visit(body, "--workers", 2, runner={"constant": {"times": 24, "concurrency": 6}})
     assert names(visited) == {n: [f"a{n}", f"b{n}", f"c{n}"] for n in range(1, 25)}
@@ -90,6 +96,11 @@ def test_a_thread_that_outlives_its_iteration_adds_to_no_other(visit, shop):
     )
     assert shop.seen.count("/late") == 2
     assert names(visited) == {1: [], 2: ["GET /own"]}
+    assert "2 requests came from no running iteration" in visited.output
+
+
+def test_a_stream_that_is_never_entered_fails_its_iteration(visit):
+    assert "stream() was called but never entered" in visit("web.stream('GET', '/')", code=2).output
 
 
 @pytest.mark.parametrize("call", ["web.get", "await aweb.get"])

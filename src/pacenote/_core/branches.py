@@ -88,7 +88,7 @@ class Branch:
         child.works, child.requests = works, self.requests
         child.iteration.branches.add(child)
         # Checked only now, so that ``stop_noting_requests`` on another thread cannot miss it.
-        if not (works and child.iteration.notes_requests):
+        if not child.iteration.notes_requests:
             child.requests = None
         unfinished.add(child)
         note(child.inherited, 1)

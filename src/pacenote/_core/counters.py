@@ -5,6 +5,7 @@ from typing import Literal
 
 Name = Literal[
     "repeated_requests",
+    "unrecorded_requests",
     "copying_seconds",
     "blocked_seconds",
     "blocking_steps",

@@ -9,12 +9,20 @@ from typing import Any
 
 from pacenote.errors import PacenoteError
 
+STREAM = "http.stream"
+"""The name of the coroutine behind a stream of the HTTP client."""
+
 _collector: int | None = None
 
 
 class NeverAwaited(PacenoteError):
     @classmethod
     def of(cls, coroutine: Any) -> "NeverAwaited":
+        if coroutine.__qualname__ == STREAM:
+            return cls(
+                "stream() was called but never entered, so it sent nothing.",
+                hint="Use it in a 'with' or an 'async with'.",
+            )
         return cls(
             f"{coroutine.__qualname__}() was called but never awaited, so it did nothing.",
             hint="Put 'await' before the call, in an 'async def'.",

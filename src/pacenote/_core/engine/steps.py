@@ -34,6 +34,7 @@ def concluded(
         cut_short=sum(each.cut_short for each in ended) + lost,
         generator_errors=sum(each.generator_errors.count for each in ended),
         repeated_requests=int(sum(each.counters.get("repeated_requests", 0) for each in ended)),
+        unrecorded_requests=int(sum(each.counters.get("unrecorded_requests", 0) for each in ended)),
         cpu=max((each.cpu_seconds for each in ended), default=0.0) / seconds,
     )
     step = replace(step, bottleneck=next(_bottlenecks(step, workers, seconds), ""))

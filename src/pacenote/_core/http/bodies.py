@@ -9,6 +9,7 @@ from urllib.parse import urlencode
 import msgspec
 
 from pacenote._core.http.errors import InvalidRequest
+from pacenote._core.http.headers import HeaderLines, add_headers
 from pacenote._core.http.options import Fields, Options
 from pacenote._core.http.urls import pairs
 
@@ -139,12 +140,18 @@ def _multipart(fields: Fields, files: Fields) -> tuple[bytes, str]:
         if not isinstance(file, list | tuple):
             file = os.path.basename(str(getattr(file, "name", name))), file
         filename, content = file[:2]
+        if content is None:
+            continue
         content_type = file[2] if len(file) > 2 else None
         head = _disposition(name)
         if filename is not None:
             head += f'; filename="{filename.translate(_FIELD_NAME_ESCAPES)}"'
         if content_type:
             head += f"\r\nContent-Type: {' '.join(content_type.split())}"
+        if len(file) > 3 and file[3]:
+            lines: HeaderLines = {}
+            add_headers(lines, file[3])
+            head = f"{head}\r\n{''.join(lines.values())}".removesuffix("\r\n")
         parts.append((head, content.read() if hasattr(content, "read") else content))
     body = b"".join(
         b"%b%b\r\n" % (f"--{boundary}\r\n{head}\r\n\r\n".encode(), _as_bytes(content))

@@ -6,6 +6,7 @@ import threading
 from collections.abc import AsyncIterator, Container, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
+from pacenote._core import unawaited
 from pacenote._core.http import pools, urls
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.downloads import AsyncDownload, Download, blocking
@@ -31,7 +32,7 @@ R = TypeVar("R", bound=Response)
 def _preload() -> None:
     for name in ("cookies", "curl.blocking", "curl.event_loop"):
         importlib.import_module(f"{__package__}.{name}")
-    importlib.import_module("encodings.idna")
+    importlib.import_module("encodings.idna")  # ssl uses it for every name
     if variable("no_proxy") and any(variable(f"{each}_proxy") for each in ("http", "https", "all")):
         importlib.import_module("requests.utils")
     with contextlib.suppress(InvalidRequest):  # for the first request that needs it to report
@@ -154,12 +155,13 @@ class Client(_BaseClient[Response]):
         """Send a request and read the answer. No status is an error."""
         return blocking(self._exchange(method, url, options, pools.thread_pool(), Response))
 
-    @contextlib.contextmanager
-    def stream(self, method: str, url: str, **options: Unpack[Options]) -> Iterator[Download]:
+    def stream(
+        self, method: str, url: str, **options: Unpack[Options]
+    ) -> contextlib.AbstractContextManager[Download]:
         """Send a request, and give the response as soon as its headers are in."""
-        with contextlib.ExitStack() as stack:
-            work = self._exchange(method, url, options, pools.thread_pool(), Download, stack)
-            yield stack.enter_context(contextlib.closing(blocking(work)))
+        stack = contextlib.ExitStack()
+        work = self._exchange(method, url, options, pools.thread_pool(), Download, stack)
+        return _opened(_needing_with(work), stack)
 
 
 class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
@@ -175,11 +177,34 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
         """Send a request and read the answer. No status is an error."""
         return await self._exchange(method, url, options, pools.loop_pool(), Response)
 
-    @contextlib.asynccontextmanager
-    async def stream(
+    def stream(
         self, method: str, url: str, **options: Unpack[Options]
-    ) -> AsyncIterator[AsyncDownload]:
+    ) -> contextlib.AbstractAsyncContextManager[AsyncDownload]:
         """Send a request, and give the response as soon as its headers are in."""
-        with contextlib.ExitStack() as stack:
-            work = self._exchange(method, url, options, pools.loop_pool(), AsyncDownload, stack)
-            yield stack.enter_context(contextlib.closing(await work))
+        stack = contextlib.ExitStack()
+
+        async def work() -> AsyncDownload:
+            pool = pools.loop_pool()
+            return await self._exchange(method, url, options, pool, AsyncDownload, stack)
+
+        return _opened_async(_needing_with(work()), stack)
+
+
+def _needing_with(work: Any) -> Any:
+    """A stream that is never entered then fails its iteration, as a forgotten ``await`` does."""
+    work.__qualname__ = unawaited.STREAM
+    return work
+
+
+@contextlib.contextmanager
+def _opened(work: Coroutine[Any, Any, Download], stack: contextlib.ExitStack) -> Iterator[Download]:
+    with stack, contextlib.closing(blocking(work)) as download:
+        yield download
+
+
+@contextlib.asynccontextmanager
+async def _opened_async(
+    work: Coroutine[Any, Any, AsyncDownload], stack: contextlib.ExitStack
+) -> AsyncIterator[AsyncDownload]:
+    with stack, contextlib.closing(await work) as download:
+        yield download

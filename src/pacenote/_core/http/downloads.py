@@ -1,7 +1,9 @@
 """Reads an answer's body: whole, into a sink, or piece by piece in constant memory."""
 
 from collections.abc import AsyncIterator, Coroutine, Iterator
+from functools import cached_property
 from time import perf_counter
+from types import CoroutineType
 from typing import Any, TypeVar
 
 from pacenote._core.http.decoding import Pieces, decoded
@@ -24,7 +26,7 @@ def blocking(work: Coroutine[Any, Any, T]) -> T:
     except StopIteration as end:
         return end.value  # type: ignore[no-any-return]
     work.close()
-    raise InvalidRequest("The request's body or auth hook is async.", hint="Use AsyncClient.")
+    raise InvalidRequest("The request's body or sink is async.", hint="Use AsyncClient.")
 
 
 def pieces_of(response: Response, transfer: Transfer, encoded: bool) -> Pieces:
@@ -54,10 +56,12 @@ async def read_body(response: Response, transfer: Transfer, pieces: Pieces) -> N
         write = sink if callable(sink) else sink.write
         for piece in pieces:
             if piece:
-                write(piece)
+                if type(written := write(piece)) is CoroutineType:
+                    await written
                 response.streamed += len(piece)
             else:
                 await transfer.advance()
+        response.content = b""
         return
     if sink is None and not transfer.done:
         _refuse_declared_size(response)
@@ -136,6 +140,14 @@ class _Download(Response):
 class Download(_Download):
     """Iterate over it for the body, or pass it as another request's ``data``."""
 
+    @cached_property
+    def content(self) -> bytes:  # type: ignore[override]
+        if self.streamed:
+            raise HttpError(f"A part of the body of {self.request} has been read already.")
+        content = b"".join(self)
+        self._source, self.streamed = None, 0
+        return content
+
     def __iter__(self) -> Iterator[bytes]:
         while piece := blocking(self._next()):
             yield piece
@@ -143,6 +155,13 @@ class Download(_Download):
 
 class AsyncDownload(_Download):
     """``async for`` gives the body. It can also be another async request's ``data``."""
+
+    @cached_property
+    def content(self) -> bytes:  # type: ignore[override]
+        raise HttpError(
+            f"The body of {self.request} is a stream.",
+            hint="Read it with 'async for', or use request() in place of stream().",
+        )
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         while piece := await self._next():

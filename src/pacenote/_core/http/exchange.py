@@ -58,6 +58,8 @@ async def exchange(
                 branch = current.branch
                 if branch is not None and (noted := branch.requests) is not None:
                     noted.append(sent)
+                else:
+                    totals["unrecorded_requests"] += 1
             new_connection, streams = repeating or not route.keep_alive, False
             transfer = pool.take(route.server, new_connection)
             try:
@@ -65,7 +67,7 @@ async def exchange(
                 while not transfer.status:
                     await transfer.advance()
                 sent.first_byte, repeating = perf_counter(), False
-                status, head = transfer.status, transfer.head.decode("latin-1")
+                status, head = transfer.status, transfer.head.decode("utf-8", "surrogateescape")
                 response, lower = kind(signed, status, head, sent), head.lower()
                 pieces = pieces_of(response, transfer, "content-encoding" in lower)
                 if stream is not None and 200 <= status < 300:
@@ -86,7 +88,7 @@ async def exchange(
                 sent.connected |= transfer.connected
                 if not streams:
                     pool.give_back(route.server, transfer)
-            credentials.note_answer(signed, head, lower, response.content)
+            credentials.note_answer(signed, head, lower, b"" if streams else response.content)
             followed = status > 300 and is_followed(response)
             if (followed or jar is not None) and "set-cookie" in lower:
                 jar = new_jar() if jar is None else jar

@@ -33,6 +33,8 @@ def value_of(line: str) -> str:
 
 def as_text(value: Any, place: str) -> str:
     """Bytes become text that ``on_the_wire`` turns back into them."""
+    if isinstance(value, str):
+        return str.__str__(value)  # that of an Enum would give its name
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
     if isinstance(value, Mapping | list | tuple | set):

@@ -77,4 +77,8 @@ def merge(defaults: Options, options: Options) -> Options:
         if default and isinstance(default, Mapping) and name in _MERGED_BY_KEY:
             value = {**default, **value} if isinstance(value, Mapping) else value
         merged[name] = value
+    if "auth" in defaults and options.get("auth") is None:
+        headers = options.get("headers")
+        if isinstance(headers, Mapping) and "authorization" in map(str.lower, map(str, headers)):
+            del merged["auth"]
     return cast("Options", merged)

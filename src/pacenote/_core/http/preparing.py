@@ -45,8 +45,15 @@ def prepare(
         route = route_to(origin, options)
         if credentials and not options.get("auth"):
             options = {**options, "auth": credentials}
-        if (auth := options.get("auth")) and not callable(auth):
-            lines["authorization"] = _basic(auth)
+        if auth := options.get("auth"):
+            _add_auth(lines, auth)
+        if (sink := options.get("sink")) is not None and not (
+            callable(sink) or hasattr(sink, "write")
+        ):
+            raise InvalidRequest(
+                f"sink cannot be of type {type(sink).__name__}.",
+                hint="Give an open file, a function or http.DISCARD.",
+            )
         if jar is not None or "cookies" in options:
             path = url[len(origin) :].partition("?")[0]
             kept = [] if jar is None else jar.cookies_for(route.server, path)
@@ -131,14 +138,21 @@ def _default_lines(origin: str) -> HeaderLines:
     return lines
 
 
-def _basic(auth: Any) -> str:
+def _add_auth(lines: HeaderLines, auth: Any) -> None:
+    if callable(auth):
+        if any(each.__module__ == "requests.auth" for each in type(auth).__mro__):
+            raise InvalidRequest(
+                f"auth is a {type(auth).__name__}, which works only with the requests library.",
+                hint="Give a user name and a password, or a hook that returns the headers to add.",
+            )
+        return
     if not isinstance(auth, tuple | list) or len(auth) != 2:
         raise InvalidRequest(
             "auth must be a user name and a password.",
             hint="For another scheme, set the Authorization header, or give a hook.",
         )
     pair = ":".join(as_text(each, "auth") for each in auth).encode(errors="surrogateescape")
-    return f"Authorization: Basic {binascii.b2a_base64(pair, newline=False).decode()}\r\n"
+    add_headers(lines, {"Authorization": b"Basic " + binascii.b2a_base64(pair, newline=False)})
 
 
 def _add_cookies(
@@ -147,16 +161,11 @@ def _add_cookies(
     if (line := lines.get("cookie")) == "":
         return
     given = given_cookies(line or "", cookies) if line or cookies else []
-    # Servers' bytes were read as Latin-1, and go back as they came.
-    kept = [(_as_sent(name), _as_sent(value)) for name, value in kept if name not in own]
+    kept = [each for each in kept if each[0] not in own]
     names = {name for name, _ in kept}
     both = [*(each for each in given if each[0] not in names), *kept]
     text = "; ".join(name if value is None else f"{name}={value}" for name, value in both)
     add_headers(lines, {"Cookie": text or None})
-
-
-def _as_sent(text: str) -> str:
-    return text if text.isascii() else as_text(text.encode("latin-1"), "cookie")
 
 
 def _describe_built_body(lines: HeaderLines, built: str) -> None:

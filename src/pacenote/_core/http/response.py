@@ -30,7 +30,7 @@ class Timings(msgspec.Struct, frozen=True):
 
 class Response:
     status_code: int
-    content = b""
+    content: bytes
     """The body, decompressed. Empty if it went to a sink."""
     streamed = 0
     """How many bytes went to the sink."""
@@ -107,9 +107,8 @@ class Response:
             text = self.content.decode(named[1] if named else "utf-8", errors)
         except UnicodeDecodeError:
             raise
-        except (LookupError, UnicodeError) as error:  # not all of Python's codecs are charsets
-            message = f"{self.request} answered in an unknown encoding: {named and named[1]}."
-            raise InvalidResponse(message) from error
+        except (LookupError, UnicodeError):  # it names no charset that Python knows
+            text = self.content.decode("utf-8", errors)
         return text.removeprefix("\ufeff")
 
     @overload

@@ -2,7 +2,9 @@
 
 import ipaddress
 import os
+import re
 from functools import lru_cache
+from itertools import filterfalse
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,11 +14,13 @@ from pacenote._core import masking
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.options import DEFAULT_TIMEOUT, Options, Pem
 from pacenote._core.http.tls import Tls, tls_for
+from pacenote._core.http.urls import ascii_host
 
 _ROUTE_OPTIONS = frozenset(
     {"timeout", "verify", "cert", "proxies", "keep_alive", "resolve", "http2"}
 )
 _LONGEST_TIMEOUT = 2_000_000.0  # seconds; as milliseconds it still fits libcurl's 32 bits
+_PROXY_KEY = re.compile(r"no_proxy|[a-z\d]+(://([^/:]+|[\da-f]*:[\da-f]*:[\da-f:]*))?")
 _KEPT = 16_384
 """Enough for as many users, each with a certificate of its own."""
 
@@ -115,7 +119,7 @@ def _addresses(resolve: tuple[tuple[str, str], ...]) -> dict[str, str]:
     found = {}
     for name, address in resolve:
         try:
-            host = name.lower().encode("idna").decode()
+            host = ascii_host(name)
             if ":" in host or "/" in host:
                 raise ValueError
             found[host] = str(ipaddress.ip_address(str(address).strip("[]")))
@@ -129,6 +133,11 @@ def _addresses(resolve: tuple[tuple[str, str], ...]) -> dict[str, str]:
 
 def _proxy(origin: str, proxies: dict[str, str | None]) -> str:
     """Its URL, or "" for none."""
+    for key in filterfalse(_PROXY_KEY.fullmatch, proxies):
+        raise InvalidRequest(
+            f"proxies has the key {key!r}, which no request would match.",
+            hint="Write http, https or all, or one of those with a host, as in http://shop.example.",
+        )
     parts = urlsplit(origin)
     scheme, host, no_proxy = parts.scheme, parts.hostname, proxies.get("no_proxy") or None
     keys = [key for key in (f"{scheme}://{host}", scheme, f"all://{host}", "all") if key in proxies]

@@ -29,7 +29,8 @@ def parse(url: str) -> tuple[str, str, Credentials | None]:
         origin, credentials = _parse_authority(parts[1].rstrip())
     except ValueError:
         # The cause would repeat the text that it could not read, which may be a password.
-        raise InvalidRequest(f"{printable(url)!r} has no valid host and port.") from None
+        hint = "Percent-encode any of # / ? in its password." if "@" in url else ""
+        raise InvalidRequest(f"{printable(url)!r} has no valid host and port.", hint=hint) from None
     target = _NEEDS_ESCAPE.sub(lambda found: quote(found[0]), parts[2])
     if "/." in target:
         target = _without_dot_segments(target)
@@ -54,10 +55,7 @@ def _without_dot_segments(target: str) -> str:
 def _parse_authority(text: str) -> tuple[str, Credentials | None]:
     parts = urlsplit(text)
     host = parts.hostname or ""
-    if ":" in host:
-        host = f"[{host}]"
-    elif not host.isascii():
-        host = host.encode("idna").decode()
+    host = f"[{host}]" if ":" in host else ascii_host(host)
     if not _HOST.fullmatch(host):
         raise ValueError("not a host")
     port = "" if parts.port in (None, _DEFAULT_PORTS[parts.scheme]) else f":{parts.port}"
@@ -67,14 +65,23 @@ def _parse_authority(text: str) -> tuple[str, Credentials | None]:
     return f"{parts.scheme}://{host}{port}", credentials
 
 
+def ascii_host(host: str) -> str:
+    """Python's own codec has the rules of 2003, which make another name of one with an "ß"."""
+    if host.isascii():
+        return host.lower()
+    import idna
+
+    return idna.encode(host, uts46=True).decode()
+
+
 def join(base_url: str, url: str) -> str:
     """``url`` below ``base_url``, whose own path is kept. An absolute URL stands alone."""
-    if not url.startswith("/"):
-        if _PARTS.match(url):
-            return url
-        if not url or url.startswith("?"):
-            return base_url + url
-    return f"{base_url.rstrip('/')}/{url.lstrip('/')}"
+    if not url.startswith("/") and _PARTS.match(url):
+        return url
+    base, _, query = base_url.partition("?")
+    if url and not url.startswith("?"):
+        base, url = base.rstrip("/"), f"/{url.lstrip('/')}"
+    return with_query(base + url, query) if query else base + url
 
 
 def pairs(fields: Fields) -> list[tuple[str, Any]]:

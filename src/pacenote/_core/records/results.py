@@ -212,6 +212,8 @@ class LoadStep(Record, frozen=True, kw_only=True):
     """Iterations that failed for want of an input, or of this machine's descriptors or ports."""
     repeated_requests: int = 0
     """HTTP look-ups that were sent again, because the server had closed an idle connection."""
+    unrecorded_requests: int = 0
+    """HTTP requests that were sent meanwhile, but belonged to no running iteration."""
     suspended: float = 0.0
     """Seconds for which Ctrl-Z stopped it. Its clock stood still meanwhile."""
     counted: bool = True

@@ -20,6 +20,9 @@ def warnings(step: LoadStep) -> Iterator[tuple[str, str]]:
     if step.repeated_requests:
         text = f"{counted(step.repeated_requests, 'request')} met an idle connection that the "
         yield "Repeated", text + "server had closed, and went out again"
+    if step.unrecorded_requests:
+        text = f"{counted(step.unrecorded_requests, 'request')} came from no running iteration, "
+        yield "Not recorded", text + "but from a release or a thread that is kept between them"
     if step.bottleneck:
         yield "Bottleneck", step.bottleneck
 

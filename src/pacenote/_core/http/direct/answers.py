@@ -61,6 +61,7 @@ class AnswerReader:
         """:param bodiless: the answer to a HEAD has no body, whatever its headers say"""
         self.status, self.head, self._bodiless = 0, b"", bodiless
         self.complete = self.keep_alive = False
+        self.chunks.clear()  # the last answer's reader may have left some
 
     def reset(self) -> None:
         """For a new connection. It also ends the cycle between the parser and its callbacks."""
