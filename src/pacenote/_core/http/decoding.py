@@ -8,8 +8,7 @@ from typing import Any
 import brotli
 
 from pacenote._core.http.errors import ConnectionFailed, InvalidResponse
-from pacenote._core.http.redirects import is_followed
-from pacenote._core.http.response import Response
+from pacenote._core.http.response import Response, is_followed
 
 if sys.version_info >= (3, 14):
     from compression import zstd

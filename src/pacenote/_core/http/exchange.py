@@ -14,9 +14,9 @@ from pacenote._core.http.downloads import pieces_of, read_body, timings_of
 from pacenote._core.http.errors import ConnectionFailed, InvalidRequest
 from pacenote._core.http.pools import Pool
 from pacenote._core.http.preparing import with_headers
-from pacenote._core.http.redirects import RedirectChain, is_followed
+from pacenote._core.http.redirects import RedirectChain
 from pacenote._core.http.request import Request
-from pacenote._core.http.response import Response
+from pacenote._core.http.response import Response, is_followed
 from pacenote._core.http.transport import Transfer
 from pacenote._core.sent_requests import SentRequest
 

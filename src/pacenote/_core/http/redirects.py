@@ -19,7 +19,6 @@ if TYPE_CHECKING:
 
     from pacenote._core.http.cookies import Jar
 
-REDIRECTS = frozenset({301, 302, 303, 307, 308})
 MAX_REDIRECTS = 30
 
 # Any other header may be a credential under a name that we cannot know.
@@ -33,14 +32,6 @@ _BODY_HEADERS = frozenset(
 _ASCII = "".join(map(chr, range(33, 127)))
 _SCHEME = re.compile(r"[a-z][a-z\d+.-]*:", re.IGNORECASE)
 _HINT = "Request the new address directly, or pass allow_redirects=False."
-
-
-def is_followed(response: Response) -> bool:
-    return bool(
-        response.status_code in REDIRECTS
-        and response.request.options.get("allow_redirects", True)
-        and response.headers.get("location")
-    )
 
 
 class RedirectChain:

@@ -12,6 +12,7 @@ from pacenote._core.sent_requests import SentRequest
 
 T = TypeVar("T")
 
+_REDIRECTS = frozenset({301, 302, 303, 307, 308})
 _CHARSET = re.compile(r"""charset=["']?([\w.:-]+)""", re.IGNORECASE)
 _FOLD = re.compile(r"\r?\n[ \t]+")
 
@@ -134,6 +135,14 @@ class Response:
             status = f"{self.status_code} {self.reason}".rstrip()
             raise StatusError(f"{self.request} answered {status}.", self)
         return self
+
+
+def is_followed(response: Response) -> bool:
+    return bool(
+        response.status_code in _REDIRECTS
+        and response.request.options.get("allow_redirects", True)
+        and response.headers.get("location")
+    )
 
 
 class StatusError(HttpError):
