@@ -17,11 +17,11 @@ _ADDRESS = re.compile(r"[\d.]+|.*:.*")
 _LOOPBACK = re.compile(r"(.+\.)?localhost\.?|127[\d.]+|::1")
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
 _BLANKS = " \t"
-"""``strip()`` alone would also take Unicode's spaces."""
+"""``strip()`` alone would also take some of the bytes of UTF-8."""
 _SECONDS = re.compile(r"-?[0-9]+")
 _LATEST = 1e12
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_DATE_WORD = re.compile(r"[\da-z:\x7f-\U0010ffff]+", re.ASCII)
+_DATE_WORD = re.compile(r"[\da-z:\x7f-\xff]+", re.ASCII)
 _DATE_PARTS = {
     "time": re.compile(r"\d\d?:\d\d?:\d\d?(?!\d)", re.ASCII),
     "day": re.compile(r"\d\d?(?!\d)", re.ASCII),

@@ -97,7 +97,7 @@ def _in_headers(text: str, *, from_task: bool = True) -> Iterator[str]:
 
 
 def _in_head(head: str) -> Iterator[str]:
-    return _in_headers(head, from_task=False)
+    return _in_headers(head.encode("latin-1").decode(errors="replace"), from_task=False)
 
 
 def _in_url(url: str) -> Iterator[str]:

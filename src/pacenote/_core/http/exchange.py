@@ -67,7 +67,7 @@ async def exchange(
                 while not transfer.status:
                     await transfer.advance()
                 sent.first_byte, repeating = perf_counter(), False
-                status, head = transfer.status, transfer.head.decode("utf-8", "surrogateescape")
+                status, head = transfer.status, transfer.head.decode("latin-1")
                 response, lower = kind(signed, status, head, sent), head.lower()
                 pieces = pieces_of(response, transfer, "content-encoding" in lower)
                 if stream is not None and 200 <= status < 300:

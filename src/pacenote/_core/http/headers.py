@@ -13,6 +13,16 @@ HeaderLines = dict[str, str]
 """Whole lines with their ends, by the lower-case name. "" stands for one that is left out."""
 
 
+class Received(str):
+    """A server's bytes, read as Latin-1. In a request they go back as they came, not as UTF-8."""
+
+    __slots__ = ()
+
+
+def received(text: str) -> str:
+    return text if text.isascii() else Received(text)
+
+
 def add_headers(lines: HeaderLines, headers: Mapping[str, Any]) -> None:
     """No name or value can add a line of its own."""
     for name, value in headers.items():
@@ -33,6 +43,8 @@ def value_of(line: str) -> str:
 
 def as_text(value: Any, place: str) -> str:
     """Bytes become text that ``on_the_wire`` turns back into them."""
+    if isinstance(value, Received):
+        value = value.encode("latin-1")
     if isinstance(value, str):
         return str.__str__(value)  # that of an Enum would give its name
     if isinstance(value, bytes):
@@ -69,7 +81,7 @@ class Headers(Mapping[str, str]):
                 self._fields.setdefault(name.lower(), (name, []))[1].append(value.strip(" \t\r"))
 
     def __getitem__(self, name: str) -> str:
-        return ", ".join(self._fields[name.lower()][1])
+        return received(", ".join(self._fields[name.lower()][1]))
 
     def __iter__(self) -> Iterator[str]:
         return (name for name, _ in self._fields.values())
@@ -83,4 +95,4 @@ class Headers(Mapping[str, str]):
     def get_all(self, name: str, default: list[str] | None = None) -> list[str]:
         """Each value of a repeated header, such as Set-Cookie."""
         field = self._fields.get(name.lower())
-        return list(field[1]) if field else default or []
+        return list(map(received, field[1])) if field else default or []

@@ -12,7 +12,7 @@ from pacenote import __version__
 from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload, encode_body
 from pacenote._core.http.errors import HttpError, InvalidRequest, printable
-from pacenote._core.http.headers import TOKEN, HeaderLines, add_headers, as_text, value_of
+from pacenote._core.http.headers import TOKEN, HeaderLines, Received, add_headers, as_text, value_of
 from pacenote._core.http.options import Options
 from pacenote._core.http.request import Request
 from pacenote._core.http.route import route_to
@@ -114,7 +114,7 @@ def given_cookies(line: str, cookies: Mapping[str, Any]) -> list[tuple[str, str 
                 raise InvalidRequest(
                     f"The cookie {name!r} holds a separator.", hint="Percent-encode it."
                 )
-            found.append((name, text))
+            found.append((as_text(name, "cookie"), text))
     return found
 
 
@@ -161,11 +161,15 @@ def _add_cookies(
     if (line := lines.get("cookie")) == "":
         return
     given = given_cookies(line or "", cookies) if line or cookies else []
-    kept = [each for each in kept if each[0] not in own]
+    kept = [(_as_it_came(name), _as_it_came(value)) for name, value in kept if name not in own]
     names = {name for name, _ in kept}
     both = [*(each for each in given if each[0] not in names), *kept]
     text = "; ".join(name if value is None else f"{name}={value}" for name, value in both)
     add_headers(lines, {"Cookie": text or None})
+
+
+def _as_it_came(text: str) -> str:
+    return text if text.isascii() else as_text(Received(text), "cookie")
 
 
 def _describe_built_body(lines: HeaderLines, built: str) -> None:

@@ -101,7 +101,7 @@ class RedirectChain:
 
 def _target(response: Response) -> tuple[str, str]:
     """Its URL and its origin."""
-    location = quote(response.headers.get_all("location")[0], _ASCII, errors="surrogateescape")
+    location = quote(response.headers.get_all("location")[0], _ASCII, "latin-1")
     try:
         url = _joined(response.request, location)
         return url, urls.parse(url)[1]

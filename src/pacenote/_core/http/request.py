@@ -3,7 +3,7 @@
 import msgspec
 
 from pacenote._core.http.bodies import Upload
-from pacenote._core.http.headers import HeaderLines, Headers
+from pacenote._core.http.headers import HeaderLines, Headers, on_the_wire
 from pacenote._core.http.options import Options
 from pacenote._core.http.route import Route
 
@@ -28,4 +28,4 @@ class Request(msgspec.Struct, frozen=True):
 
     @property
     def headers(self) -> Headers:
-        return Headers(self.header_text.split("\n"))
+        return Headers(on_the_wire(self.header_text).decode("latin-1").split("\n"))

@@ -6,7 +6,7 @@ from typing import Any, Self, TypeVar, overload
 import msgspec
 
 from pacenote._core.http.errors import HttpError, InvalidResponse
-from pacenote._core.http.headers import Headers
+from pacenote._core.http.headers import Headers, received
 from pacenote._core.http.request import Request
 from pacenote._core.sent_requests import SentRequest
 
@@ -95,7 +95,11 @@ class Response:
         """The cookies that this response sets."""
         fields = (line.partition(";")[0] for line in self.headers.get_all("set-cookie"))
         parts = (field.partition("=") for field in fields)
-        return {name.strip(" \t"): value.strip(" \t") for name, has, value in parts if name and has}
+        return {
+            received(name.strip(" \t")): received(value.strip(" \t"))
+            for name, has, value in parts
+            if name and has
+        }
 
     @property
     def text(self) -> str:
