@@ -55,7 +55,7 @@ def forms(request):
 
 def answer(status, retry_after=None):
     head = f"HTTP/1.1 {status} \r\n" + (f"Retry-After: {retry_after}\r\n" if retry_after else "")
-    return http.Response(None, status, head.encode(), b"")
+    return http.Response(None, status, head, None)
 
 
 def refusal(status, retry_after=None):

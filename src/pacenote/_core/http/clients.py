@@ -7,13 +7,13 @@ from collections.abc import AsyncIterator, Container, Coroutine, Iterator
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from pacenote._core import unawaited
-from pacenote._core.http import pools, urls
+from pacenote._core.http import urls
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.connection_pools import Pool, loop_pool, thread_pool
 from pacenote._core.http.downloads import AsyncDownload, Download, blocking
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.exchange import exchange, new_jar
 from pacenote._core.http.options import Options, check_names, merge
-from pacenote._core.http.pools import Pool
 from pacenote._core.http.preparing import cookie_names, prepare
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
@@ -153,14 +153,14 @@ class Client(_BaseClient[Response]):
 
     def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
-        return blocking(self._exchange(method, url, options, pools.thread_pool(), Response))
+        return blocking(self._exchange(method, url, options, thread_pool(), Response))
 
     def stream(
         self, method: str, url: str, **options: Unpack[Options]
     ) -> contextlib.AbstractContextManager[Download]:
         """Send a request, and give the response as soon as its headers are in."""
         stack = contextlib.ExitStack()
-        work = self._exchange(method, url, options, pools.thread_pool(), Download, stack)
+        work = self._exchange(method, url, options, thread_pool(), Download, stack)
         return _opened(_needing_with(work), stack)
 
 
@@ -175,7 +175,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
 
     async def request(self, method: str, url: str, **options: Unpack[Options]) -> Response:
         """Send a request and read the answer. No status is an error."""
-        return await self._exchange(method, url, options, pools.loop_pool(), Response)
+        return await self._exchange(method, url, options, loop_pool(), Response)
 
     def stream(
         self, method: str, url: str, **options: Unpack[Options]
@@ -184,7 +184,7 @@ class AsyncClient(_BaseClient[Coroutine[Any, Any, Response]]):
         stack = contextlib.ExitStack()
 
         async def work() -> AsyncDownload:
-            pool = pools.loop_pool()
+            pool = loop_pool()
             return await self._exchange(method, url, options, pool, AsyncDownload, stack)
 
         return _opened_async(_needing_with(work()), stack)

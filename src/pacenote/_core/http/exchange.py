@@ -10,9 +10,9 @@ from pacenote._core.branches import current
 from pacenote._core.counters import totals
 from pacenote._core.http import credentials
 from pacenote._core.http.bodies import Upload
+from pacenote._core.http.connection_pools import Pool
 from pacenote._core.http.downloads import pieces_of, read_body, timings_of
 from pacenote._core.http.errors import ConnectionFailed, InvalidRequest
-from pacenote._core.http.pools import Pool
 from pacenote._core.http.preparing import with_headers
 from pacenote._core.http.redirects import RedirectChain
 from pacenote._core.http.request import Request
