@@ -1,10 +1,9 @@
 """Reads an answer's body: whole, into a sink, or piece by piece in constant memory."""
 
 from collections.abc import AsyncIterator, Coroutine, Iterator
-from functools import cached_property
 from time import perf_counter
 from types import CoroutineType
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from pacenote._core.http.decoding import Pieces, decoded
 from pacenote._core.http.errors import HttpError, InvalidRequest, InvalidResponse
@@ -110,6 +109,20 @@ class _Download(Response):
         is_encoded = "content-encoding" in self.headers or "transfer-encoding" in self.headers
         return int(length) - self.streamed if length.isdecimal() and not is_encoded else None
 
+    if not TYPE_CHECKING:
+        # Not a cached_property, whose lock would make threads wait for each other's downloads.
+        def __getattr__(self, name: str) -> bytes:
+            if name != "content":
+                raise AttributeError(f"A {type(self).__name__} has no attribute {name!r}.")
+            self.content = self._read_whole()
+            return self.content
+
+    def _read_whole(self) -> bytes:
+        raise HttpError(
+            f"The body of {self.request} is a stream.",
+            hint="Read it with 'async for', or use request() in place of stream().",
+        )
+
     def close(self) -> None:
         """Its connection is about to serve another request."""
         self._closed = True
@@ -140,8 +153,7 @@ class _Download(Response):
 class Download(_Download):
     """Iterate over it for the body, or pass it as another request's ``data``."""
 
-    @cached_property
-    def content(self) -> bytes:  # type: ignore[override]
+    def _read_whole(self) -> bytes:
         if self.streamed:
             raise HttpError(f"A part of the body of {self.request} has been read already.")
         content = b"".join(self)
@@ -155,13 +167,6 @@ class Download(_Download):
 
 class AsyncDownload(_Download):
     """``async for`` gives the body. It can also be another async request's ``data``."""
-
-    @cached_property
-    def content(self) -> bytes:  # type: ignore[override]
-        raise HttpError(
-            f"The body of {self.request} is a stream.",
-            hint="Read it with 'async for', or use request() in place of stream().",
-        )
 
     async def __aiter__(self) -> AsyncIterator[bytes]:
         while piece := await self._next():
