@@ -4,6 +4,8 @@ import ast
 import graphlib
 import importlib
 import importlib.util
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -100,3 +102,16 @@ def test_no_import_leads_in_a_circle():
 def test_no_two_modules_differ_by_an_s():
     names = {module.rpartition(".")[2] for module in FILES}
     assert {name for name in names if f"{name}s" in names} == set()
+
+
+def test_a_run_imports_numpy_without_letting_its_threads_spin():
+    code = """
+import os, sys
+def note(event, args):
+    if event == "import" and args[0].startswith("numpy"):
+        print(os.environ.get("OPENBLAS_THREAD_TIMEOUT"), flush=True)
+        os._exit(0)
+sys.addaudithook(note)
+import pacenote._core.engine.task
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True, env={}) == "4\n"

@@ -3,10 +3,10 @@
 Only the coordinator decides, so a name has either all of its requests, from every worker, or none.
 """
 
+from array import array
 from collections import Counter
 from collections.abc import Iterable
 
-import numpy as np
 from msgspec.structs import replace
 
 from pacenote._core.records.rows import (
@@ -34,10 +34,10 @@ class NameLimit:
         requests = rows.requests
         if requests is None or all(name in self._names for name, _ in requests.names):
             return rows
-        uses = np.bincount(np.frombuffer(requests.columns["name"], REQUEST_COLUMNS["name"]))
+        uses = Counter(array(REQUEST_COLUMNS["name"], requests.columns["name"]))
         names = list(requests.names)
         # The commonest first, so that a flood of unique paths leaves room for the steady ones.
-        for position in np.argsort(-uses, kind="stable").tolist():
+        for position in sorted(range(len(names)), key=lambda each: -uses[each]):
             name, given = names[position]
             if name in self._names:
                 continue

@@ -90,6 +90,8 @@ def _has_sign(text: str) -> bool:
 def _in_headers(text: str, *, from_task: bool = True) -> Iterator[str]:
     for line in text.split("\n"):
         name, _, value = line.partition(":")
+        if name.lower() in _PLAIN_HEADERS:
+            continue
         found = masking.secrets_in(value.strip(), ["headers", name], from_task=from_task)
         # A cookie that is sent is mostly one that a server set, be it to "deleted".
         set_by_server = not from_task or name.lower() == "cookie"
