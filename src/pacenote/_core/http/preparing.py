@@ -99,6 +99,11 @@ def cookie_names(options: Options) -> set[str]:
     return names
 
 
+def cookie_text(cookies: list[tuple[str, str | None]]) -> str:
+    """The value of a Cookie header."""
+    return "; ".join(name if value is None else f"{name}={value}" for name, value in cookies)
+
+
 def given_cookies(line: str, cookies: Mapping[str, Any]) -> list[tuple[str, str | None]]:
     """Those of a Cookie header's line, and then those of the option, which replace them."""
     fields = (field.strip().partition("=") for field in value_of(line).split(";"))
@@ -164,8 +169,7 @@ def _add_cookies(
     kept = [(_as_it_came(name), _as_it_came(value)) for name, value in kept if name not in own]
     names = {name for name, _ in kept}
     both = [*(each for each in given if each[0] not in names), *kept]
-    text = "; ".join(name if value is None else f"{name}={value}" for name, value in both)
-    add_headers(lines, {"Cookie": text or None})
+    add_headers(lines, {"Cookie": cookie_text(both) or None})
 
 
 def _as_it_came(text: str) -> str:

@@ -10,7 +10,7 @@ from pacenote._core.http.bodies import Upload
 from pacenote._core.http.errors import InvalidRequest, RedirectError
 from pacenote._core.http.headers import as_text, value_of
 from pacenote._core.http.options import Options
-from pacenote._core.http.preparing import given_cookies, prepare
+from pacenote._core.http.preparing import cookie_text, given_cookies, prepare
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
 
@@ -80,8 +80,7 @@ class RedirectChain:
             headers["Content-Type"] = value_of(request.lines["content-type"])
         given = self._given_for(url, origin, response) if self._given else []
         if given or self._no_cookies:
-            fields = (name if value is None else f"{name}={value}" for name, value in given)
-            headers["Cookie"] = None if self._no_cookies else "; ".join(fields)
+            headers["Cookie"] = None if self._no_cookies else cookie_text(given)
         options |= {"headers": headers, "cookies": None}
         own = [name for name, _ in given if name in self._own_cookies]
         return prepare(method, url, cast("Options", options), jar, own)
