@@ -66,6 +66,13 @@ class Platform(plugin.Configurable):
         """Facts to show, under the key ``info``."""
         return {"info": None}
 
+    def target(self) -> Mapping[str, str | None]:
+        """Where it leads, such as a ``host`` and a ``region``. Send no request to find out.
+
+        Each run records this, so that trends and comparisons can tell runs that went elsewhere.
+        """
+        return {}
+
     def cleanup(self, task_uuid: str | None = None) -> dict[str, Any] | None:
         """Delete what tasks left behind outside the ledger. Called by ``env cleanup``."""
         return None

@@ -42,7 +42,7 @@ from pacenote.api._installation import (
     task_schema,
     write_demo,
 )
-from pacenote.api._reporting import compare, export, find_runs, format_comparison
+from pacenote.api._reporting import compare, export, find_runs, format_comparison, trends
 from pacenote.api._running import check_task, restart_task, run_task, template_args
 from pacenote.api._stored import (
     abort_task,
@@ -104,6 +104,7 @@ __all__ = [
     "sweep",
     "task_schema",
     "template_args",
+    "trends",
     "use_env",
     "use_task",
     "write_demo",

@@ -2,10 +2,10 @@
 
 import os
 from contextlib import ExitStack
-from datetime import timedelta
 
 from pacenote._core import masking
 from pacenote._core.engine.observer import Observer
+from pacenote._core.records.ages import Age
 from pacenote._core.records.cleanup import Sweep, TaskCleanup
 from pacenote._core.store import Envs, Store
 from pacenote.api._installation import load_plugins
@@ -36,7 +36,7 @@ def clean_up(
     _prepare()
     observer, done = observer or Observer(), []
     with Store() as store:
-        tasks = [store.task(each) for each in uuids] or recovery.unfinished(store)
+        tasks = [store.named(each) for each in uuids] or recovery.unfinished(store)
         if env and isinstance(env, str):
             env = Envs().get(env).uuid  # an unknown name is an error, and no reason for leftovers
         for task in tasks:
@@ -51,7 +51,7 @@ def clean_up(
 def sweep(
     *,
     task: str | None = None,
-    older_than: str | float | timedelta | None = None,
+    older_than: Age | None = None,
     env: EnvSource = None,
     delete: bool = False,
     observer: Observer | None = None,

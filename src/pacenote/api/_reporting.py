@@ -1,45 +1,52 @@
 """Turning results into reports, files and comparisons."""
 
-import logging
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
 import msgspec
 
-from pacenote._core.records.results import TaskResult
+from pacenote._core.records.ages import Since, moment_of
+from pacenote._core.reports.figures import moment
 from pacenote._core.reports.files import write_file
 from pacenote._core.store import Envs, Run, Store
-from pacenote._core.store.results import UnreadableTask
+from pacenote._core.store.history import history
 from pacenote.api._installation import PathLike, several
-from pacenote.errors import NotFound, PacenoteError, suggest
+from pacenote.errors import NotFound, PacenoteError
 from pacenote.exporter import Results, StreamingExporter
 
 if TYPE_CHECKING:
     from pacenote._core.reports.compare.comparison import Comparison
     from pacenote._core.reports.exporting import Exported
 
-LOG = logging.getLogger(__name__)
-
 _KINDS_BY_ENDING = {".html": "html", ".htm": "html", ".json": "json"}
 
 
-def find_runs(*names: PathLike, tags: Iterable[str] = (), env: str | None = None) -> list[Results]:
+def find_runs(
+    *names: PathLike, tags: Iterable[str] = (), env: str | None = None, since: Since | None = None
+) -> list[Results]:
     """The runs that are named by id, tag or file, then those stored with all ``tags`` on ``env``.
 
     With no argument, every stored run. Raises ``NotFound`` if a name or the filter finds none.
+
+    :param since: only those that started within an age, such as "30d", or since a date
     """
-    runs, wanted = _named(names, None), set(several(tags))
-    if names and not wanted and not env:
+    named, stored = _found(names, tags, env, since, None)
+    if runs := [*named, *(run for run, _ in history(stored))]:
         return runs
-    store, env_uuid = Store(), Envs().get(env).uuid if env else None
-    stored = [
-        Run(store, each) for each in _tagged(store, wanted) if env_uuid in (None, each.env_uuid)
-    ]
-    if readable := list(filter(_is_readable, stored)):
-        return [*runs, *readable]
-    found = "No stored task matches." if wanted or env else "No task has been run yet."
-    raise NotFound(found, hint="'task list' shows them all.")
+    raise NotFound("No stored task can be read.")
+
+
+def trends(
+    *names: Results | PathLike,
+    tags: Iterable[str] = (),
+    env: str | None = None,
+    since: Since | None = None,
+    to: PathLike | None = None,
+) -> "Exported":
+    """Chart how each workload moved over the runs that ``find_runs`` would find."""
+    named, stored = _found(names, tags, env, since, to)
+    return export(*named, *(run for run, _ in history(stored)), kind="trends-html", to=to)
 
 
 def export(*runs: Results | PathLike, kind: str = "html", to: PathLike | None = None) -> "Exported":
@@ -127,35 +134,31 @@ def _named(given: Iterable[Results | PathLike], to: PathLike | None) -> list[Res
             runs += read_runs(os.fspath(each))
         else:
             store = store or Store()
-            runs.append(_stored_run(store, os.fspath(each)))
+            runs.append(store.run(store.named(os.fspath(each), tried="tag or file").uuid))
     return runs
 
 
-def _stored_run(store: Store, name: str) -> Run:
-    """The run with that id, or else the latest with that tag.
-
-    The start of an id comes last, so that a tag like ``1`` or ``base`` is never taken for one.
-    """
-    if store.status(name) is None and (tagged := _tagged(store, {name})):
-        return Run(store, tagged[-1])
-    try:
-        return store.run(name)
-    except NotFound as error:
-        nearest = suggest(name, {tag for task in store.tasks() for tag in task.tags})
-        raise NotFound(
-            f"{error.message} It is no tag or file either.", hint=nearest or error.hint
-        ) from None
-
-
-def _tagged(store: Store, tags: set[str]) -> list[TaskResult]:
-    tasks = sorted(store.tasks(), key=lambda task: task.created_at)
-    return [task for task in tasks if tags <= set(task.tags) and not task.unreadable]
-
-
-def _is_readable(run: Run) -> bool:
-    try:
-        _ = run.workloads
-    except UnreadableTask as error:
-        LOG.warning("%s It is left out.", error.message)
-        return False
-    return True
+def _found(
+    names: Sequence[Results | PathLike],
+    tags: Iterable[str],
+    env: str | None,
+    since: Since | None,
+    to: PathLike | None,
+) -> tuple[list[Results], list[Run]]:
+    """The runs that are named, and those that the filter finds, whose workloads are not read."""
+    start, wanted = None if since is None else moment_of(since), set(several(tags))
+    named = [run for run in _named(names, to) if start is None or run.task.created_at >= start]
+    if names and not wanted and not env:
+        if not named:
+            raise NotFound(f"None of those tasks started since {moment(start or 0)} UTC.")
+        return named, []
+    store, env_uuid = Store(), Envs().get(env).uuid if env else None
+    stored = [
+        Run(store, task)
+        for task in store.tasks(since=start, tags=wanted)
+        if wanted.issubset(task.tags) and env_uuid in (None, task.env_uuid) and not task.unreadable
+    ]
+    if not stored:
+        found = "No stored task matches." if wanted or env or since else "No task has been run yet."
+        raise NotFound(found, hint="'task list' shows them all.")
+    return named, stored

@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Iterable
 
+from pacenote._core.records.ages import Since, moment_of
 from pacenote._core.records.results import STATUSES, TaskResult
 from pacenote._core.store import Envs, Run, Store
 from pacenote.api._installation import PathLike, several
@@ -12,33 +13,34 @@ from pacenote.errors import NotFound, PacenoteError, suggest
 _POLL_SECONDS = 0.05
 
 
-def list_tasks(*, status: str | None = None, tags: Iterable[str] = ()) -> list[TaskResult]:
-    """The stored tasks, oldest first: all, or those with that status and any of those tags."""
+def list_tasks(
+    *, status: str | None = None, tags: Iterable[str] = (), since: Since | None = None
+) -> list[TaskResult]:
+    """The stored tasks, oldest first: all, or those with that status and any of those tags.
+
+    :param since: only those that started within an age, such as "30d", or since a date
+    """
     if status not in (None, *STATUSES):
         raise PacenoteError(f"There is no status {status!r}.", hint=suggest(str(status), STATUSES))
-    wanted = set(several(tags))
+    start = None if since is None else moment_of(since)
     with Store() as store:
-        return [
-            task
-            for task in store.tasks()
-            if status in (None, task.status) and (not wanted or wanted.intersection(task.tags))
-        ]
+        tasks = store.tasks(since=start, tags=several(tags))
+    return [task for task in tasks if status in (None, task.status)]
 
 
 def get_task(uuid: str) -> TaskResult:
-    """A task's own record, by its id or the start of it."""
+    """A task's own record, by its id, a tag, or the start of its id."""
     with Store() as store:
-        return store.task(uuid)
+        return store.named(uuid)
 
 
 def load_run(uuid: str | None = None) -> Run:
-    """A stored run, by its id or the start of it. By default the latest."""
+    """A stored run, by its id, a tag, or the start of its id. By default the latest."""
     store = Store()
     if uuid is None:
-        tasks = store.tasks()
-        if not tasks:
+        if not (latest := store.latest()):
             raise NotFound("No task has been run yet.")
-        uuid = tasks[-1].uuid
+        uuid = latest.uuid
     return store.run(uuid)
 
 
@@ -75,7 +77,7 @@ def delete_task(uuid: str, *, force: bool = False) -> None:
     :param force: abort it first, if it is running
     """
     with Store() as store:
-        uuid = store.task(uuid).uuid
+        uuid = store.named(uuid).uuid
         if force:
             _stop(store, uuid, soft=False)
         store.delete(uuid)

@@ -35,6 +35,11 @@ env = click.option(
     shell_complete=_complete_env,
     help="The env's name or id, if not the current.",
 )
+since = click.option(
+    "--since",
+    metavar="WHEN",
+    help="Only those that started within an age, such as 30d, or since a date in UTC.",
+)
 only = click.option(
     "--only",
     multiple=True,
@@ -57,7 +62,7 @@ def load_plugins() -> None:
 
 
 def _uuid_option(**settings: Any) -> Callable[[Function], Function]:
-    text = "The same as UUID. The start of an id is enough."
+    text = "The same as UUID: an id, the start of one, or a tag for its latest run."
     return click.option("--uuid", "flagged", shell_complete=_complete_task, help=text, **settings)
 
 

@@ -19,6 +19,7 @@ from pacenote.exporter import Results
 
 if TYPE_CHECKING:
     from pacenote._core.reports.compare.comparison import Comparison
+    from pacenote._core.reports.exporting import Exported
 
 _EXIT_CODES = {"ok": 0, "regression": 2, "failed": 2, "inconclusive": 3}
 _COLOURS = {
@@ -82,6 +83,7 @@ def export(uuids: list[str], kind: str, to: str | None, env: str | None) -> None
     "--tag", "tags", cls=ListOption, metavar="TAG...", help="Take every task with these tags."
 )
 @_every_task
+@options.since
 @_out
 @_open
 @click.option("--html-static", "--html", is_flag=True, expose_value=False, help="As by default.")
@@ -90,13 +92,13 @@ def trends(
     more: tuple[str, ...],
     tags: tuple[str, ...],
     env: str | None,
+    since: str | None,
     out: str | None,
     browse: bool,
 ) -> None:
     """Chart how each workload moved over the given tasks and files, or over all stored tasks."""
-    names = [*uuids, *more]
-    stored = api.find_runs(tags=tags, env=env) if tags or env or not names else []
-    deliver("trends-html", [*names, *stored], out, browse)
+    _require_file(out, browse)
+    _hand_over(api.trends(*uuids, *more, tags=tags, env=env, since=since, to=out), browse)
 
 
 @click.command("import", cls=Command)
@@ -204,9 +206,16 @@ def deliver(
     kind: str, runs: Sequence[Results | str], to: str | None = None, browse: bool = False
 ) -> None:
     """Export the runs, and print the result or where it went."""
+    _require_file(to, browse)
+    _hand_over(api.export(*runs, kind=kind, to=to), browse)
+
+
+def _require_file(to: str | None, browse: bool) -> None:
     if browse and not to:
         raise click.UsageError("--open needs a file to open. Name one with --out.")
-    made = api.export(*runs, kind=kind, to=to)
+
+
+def _hand_over(made: "Exported", browse: bool) -> None:
     _print(made.printed)
     for path in made.files:
         echo(f"Wrote {path}", err=True)

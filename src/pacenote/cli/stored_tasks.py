@@ -29,6 +29,7 @@ _HIGHEST_EXIT_CODE = 255
 @click.option(
     "--tag", "tags", cls=ListOption, metavar="TAG...", help="Only those with one of these."
 )
+@options.since
 @click.option("--uuids-only", is_flag=True, help="Print one id on each line.")
 @options.as_json
 def list_(
@@ -36,11 +37,12 @@ def list_(
     all_envs: bool,
     status: str | None,
     tags: tuple[str, ...],
+    since: str | None,
     uuids_only: bool,
     as_json: bool,
 ) -> None:
     """List the stored tasks, oldest first."""
-    matching = api.list_tasks(status=status, tags=tags)
+    matching = api.list_tasks(status=status, tags=tags, since=since)
     name = None if all_envs else env or api.current_env()
     chosen = api.get_env(name).uuid if name else None
     tasks = [task for task in matching if chosen in (None, task.env_uuid)]
@@ -52,7 +54,7 @@ def list_(
         if tasks:
             header = ("UUID", "Environment", "Created at", "Load duration", "Status", "Tag(s)")
             boxed(header, map(_task_row, tasks))
-        elif status or tags:
+        elif status or tags or since:
             echo("There are no tasks that match.")
         else:
             echo(f"There are no tasks. Run one with '{program()} task start FILE'.")
@@ -216,6 +218,7 @@ def _task_data(task: TaskResult) -> dict[str, Any]:
         "source": task.source,
         "env_name": task.env_name,
         "env_uuid": task.env_uuid,
+        "targets": task.targets,
         "created_at": figures.moment(task.created_at, "T"),
         "load_duration": task.load_seconds,
         "status": task.status,

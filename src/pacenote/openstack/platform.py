@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from typing import Any
+from urllib.parse import urlsplit
 
 from pacenote import masking, platform
 from pacenote.context import map_parallel
@@ -75,6 +76,15 @@ class ExistingCloud(platform.Platform):
         catalog = sessions.current(self._accounts().all[0]).catalog
         services = sorted({(each.type, each.name) for each in catalog})
         return {"info": {"services": [{"type": type_, "name": name} for type_, name in services]}}
+
+    def target(self) -> dict[str, str | None]:
+        # Each way of writing one Keystone's URL gives the same, and none shows a password.
+        url = urlsplit(Credential(auth_url=self.spec["auth_url"]).identity_url)
+        return {
+            "cloud": self.spec.get("cloud_name"),
+            "region": self.spec.get("region_name"),
+            "auth_url": f"{url.scheme}://{url.netloc.rpartition('@')[2].lower()}{url.path}",
+        }
 
     def find_leftovers(self) -> Iterable[platform.Found | Exception]:
         from . import leftovers

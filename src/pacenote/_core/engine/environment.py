@@ -15,6 +15,7 @@ from pacenote._core.calling import LENGTHY, call
 from pacenote._core.records.env import Env, EnvPlatform
 from pacenote._core.records.plain import Loss, plain
 from pacenote._core.store import Envs
+from pacenote._core.store.redaction import masked_targets
 from pacenote.errors import (
     InvalidInput,
     KeyPath,
@@ -137,6 +138,25 @@ def platform_of(env: Env, name: str) -> Platform:
     stored = env.platforms[name]
     cls = Platform.get(stored.plugin)
     return cls(stored.spec, env.uuid, stored.data, stored.plugin_data, env.status)
+
+
+def targets_of(env: Env) -> dict[str, dict[str, str]]:
+    """Where the env's platforms say that they lead, without secrets."""
+
+    def ask(name: str) -> dict[str, str]:
+        try:
+            if Platform.get(env.platforms[name].plugin).target is Platform.target:
+                return {}
+        except PluginNotFound:
+            return {}  # a task that does not use a platform runs without its plugin
+        try:
+            given = dict(call(lambda: platform_of(env, name).target()))
+        except Exception as error:
+            message = f"The platform {name!r} cannot say where it leads: {describe(error)}"
+            raise PluginError(masking.mask(message)) from error
+        return {str(key): str(value) for key, value in given.items() if value not in (None, "")}
+
+    return masked_targets({name: target for name in env.platforms if (target := ask(name))})
 
 
 def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, Any], dict[str, str]]:

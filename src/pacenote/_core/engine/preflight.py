@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pacenote._core import masking, resources, schema
-from pacenote._core.engine.environment import choose_env, health
+from pacenote._core.engine.environment import choose_env, health, targets_of
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.engine.planning import Planner, collect_secrets
 from pacenote._core.engine.scheduling import Schedules
@@ -39,6 +39,8 @@ class CheckedTask(msgspec.Struct, frozen=True):
     plans: list[Plan]
     previews: list[list[Resolution]]
     """For each plan, what its resources would resolve to."""
+    targets: dict[str, dict[str, str]]
+    """Where the env's platforms lead."""
 
 
 class _Preview(NamedTuple):
@@ -77,7 +79,8 @@ def check_task(
             "Make an env with 'env create' to check it there.",
             name,
         )
-    return CheckedTask(task, chosen, [each.plan for each in found], [each.shown for each in found])
+    previews = [each.shown for each in found]
+    return CheckedTask(task, chosen, [each.plan for each in found], previews, targets_of(chosen))
 
 
 def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:

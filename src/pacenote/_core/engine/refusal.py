@@ -50,7 +50,7 @@ def store_refusal(
     try:
         with Store() as store:
             with suppress(NotFound):
-                task = replace(task, restart_of=restart_of and store.task(restart_of).uuid)
+                task = replace(task, restart_of=restart_of and store.named(restart_of).uuid)
             store.add_task(task, [])
     except StoreError:
         LOG.debug("The refusal cannot be stored:", exc_info=True)

@@ -6,7 +6,6 @@ import math
 import re
 import time
 from collections.abc import Iterable, Mapping
-from datetime import timedelta
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ from pacenote._core.engine.environment import choose_env, platform_of
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.presence import is_announced
+from pacenote._core.records.ages import Age, seconds_of
 from pacenote._core.records.cleanup import Sweep, SweptTask
 from pacenote._core.records.env import Env
 from pacenote._core.records.fitting import fitted
@@ -29,8 +29,6 @@ from pacenote.errors import PacenoteError, describe
 from pacenote.ledger import ResourceKind
 from pacenote.platform import Found, Platform
 
-_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400}
-_AGE = re.compile(r"([0-9]+(?:\.[0-9]+)?) *([smhd]) *")
 _TASK = re.compile(r"[0-9a-f]{8}[0-9a-f-]{0,28}")
 
 
@@ -39,12 +37,12 @@ def sweep(
     env: Env,
     *,
     task: str | None,
-    older_than: str | float | timedelta | None,
+    older_than: Age | None,
     delete: bool,
     observer: Observer,
 ) -> Sweep:
     start = None if task is None else _start_of_id(task)
-    newest = math.inf if older_than is None else time.time() - _seconds(older_than)
+    newest = math.inf if older_than is None else time.time() - seconds_of(older_than)
     if delete and task is None and older_than is None:
         raise PacenoteError(
             "A sweep of every task would also delete what runs on other machines are using.",
@@ -84,15 +82,6 @@ def _start_of_id(task: str) -> str:
             f"{task!r} is not a task's id.", hint="Give at least its first eight characters."
         )
     return start
-
-
-def _seconds(age: str | float | timedelta) -> float:
-    if isinstance(age, str):
-        if (text := age.strip()) and not _AGE.sub("", text):
-            return sum(float(number) * _UNITS[unit] for number, unit in _AGE.findall(text))
-    elif (seconds := age.total_seconds() if isinstance(age, timedelta) else age) >= 0:
-        return seconds
-    raise PacenoteError(f"{age!r} is not an age.", hint="Write it like 90m, 6h, 1h30m or 2d.")
 
 
 def env_to_sweep(

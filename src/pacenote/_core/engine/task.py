@@ -103,6 +103,7 @@ def _new_record(run: TaskRun, tags: Iterable[str]) -> TaskResult:
         env_uuid=checked.env.uuid,
         env_name=checked.env.name,
         platforms=tuple(checked.env.platforms),
+        targets=checked.targets,
         seed=run.seed,
         version=pacenote.__version__,
         plugin_files=tuple(map(str, discovery.loose_files())),

@@ -288,6 +288,8 @@ class TaskResult(Record, frozen=True, kw_only=True):
     env_uuid: str = ""
     env_name: str = ""
     platforms: tuple[str, ...] = ()
+    targets: dict[str, dict[str, str]] = {}
+    """For each platform that says so, where it led, such as to which cloud and region."""
     seed: int = 0
     version: str = ""
     plugin_files: tuple[str, ...] = ()
@@ -304,3 +306,10 @@ class TaskResult(Record, frozen=True, kw_only=True):
     """The id that an imported task ran under. Its ledger stayed where it ran."""
     unreadable: str = ""
     """Why its stored record cannot be read, in which case only its id is known."""
+
+    @property
+    def where(self) -> str:
+        """The env and its targets in words, or "". Runs that went to one place have the same."""
+        facts = [("env", self.env_name)] if self.env_name else []
+        facts += [fact for _, target in sorted(self.targets.items()) for fact in target.items()]
+        return ", ".join(f"{name} {value}" for name, value in facts)

@@ -5,7 +5,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +39,14 @@ _TABLES = (
     "CREATE INDEX ledger_by_task ON ledger (task)",
 )
 
+CREATED_AT = (
+    "CASE WHEN json_valid(CAST(record AS TEXT)) "
+    "THEN json_extract(CAST(record AS TEXT), '$.created_at') END"
+)
+"""A task's start, in SQL. It is NULL where the record is damaged."""
+# Queries only get faster by it, and SQLite keeps it right whichever version of ours writes.
+_TASKS_BY_TIME = f"CREATE INDEX IF NOT EXISTS tasks_by_time ON tasks ({CREATED_AT})"
+
 
 class Database:
     """One connection, which any thread may use."""
@@ -69,6 +77,12 @@ class Database:
         with self._lock, self.errors():
             return self._connection.execute(sql, values).fetchall()
 
+    @contextmanager
+    def rows(self, sql: str, *values: Any) -> Iterator[Iterator[Any]]:
+        """``query`` for a reader that may stop early."""
+        with self._lock, self.errors(), closing(self._connection.execute(sql, values)) as cursor:
+            yield cursor
+
     def write(self, *statements: Statement, durable: bool = False) -> None:
         """Commit all of the statements or none.
 
@@ -80,11 +94,12 @@ class Database:
     def upgrade(self) -> None:
         """Call this before writing a batch. Until then, an older Pacenote can share the store.
 
-        Whatever format 1 holds is valid in format 2, so this rewrites nothing but the number.
+        Whatever format 1 holds is valid in format 2, so this rewrites no record.
         """
         with self._lock, self.errors():
             if self._format() < FORMAT:
                 self._commit([(f"PRAGMA user_version = {FORMAT}", ())], durable=True)
+            self._commit([(_TASKS_BY_TIME, ())], durable=False)
 
     def remove(self, *statements: Statement) -> None:
         """``write`` for statements that delete, which may use the reserve on a full disk."""

@@ -29,6 +29,10 @@ def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
     )
 
 
+def masked_targets(targets: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
+    return {name: mask_data(target, names=True) for name, target in targets.items()}
+
+
 def masked_workload(workload: Workload) -> Workload:
     return replace(
         workload,

@@ -22,10 +22,10 @@ from pacenote._core.records.results import (
     WorkloadResult,
     counted_steps,
 )
-from pacenote._core.store.database import Database, locked
+from pacenote._core.store.database import CREATED_AT, Database, locked
 from pacenote._core.store.encoding import UNREADABLE, decode, encode, encode_batch
 from pacenote._core.store.ledger import StoredLedger
-from pacenote.errors import NotFound, PacenoteError, StoreError
+from pacenote.errors import NotFound, PacenoteError, StoreError, suggest
 
 if TYPE_CHECKING:
     from pacenote._core.samples import Batch, Samples
@@ -34,6 +34,9 @@ if TYPE_CHECKING:
 LOG = logging.getLogger(__name__)
 
 _WORKLOAD_ID = "(SELECT id FROM workloads WHERE uuid = ?)"
+_MENTIONS = "instr(record, ?)"
+"""Rules out most tasks that lack a tag, many times faster than reading their JSON."""
+_SUGGESTED_FROM = 1000
 
 
 class UnreadableTask(StoreError):
@@ -63,14 +66,50 @@ class Store:
     def __exit__(self, *error: object) -> None:
         self.close()
 
-    def tasks(self) -> list[TaskResult]:
-        """Every task, oldest first. Of one that is ``unreadable``, only the id is known."""
-        rows = self.database.query("SELECT uuid, status, record FROM tasks ORDER BY rowid")
-        tasks = [self._task(*row) for row in rows]
+    def tasks(self, *, since: float | None = None, tags: Collection[str] = ()) -> list[TaskResult]:
+        """Oldest first. Of one that is ``unreadable``, only the id is known.
+
+        :param since: only those that started then or later, in seconds since the epoch
+        :param tags: only those that have one of these
+        """
+        conditions: list[str] = []
+        values: list[Any] = list(map(_quoted, tags))
+        if tags:
+            conditions.append(f"({' OR '.join([_MENTIONS] * len(tags))})")
+        if since is not None:
+            conditions.append(f"rowid IN (SELECT rowid FROM tasks WHERE {CREATED_AT} >= ?)")
+            values.append(since)
+        tasks = self._select(" AND ".join(conditions) or "1", *values)
         for task in tasks:
             if task.unreadable:
                 LOG.warning("%s", UnreadableTask(task.uuid, task.unreadable))
-        return tasks
+        return [task for task in tasks if not tags or any(tag in task.tags for tag in tags)]
+
+    def latest(self) -> TaskResult | None:
+        """The last to be stored."""
+        return next(iter(self._select("rowid = (SELECT max(rowid) FROM tasks)")), None)
+
+    def named(self, name: str, tried: str = "tag") -> TaskResult:
+        """The task with that id, or else the latest with that tag. It may be ``unreadable``.
+
+        The start of an id comes last, so that a tag like ``1`` or ``base`` is never taken for one.
+
+        :param tried: what an error says that the name is not, besides an id
+        """
+        if self.status(name) is None:
+            sql = f"SELECT uuid FROM tasks WHERE {_MENTIONS} ORDER BY {CREATED_AT} DESC, rowid DESC"
+            with self.database.rows(sql, _quoted(name)) as rows:
+                for (uuid,) in rows:
+                    if name in (task := self.task(uuid)).tags:
+                        return task
+        try:
+            return self.task(name)
+        except NotFound as error:
+            recent = self._select("rowid > (SELECT max(rowid) FROM tasks) - ?", _SUGGESTED_FROM)
+            nearest = suggest(name, {tag for task in recent for tag in task.tags})
+            raise NotFound(
+                f"{error.message} It is no {tried} either.", hint=nearest or error.hint
+            ) from None
 
     def task(self, uuid: str) -> TaskResult:
         """The task with that id, or the only one whose id begins so. It may be ``unreadable``."""
@@ -86,8 +125,8 @@ class Store:
         return self._task(*rows[0])
 
     def run(self, uuid: str) -> "Run":
-        """The results of the task with that id, or of the only one whose id begins so."""
-        task = self.task(uuid)
+        """The results of the task that ``named`` finds."""
+        task = self.named(uuid)
         if task.unreadable:
             raise UnreadableTask(task.uuid, task.unreadable)
         return Run(self, task)
@@ -208,6 +247,10 @@ class Store:
     def _lock_file(self, uuid: str) -> Path:
         return self.home / "running" / uuid
 
+    def _select(self, condition: str, *values: Any) -> list[TaskResult]:
+        sql = f"SELECT uuid, status, record FROM tasks WHERE {condition} ORDER BY rowid"
+        return [self._task(*row) for row in self.database.query(sql, *values)]
+
     def _task(self, uuid: str, status: Status, record: bytes) -> TaskResult:
         ended = status in LIVE_STATUSES and not self.is_live(uuid)
         # It may have ended properly since its row was read.
@@ -220,6 +263,10 @@ class Store:
         if ended:
             status = "crashed" if task.status in LIVE_STATUSES else task.status
         return replace(task, status=status)
+
+
+def _quoted(tag: str) -> bytes:
+    return msgspec.json.encode(encodable(tag))
 
 
 class Run:
@@ -244,6 +291,10 @@ class Run:
     @functools.cached_property
     def workloads(self) -> list[WorkloadResult]:
         """In the task's order. Each has a summary."""
+        return self.read_workloads()
+
+    def read_workloads(self) -> list[WorkloadResult]:
+        """``workloads`` as they are stored now, without keeping them in memory."""
         sql = "SELECT record FROM workloads WHERE task = ? ORDER BY id"
         rows = self.store.database.query(sql, self.uuid)
         try:

@@ -16,7 +16,12 @@ from pacenote._core.records.results import Criterion, LoadStep, Status, TaskResu
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.samples import Samples, summarize
 from pacenote._core.store import Store
-from pacenote._core.store.redaction import masked_entry, masked_task, masked_workload
+from pacenote._core.store.redaction import (
+    masked_entry,
+    masked_targets,
+    masked_task,
+    masked_workload,
+)
 from pacenote.compat.reports import records
 from pacenote.compat.reports.iterations import ImportedSamples, failure
 from pacenote.compat.reports.shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
@@ -42,7 +47,8 @@ class FileRun:
             for number, subtask in enumerate(given.subtasks)
             for position, each in enumerate(subtask.workloads)
         ]
-        self.task = self._with_own_fields(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
+        own = self._with_own_fields(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
+        self.task = replace(own, targets=masked_targets(own.targets))
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
         return self._samples[workload.uuid].samples()

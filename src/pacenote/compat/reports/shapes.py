@@ -24,7 +24,10 @@ DataOf = Callable[[Results, WorkloadResult], Any]
 """Gives what stands in a shape for a workload's iterations."""
 
 # What format 1.2 has no place for.
-OWN_TASK_FIELDS = ("error", "source", "platforms", "seed", "version", "created_at", "updated_at")
+OWN_TASK_FIELDS = (
+    *("error", "source", "platforms", "targets"),
+    *("seed", "version", "created_at", "updated_at"),
+)
 OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
     *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),

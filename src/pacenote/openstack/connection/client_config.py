@@ -93,6 +93,8 @@ def read(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
         "https_key": config.get("key"),
         "api_info": _choices(region),
     }
+    if name := variables.get("OS_CLOUD"):
+        spec["cloud_name"] = name
     account = {"auth_type": config["auth_type"], "auth": auth}
     if config["auth_type"] == "password" and auth.keys() <= PASSWORD_KEYS:
         account = auth

@@ -47,6 +47,7 @@ class ApiInfo(ApiVersion, total=False):
 
 class CloudSpec(TypedDict, total=False, closed=True):
     auth_url: Required[Annotated[str, Field(pattern="^https?://", description="Keystone's URL.")]]
+    cloud_name: Annotated[str | None, Field(description="What results call the cloud.")]
     region_name: str | None
     endpoint_type: Interfaces
     https_insecure: Annotated[bool, Field(description="Do not verify certificates.")]

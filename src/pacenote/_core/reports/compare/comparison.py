@@ -259,6 +259,9 @@ def _failures(base: _Side | None, new: _Side) -> Iterator[str]:
 
 
 def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
+    if base.task.where != new.task.where:
+        was, now = (run.task.where or "no recorded env or cloud" for run in (base, new))
+        yield f"The base ran against {was}; the new run against {now}."
     if base.task.uuid == new.task.uuid:
         yield "Both sides are the same run."
     if base.task.status != "finished":

@@ -49,6 +49,8 @@ def headline(comparison: Comparison) -> str:
             )
         if any(each.having("hiccup") for each in workloads):
             parts.append("A cold start or a hiccup was not counted.")
+    if comparison.base.where != comparison.new.where:
+        parts.append("The runs differ in their env or cloud.")
     return " ".join(parts)
 
 
@@ -71,7 +73,7 @@ def described(task: TaskResult) -> str:
     facts = [
         task.title,
         f"{figures.moment(task.created_at)} UTC",
-        task.env_name and f"env {task.env_name}",
+        task.where,
     ]
     return ", ".join([task.uuid, *filter(None, [*facts, " ".join(task.tags)])])
 
