@@ -33,7 +33,7 @@ def headline(comparison: Comparison) -> str:
             f"Regression in {len(regressed)} of {figures.counted(len(workloads), 'workload')}."
         )
         parts += [
-            f"{each.name}: {_some(_main_regressions(each), '; ')}." for each in regressed[:_NAMED]
+            f"{each.name}: {_some(main_regressions(each), '; ')}." for each in regressed[:_NAMED]
         ]
     if comparison.verdict == "inconclusive":
         held = any(each.verdict == "ok" or each.having("below threshold") for each in workloads)
@@ -138,7 +138,7 @@ def markdown(comparison: Comparison) -> Iterator[str]:
             yield f"| {' | '.join(map(_escaped, cells))} | {shown} |\n"
 
 
-def _main_regressions(workload: WorkloadComparison) -> list[str]:
+def main_regressions(workload: WorkloadComparison) -> list[str]:
     """One regression of each series: the innermost actions, the worst first, then the iteration."""
     priority = ("outage", "errors", "median", "slow stretch", "p95", "throughput")
     ranked = sorted(workload.having("regression"), key=lambda each: priority.index(each.figure))
