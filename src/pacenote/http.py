@@ -24,6 +24,7 @@ from pacenote._core.http.headers import Headers
 from pacenote._core.http.options import DEFAULT_TIMEOUT, DISCARD, Options
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response, StatusError, Timings
+from pacenote._core.tracing import trace_headers, trace_id
 
 __all__ = [
     "DEFAULT_TIMEOUT",
@@ -53,6 +54,8 @@ __all__ = [
     "put",
     "request",
     "stream",
+    "trace_headers",
+    "trace_id",
 ]
 
 _client = Client()

@@ -11,7 +11,8 @@ from time import perf_counter
 from typing import Any, Literal, Protocol, TypeVar
 
 from pacenote._core import clock
-from pacenote._core.sent_requests import SentRequest
+from pacenote._core.seen_waits import SeenWait
+from pacenote._core.sent_requests import KeptAnswers, SentRequest
 
 T = TypeVar("T")
 
@@ -19,15 +20,20 @@ Change = tuple[float, int, int, int]
 """A moment, and by how much the numbers of working, idle and untimed branches change at it."""
 Changes = list[Change]
 
+_MOST_WAITS = 200
+
 
 class Timed(Protocol):
     atomic_action: dict[str, Any]
 
 
 class Iteration:
-    """Made only for an iteration that pauses, starts a branch, or has an error that nobody saw."""
+    """Made only for an iteration that needs it, such as one that pauses or starts a branch."""
 
-    __slots__ = ("branches", "changes", "error", "failed", "futures", "notes_requests", "over")
+    __slots__ = (
+        *("answers", "branches", "changes", "error", "failed", "futures"),
+        *("lost_waits", "notes_requests", "over", "trace_id", "waits"),
+    )
 
     def __init__(self) -> None:
         self.changes: Changes = []
@@ -38,6 +44,17 @@ class Iteration:
         self.error: BaseException | None = None
         self.over = self.failed = False
         self.notes_requests = True
+        self.answers: KeptAnswers | None = None
+        self.waits: tuple[SeenWait, ...] = ()
+        self.lost_waits = 0
+        self.trace_id = ""
+
+    def note_wait(self, wait: SeenWait) -> None:
+        """Of very many, the first and the last are kept."""
+        self.waits += (wait,)
+        if len(self.waits) > _MOST_WAITS:
+            self.waits = self.waits[: _MOST_WAITS // 2] + self.waits[-_MOST_WAITS // 2 :]
+            self.lost_waits += 1
 
     def stop_noting_requests(self) -> None:
         """It is being recorded, and its branches may run on for as long as they like."""

@@ -1,6 +1,28 @@
 """What the HTTP client notes of each request, for the iteration that makes it."""
 
+import heapq
+import re
+from collections import deque
+from typing import Any
+
 import msgspec
+
+KEPT_OF_A_BODY = 4096
+"""More than is ever shown, so that masking sees the whole of a secret that begins in that part."""
+FEW_REQUESTS = 25
+"""Up to so many of an iteration's requests keep their answers without ``KeptAnswers``."""
+
+_ID_HEADERS = [
+    re.compile(rf"^(?:{names}):[ \t]*([^\r\n]*[^\s])", re.IGNORECASE | re.MULTILINE)
+    for names in (
+        "x-openstack-request-id",
+        "x-request-id",
+        r"[\w-]{,40}req(?:uest)?-?id",
+        r"[\w-]{,40}(?:correlation|trans|transaction|trace)-?id|audit-id",
+        "cf-ray|x-amz-cf-id",
+    )
+]
+_LONGEST_ID = 200
 
 
 class SentRequest(msgspec.Struct, gc=False):
@@ -23,3 +45,49 @@ class SentRequest(msgspec.Struct, gc=False):
     """The bytes of the answers' bodies, before they are decoded."""
     connected: bool = False
     failed: bool = True
+    head: str | None = ""
+    """Of the last answer. None once it is certain that no story will tell of this request."""
+    body: bytes = b""
+    """The start of the last answer's, decompressed."""
+    notes: tuple[Any, ...] = ()
+    """Where its secrets are, if the notes of its slot may not say so by the end."""
+
+
+def request_id_in(head: str) -> str:
+    """The id under which the server, or else a proxy before it, has logged the request."""
+    ids = (found[1] for header in _ID_HEADERS if (found := header.search(head)))
+    return next((each for each in ids if len(each) <= _LONGEST_ID), "")
+
+
+class KeptAnswers:
+    """Bounds the memory that the answers of one iteration hold. Any thread may add to it.
+
+    It keeps the first, the latest, the first that failed and the slowest.
+    """
+
+    __slots__ = ("_failed", "_first", "_latest", "_slowest")
+    _LATEST, _SLOWEST = 50, 75
+
+    def __init__(self) -> None:
+        self._first = self._failed = 0
+        self._latest: deque[SentRequest] = deque()
+        self._slowest: list[tuple[float, int, SentRequest]] = []
+
+    def add(self, ended: SentRequest) -> None:
+        if self._first < FEW_REQUESTS:
+            self._first += 1
+            return
+        self._latest.append(ended)
+        if len(self._latest) <= self._LATEST:
+            return
+        old = self._latest.popleft()  # by now its caller has said whether it failed
+        if old.failed and self._failed < FEW_REQUESTS:
+            self._failed += 1
+            return
+        old.body = b""
+        ranked = (old.end or old.first_byte) - old.start, id(old), old
+        if len(self._slowest) < self._SLOWEST:
+            heapq.heappush(self._slowest, ranked)
+        else:
+            _, _, quickest = heapq.heappushpop(self._slowest, ranked)
+            quickest.head, quickest.notes = None, ()

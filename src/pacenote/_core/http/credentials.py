@@ -45,9 +45,9 @@ def note_answer(request: Request, head: str, lower: str, content: bytes) -> None
         masking.note(_in_head, head)
     if request.body is not None:
         if len(content) <= _LARGEST_LOGIN:
-            _note_body(_in_answer, content)
+            _note_body(in_answer, content)
     elif len(content) <= _LARGEST_GET_ANSWER and content[:1] == b"{":
-        _note_body(_in_answer, content)
+        _note_body(in_answer, content)
 
 
 def _note_parts(fields: Any, files: Any) -> None:
@@ -110,7 +110,7 @@ def _in_field(field: tuple[str, Any]) -> Iterator[str]:
     return masking.secrets_in(field[1], [field[0]], from_task=False)
 
 
-def _in_answer(body: bytes) -> Iterator[str]:
+def in_answer(body: bytes) -> Iterator[str]:
     """Under ``password``, an answer may also say what was wrong with the one that it got."""
     return filterfalse(masking.is_plain_words, _in_body(body))
 

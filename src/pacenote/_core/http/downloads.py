@@ -9,6 +9,7 @@ from pacenote._core.http.decoding import Pieces, decoded
 from pacenote._core.http.errors import HttpError, InvalidRequest, InvalidResponse
 from pacenote._core.http.response import Response, Timings
 from pacenote._core.http.transport import Transfer
+from pacenote._core.sent_requests import KEPT_OF_A_BODY
 
 T = TypeVar("T")
 
@@ -57,6 +58,8 @@ async def read_body(response: Response, transfer: Transfer, pieces: Pieces) -> N
             if piece:
                 if type(written := write(piece)) is CoroutineType:
                     await written
+                if (room := KEPT_OF_A_BODY - response.streamed) > 0:
+                    response._sent.body += piece[:room]
                 response.streamed += len(piece)
             else:
                 await transfer.advance()
@@ -72,7 +75,8 @@ async def read_body(response: Response, transfer: Transfer, pieces: Pieces) -> N
             kept.append(piece if sink is None else piece[: _KEPT_OF_AN_ERROR - size])
             if (size := size + len(piece)) > MAX_CONTENT:
                 raise _too_large(response)
-    response.content = b"".join(kept)
+    response.content = content = b"".join(kept)
+    response._sent.body = content[:KEPT_OF_A_BODY]
 
 
 def _refuse_declared_size(response: Response) -> None:

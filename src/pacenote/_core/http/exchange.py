@@ -1,27 +1,32 @@
 """The one loop that takes a request to its answer, for both clients and every transport."""
 
 import inspect
+import logging
 from collections.abc import Container
 from contextlib import ExitStack
 from time import perf_counter
 from typing import TYPE_CHECKING, Any, TypeVar
 
-from pacenote._core.branches import current
+from pacenote._core import masking, tracing
+from pacenote._core.branches import Branch, Pause, current
 from pacenote._core.counters import totals
 from pacenote._core.http import credentials
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.connection_pools import Pool
 from pacenote._core.http.downloads import pieces_of, read_body, timings_of
-from pacenote._core.http.errors import ConnectionFailed, InvalidRequest
+from pacenote._core.http.errors import ConnectionFailed, InvalidRequest, printable
 from pacenote._core.http.preparing import with_headers
 from pacenote._core.http.redirects import RedirectChain
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response, is_followed
 from pacenote._core.http.transport import Transfer
-from pacenote._core.sent_requests import SentRequest
+from pacenote._core.sent_requests import FEW_REQUESTS, KeptAnswers, SentRequest, request_id_in
+from pacenote.errors import describe
 
 if TYPE_CHECKING:
     from pacenote._core.http.cookies import Jar
+
+LOG = logging.getLogger("pacenote.http")
 
 R = TypeVar("R", bound=Response)
 
@@ -44,7 +49,7 @@ async def exchange(
 
     :param stream: leave a 2xx body for the caller to read, until this stack is closed
     """
-    sent = chain = None
+    sent = chain = noted = None
     renewed = repeating = False
     try:
         while True:
@@ -52,7 +57,9 @@ async def exchange(
             if callable(hook := options.get("auth")):
                 signed = with_headers(request, await _ask(hook, request, pool))
             credentials.note_request(signed)
-            start = perf_counter()
+            if tracing.enabled:
+                signed = _traced(signed)
+            start, head = perf_counter(), ""
             if sent is None:
                 sent = SentRequest(options.get("name"), request.method, request.url, start)
                 branch = current.branch
@@ -68,6 +75,7 @@ async def exchange(
                     await transfer.advance()
                 sent.first_byte, repeating = perf_counter(), False
                 status, head = transfer.status, transfer.head.decode("latin-1")
+                sent.head, sent.body = head, b""
                 response, lower = kind(signed, status, head, sent), head.lower()
                 pieces = pieces_of(response, transfer, "content-encoding" in lower)
                 if stream is not None and 200 <= status < 300:
@@ -89,6 +97,8 @@ async def exchange(
                 if not streams:
                     pool.give_back(route.server, transfer)
             credentials.note_answer(signed, head, lower, b"" if streams else response.content)
+            if LOG.isEnabledFor(logging.DEBUG):
+                _log(request, response, start, head)
             followed = status > 300 and is_followed(response)
             if (followed or jar is not None) and "set-cookie" in lower:
                 jar = new_jar() if jar is None else jar
@@ -99,14 +109,22 @@ async def exchange(
                 continue
             sent.status, sent.failed = status, status >= 400
             sent.end = 0.0 if streams else perf_counter()
+            if noted and branch and (branch.iteration or len(noted) > FEW_REQUESTS):
+                _keep_answer(sent, branch)
             if chain is not None:
                 response.history = tuple(chain.history)
             if status != 401 or renewed or not await _renews(hook, response, pool):
                 return response
             sent, renewed = None, True  # the refusal stays on record as a request of its own
-    except BaseException:
+    except BaseException as error:
         if sent is not None and not sent.end:
             sent.end = perf_counter()
+            if isinstance(error, GeneratorExit):  # which may come on any thread, at any time
+                raise
+            if branch:
+                _keep_answer(sent, branch)
+            if LOG.isEnabledFor(logging.DEBUG):
+                _log(request, error, start, head)
         raise
 
 
@@ -146,3 +164,35 @@ def _crossed_a_close(request: Request, transfer: Transfer, start: float) -> bool
 def _end_stream(sent: SentRequest, pool: Pool, request: Request, transfer: Transfer) -> None:
     sent.end = sent.end or perf_counter()
     pool.give_back(request.route.server, transfer)
+
+
+def _traced(request: Request) -> Request:
+    """With the header of ``--trace``, unless its caller has set or left out that header."""
+    headers = {} if "traceparent" in request.lines else tracing.trace_headers()
+    return with_headers(request, headers) if headers else request
+
+
+def _keep_answer(sent: SentRequest, branch: Branch) -> None:
+    """For an iteration that is long or has branches, whose slot may lack the request's notes."""
+    if not branch.requests:  # its iteration has been recorded without it
+        return
+    iteration = branch.its_iteration()
+    sent.notes = masking.latest_notes()
+    iteration.answers = iteration.answers or KeptAnswers()
+    iteration.answers.add(sent)
+
+
+def _log(request: Request, outcome: Response | BaseException, start: float, head: str) -> None:
+    milliseconds = (perf_counter() - start) * 1000
+    with Pause(untimed=True):
+        if isinstance(outcome, Response):
+            text = f"answered {outcome.status_code} in {milliseconds:.1f} ms"
+        else:
+            text = f"failed after {milliseconds:.1f} ms: {describe(outcome).removesuffix('.')}"
+        if request_id := request_id_in(head):
+            text += f" (request {request_id})"
+        iteration = current.branch.iteration if current.branch else None
+        if iteration and iteration.trace_id:
+            text += f" (trace {iteration.trace_id})"
+        url = printable(masking.mask_name(request.url))
+        LOG.debug("%s", masking.mask(f"{request.method} {url} {text}"))

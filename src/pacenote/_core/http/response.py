@@ -8,7 +8,7 @@ import msgspec
 from pacenote._core.http.errors import HttpError, InvalidResponse
 from pacenote._core.http.headers import Headers, received
 from pacenote._core.http.request import Request
-from pacenote._core.sent_requests import SentRequest
+from pacenote._core.sent_requests import SentRequest, request_id_in
 
 T = TypeVar("T")
 
@@ -86,6 +86,11 @@ class Response:
         if self._headers is None:
             self._headers = Headers(self._head_lines()[1:])
         return self._headers
+
+    @property
+    def request_id(self) -> str:
+        """From ``X-Request-Id`` or a header like it; "" if there is none."""
+        return request_id_in(self._head)
 
     def _head_lines(self) -> list[str]:
         return _FOLD.sub(" ", self._head).split("\n")

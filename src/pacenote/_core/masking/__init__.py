@@ -11,13 +11,30 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from pacenote._core.masking import data, keys, redactor
-from pacenote._core.masking.exits import MASK, holds_secret, mask, mask_data, mask_json, mask_name
+from pacenote._core.masking.exits import (
+    MASK,
+    Masker,
+    holds_secret,
+    mask,
+    mask_data,
+    mask_json,
+    mask_name,
+)
 from pacenote._core.masking.index import UnsureSecret
 from pacenote._core.masking.keys import is_plain_words
-from pacenote._core.masking.redactor import WorkerSecrets, new_run, note, whole_process
+from pacenote._core.masking.recent import Notes
+from pacenote._core.masking.redactor import (
+    WorkerSecrets,
+    latest_notes,
+    new_run,
+    note,
+    whole_process,
+)
 
 __all__ = [
     "MASK",
+    "Masker",
+    "Notes",
     "WorkerSecrets",
     "adopt",
     "all_of",
@@ -29,6 +46,7 @@ __all__ = [
     "holds_secret",
     "is_plain_words",
     "is_secret_key",
+    "latest_notes",
     "mask",
     "mask_data",
     "mask_json",

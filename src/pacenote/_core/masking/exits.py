@@ -7,19 +7,22 @@ from typing import Any
 import msgspec
 
 from pacenote._core.masking import data, escapes, keys, redactor, text
+from pacenote._core.masking.index import SecretIndex
+from pacenote._core.masking.recent import Notes
 from pacenote._core.masking.text import Span
 
 MASK = "***"
 
 _SHORTEST_MASKED_NAME = 8
 _NAMES_REMEMBERED = 4096
+_NOTES_READ_IN_PASSING = 500
 _PLAIN_NAME = re.compile(rf"(?!{text.VENDOR_PREFIX})[\w .:/-]{{,40}}")
 """Such as "password: reset", in which nothing is a label."""
 
 
 def mask(text: str) -> str:
     """Free text, such as an error's message, without the secrets that it repeats."""
-    return _Masker().text(text)
+    return Masker().text(text)
 
 
 def mask_name(name: str) -> str:
@@ -29,7 +32,7 @@ def mask_name(name: str) -> str:
     """
     # Every batch of results has the same names, and they are no reason to read the notes.
     seen = redactor.current()[0].names
-    masked = _Masker(read_notes=name not in seen).name(name)
+    masked = Masker(read_notes=name not in seen).name(name)
     if len(seen) >= _NAMES_REMEMBERED:
         seen.clear()
     if masked == name:
@@ -43,12 +46,12 @@ def mask_data(value: Any, under: Any = None, *, names: bool = False) -> Any:
     :param under: the key that ``value`` stands under
     :param names: take all of its texts for names, as those of a ledger entry are
     """
-    return _Masker().data(value, data.place_at([under] if under else ()), names=names)
+    return Masker().data(value, data.place_at([under] if under else ()), names=names)
 
 
 def mask_json(encoded: bytes) -> bytes:
     """JSON text with the secrets in its strings masked."""
-    masker, decoded = _Masker(), encoded.decode()
+    masker, decoded = Masker(), encoded.decode()
     if any(map(decoded.lower().__contains__, keys.HINTS)) or masker.text(decoded) != decoded:
         value = msgspec.json.decode(encoded)
         return msgspec.json.encode(masker.data(value, data.KeyPlace(), names=False))
@@ -60,7 +63,7 @@ def holds_secret(value: Any) -> str:
 
     The name or the id of one is none, and nor is a name that happens to equal a weak password.
     """
-    masker = _Masker()
+    masker = Masker()
     reasons = (
         masker.why_secret(str(leaf), place, keyed=data.is_secret(leaf, place))
         for leaf, place in data.leaves(value, data.KeyPlace(), from_task=False)
@@ -69,7 +72,7 @@ def holds_secret(value: Any) -> str:
     return next(filter(None, reasons), "")
 
 
-class _Masker:
+class Masker:
     """The secrets that are known at one moment."""
 
     def __init__(self, *, read_notes: bool = True) -> None:
@@ -81,6 +84,25 @@ class _Masker:
         ]
         self._indexes = [index for index in indexes if index.secrets]
         self._not_secret = redactors[0].not_secret
+
+    @classmethod
+    def knowing(cls, batches: Iterable[Notes]) -> "Masker":
+        """For what one iteration has to say, long after it left these notes.
+
+        The notes of other iterations are read too, unless that would hold up the load.
+        """
+        unread = sum(each.recent.unread for each in redactor.for_masking())
+        masker, index = cls(read_notes=unread <= _NOTES_READ_IN_PASSING), SecretIndex()
+        distinct = {id(batch): batch for batch in batches}.values()
+        for read, source in {note for batch in distinct for note in list(batch)}:
+            for secret in read(source):
+                index.add(secret)
+        masker._indexes.append(index)
+        return masker
+
+    def under(self, path: Iterable[Any], value: Any) -> Any:
+        """Plain data that stands under those keys."""
+        return self.data(value, data.place_at(path), names=False)
 
     def text(self, value: str, *, words: bool = True, labels: bool = True) -> str:
         def search(reading: str) -> Iterator[Span]:

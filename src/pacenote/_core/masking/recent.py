@@ -15,7 +15,7 @@ from pacenote._core.masking.index import SecretIndex
 
 Note = tuple[Callable[[Any], Iterable[str]], Hashable]
 """A function, and the thing from which it reads secrets."""
-_Notes = dict[Note, None]
+Notes = dict[Note, None]
 
 KEPT_BY_THREAD = 100
 """A thread or an async task keeps at least so many of its latest notes, however slow it is."""
@@ -28,11 +28,11 @@ class RecentSecrets:
     def __init__(self) -> None:
         self.in_a_load = False
         """A load says when notes may go. Otherwise they go by their number alone."""
-        self._held: dict[int, list[_Notes]] = {}
-        self._released: deque[_Notes] = deque()
+        self._held: dict[int, list[Notes]] = {}
+        self._released: deque[Notes] = deque()
         """The batches of notes that their threads no longer keep, oldest first."""
         self._droppable = 0
-        self._unread: _Notes = {}
+        self._unread: Notes = {}
         self._index = SecretIndex()
         self._count = 0
         self._limit = 2 * KEPT_BY_PROCESS
@@ -47,6 +47,10 @@ class RecentSecrets:
                     self._index.add(secret)
                 self._unread.pop((read, source), None)
             return self._index
+
+    @property
+    def unread(self) -> int:
+        return len(self._unread)
 
     def drop_old_notes(self) -> None:
         """Only those released before the last call, whose iterations' results are masked by now."""
@@ -95,6 +99,9 @@ class ThreadNotes:
             self._batches[:] = batch, {}
         if not recent.in_a_load and recent._count > recent._limit + _KEPT_OUTSIDE_A_LOAD:
             recent._drop(len(recent._released), _KEPT_OUTSIDE_A_LOAD)
+
+    def latest(self) -> tuple[Notes, ...]:
+        return tuple(self._batches)
 
     def __del__(self) -> None:
         self._recent._released.extend(self._batches)

@@ -8,7 +8,7 @@ from threading import Lock
 from typing import NamedTuple, TypeVar
 
 from pacenote._core.masking.index import SecretIndex
-from pacenote._core.masking.recent import RecentSecrets, ThreadNotes
+from pacenote._core.masking.recent import Notes, RecentSecrets, ThreadNotes
 
 T = TypeVar("T", bound=Hashable)
 
@@ -81,6 +81,12 @@ def note(read: Callable[[T], Iterable[str]], source: T) -> None:
         _thread_notes.set((redactors, all_notes))
     for notes in all_notes:
         notes.add((read, source))
+
+
+def latest_notes() -> tuple[Notes, ...]:
+    """Those of this thread or async task, for ``Masker.knowing`` to read after they are dropped."""
+    _, all_notes = _thread_notes.get()
+    return all_notes[0].latest() if all_notes else ()
 
 
 @contextmanager
