@@ -14,13 +14,14 @@ import inspect
 import math
 import re
 import time
-from collections.abc import Awaitable, Callable, Hashable, Iterator
+from collections.abc import Awaitable, Callable, Hashable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
-from pacenote._core import clock
+from pacenote._core import branches, clock
 from pacenote._core.http import errors as http
 from pacenote._core.http.response import StatusError
+from pacenote._core.seen_waits import SeenWait
 from pacenote.errors import PacenoteError, PluginError
 from pacenote.ledger import Entry, Ledger
 from pacenote.settings import Setting
@@ -52,6 +53,7 @@ _LONGEST_RETRY_BACKOFF = 30.0
 _FAULTS_IN_A_ROW = 3
 _RESTS_AFTER_FAULTS = (0.2, 1.0, 3.0)
 _GATEWAY_FAULTS = (502, 503, 504)
+_WORDS = re.compile(r"(?=.{1,40}$)(?:(?:[A-Z]?[a-z]{2,15}|[A-Z]{2,15})[ _-]?){1,4}+")
 
 _quickest: dict[Hashable, float] = {}
 """For each series of waits, the seconds that all of them are known to have lasted."""
@@ -133,6 +135,7 @@ def until(
     interval: float | None = None,
     delay: float = 0.0,
     series: Hashable = None,
+    state: Callable[[T], str] | None = None,
 ) -> T:
     """Call ``look`` at once and then ever less often, and return the first result that is ready.
 
@@ -145,16 +148,18 @@ def until(
     :param delay: seconds before the first look, which do not count towards the limit
     :param series: a key for waits that are alike. Once all of them have taken long, the next
         begins with fewer looks.
+    :param state: names the state that a result shows, so that the iteration's story has the time
+        in each. By default, a result that is a word, or else its ``status`` or ``state``.
     """
-    wait = _Wait(limit, goal, describe, interval, delay, series)
-    while True:
-        sleep(wait.rest)
-        wait.begin_look()
-        try:
-            if wait.is_over(found := look(), ready):
-                return found
-        except http.HttpError as error:
-            wait.outlast(error)
+    with _Wait(limit, goal, describe, interval, delay, series, state) as wait:
+        while True:
+            sleep(wait.rest)
+            wait.begin_look()
+            try:
+                if wait.is_over(found := look(), ready):
+                    return found
+            except http.HttpError as error:
+                wait.outlast(error)
 
 
 async def until_async(
@@ -167,32 +172,37 @@ async def until_async(
     interval: float | None = None,
     delay: float = 0.0,
     series: Hashable = None,
+    state: Callable[[T], str] | None = None,
 ) -> T:
     """:func:`until` for an async ``look``. ``ready`` stays a plain function."""
-    wait = _Wait(limit, goal, describe, interval, delay, series)
-    while True:
-        await _sleep_async(wait.rest)
-        wait.begin_look()
-        try:
-            if wait.is_over(found := await look(), ready):
-                return found
-        except http.HttpError as error:
-            wait.outlast(error)
+    with _Wait(limit, goal, describe, interval, delay, series, state) as wait:
+        while True:
+            await _sleep_async(wait.rest)
+            wait.begin_look()
+            try:
+                if wait.is_over(found := await look(), ready):
+                    return found
+            except http.HttpError as error:
+                wait.outlast(error)
 
 
-def polls(limit: Limit, *, interval: float | None = None) -> Iterator[None]:
+def polls(
+    limit: Limit, *, interval: float | None = None, goal: str = ""
+) -> Iterator[Callable[[str], None]]:
     """The bare schedule of :func:`until`: yields at once, ever less often, and last at the limit.
 
     It catches nothing and raises nothing. What follows the loop runs when the time is up.
+    What it yields may be called with the state that a look has shown, for the iteration's story.
     """
-    wait = _Wait(limit, interval=interval)
-    while True:
-        wait.begin_look()
-        yield
-        if wait.was_last_look():
-            return
-        wait.plan_next_look()
-        sleep(wait.rest)
+    with _Wait(limit, goal, interval=interval) as wait:
+        while True:
+            wait.begin_look()
+            yield wait.saw
+            if wait.was_last_look():
+                wait.seen.failed = True
+                return
+            wait.plan_next_look()
+            sleep(wait.rest)
 
 
 def timed_out(limit: Limit, goal: str = "", state: str = "") -> WaitTimeout:
@@ -215,6 +225,7 @@ class _Wait:
     interval: float | None = None
     delay: float = 0.0
     series: Hashable = None
+    state: Callable[[Any], str] | None = None
 
     def __post_init__(self) -> None:
         self.rest = self.delay
@@ -222,6 +233,20 @@ class _Wait:
         self._deadline = self.delay + _seconds(self.limit)
         self._asked = self._last_unready = 0.0
         self._refusals = self._faults = 0
+        self.seen = SeenWait(str(self.goal), self._start)
+
+    def __enter__(self) -> Self:
+        if branch := branches.current.branch:
+            branch.its_iteration().note_wait(self.seen)
+        return self
+
+    def __exit__(self, error_type: object, *rest: object) -> None:
+        self.seen.failed |= error_type not in (None, GeneratorExit)
+        self.seen.end = clock.now()
+
+    def saw(self, state: str) -> None:
+        if state:
+            self.seen.saw(clock.now(), str(state))
 
     def begin_look(self) -> None:
         self._asked = self._elapsed()
@@ -230,7 +255,8 @@ class _Wait:
         return self._asked >= self._deadline
 
     def is_over(self, found: T, ready: Callable[[T], object]) -> bool:
-        if _awaited(ready(_awaited(found))):
+        self.saw((self.state or _state_of)(_awaited(found)))
+        if _awaited(ready(found)):
             if self.series is not None:
                 known = _quickest.get(self.series, math.inf)
                 _quickest[self.series] = min(self._last_unready, known)
@@ -305,6 +331,13 @@ def retry(send: Callable[[], T], *, repeatable: bool = False, limit: Limit = 600
             if (rest := rest_after(error)) is None:
                 raise
         sleep(rest)
+
+
+def _state_of(found: object) -> str:
+    if isinstance(found, Mapping):
+        found = found.get("status", found.get("state"))
+    # Anything else may be what was waited for, such as a key.
+    return str.__str__(found) if isinstance(found, str) and _WORDS.fullmatch(found) else ""
 
 
 def _is_lost_connection(outcome: object) -> bool:

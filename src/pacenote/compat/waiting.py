@@ -167,8 +167,11 @@ def _poll(
     goal: str,
     status_attr: str = "status",
 ) -> Any:
-    for _ in waiting.polls(timeout, interval=interval):
-        if is_ready(resource := update(resource) if update else resource):
+    for saw in waiting.polls(timeout, interval=interval, goal=goal):
+        resource = update(resource) if update else resource
+        if isinstance(status := _field(resource, status_attr), str):
+            saw(status.upper())
+        if is_ready(resource):
             return resource
     raise exceptions.TimeoutException(
         timeout=timeout,

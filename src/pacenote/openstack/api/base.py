@@ -85,7 +85,7 @@ class Api(atomic.ActionTimerMixin):
             session = clients.session
             headers["X-Auth-Token"] = session.token
             try:
-                return transport.send(
+                response = transport.send(
                     clients.credential, method, url + path, options, patient=patient, body=body
                 )
             except CloudError as error:
@@ -97,6 +97,10 @@ class Api(atomic.ActionTimerMixin):
                 if not may_retry:
                     raise
                 may_retry = False
+            else:
+                if method not in ("GET", "HEAD"):
+                    clients.request_ids.note_change(path, response.request_id)
+                return response
 
     def send(self, method: str, path: str, body: Any = None, *, at_least: str = "") -> Any:
         """Send JSON, and return the answer's JSON, if it has any."""
@@ -215,6 +219,7 @@ class Api(atomic.ActionTimerMixin):
                 record = kind.unwrap(self.send("POST", url, wrapped, at_least=kind.MICROVERSION))
             id = kind.id_of(record)
             self.clients.created.add(id)
+            self.clients.request_ids.note_creation(id)
             if creation and not several:
                 creation.confirm(id)
             elif creation and creation.entry.data.get("several"):
@@ -290,6 +295,7 @@ class Api(atomic.ActionTimerMixin):
         describe: Callable[[T], str],
         goal: str = "",
         series: object = None,
+        state: Callable[[T], str] | None = None,
     ) -> T:
         """``waiting.until``, with the settings that go with the timeout.
 
@@ -305,6 +311,7 @@ class Api(atomic.ActionTimerMixin):
             interval=timeout.poll_interval(),
             delay=timeout.prepoll_delay(),
             series=workload and (workload, timeout.name, series),
+            state=state,
         )
 
     def wait(
@@ -331,14 +338,16 @@ class Api(atomic.ActionTimerMixin):
             return ended
 
         goal = "" if callable(until) else " or ".join(sorted(until))
-        return self.poll(
-            lambda: self.show(kind, id, parents),
-            ready,
-            timeout or kind.READY_TIMEOUT,
-            describe=functools.partial(kind.describe, id),
-            goal=goal,
-            series=(kind, goal or getattr(until, "__qualname__", "")),
-        )
+        with self.clients.request_ids.naming(id):
+            return self.poll(
+                lambda: self.show(kind, id, parents),
+                ready,
+                timeout or kind.READY_TIMEOUT,
+                describe=functools.partial(kind.describe, id),
+                goal=goal,
+                series=(kind, goal or getattr(until, "__qualname__", "")),
+                state=kind.progress,
+            )
 
     def delete(
         self,
@@ -381,8 +390,17 @@ class Api(atomic.ActionTimerMixin):
                 raise StillInUse(kind.describe(id, record), hint=hint)
             return False
 
-        describe = functools.partial(kind.describe, id)
-        if last := self.poll(look, gone, timeout, describe=describe, goal="it to go", series=kind):
+        with self.clients.request_ids.naming(id):
+            last = self.poll(
+                look,
+                gone,
+                timeout,
+                describe=functools.partial(kind.describe, id),
+                goal="it to go",
+                series=kind,
+                state=lambda record: kind.progress(record) if record else "gone",
+            )
+        if last:
             with untimed(self.clients.timer):
                 kind.purge(self, last)
 

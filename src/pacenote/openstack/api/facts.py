@@ -119,6 +119,11 @@ class KindFacts(plugin.Plugin):
         return str(record.get(cls.STATUS, "")).upper()
 
     @classmethod
+    def progress(cls, record: Record) -> str:
+        """Its state as a wait shows it, which may tell more than ``state``."""
+        return cls.state(record)
+
+    @classmethod
     def settled(cls, record: Record) -> bool:
         """Whether no operation is under way that the state does not show."""
         return True

@@ -10,6 +10,7 @@ from pacenote.scenario import Scenario
 
 from . import catalog, sdk, sessions
 from .credentials import Credential
+from .request_ids import RequestIds
 from .sessions import Login, Token
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ class BaseClients:
         self.timer = owner or atomic.ActionTimerMixin()
         self.created: set[str] = set()
         """The ids of what was created through these clients."""
+        self.request_ids = RequestIds()
         self._owner = owner
         self.login = login or sessions.login_of(credential)
         self._apis: dict[str, Any] = {}

@@ -92,6 +92,8 @@ def read(variables: Mapping[str, str]) -> tuple[dict[str, Any], dict[str, Any]]:
         "https_cert": config.get("cert"),
         "https_key": config.get("key"),
         "api_info": _choices(region),
+        "profiler_hmac_key": variables.get("OSPROFILER_HMAC_KEY"),
+        "profiler_conn_str": variables.get("OSPROFILER_CONN_STR"),
     }
     if name := variables.get("OS_CLOUD"):
         spec["cloud_name"] = name

@@ -20,6 +20,8 @@ CONNECTION_KEYS = (
     "https_cacert",
     "https_cert",
     "https_key",
+    "profiler_hmac_key",
+    "profiler_conn_str",
 )
 """The keys of an env spec that hold for all of its accounts."""
 
@@ -71,12 +73,15 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     https_cacert: str | None = None
     https_cert: str | None = None
     https_key: str | None = None
+    profiler_hmac_key: str | None = None
+    profiler_conn_str: str | None = None
     apis: tuple[ApiChoice, ...] = ()
 
     @classmethod
     def of(cls, account: Mapping[str, Any], apis: tuple[ApiChoice, ...] = ()) -> "Credential":
         """From an account of the platform's data."""
         masking.collect(account)
+        masking.register(account.get("profiler_hmac_key") or "")
         given = {key: _hashable(value) for key, value in account.items() if value is not None}
         fields = {key: given.pop(key) for key in (*CONNECTION_KEYS, "auth_type") if key in given}
         return cls(auth=tuple(sorted(given.items())), apis=apis, **fields)

@@ -11,7 +11,6 @@ Interfaces = Annotated[
     Interface | list[Interface] | None,
     Field(description="The catalog's interface, or several in the order of preference."),
 ]
-Ignored = Annotated[str | None, Field(description="Has no effect.")]
 
 
 class AccountSpec(TypedDict, total=False, closed=True):
@@ -59,6 +58,8 @@ class CloudSpec(TypedDict, total=False, closed=True):
     ]
     admin: AccountSpec
     users: list[AccountSpec]
-    endpoint: Ignored
-    profiler_hmac_key: Ignored
-    profiler_conn_str: Ignored
+    endpoint: Annotated[str | None, Field(description="Has no effect.")]
+    profiler_hmac_key: Annotated[
+        str | None, Field(secret=True, description="Has the services trace each iteration.")
+    ]
+    profiler_conn_str: Annotated[str | None, Field(description="Where OSProfiler keeps traces.")]

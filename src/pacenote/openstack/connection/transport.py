@@ -13,6 +13,7 @@ import msgspec
 from pacenote import __version__, atomic, http, waiting
 from pacenote.settings import Setting
 
+from . import profiling
 from .credentials import Credential
 
 HTTP_TIMEOUT = Setting(
@@ -20,7 +21,6 @@ HTTP_TIMEOUT = Setting(
 )
 
 _HEADERS = {"Accept": "application/json", "User-Agent": f"pacenote/{__version__}"}
-_REQUEST_IDS = ("x-openstack-request-id", "x-compute-request-id", "x-trans-id")
 _MESSAGE_KEYS = ("message", "faultstring", "error_message", "description")
 _HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "range", "user-agent"})
 _REPEATABLE = frozenset({"GET", "HEAD", "PUT", "DELETE"})
@@ -86,7 +86,7 @@ def send(
         "cert": credential.cert,
         "allow_redirects": False,
         **options,
-        "headers": {**_HEADERS, **(options.get("headers") or {})},
+        "headers": {**_HEADERS, **profiling.headers(credential), **(options.get("headers") or {})},
     }
     patient = patient and can_resend(options)
 
@@ -148,8 +148,7 @@ def _explain(response: http.Response) -> str:
     text = response.content[:20_000].decode(errors="replace")
     message = re.sub(r"</?[a-zA-Z][a-zA-Z0-9]*\s*/?>", " ", _message(text) or text)
     message = " ".join(html.unescape(message).split())[:1000] or response.reason
-    ids = (response.headers[name] for name in _REQUEST_IDS if name in response.headers)
-    request_id = next((f" (request {each})" for each in ids), "")
+    request_id = f" (request {response.request_id})" if response.request_id else ""
     return f"{response.request} answered {response.status_code}: {message}{request_id}"
 
 

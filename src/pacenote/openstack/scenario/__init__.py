@@ -7,7 +7,7 @@ from pacenote import context, scenario, validation
 from pacenote.errors import PacenoteError
 
 from ..cloud import Clients
-from ..connection import catalog
+from ..connection import catalog, profiling
 from ..connection.credentials import api_choices, context_config
 from ..requirements import declare, is_clients_only, services_of
 
@@ -70,7 +70,10 @@ class OpenStackScenario(scenario.Scenario):
     def _clients_of(self, who: str) -> Clients:
         if who not in self.context:
             raise PacenoteError(f"The scenario needs an OpenStack {who}, and this run has none.")
-        return Clients.of(self.context[who], self, patient=False)
+        clients = Clients.of(self.context[who], self, patient=False)
+        if not (self._clients or self._admin_clients):
+            profiling.add_output(self, clients.credential)
+        return clients
 
 
 def configure(

@@ -269,6 +269,7 @@ class Cinder(CinderTypes):
         if volume["size"] != size:  # the scheduler's refusal leaves no state of error
             raise ResourceFailed(
                 f"The volume {volume_id} has {volume['size']} GiB, not {size}."
+                + self.clients.request_ids.about(volume_id)
                 + self._fault(volume_id)
             )
         return volume
@@ -311,7 +312,8 @@ class Cinder(CinderTypes):
             glance.stamp(Image, image_id)
             return image
         # Cinder deletes an image that it could not fill.
-        raise ResourceFailed(f"The volume {volume_id} was not uploaded." + self._fault(volume_id))
+        reasons = self.clients.request_ids.about(volume_id) + self._fault(volume_id)
+        raise ResourceFailed(f"The volume {volume_id} was not uploaded.{reasons}")
 
     @atomic.action_timer("cinder_v3.create_snapshot")
     def create_snapshot(self, volume_id: str, **options: Unpack[SnapshotOptions]) -> Record:

@@ -38,6 +38,11 @@ class Server(Kind):
         return len(body.get("metadata", ())) != limit and super().stamp(api, body, stamp)
 
     @classmethod
+    def progress(cls, record: Record) -> str:
+        task = record.get("OS-EXT-STS:task_state")
+        return f"{cls.state(record)} ({task})" if task else cls.state(record)
+
+    @classmethod
     def settled(cls, record: Record) -> bool:
         return not record.get("OS-EXT-STS:task_state")
 
@@ -95,14 +100,16 @@ class NovaServers(Api):
     ) -> list[Record]:
         """Send that many requests, each for ``min_count`` servers, and wait for them all."""
         name = self.clients.owner.generate_random_name()
-        for number in range(int(requests)):
-            self._start_booting(f"{name}_{number}", image, flavor, options)
+        names = [f"{name}_{number}" for number in range(int(requests))]
+        firsts = {each: self._start_booting(each, image, flavor, options) for each in names}
         expected = int(requests) * int(options.get("min_count") or 1)
         query = {"name": Server.name_filter(name)}
 
         def count_active(servers: list[Record]) -> int:
             for server in filter(Server.failed, servers):
-                raise ResourceFailed(Server.describe(server["id"], server))
+                first = firsts.get(server["name"]) or firsts.get(server["name"].rpartition("-")[0])
+                origin = self.clients.request_ids.about(first or server["id"])
+                raise ResourceFailed(Server.describe(server["id"], server) + origin)
             return sum(Server.state(each) == "ACTIVE" for each in servers)
 
         return self.poll(
@@ -110,6 +117,8 @@ class NovaServers(Api):
             lambda servers: count_active(servers) == len(servers) >= expected,
             Server.READY_TIMEOUT,
             describe=lambda servers: f"{count_active(servers)} of {expected} servers are active.",
+            goal="ACTIVE",
+            state=lambda servers: ", ".join(sorted(set(map(Server.progress, servers)))),
         )
 
     def _start_booting(
