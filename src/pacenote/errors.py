@@ -90,11 +90,18 @@ class PacenoteError(Exception):
     """An error whose message is meant for the user. The command line prints no traceback."""
 
     exit_code = 1
+    path: KeyPath = ()
+    """The keys that lead to what it is about, within the scenario's arguments or the config.
 
-    def __init__(self, message: str = "", *, hint: str = "") -> None:
+    The error is then located at that line of the task.
+    """
+
+    def __init__(self, message: str = "", *, hint: str = "", path: KeyPath = ()) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+        if path:
+            self.path = path
 
     def __str__(self) -> str:
         return f"{self.message} {self.hint}" if self.hint else self.message

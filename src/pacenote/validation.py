@@ -26,9 +26,7 @@ ValidatorCall = tuple[str, tuple[Any, ...], dict[str, Any]]
 
 
 class ValidationError(PacenoteError):
-    def __init__(self, message: str = "", *, hint: str = "", path: KeyPath = ()) -> None:
-        super().__init__(message, hint=hint)
-        self.path = path
+    """A validator refuses a config, or the part of it that ``path`` leads to."""
 
 
 @plugin.base()

@@ -8,7 +8,10 @@ from typing import Any
 from pacenote._core.isolation import SCALARS, Copier
 from pacenote._core.resources.deferred import DeferredResource, Wrapper, deferred_in
 from pacenote._core.resources.secrecy import NotedAhead
+from pacenote.errors import KeyPath
 from pacenote.scenario import Scenario
+
+_WIDEST_ROW = 200
 
 Finisher = Callable[[Any, Scenario], Any]
 """Turns an iteration's copy of a value into the one that has no deferred value in it."""
@@ -25,8 +28,9 @@ class Arguments:
         self._noted: list[NotedAhead] = []
         self.awaited: list[tuple[Callable[[Scenario], Any], bool]] = []
         """Each ``async def resolve``, and whether its value needs no copy."""
+        self.sources: list[tuple[KeyPath, DeferredResource]] = []
         self.shared = dict(values)
-        self.deferred = self._finishers(self.shared)
+        self.deferred = self._finishers(self.shared, ())
         self._mutable = [name for name, value in values.items() if copier.is_mutable(value)]
         self.constant = not (self._mutable or self.deferred)
         """``shared`` can be passed as it is."""
@@ -46,24 +50,29 @@ class Arguments:
             value = await resolve(scenario)
             values.append(value if shared else self._copier.untimed_copy(value, {}))
 
-    def finish(self, own: dict[str, Any], scenario: Scenario) -> dict[str, Any]:
+    def finish(
+        self, own: dict[str, Any], scenario: Scenario, resolved: list[Any] | None = None
+    ) -> dict[str, Any]:
+        """:param resolved: gets each deferred value, in the order of ``sources``"""
+        scenario._given.resolved = [] if resolved is None else resolved
         for name, finisher in self.deferred:
             own[name] = finisher(own[name], scenario)
         return own
 
-    def _finishers(self, container: Any) -> list[tuple[Any, Finisher]]:
+    def _finishers(self, container: Any, path: KeyPath) -> list[tuple[Any, Finisher]]:
         items = container.items() if isinstance(container, dict) else enumerate(container)
         return [
-            (key, self._finisher(item))
+            (key, self._finisher(item, (*path, key)))
             for key, item in items
             if any(True for _ in deferred_in(item))
         ]
 
-    def _finisher(self, value: Any) -> Finisher:
+    def _finisher(self, value: Any, path: KeyPath) -> Finisher:
         if isinstance(value, DeferredResource):
             self._copier.share(value)
+            self.sources.append((path, value))
             return self._resolver(value)
-        finishers, kind = self._finishers(value), type(value)
+        finishers, kind = self._finishers(value, path), type(value)
 
         def finish(copied: Any, scenario: Scenario) -> Any:
             own = copied.copy() if kind is dict else list(copied)
@@ -83,19 +92,23 @@ class Arguments:
         resolve = value.resolve if value.SHARED else _on_a_copy(value)
         if not value.SHARED:
             self._copier.is_mutable(getattr(value, "__dict__", {}))
+        shared, untimed_copy = value.SHARED, self._copier.untimed_copy
         if inspect.iscoroutinefunction(value.resolve):
             position = len(self.awaited)
-            self.awaited.append((resolve, value.SHARED))
-            return lambda _, scenario: scenario._given.awaited[position]
-        if value.SHARED:
-            return lambda _, scenario: resolve(scenario)
-        untimed_copy = self._copier.untimed_copy
+            self.awaited.append((resolve, shared))
+            resolve, shared = lambda scenario: scenario._given.awaited[position], True
+
+        def as_it_is(_: Any, scenario: Scenario) -> Any:
+            value = resolve(scenario)
+            is_row = type(value) is dict and len(value) <= _WIDEST_ROW  # which run() may change
+            scenario._given.resolved.append(value.copy() if is_row else value)
+            return value
 
         def isolated(_: Any, scenario: Scenario) -> Any:
-            value = resolve(scenario)
+            scenario._given.resolved.append(value := resolve(scenario))
             return value if type(value) in SCALARS else untimed_copy(value, {})
 
-        return isolated
+        return as_it_is if shared else isolated
 
 
 def _on_a_copy(deferred: DeferredResource) -> Callable[[Scenario], Any]:

@@ -113,8 +113,13 @@ class NotedAhead(Wrapper):
 
 def register_given(deferred: DeferredResource, value: Any) -> None:
     """Make known the secrets in one of the possible values, outside any iteration."""
+    masking.register(*secrets_given(deferred, value))
+
+
+def secrets_given(deferred: DeferredResource, value: Any) -> Iterator[str]:
+    """Those in one of its values that were not registered before the load."""
     if isinstance(deferred, _Noted | NotedAhead):
-        masking.register(*deferred._secrecy.secrets_in(value))
+        yield from deferred._secrecy.secrets_in(value)
 
 
 def _copied(value: Any, copies: dict[int, Any]) -> Any:
