@@ -144,6 +144,7 @@ def test_runs_are_given_as_themselves_or_by_id_tag_or_file(run_task):
         api.compare(file, run, to=file)
     comparison = api.compare(file, run, to="comparison.json")
     assert json.loads(Path("comparison.json").read_text())["verdict"] == comparison.verdict == "ok"
+    api.delete_task(run.uuid)
     (imported,) = api.import_tasks(file, tags="old")
     assert (imported.tags, imported.imported_from) == (("nightly", "old"), run.uuid)
     assert api.get_task(imported.uuid) == imported

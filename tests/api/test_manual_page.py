@@ -24,7 +24,7 @@ def test_the_examples_run(pacenote):
     assert done.stdout.startswith("True 100 0.0")
     for expected in ("Dummy.dummy passed", "## Comparison", "READY {}", "['sleep'", "600.0"):
         assert expected in done.stdout
-    assert [task.tags for task in api.list_tasks()] == [("before",), ("after",), ()]
+    assert [task.tags for task in api.list_tasks()] == [("after",), ("before", "history"), ()]
 
 
 def test_every_function_is_on_the_page_and_every_name_exists():

@@ -49,9 +49,12 @@ def test_arrivals_that_never_started_fail_and_have_no_duration(pacenote):
     assert [(group.type, group.count) for group in summary.errors] == [("NotStarted", 39)]
     assert failed(workload) == {"failure_rate"}
     pacenote("task", "report", "--json", "--out", "run.json")
+    pacenote("task", "delete", pacenote.last_run().uuid)
     pacenote("task", "import", "run.json")
     assert pacenote.last_run().workloads[0].summary.duration.count == 1
-    assert "39 arrivals could not start" in pacenote("task", "report").stdout
+    assert (
+        "39 arrivals could not start" in pacenote("task", "report", pacenote.last_run().uuid).stdout
+    )
 
 
 def test_no_time_criterion_passes_without_the_iterations_that_an_abort_cut_short(pacenote):

@@ -152,6 +152,7 @@ def test_it_survives_restart_export_and_import(pacenote, server, tmp_path):
     pacenote("task", "start", pacenote.write("task.yaml", task))
     pacenote("task", "restart")
     pacenote("task", "report", "--json", "--out", "run.json")
+    pacenote("task", "delete", pacenote.last_run().uuid)
     pacenote("task", "import", "--file", "run.json")
     pacenote("task", "restart", pacenote.last_run().uuid)
     assert [seen["target"] for seen in server.seen] == ["/?b=010", "/?a=0123"] * 3

@@ -145,10 +145,12 @@ def test_an_imported_run_that_crashed_has_no_ledger(pacenote):
     pacenote.start({"scenario": {"Dummy.dummy": {}}})
     ran_as = pacenote.last_run().uuid
     report = json.loads(pacenote("task", "report", "--json").stdout)
+    pacenote("task", "delete", pacenote.last_run().uuid)
     pacenote("task", "import", pacenote.write("whole.json", report))
     assert "Nothing is left" in pacenote("task", "cleanup", pacenote.last_run().uuid).stdout
 
     report["tasks"][0]["status"] = "running"
+    pacenote("task", "delete", pacenote.last_run().uuid)
     pacenote("task", "import", pacenote.write("crashed.json", report))
     imported = pacenote.last_run().uuid
     for said in pacenote("task", "cleanup", imported, code=1), pacenote("task", "cleanup"):

@@ -45,9 +45,10 @@ def test_they_survive_an_export_and_an_import(visited, pacenote):
     pacenote("task", "report", "--json", "--out", "out.json")
     old_shape = json.loads(pacenote("task", "results").stdout)
     assert "requests" not in old_shape[0]["result"][0]
-    pacenote("task", "import", "out.json")
+    pacenote.home = pacenote.folder / "another"
+    pacenote("task", "import", "out.json", env={"PACENOTE_HOME": str(pacenote.home)})
     again = pacenote.last_run()
-    assert again.uuid != visited.run.uuid
+    assert again.task.imported_from == visited.run.uuid
     for each in again.samples(0).iterations():
         before = visited.by_iteration()[each["iteration"]]
         assert each["requests"] == [pytest.approx(request, abs=1e-5) for request in before]

@@ -234,6 +234,7 @@ def test_a_run_full_of_awkward_values_passes_and_every_command_reads_it(run_task
     for command in ("detailed", "results", "sla-check", "report"):
         pacenote("task", command, run.uuid)
     pacenote("task", "report", run.uuid, "--json", "--out", "run.json")
+    pacenote("task", "delete", pacenote.last_run().uuid)
     pacenote("task", "import", "run.json")
     pacenote("task", "trends", "--out", "trends.html")
 

@@ -87,21 +87,19 @@ def delete_task(uuid: str, *, force: bool = False) -> None:
 def import_tasks(
     file: PathLike, *, tags: Iterable[str] = (), env: str | None = None
 ) -> list[TaskResult]:
-    """Store the tasks of a JSON report that Rally or Pacenote wrote.
+    """Store the tasks of a JSON report that Rally or Pacenote wrote, and give their records.
+
+    A task that the store has already is not stored again.
 
     :param tags: are added to each task's own
     :param env: the stored env to file them under
     """
+    from pacenote.compat.reports.importing import import_run
     from pacenote.compat.reports.reading import read_runs
 
-    found = Envs().get(env) if env else None
-    changes = {"env_uuid": found.uuid, "env_name": found.name} if found else {}
-    added = several(tags)
+    found, added = Envs().get(env) if env else None, several(tags)
     with Store() as store:
-        return [
-            run.save(store, tags=tuple(dict.fromkeys(run.task.tags + added)), **changes)
-            for run in read_runs(os.fspath(file))
-        ]
+        return [import_run(store, run, added, found) for run in read_runs(os.fspath(file))]
 
 
 def _stop(store: Store, uuid: str, *, soft: bool) -> None:

@@ -1,8 +1,11 @@
 """Reads exported JSON, Rally's or ours, as runs: to report on, to compare or to store."""
 
+import functools
+import hashlib
 import json
 import re
 import uuid
+from contextlib import ExitStack
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -18,7 +21,6 @@ from pacenote._core.samples import Samples, summarize
 from pacenote._core.store import Store
 from pacenote._core.store.redaction import (
     masked_entry,
-    masked_targets,
     masked_task,
     masked_workload,
 )
@@ -40,36 +42,44 @@ class FileRun:
     """A run that was read from a file. Its secrets are masked."""
 
     def __init__(self, given: records.RallyTask, info: records.RallyInfo) -> None:
-        self._own_fields = info.pacenote
+        self._given, self._own_fields = given, info.pacenote
         self._samples: dict[str, ImportedSamples] = {}
         self.workloads = [
             self._workload(each, number, position)
             for number, subtask in enumerate(given.subtasks)
             for position, each in enumerate(subtask.workloads)
         ]
-        own = self._with_own_fields(_task(given, self.workloads), given.uuid, OWN_TASK_FIELDS)
-        self.task = replace(own, targets=masked_targets(own.targets))
+        id_ = given.uuid if _UUID.fullmatch(given.uuid) else self.content_id
+        own = self._with_own_fields(_task(id_, given, self.workloads), given.uuid, OWN_TASK_FIELDS)
+        self.task = masked_task(own, {each.workload.scenario for each in self.workloads})
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
         return self._samples[workload.uuid].samples()
 
-    def save(self, store: Store, **changes: Any) -> TaskResult:
-        """Store it, with those fields of its task changed. It keeps its id unless that is taken."""
-        taken = store.status(self.task.uuid) is not None
-        id_ = _uuid("" if taken else self.task.uuid)
-        record = replace(self.task, uuid=id_, imported_from=self.task.uuid, **changes)
+    @functools.cached_property
+    def content_id(self) -> str:
+        """An id that is the same whenever this run is read."""
+        digest = hashlib.sha256()
+        for workload in (each for subtask in self._given.subtasks for each in subtask.workloads):
+            digest.update(msgspec.json.encode(replace(workload, data=[])))
+            for iteration in workload.data:
+                digest.update(bytes(iteration).translate(None, b" \t\r\n"))  # however indented
+        digest.update(msgspec.json.encode(replace(self._given, subtasks=[], tags=())))
+        return str(uuid.UUID(bytes=digest.digest()[:16], version=4))
+
+    def save(self, store: Store, record: TaskResult) -> TaskResult:
+        """Store its workloads and iterations under that task."""
         stored = [replace(each, uuid=_uuid()) for each in self.workloads]
-        # If this process is killed, what it has stored reads as crashed.
-        store.add_task(replace(record, status="running", passed=False), stored)
-        try:
+        with ExitStack() as undo, store.running(record.uuid):
+            # If this process is killed, what it has stored reads as crashed.
+            store.add_task(replace(record, status="running", passed=False), stored)
+            undo.callback(store.delete, record.uuid)
             for read, written in zip(self.workloads, stored, strict=True):
                 samples = self._samples[read.uuid]
                 for place, batch in enumerate(samples.batches):
                     store.add_batch(written.uuid, batch, {} if place else samples.tracebacks)
             store.save_task(record)
-        except BaseException:
-            store.delete(record.uuid)
-            raise
+            undo.pop_all()
         return record
 
     def _workload(
@@ -174,12 +184,12 @@ def _report(data: bytes) -> records.RallyReport:
     return records.RallyReport(tasks=tasks)
 
 
-def _task(given: records.RallyTask, workloads: list[WorkloadResult]) -> TaskResult:
+def _task(id_: str, given: records.RallyTask, workloads: list[WorkloadResult]) -> TaskResult:
     status = _ENDED.get(given.status, "crashed")
     starts = [each.started_at for each in workloads if each.started_at]
     ends = [each.finished_at for each in workloads]
-    record = TaskResult(
-        uuid=_uuid(given.uuid),
+    return TaskResult(
+        uuid=id_,
         title=given.title or "",
         description=given.description or "",
         tags=given.tags,
@@ -201,7 +211,6 @@ def _task(given: records.RallyTask, workloads: list[WorkloadResult]) -> TaskResu
             for each in given.subtasks
         ),
     )
-    return masked_task(record, {each.workload.scenario for each in workloads})
 
 
 def _workload_input(given: records.RallyWorkload) -> task.Workload:
