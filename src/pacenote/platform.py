@@ -91,6 +91,11 @@ class Platform(plugin.Configurable):
         return {"available": False, "message": "It cannot be configured by environment variables."}
 
     @classmethod
+    def target_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> Mapping[str, str | None]:
+        """What ``target`` would give, for a run in which ``create_spec_from_sys_environ`` fails."""
+        return {}
+
+    @classmethod
     def tls_options(cls, platform_data: Any, url: str) -> Iterable[Mapping[str, Any]]:
         """The ``verify`` and ``cert`` with which to reach a URL that a task names.
 

@@ -44,12 +44,13 @@ def test_every_command_tells_of_the_refusal(pacenote):
     for words in ("detailed", "report", "report nightly", "report --json", "report --junit"):
         assert "gone.txt" in pacenote("task", *words.split()).stdout, words
     metrics = pacenote("task", "export", "--type", "openmetrics").stdout
-    assert f'pacenote_task_passed{{task="{uuid}",env="ours"}} 0' in metrics
+    assert 'pacenote_task_passed{env="ours"} 0' in metrics
     pacenote("task", "results", code=1)
     pacenote("task", "restart", "--no-use", code=1)
     pacenote("task", "compare", earlier, uuid, code=2)
     pacenote("task", "trends")
     pacenote("task", "report", "--json", "--out", "refused.json")
+    pacenote("task", "delete", uuid)
     pacenote("task", "import", "refused.json")
     assert "gone.txt" in pacenote.last_run().task.error.message
 

@@ -82,14 +82,17 @@ def test_the_shapes_that_scripts_read(pacenote):
     assert metrics.endswith("\n# EOF\n")
 
 
-def test_our_json_imports_with_nothing_lost(pacenote):
+def test_our_json_imports_with_nothing_lost(pacenote, monkeypatch):
     pacenote.start(TASK, code=2)
     before = pacenote.last_run()
     pacenote("task", "report", "--json", "--out", "r.json")
+    pacenote.write("old.json", pacenote("task", "results").stdout)
+    pacenote.home = pacenote.folder / "another"
+    monkeypatch.setenv("PACENOTE_HOME", str(pacenote.home))
     printed = pacenote("task", "import", "--file", "r.json", "--tag", "a", "b").stdout
     after = pacenote.last_run()
     assert printed == f"Task UUID: {after.uuid}.\n"
-    assert after.uuid != before.uuid
+    assert after.uuid == after.task.imported_from == before.uuid
     assert (after.task.tags, after.task.seed, after.passed) == (("a", "b"), before.task.seed, False)
     for old, new in zip(before.workloads, after.workloads, strict=True):
         for field in ("workload", "criteria", "steps", "hooks", "contexts", "status"):
@@ -102,7 +105,6 @@ def test_our_json_imports_with_nothing_lost(pacenote):
             expected = sorted(before.samples(old).column(column))
             assert sorted(after.samples(new).column(column)) == pytest.approx(expected, abs=1e-8)
 
-    pacenote.write("old.json", pacenote("task", "results").stdout)
     pacenote("task", "import", "old.json")
     paced, failing = pacenote.last_run().workloads
     assert (paced.passed, paced.summary.actions[0].calls, failing.summary.failed) == (True, 60, 1)
@@ -132,7 +134,7 @@ def test_text_stays_text(files, planted):
     assert not any(cell.lstrip()[:1] in "=+-@" for cell in head + row)
     assert row[head.index("error_message")].removeprefix("'") == visible
     assert ElementTree.fromstring(text_of("junit-xml", run)).findtext(".//failure") == visible
-    sample = r'pacenote_\w+\{(\w+="([^"\\]|\\["\\n])*",?)+\} [-+.\de]+'
+    sample = r'pacenote_\w+(\{(\w+="([^"\\]|\\["\\n])*",?)+\})? [-+.\de]+'
     for line in text_of("openmetrics", run).splitlines():
         assert line.startswith("# ") or re.fullmatch(sample, line)
 

@@ -26,6 +26,12 @@ HOOK_TIMEOUT = Setting(
     600.0,
     "Seconds that hook actions may go on for after the load, before they are ended.",
 )
+METRICS_LINGER = Setting(
+    "DEFAULT",
+    "metrics_linger",
+    65.0,
+    "Seconds for which a task that has ended may wait for the last scrape of its live metrics.",
+)
 STRICT_ANNOTATIONS = Setting(
     "DEFAULT",
     "strict_type_annotations",

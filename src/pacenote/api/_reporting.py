@@ -1,12 +1,14 @@
 """Turning results into reports, files and comparisons."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from pacenote._core import masking
 from pacenote._core.records.ages import Since, moment_of
+from pacenote._core.records.labels import checked_labels
 from pacenote._core.reports.figures import moment
 from pacenote._core.reports.files import write_file
 from pacenote._core.store import Envs, Run, Store
@@ -49,17 +51,29 @@ def trends(
     return export(*named, *(run for run, _ in history(stored)), kind="trends-html", to=to)
 
 
-def export(*runs: Results | PathLike, kind: str = "html", to: PathLike | None = None) -> "Exported":
+def export(
+    *runs: Results | PathLike,
+    kind: str = "html",
+    to: PathLike | None = None,
+    labels: Mapping[str, object] | None = None,
+) -> "Exported":
     """Pass runs, or what ``find_runs`` finds for names, to an exporter.
 
     :param kind: the exporter's name
     :param to: a file, or what the exporter takes. Without it, the result has ``printed``
+    :param labels: for ``openmetrics``, more for every series than those that a run started with
     """
     from pacenote._core.reports import exporting
 
     if not runs:
         raise PacenoteError("Name the runs to export.")
     found, cls = _named(runs, to), exporting.find_exporter(kind)
+    if labels:
+        if cls.get_name() != "openmetrics":
+            raise PacenoteError(f"Only openmetrics takes labels, and {cls.get_name()} does not.")
+        masking.collect_variables(os.environ)
+        added = masking.mask_data(checked_labels(labels), names=True)
+        found = [_Labelled(run, added) for run in found]
     destination = None if to is None else os.fspath(to)
     if issubclass(cls, StreamingExporter):
         return exporting.stream(cls, found, destination)
@@ -107,6 +121,17 @@ def format_comparison(comparison: "Comparison", kind: str = "markdown") -> str:
     if kind == "json":
         return msgspec.json.format(msgspec.json.encode(comparison), indent=4).decode() + "\n"
     raise PacenoteError(f"A comparison has no format {kind!r}.", hint="Use markdown, html or json.")
+
+
+class _Labelled:
+    """A run with more labels."""
+
+    def __init__(self, run: Results, labels: dict[str, str]) -> None:
+        self.task = msgspec.structs.replace(run.task, labels=run.task.labels | labels)
+        self._run = run
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._run, name)
 
 
 def _one_run(given: Results | PathLike, to: PathLike | None) -> Results:

@@ -47,7 +47,7 @@ def check_task(
     seed: int = 0,
 ) -> "CheckedTask":
     """Check a task and preview its resources, creating nothing. Raises all its problems at once."""
-    return _check(task, args, env, only, seed, None)
+    return _check(task, args, env, only, seed, None, {})
 
 
 def _check(
@@ -57,6 +57,7 @@ def _check(
     only: Iterable[str],
     seed: int,
     undo: ExitStack | None,
+    targets: dict[str, dict[str, str]],
 ) -> "CheckedTask":
     from pacenote._core import taskfile
     from pacenote._core.engine import preflight, selection
@@ -71,7 +72,8 @@ def _check(
     elif not isinstance(task, Task):
         task = taskfile.load(task, args)
     try:
-        return preflight.check_task(selection.select(task, several(only)), Envs(), env, seed, undo)
+        task = selection.select(task, several(only))
+        return preflight.check_task(task, Envs(), env, seed, undo, targets)
     except SystemExit as leaving:  # its code must not pass for the task's verdict
         message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
         raise PacenoteError(message) from leaving
@@ -110,12 +112,13 @@ def run_task(
 
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
     display, tags = observer or Observer(), several(tags)
+    targets: dict[str, dict[str, str]] = {}
     with ExitStack() as signals, ExitStack() as platforms, ExitStack() as stack:
         control = control or signals.enter_context(_aborting_on_signals())
         try:
             pool = stack.enter_context(Pool(_backend(ray, workers, control), workers))
             with yielding_to(control.aborted):
-                arguments = task, args, env, only, chosen_seed, platforms
+                arguments = task, args, env, only, chosen_seed, platforms, targets
                 checked = call(_check, *arguments, deadline=None)
             pool.backend.connect({use.plugin for plan in checked.plans for use in plan.uses})
         except (Exception, Interrupted) as error:
@@ -124,6 +127,7 @@ def run_task(
                 reason,
                 source=os.fspath(task) if isinstance(task, str | os.PathLike) else "",
                 tags=tags,
+                targets=targets,
                 env=env if isinstance(env, str) else None,
                 restart_of=task.run.uuid if isinstance(task, Restart) else "",
             ):

@@ -5,7 +5,7 @@ Otherwise the commands that follow would answer for the run before it.
 
 import itertools
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from pacenote.errors import StoreError
@@ -15,6 +15,7 @@ class Attempt:
     """What is known so far of the run that this command line asks for, if it asks for one."""
 
     tags: Iterable[str] = ()
+    labels: Mapping[str, str] | None = None
     source = ""
     env: str | None = None
     restart_of = ""
@@ -36,7 +37,12 @@ class Attempt:
         from pacenote import api
 
         task = api.store_refusal(
-            error, source=self.source, tags=self.tags, env=self.env, restart_of=self.restart_of
+            error,
+            source=self.source,
+            tags=self.tags,
+            labels=self.labels,
+            env=self.env,
+            restart_of=self.restart_of,
         )
         self.use(task.uuid if task else None)
 

@@ -48,6 +48,26 @@ only = click.option(
 )
 
 
+def _labels(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for name, equals, value in (text.partition("=") for text in given):
+        if not equals:
+            raise click.BadParameter(f"{name!r} is not NAME=VALUE, such as probe=boot.")
+        if labels.setdefault(name, value) != value:
+            raise click.BadParameter(f"{name!r} is given two values.")
+    return labels
+
+
+labels = click.option(
+    "--label",
+    "labels",
+    multiple=True,
+    metavar="NAME=VALUE",
+    callback=_labels,
+    help="A label for every series of the run's metrics. May be repeated.",
+)
+
+
 def plugin_paths() -> list[str]:
     """Those of ``--plugin-paths``, and those of the environment variable."""
     given = click.get_current_context().find_root().params["plugin_paths"]

@@ -70,10 +70,13 @@ def report(
 )
 @click.option("--to", "--out", "to", metavar="WHERE", help="A file, or what the exporter takes.")
 @_every_task
-def export(uuids: list[str], kind: str, to: str | None, env: str | None) -> None:
+@options.labels
+def export(
+    uuids: list[str], kind: str, to: str | None, env: str | None, labels: dict[str, str]
+) -> None:
     """Pass tasks, each given by id, tag or exported JSON file, to an exporter."""
     options.load_plugins()
-    deliver(kind, _runs(uuids, env), to)
+    _hand_over(api.export(*_runs(uuids, env), kind=kind, to=to, labels=labels), browse=False)
 
 
 @click.command(cls=Command)

@@ -100,8 +100,14 @@ class ExistingCloud(platform.Platform):
         return Credential.of(platform_data["admin"] or platform_data["users"][0]).tls_options(url)
 
     @classmethod
+    def target_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, str | None]:
+        from .connection import client_config
+
+        return cls(client_config.read(sys_environ)[0]).target() if _is_set(sys_environ) else {}
+
+    @classmethod
     def create_spec_from_sys_environ(cls, sys_environ: Mapping[str, str]) -> dict[str, Any]:
-        if not (sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL")):
+        if not _is_set(sys_environ):
             return {"available": False, "message": "Neither OS_CLOUD nor OS_AUTH_URL is set."}
         from .connection import client_config, sessions
 
@@ -111,6 +117,10 @@ class ExistingCloud(platform.Platform):
         is_admin = sessions.current(Credential.of(data["users"][0])).is_admin
         spec |= {"admin": account} if is_admin else {"users": [account]}
         return {"available": True, "spec": spec, "message": "Available"}
+
+
+def _is_set(sys_environ: Mapping[str, str]) -> bool:
+    return bool(sys_environ.get("OS_CLOUD") or sys_environ.get("OS_AUTH_URL"))
 
 
 def _account(given: Mapping[str, Any], shared: Mapping[str, Any], where: str) -> dict[str, Any]:

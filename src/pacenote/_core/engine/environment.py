@@ -5,7 +5,7 @@ import os
 import time
 import uuid
 from collections.abc import Callable, Iterable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from typing import Any
 
 from msgspec.structs import replace
@@ -15,7 +15,6 @@ from pacenote._core.calling import LENGTHY, call
 from pacenote._core.records.env import Env, EnvPlatform
 from pacenote._core.records.plain import Loss, plain
 from pacenote._core.store import Envs
-from pacenote._core.store.redaction import masked_targets
 from pacenote.errors import (
     InvalidInput,
     KeyPath,
@@ -141,7 +140,7 @@ def platform_of(env: Env, name: str) -> Platform:
 
 
 def targets_of(env: Env) -> dict[str, dict[str, str]]:
-    """Where the env's platforms say that they lead, without secrets."""
+    """Where the env's platforms say that they lead."""
 
     def ask(name: str) -> dict[str, str]:
         try:
@@ -154,9 +153,24 @@ def targets_of(env: Env) -> dict[str, dict[str, str]]:
         except Exception as error:
             message = f"The platform {name!r} cannot say where it leads: {describe(error)}"
             raise PluginError(masking.mask(message)) from error
-        return {str(key): str(value) for key, value in given.items() if value not in (None, "")}
+        return _as_text(given)
 
-    return masked_targets({name: target for name in env.platforms if (target := ask(name))})
+    return {name: target for name in env.platforms if (target := ask(name))}
+
+
+def targets_from_environ(needed: Iterable[str]) -> dict[str, dict[str, str]]:
+    """Where the environment variables lead, when no env could be made of them."""
+    targets = {}
+    for name in needed:
+        with suppress(Exception):  # the task is being refused, most likely for this very reason
+            ask = Platform.get("existing", name).target_from_sys_environ
+            if target := _as_text(call(ask, dict(os.environ))):
+                targets[name] = target
+    return targets
+
+
+def _as_text(target: Mapping[str, Any]) -> dict[str, str]:
+    return {str(key): str(value) for key, value in target.items() if value not in (None, "")}
 
 
 def spec_from_environ(platforms: Iterable[type[Platform]]) -> tuple[dict[str, Any], dict[str, str]]:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from pacenote._core import masking, resources, schema
-from pacenote._core.engine.environment import choose_env, health, targets_of
+from pacenote._core.engine.environment import choose_env, health, targets_from_environ, targets_of
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.engine.planning import Planner, collect_secrets
 from pacenote._core.engine.scheduling import Schedules
@@ -52,20 +52,29 @@ class _Preview(NamedTuple):
 
 
 def check_task(
-    task: Task, envs: Envs, env: str | Mapping[str, Any] | None, seed: int, undo: ExitStack | None
+    task: Task,
+    envs: Envs,
+    env: str | Mapping[str, Any] | None,
+    seed: int,
+    undo: ExitStack | None,
+    targets: dict[str, dict[str, str]],
 ) -> CheckedTask:
     """Raises all of the task's problems at once.
 
     :param undo: gets the destruction of the platforms of an env that is made for this task. With
         None, nothing is created
+    :param targets: gets where the env's platforms lead, also if the task is refused
     """
     plans, problems = _plan(task)
     needed = _platforms_needed(use for plan in plans for use in plan.uses)
     try:
         # A task that is refused anyway is not worth a platform.
         chosen = choose_env(envs, env, needed, None if problems or task.problems else undo)
+        targets |= targets_of(chosen)
         _require_health(chosen, needed)
     except PacenoteError:
+        if not (targets or env or envs.default("env")):
+            targets |= targets_from_environ(needed)
         _refuse(task, problems)  # mistakes in the file come first, and need no platform
         raise
     found = map_parallel(
@@ -80,7 +89,7 @@ def check_task(
             name,
         )
     previews = [each.shown for each in found]
-    return CheckedTask(task, chosen, [each.plan for each in found], previews, targets_of(chosen))
+    return CheckedTask(task, chosen, [each.plan for each in found], previews, targets)
 
 
 def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:

@@ -2,13 +2,14 @@
 
 import logging
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
 from msgspec.structs import replace
 
 import pacenote
 from pacenote._core import masking
+from pacenote._core.records.labels import checked_labels
 from pacenote._core.records.results import Failure, TaskResult
 from pacenote._core.store import Envs, Store
 from pacenote._core.store.redaction import masked_task
@@ -22,30 +23,39 @@ def store_refusal(
     *,
     source: str = "",
     tags: Iterable[str] = (),
+    labels: Mapping[str, object] | None = None,
     env: str | None = None,
+    targets: dict[str, dict[str, str]] | None = None,
     restart_of: str = "",
 ) -> TaskResult | None:
     """Store a crashed task that says why it was refused. Gives None if the store fails too.
 
+    :param targets: where it was to go. By default, where the stored env leads
     :param restart_of: the id of the task that was to be run again
     """
     import uuid
+
+    from pacenote._core.engine.environment import targets_of
 
     now, reason = time.time(), masking.mask(f"The task was refused. {describe(error)}")
     task = TaskResult(
         uuid=str(uuid.uuid4()),
         source=source,
         tags=tuple(dict.fromkeys(tags)),
+        targets=targets or {},
         status="crashed",
         error=Failure(type=type(error).__name__, message=reason),
         version=pacenote.__version__,
         created_at=now,
         updated_at=now,
     )
+    with suppress(PacenoteError):
+        task = replace(task, labels=checked_labels(labels))
     with suppress(PacenoteError):  # an unknown env may be the very reason for the refusal
         if name := env or Envs().default("env"):
             found = Envs().get(name)
             task = replace(task, env_uuid=found.uuid, env_name=found.name)
+            task = replace(task, targets=targets or targets_of(found))
     task = masked_task(task, set())
     try:
         with Store() as store:

@@ -283,6 +283,8 @@ class TaskResult(Record, frozen=True, kw_only=True):
     source: str = ""
     folder: str = ""
     tags: tuple[str, ...] = ()
+    labels: dict[str, str] = {}
+    """The user's own, for its metrics."""
     status: Status = "init"
     passed: bool = False
     env_uuid: str = ""

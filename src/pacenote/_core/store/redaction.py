@@ -16,6 +16,8 @@ def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
         description=mask(task.description),
         source=mask_name(task.source),
         tags=tuple(map(mask_name, task.tags)),
+        labels=mask_data(task.labels, names=True),
+        targets={name: mask_data(each, names=True) for name, each in task.targets.items()},
         subtasks=tuple(
             replace(
                 each,
@@ -27,10 +29,6 @@ def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
             for each in task.subtasks
         ),
     )
-
-
-def masked_targets(targets: dict[str, dict[str, str]]) -> dict[str, dict[str, str]]:
-    return {name: mask_data(target, names=True) for name, target in targets.items()}
 
 
 def masked_workload(workload: Workload) -> Workload:

@@ -25,7 +25,7 @@ DataOf = Callable[[Results, WorkloadResult], Any]
 
 # What format 1.2 has no place for.
 OWN_TASK_FIELDS = (
-    *("error", "source", "platforms", "targets"),
+    *("error", "source", "platforms", "targets", "labels"),
     *("seed", "version", "created_at", "updated_at"),
 )
 OWN_WORKLOAD_FIELDS = (

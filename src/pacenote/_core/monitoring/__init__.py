@@ -1,0 +1,1 @@
+"""A running task's figures, served to Prometheus."""

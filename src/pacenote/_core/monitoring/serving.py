@@ -1,0 +1,92 @@
+"""Serves a task's metrics on one address, until those who follow it have its last figures."""
+
+import re
+import socket
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import NamedTuple
+from wsgiref.types import StartResponse, WSGIEnvironment
+
+from prometheus_client import CollectorRegistry, make_wsgi_app, start_http_server
+
+from pacenote._core.core_settings import METRICS_LINGER
+from pacenote._core.engine.control import Control
+from pacenote._core.engine.observer import Observer, together
+from pacenote._core.monitoring.metrics import LiveMetrics
+from pacenote.errors import PacenoteError
+
+_ADDRESS = re.compile(r"(?:\[([0-9A-Za-z:.%]+)\]|([\w.-]+)):([0-9]{1,5})", re.ASCII)
+_MOST_SCRAPERS = 100
+_POLL_SECONDS = 0.02
+
+
+@contextmanager
+def serving_metrics(address: str, display: Observer, control: Control) -> Iterator[Observer]:
+    """Gives the observer for the task, which passes all on to ``display`` too."""
+    with closing(_Server(address)) as server:
+        display.metrics_served(server.url)
+        yield together(server.metrics, display)
+        end = time.monotonic()
+        # Without this wait, the verdict and the last iterations would never be seen.
+        if server.awaits_scrape(end):
+            display.phase("", "waiting for the last scrape of its metrics")
+        while server.awaits_scrape(end) and not control.signal:
+            time.sleep(_POLL_SECONDS)
+
+
+class _Scrape(NamedTuple):
+    began: float
+    patience: float
+    """How long after it the same scraper's next one can be expected at the latest."""
+
+
+class _Server:
+    def __init__(self, address: str) -> None:
+        found = _ADDRESS.fullmatch(address)
+        if not found or int(found[3]) > 65535:
+            raise PacenoteError(
+                f"{address!r} is not an address for metrics.",
+                hint="Write HOST:PORT, such as 127.0.0.1:9464, or 0.0.0.0:9464 for all interfaces.",
+            )
+        self.metrics = LiveMetrics()
+        self._linger = METRICS_LINGER.get()
+        self._latest: dict[tuple[str, str], _Scrape] = {}
+        registry = CollectorRegistry()
+        registry.register(self.metrics)
+        self._app = make_wsgi_app(registry)
+        try:
+            self._server, _ = start_http_server(int(found[3]), found[1] or found[2], registry)
+        except (OSError, UnicodeError) as error:
+            raise PacenoteError(
+                f"Cannot serve metrics on {address}: {getattr(error, 'strerror', error)}.",
+                hint="Name an address of this machine, and a port that is free.",
+            ) from None
+        self._server.set_app(self._answer)
+        self.url = f"http://{address.rpartition(':')[0]}:{self._server.server_port}/metrics"
+
+    def close(self) -> None:
+        with suppress(OSError):  # this wakes its thread, which would otherwise poll
+            self._server.socket.shutdown(socket.SHUT_RDWR)
+        self._server.shutdown()
+        self._server.server_close()
+
+    def awaits_scrape(self, end: float) -> bool:
+        """Whether a scraper that has not been here since ``end`` can still be expected."""
+        now = time.monotonic()
+        return now < end + self._linger and any(
+            each.began < end and now < each.began + each.patience
+            for each in self._latest.copy().values()
+        )
+
+    def _answer(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
+        began = time.monotonic()
+        yield from self._app(request, start_response)
+        # Only now has the answer been sent.
+        scraper = request["REMOTE_ADDR"], request.get("HTTP_USER_AGENT", "")
+        if earlier := self._latest.get(scraper):
+            self._latest[scraper] = _Scrape(began, 1.5 * (began - earlier.began) + 1)
+        elif len(self._latest) < _MOST_SCRAPERS:
+            # Prometheus will come again, though nothing says when. A person with curl may not.
+            regular = "HTTP_X_PROMETHEUS_SCRAPE_TIMEOUT_SECONDS" in request
+            self._latest[scraper] = _Scrape(began, self._linger if regular else 0)

@@ -1,0 +1,100 @@
+"""Counts and histograms of one workload, added up from the same batches that are stored."""
+
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from pacenote._core.records.rows import OTHER_REQUESTS
+from pacenote._core.reports.metric_labels import label_text
+from pacenote._core.samples import Batch
+
+BOUNDS = (
+    *(0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5),
+    *(1.0, 2.5, 5.0, 10.0, 20.0, 30.0, 60.0, 120.0, 300.0, 600.0, 1800.0),
+)
+"""The upper ends of the buckets, in seconds."""
+OTHER_ACTIONS = "(other actions)"
+OTHER_STATUSES = "other"
+
+NAMES_IN_A_TASK = 1000
+_NAMES_OF_A_KIND = 100
+"""Of one workload's actions, and of its requests."""
+_STATUSES_OF_A_NAME = 10
+_LONGEST_NAME = 200
+_BOUNDS = np.array(BOUNDS)
+
+
+class Histogram:
+    def __init__(self) -> None:
+        self.counts = np.zeros(len(BOUNDS) + 1, np.int64)
+        self.sum = 0.0
+
+    def add(self, seconds: NDArray[Any]) -> None:
+        self.counts += np.bincount(_BOUNDS.searchsorted(seconds), minlength=len(self.counts))
+        self.sum += float(seconds.sum())
+
+
+class Room:
+    """How many more names of actions and requests a task's workloads may take."""
+
+    def __init__(self) -> None:
+        self.left = NAMES_IN_A_TASK
+
+
+class Series:
+    """The samples of one action or request."""
+
+    def __init__(self) -> None:
+        self.seconds = Histogram()
+        self.by_status: Counter[str] = Counter()
+        self.failed: Counter[str] = Counter()
+        """By status, which is "" for an action."""
+
+
+class Totals:
+    def __init__(self, room: Room) -> None:
+        self._room = room
+        self.iterations = self.failed = self.warmup = self.in_flight = 0
+        self.duration, self.latency, self.lateness = Histogram(), Histogram(), Histogram()
+        self.actions: dict[str, Series] = {}
+        self.requests: dict[str, Series] = {}
+
+    def add(self, batch: Batch) -> None:
+        self.iterations += len(batch)
+        self.failed += int(np.count_nonzero(batch.failed))
+        # An arrival that never started was late, but has no duration.
+        self.duration.add(batch.duration[batch.ran] if batch.has("error") else batch.duration)
+        self.latency.add(batch.latency)
+        if batch.has("lateness"):
+            self.lateness.add(batch.lateness)
+        else:
+            self.lateness.counts[0] += len(batch)
+        # The commonest first, so that a flood of unique names leaves room for the steady ones.
+        for action in sorted(batch.packed.actions, key=lambda each: -each.calls):
+            series = self._series(self.actions, " > ".join(action.path), OTHER_ACTIONS)
+            calls = batch.action(action.path).per_iteration()
+            series.seconds.add(calls.duration)
+            series.failed[""] += int(np.count_nonzero(calls.failed))
+        for packed in sorted(batch.packed.requests, key=lambda each: -each.count):
+            series = self._series(self.requests, packed.name, OTHER_REQUESTS)
+            requests = batch.requests(packed.name)
+            series.seconds.add(requests.duration)
+            counts = np.bincount(requests.status)
+            failures = np.bincount(requests.status[requests.failed], minlength=len(counts))
+            for code in np.flatnonzero(counts).tolist():
+                status = str(code)
+                if status not in series.by_status and len(series.by_status) >= _STATUSES_OF_A_NAME:
+                    status = OTHER_STATUSES
+                series.by_status[status] += int(counts[code])
+                series.failed[status] += int(failures[code])
+
+    def _series(self, known: dict[str, Series], name: str, other: str) -> Series:
+        name = label_text(name[:_LONGEST_NAME])
+        if name not in known:
+            if len(known) >= _NAMES_OF_A_KIND or self._room.left <= 0:
+                name = other
+            else:
+                self._room.left -= 1
+        return known.get(name) or known.setdefault(name, Series())
