@@ -1,4 +1,4 @@
-"""The commands up, down, reset, stop, restart, status and env."""
+"""The commands up, down, reset, stop, restart, status, groups and env."""
 
 import contextlib
 import fcntl
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 import psutil
 from keystoneauth1.exceptions import ClientException
 
-from . import config, database, process, seed, services
+from . import config, database, group, process, seed, services
 from .layout import (
     CLOUDS_YAML,
     COMPUTE_HOSTS,
@@ -32,6 +32,10 @@ from .layout import (
 SEEDED = DATA / "seeded"
 FILES, PRISTINE_FILES = DATA / "files", DATA / "pristine-files"
 ALTERED = RUN / "altered"  # a file for each service that runs with other settings
+GROUPS = group.every()
+PROJECTS = config.PROJECTS | {
+    name: each.projects[name] for each in GROUPS for name in each.projects
+}
 STARTED = time.monotonic()
 
 
@@ -40,8 +44,8 @@ def say(text: str) -> None:
 
 
 @contextlib.contextmanager
-def exclusive() -> Iterator[None]:
-    with open(HOME / "lock", "w") as lock:
+def exclusive(name: str = "lock") -> Iterator[None]:
+    with open(HOME / name, "w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         yield
 
@@ -93,6 +97,11 @@ def start() -> None:
     services.start(services.STAGES)
     seed.wait_until_schedulable()
     seed.load_policies()
+    for each in GROUPS:
+        if each.is_up and each.ended_with_the_lab:
+            each.stop()  # its entries are still in the catalog
+        elif each.is_up:
+            services.start(each.stages)
     say(f"ready: {url('keystone', '/v3')}")
 
 
@@ -102,18 +111,26 @@ def flush_memcached() -> None:
         connection.recv(64)
 
 
-def up() -> None:
-    with exclusive():
-        if not SEEDED.exists():
-            build()
-        prepare()
-        start()
+def up(*names: str) -> None:
+    wanted = group.named(names)
+    if not (wanted and SEEDED.exists() and services.KEYSTONE.ready()):
+        with exclusive():
+            if not SEEDED.exists():
+                build()
+            prepare()
+            start()
+    for each in wanted:
+        with exclusive(f"lock-{each.name}"):
+            each.start()
+        say(f"ready: {each.name}")
 
 
 def reset() -> None:
     with exclusive():
         if SEEDED.exists():
             prepare()
+            for each in GROUPS:
+                each.discard()
             process.stop([service.name for service in services.STATEFUL], grace=0)
             services.start(services.BACKENDS)
             database.restore()
@@ -125,14 +142,27 @@ def reset() -> None:
         start()
 
 
-def down() -> None:
-    with exclusive():
-        services.stop_all()
-        say("stopped")
+def down(*names: str) -> None:
+    for each in group.named(names):
+        with exclusive(f"lock-{each.name}"):
+            each.stop()
+    if not names:
+        with exclusive():
+            services.stop_all()
+    say("stopped")
+
+
+def present() -> list[services.Service]:
+    return [*services.ALL, *(service for each in GROUPS if each.is_up for service in each.members)]
+
+
+def groups() -> None:
+    for each in GROUPS:
+        print(f"{each.name:<12}{'up' if each.is_up else 'down'}")
 
 
 def named(name: str) -> services.Service:
-    for service in services.ALL:
+    for service in present():
         if service.name == name:
             return service
     raise LabError(f"there is no service {name}: 'lab status' lists them")
@@ -141,14 +171,14 @@ def named(name: str) -> services.Service:
 def configure(name: str, changes: config.Sections) -> None:
     """End a service, so that its next start has these changes to its usual settings."""
     project = name.partition("-")[0]
-    if changes and project not in config.PROJECTS:
-        raise LabError(f"only these have settings to change: {', '.join(config.PROJECTS)}")
+    if changes and project not in PROJECTS:
+        raise LabError(f"only these have settings to change: {', '.join(PROJECTS)}")
     process.stop([name], grace=1)
     ALTERED.mkdir(exist_ok=True)
     if changes:
         (ALTERED / name).touch()
-    if project in config.PROJECTS:
-        config.write_project(project, changes)
+    if project in PROJECTS:
+        config.write_project(project, PROJECTS[project](), changes)
     if not changes:
         (ALTERED / name).unlink(missing_ok=True)
 
@@ -184,7 +214,7 @@ def memory(name: str) -> int:
 def status() -> int:
     print(f"{'SERVICE':<25}{'STATE':<11}{'PID':>8}{'PORT':>7}{'MiB':>6}")
     all_ready = True
-    for service in services.ALL:
+    for service in present():
         found, ready = process.find(service.name), service.ready()
         all_ready &= ready
         state = "ready" if ready else "not ready" if found else "stopped"
@@ -218,6 +248,7 @@ COMMANDS: dict[str, Callable[..., int | None]] = {
     "stop": stop,
     "restart": restart,
     "status": status,
+    "groups": groups,
     "env": env,
 }
 

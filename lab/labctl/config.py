@@ -383,13 +383,17 @@ def write_swift() -> None:
     )
 
 
+def write_entry_points(name: str, entry_points: Sections) -> None:
+    info = RUNTIME / f"lab_{name}-1.dist-info"
+    write(info / "METADATA", f"Metadata-Version: 2.1\nName: lab-{name}\nVersion: 1\n")
+    write(info / "entry_points.txt", ini(entry_points))
+
+
 def write_runtime() -> None:
     for source in (SOURCE / "runtime").glob("*.py"):
         write(RUNTIME / source.name, source.read_text())
     # Neutron finds mechanism drivers only through entry points.
-    info = RUNTIME / "lab_plugins-1.dist-info"
-    write(info / "METADATA", "Metadata-Version: 2.1\nName: lab-plugins\nVersion: 1\n")
-    write(info / "entry_points.txt", "[neutron.ml2.mechanism_drivers]\nlab = lab_neutron:Driver\n")
+    write_entry_points("plugins", {"neutron.ml2.mechanism_drivers": {"lab": "lab_neutron:Driver"}})
 
 
 def write_client_files() -> None:
@@ -401,14 +405,14 @@ def write_client_files() -> None:
     write(IMAGE_FILE, "not a real disk\n" * 64)
 
 
-def write_project(name: str, changes: Sections) -> None:
-    write(conf(name), ini(common(name), PROJECTS[name](), changes))
+def write_project(name: str, settings: Sections, changes: Sections) -> None:
+    write(conf(name), ini(common(name), settings, changes))
 
 
 def write_all() -> None:
     shutil.rmtree(ETC, ignore_errors=True)
-    for project in PROJECTS:
-        write_project(project, {})
+    for project, settings in PROJECTS.items():
+        write_project(project, settings(), {})
     for host in COMPUTE_HOSTS:
         own = {"host": host, "state_path": DATA / "nova" / host}
         write(ETC / f"nova/{host}.conf", ini({"DEFAULT": own}))

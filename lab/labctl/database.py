@@ -2,6 +2,7 @@
 
 import getpass
 import os
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
@@ -115,12 +116,20 @@ def schema_steps() -> list[list[tuple[Any, ...]]]:
     ]
 
 
-def create_schemas() -> None:
+def create(names: Sequence[str]) -> None:
+    """Make empty databases, in place of any that exist."""
     with connect() as connection, connection.cursor() as sql:
-        sql.execute("CREATE USER %s@%s IDENTIFIED BY %s", (BACKEND_USER, HOST, BACKEND_PASSWORD))
-        for name in DATABASES:
-            sql.execute(f"CREATE DATABASE {name} CHARACTER SET utf8")
-            sql.execute(f"GRANT ALL ON {name}.* TO %s@%s", (BACKEND_USER, HOST))
+        account = (BACKEND_USER, HOST)
+        sql.execute(
+            "CREATE USER IF NOT EXISTS %s@%s IDENTIFIED BY %s", (*account, BACKEND_PASSWORD)
+        )
+        for name in names:
+            sql.execute(f"CREATE OR REPLACE DATABASE {name} CHARACTER SET utf8")
+            sql.execute(f"GRANT ALL ON {name}.* TO %s@%s", account)
+
+
+def create_schemas() -> None:
+    create(DATABASES)
 
     def run_in_order(steps: list[tuple[Any, ...]]) -> None:
         for step in steps:

@@ -42,6 +42,13 @@ PORTS = {
     "placement": 15778,
     "ec2": 15788,
     "files": 15800,
+    # The optional groups
+    "gnocchi": 15041,
+    "ironic": 15385,
+    "magnum": 15511,
+    "manila": 15786,
+    "octavia": 15876,
+    "mistral": 15989,
 }
 
 

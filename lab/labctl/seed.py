@@ -1,6 +1,7 @@
 """Creates the accounts, the catalog and the resources that a new lab has."""
 
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from keystoneauth1 import session
@@ -70,6 +71,10 @@ class Admin(session.Session):
         found = self.get(url("keystone", f"/v3/{collection}"), params={"name": name}).json()
         return str(found[collection][0]["id"])
 
+    def services(self, service_type: str) -> Any:
+        found = self.get(url("keystone", "/v3/services"), params={"type": service_type})
+        return found.json()["services"]
+
 
 def swift_rings() -> None:
     process.run(
@@ -112,8 +117,14 @@ def identity() -> None:
     role_id = admin.id_of("roles", "admin")
     admin.put(url("keystone", f"/v3/domains/{domain}/users/{user}/roles/{role_id}"))
     admin.create("keystone", "/v3/roles", "role", name="heat_stack_user")
+    publish(CATALOG)
 
-    for name, service_type, path in CATALOG:
+
+def publish(catalog: Sequence[tuple[str, str, str]]) -> None:
+    admin = Admin()
+    for name, service_type, path in catalog:
+        if admin.services(service_type):
+            continue
         service = admin.create("keystone", "/v3/services", "service", name=name, type=service_type)
         for interface in ("public", "internal", "admin"):
             admin.create(
@@ -125,6 +136,13 @@ def identity() -> None:
                 region_id=REGION,
                 url=url(name, path),
             )
+
+
+def withdraw(catalog: Sequence[tuple[str, str, str]]) -> None:
+    admin = Admin()
+    for _, service_type, _ in catalog:
+        for service in admin.services(service_type):
+            admin.delete(url("keystone", f"/v3/services/{service['id']}"))
 
 
 def resources() -> None:

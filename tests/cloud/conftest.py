@@ -35,6 +35,30 @@ def lab():
     return Path(os.environ["LAB_HOME"])
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if item.get_closest_marker("group"):
+            item.add_marker(pytest.mark.full)
+            item.add_marker(pytest.mark.timeout(600))  # a group's first start installs it
+
+
+@pytest.fixture(scope="session")
+def groups(lab):
+    from lab_groups import Groups
+
+    with Groups() as groups:
+        yield groups
+
+
+@pytest.fixture(autouse=True)
+def _marked_groups(request, groups):
+    names = [name for mark in request.node.iter_markers("group") for name in mark.args]
+    groups.need(*names)
+    if names:
+        request.getfixturevalue("cloud").session.invalidate()  # its token has the old catalog
+
+
 @pytest.fixture(scope="session")
 def cloud(lab):
     """The lab's admin, through keystoneauth alone."""

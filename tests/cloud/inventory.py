@@ -69,6 +69,10 @@ LISTINGS = [
     ("dns", "/zones?limit=1000", "zones"),
     *(("infra-optim", f"/{key}", key) for key in ("audit_templates", "audits", "action_plans")),
 ]
+# The same for the lab's optional groups, each of which is listed while it is in the catalog.
+OPTIONAL_LISTINGS = [
+    ("load-balancer", "/v2/lbaas/loadbalancers", "loadbalancers"),
+]
 
 
 class Cloud:
@@ -104,9 +108,11 @@ class Cloud:
 
     def inventory(self):
         """Every resource of every project, role grants and changed quotas included."""
-        self.session.get_token()
+        self.session.invalidate()  # the catalog comes with the token, and groups change it
+        catalog = self.session.auth.get_access(self.session).service_catalog.get_endpoints()
+        listings = LISTINGS + [each for each in OPTIONAL_LISTINGS if each[0] in catalog]
         with ThreadPoolExecutor(4) as pool:
-            parts = pool.map(lambda listing: self._items(*listing), LISTINGS)
+            parts = pool.map(lambda listing: self._items(*listing), listings)
             return {*self._grants(), *_from_databases(), *_containers()}.union(*parts)
 
     def _items(self, service, path, key):

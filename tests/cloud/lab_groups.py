@@ -1,0 +1,36 @@
+"""Starts the lab's optional groups when they are needed, and stops them afterwards."""
+
+import subprocess
+from pathlib import Path
+
+LAB = Path(__file__).parents[2] / "lab" / "lab"
+
+
+def lab(*arguments):
+    done = subprocess.run([LAB, *arguments], capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+class Groups:
+    """A group that was already up belongs to someone else, and is left up."""
+
+    def __init__(self):
+        self.started = set()
+
+    def need(self, *names):
+        """Have these groups up, and no other that was started here."""
+        if spare := self.started - set(names):
+            lab("down", *spare)
+            self.started -= spare
+        if missing := set(names) - self.started:
+            states = dict(line.split() for line in lab("groups").splitlines())
+            if down := {name for name in missing if states[name] == "down"}:
+                self.started |= down
+                lab("up", *down)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *error):
+        self.need()
