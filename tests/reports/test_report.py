@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from pacenote._core.reports.html.task_page import report
-from pacenote._core.reports.html.trends import trends
+from pacenote._core.reports.html.trends_page import trends
 
 UNDRAWN = (
     "[...document.querySelectorAll('.chart')].filter(box => !box.querySelector('svg path')).length"
@@ -189,7 +189,7 @@ def test_200_workloads_by_keyboard_and_pointer(files, browser, tmp_path):
     ]
     browser.open(saved(tmp_path, report([files.run(*workloads)])))
     assert browser.value("document.querySelector('nav a').textContent") == "Shop.n150"
-    assert browser.value("document.querySelectorAll('.chart svg').length") == 20
+    assert browser.value("document.querySelectorAll('.plot > svg').length") == 20
 
     browser.press("Tab", 9)
     browser.call("Input.insertText", text="N199")
@@ -202,7 +202,10 @@ def test_200_workloads_by_keyboard_and_pointer(files, browser, tmp_path):
             browser.press("Tab", 9)
     browser.press("ArrowRight", 39)
     readout = "document.querySelector('#w200 .readout').innerText"
-    assert re.fullmatch(r"Iteration 2, at 100 ms\s+succeeded\s+300 ms", browser.value(readout))
+    lines = ["Iteration 2, at 100 ms", "2027-01-15 08:00:00.100 UTC", "succeeded", "300 ms"]
+    assert [
+        line for line in browser.value(readout).splitlines() if "your time" not in line
+    ] == lines
 
     box = browser.value("document.activeElement.getBoundingClientRect().toJSON()")
     browser.call("Input.dispatchMouseEvent", type="mouseMoved", x=box["right"] - 9, y=box["y"] + 90)

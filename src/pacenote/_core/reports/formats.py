@@ -26,7 +26,7 @@ class Trends(StreamingExporter):
     """How each workload's figures moved from run to run, as one HTML file."""
 
     def stream(self, runs: Sequence[Results]) -> Iterator[str]:
-        from pacenote._core.reports.html.trends import trends
+        from pacenote._core.reports.html.trends_page import trends
 
         return trends(runs)
 

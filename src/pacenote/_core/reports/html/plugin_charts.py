@@ -1,9 +1,10 @@
 """What scenarios and hooks passed to ``add_output``, cut down to a size that a page can hold."""
 
 import functools
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from itertools import chain
+from itertools import chain, zip_longest
 from tempfile import SpooledTemporaryFile
 from typing import IO, Any, Literal
 
@@ -11,7 +12,7 @@ import msgspec
 import numpy as np
 
 from pacenote._core.reports import figures
-from pacenote._core.reports.html.charts import Axis, Chart, Floats, Series, ratio, values
+from pacenote._core.reports.html.charts import COLOURS, Axis, Chart, Floats, Series, ratio, values
 from pacenote._core.samples import Batch, Samples
 from pacenote._core.samples.statistics import stats_of
 
@@ -19,11 +20,13 @@ _CHARTS = 40
 _SERIES = 50
 _POINTS = 250
 _ROWS = 500
+_LONG_CELL = 20
 _COMPLETE_ITERATIONS = 10
 _EMBEDDED_CHARACTERS = 5_000_000
+_FIGURE = re.compile(r"([-+]?\d[-+\d.,e]{0,24}( ?\S{1,4})?|null|n/a|-)?")
 
 # A plugin's values may be counters, whose last digits are what moves.
-_values = functools.partial(values, digits=7)
+_values = functools.partial(values, digits=10)
 
 Number = float | None
 Pairs = list[tuple[Any, Number]]
@@ -50,11 +53,23 @@ class OutputView(msgspec.Struct, frozen=True):
     chart: Chart | None = None
     table: list[list[str]] = []
     """The first row has the headings."""
-    shares: list[tuple[str, float, float]] = []
+    shares: list[tuple[str, str, float]] = []
     """A name, its value and its part of the whole."""
     text: str = ""
     html: str = ""
     link: str = ""
+
+    @property
+    def text_columns(self) -> set[int]:
+        """The table's columns that hold more than short figures, and so have to wrap."""
+        cells = (pair for row in self.table[1:] for pair in enumerate(row))
+        return {column for column, cell in cells if not _FIGURE.fullmatch(cell)}
+
+    @property
+    def characters(self) -> int:
+        """About how wide the table must be, if only long cells are broken within words."""
+        columns = zip_longest(*self.table, fillvalue="")
+        return sum(min(max(map(len, column)), _LONG_CELL) + 2 for column in columns)
 
 
 class Outputs(msgspec.Struct, frozen=True):
@@ -123,7 +138,7 @@ class _Additive:
             return OutputView(given.title, caption, shares=_shares(means))
         series = []
         for place, (name, (counts, sums, least, most)) in enumerate(self._reduced.items()):
-            colour = f"c{place % 8}"
+            colour = f"c{place % COLOURS}"
             series.append(Series(name, given.kind, _values(ratio(sums, counts)), colour))
             if width > 1:
                 series.append(Series(name, "band", _values(most), colour, _values(least)))
@@ -131,9 +146,9 @@ class _Additive:
             caption = f"{caption} Means of {width:,} iterations, with their range.".strip()
         xs = values(first + np.arange(self._points) * width, 12)
         x = Axis("count", given.axis_label or "Iteration")
-        return OutputView(
-            given.title, chart=Chart(given.title, xs, series, x, Axis(label=given.label), caption)
-        )
+        y = Axis(label=given.label)
+        chart = Chart(given.title, xs, series, x, y, caption, group="iterations")
+        return OutputView(given.title, chart=chart)
 
     def _statistics(self) -> Iterator[list[str]]:
         for name, file in self._spooled.items():
@@ -141,8 +156,8 @@ class _Additive:
             file.seek(0)
             file.readinto(numbers)  # type: ignore[attr-defined]
             of = stats_of(numbers, 0)
-            row = (of.min, of.median, of.p90, of.p95, of.max, of.mean, of.count)
-            yield [name, *map(figures.number, row)]
+            row = (of.min, of.median, of.p90, of.p95, of.max, of.mean)
+            yield [name, *_told_apart(row), f"{of.count:,}"]
 
 
 def of_iterations(samples: Samples) -> Outputs:
@@ -288,15 +303,18 @@ def _lines(given: RawOutput, lines: list[tuple[Any, Pairs]], caption: str) -> Ch
     )
     places = {x: place for place, x in enumerate(keys)}
     table = np.full((len(lines), len(keys)), np.nan)
-    for row, (_, pairs) in zip(table, lines, strict=True):
-        row[[places[key(x)] for x, _ in pairs]] = [np.nan if y is None else y for _, y in pairs]
+    absent = np.ones(table.shape, bool)
+    for row, (_, pairs) in enumerate(lines):
+        own = [places[key(x)] for x, _ in pairs]
+        table[row, own] = [np.nan if y is None else y for _, y in pairs]
+        absent[row, own] = False
     kept = _peaks(table)
     return Chart(
         given.title,
         values([keys[place] for place in kept] if numeric else kept, 12),
         [
-            Series(str(name), given.kind, _values(row[kept]))
-            for (name, _), row in zip(lines, table, strict=True)
+            Series(str(name), given.kind, _values(row), absent=np.flatnonzero(lacks).tolist())
+            for (name, _), row, lacks in zip(lines, table[:, kept], absent[:, kept], strict=True)
         ],
         Axis(label=given.axis_label),
         Axis(label=given.label),
@@ -318,10 +336,25 @@ def _peaks(table: Floats) -> list[int]:
     return sorted(kept)
 
 
-def _shares(pairs: Pairs) -> list[tuple[str, float, float]]:
+def _told_apart(numbers: Sequence[float]) -> list[str]:
+    """With six digits, or as many more as tell the numbers from each other and from whole ones."""
+
+    def written(number: float, digits: int) -> str:
+        return f"{number:,.{max(digits, len(f'{number:.0f}')) if abs(number) < 1e21 else digits}g}"
+
+    # Past twelve digits, the differences are those of the arithmetic.
+    wholes = [round(each) for each in numbers if abs(each) < 1000]
+    distinct = {written(each, 12): each for each in (*numbers, *wholes)}
+    digits = next(
+        n for n in range(6, 13) if len({written(x, n) for x in distinct.values()}) == len(distinct)
+    )
+    return [written(each, digits) for each in numbers]
+
+
+def _shares(pairs: Pairs) -> list[tuple[str, str, float]]:
     known = [(str(name), value) for name, value in pairs if value is not None]
     whole = sum(max(value, 0) for _, value in known) or 1
-    return [(name, value, max(value, 0) / whole) for name, value in known]
+    return [(name, _told_apart([value])[0], max(value, 0) / whole) for name, value in known]
 
 
 def _cells(row: Sequence[Any]) -> list[str]:

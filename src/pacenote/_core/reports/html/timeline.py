@@ -1,38 +1,40 @@
-"""Reduces a workload's iterations to charts over time, a batch at a time.
-
-Time is cut into a bounded number of slices. Each keeps its exact count, failures and slowest
-iteration, so that no spike is lost, and a fine histogram, from which its percentiles are read.
-"""
+"""A workload's charts over time."""
 
 import math
 import re
+from collections.abc import Callable, Collection
 
 import numpy as np
-from numpy.typing import NDArray
+from msgspec.structs import replace
 
 from pacenote._core.records.results import Summary, WorkloadResult
 from pacenote._core.reports import figures
+from pacenote._core.reports.html import action_choice
 from pacenote._core.reports.html.charts import (
     Axis,
     Chart,
+    Detail,
     Floats,
     Mark,
     Series,
     middles,
-    ratio,
+    outline,
     time_axis,
     values,
 )
-from pacenote._core.samples import Batch, Samples
+from pacenote._core.reports.html.slices import Slices
+from pacenote._core.samples import Samples
+from pacenote._core.samples.batch import ActionPath
 
 _SLICES = 200
 _PER_SLICE = 20
 """Fewer would make a slice's percentiles and rate mostly chance."""
+_FINER = 5
+"""Into how many a zoom divides each slice."""
 _DRAWN_SINGLY = 300
-_BINS = 1024
-_SHORTEST = 1e-8
-_STACKED_ACTIONS = 7
+_ACTIONS_READ = 1000
 _HOOK_MARKS = 60
+_OUTLINE_POINTS = 40
 
 
 class Timeline:
@@ -46,172 +48,183 @@ class Timeline:
                 for batch in samples.batches()
             ]
         )
-        self._zero, _, shortest, _ = extents.min(axis=0)
-        _, end, _, self._longest = extents.max(axis=0)
-        self._lowest = max(shortest, _SHORTEST)
-        self._bin_width = max(math.log(max(self._longest / self._lowest, 1)), 1e-6) / _BINS
+        self._zero, _, shortest, _ = extents.min(axis=0).tolist()
+        _, end, _, self._longest = extents.max(axis=0).tolist()
         self._singly = self._count <= _DRAWN_SINGLY
-        slices = min(max(self._count // _PER_SLICE, min(self._count // 3, 12), 1), _SLICES)
-        self._edges = _round_edges(max(end - self._zero, 1e-6), slices)
-        self._started, self._succeeded, self._failed = np.zeros((3, len(self._edges) - 1))
+        span = max(end - self._zero, 1e-6)
+        count = min(max(self._count // _PER_SLICE, min(self._count // 3, 12), 1), _SLICES)
+        width = _round_width(span / count)
 
-        # A place is a slice, or in a small run one iteration.
-        places = self._count if self._singly else len(self._started)
-        self._counts, self._durations = np.zeros((2, places))
-        self._slowest, self._slowest_failed, self._starts = np.full((3, places), np.nan)
-        self._numbers = np.zeros(places, np.int64)
-        self._histograms = np.zeros(0 if self._singly else places * _BINS, np.int64)
-        tops = [action for action in self._summary.actions if len(action.path) == 1]
-        longest = sorted(tops, key=lambda each: -each.stats.mean * each.stats.count)
-        kept = {action.path for action in longest[:_STACKED_ACTIONS]}
-        self._actions = {each.path: np.zeros(places) for each in tops if each.path in kept}
+        places, self._starts, self._names = None, np.zeros(0), []
+        if self._singly:
+            numbers, starts = samples.column("number"), samples.column("start") - self._zero
+            order = np.lexsort((numbers, starts))
+            places, self._starts = np.argsort(order), starts[order]
+            self._names = [f"Iteration {number}" for number in numbers[order].tolist()]
+        self._fine = Slices(
+            self._zero,
+            _edges(span, width if self._singly else width / _FINER),
+            (shortest, self._longest),
+            self._actions_to_read(),
+            self._count if self._singly else 0,
+        )
         seen = 0
         for batch in samples.batches():
-            self._add(batch, seen)
+            self._fine.add(batch, None if places is None else places[seen : seen + len(batch)])
             seen += len(batch)
-        self._order = np.lexsort((self._numbers, self._starts)) if self._singly else slice(None)
+        self._slices = self._fine if self._singly else self._fine.merged(_edges(span, width))
 
     def latency(self) -> Chart:
-        slowest, failed = self._slowest[self._order], self._slowest_failed[self._order]
-        if self._singly:
-            series = [
-                Series("succeeded", "dots", values(np.where(np.isnan(failed), slowest, np.nan)))
-            ]
-            caption = "Each iteration, at its start."
-        else:
-            series = [
-                Series("median", "line", values(self._percentile(50)), "c0"),
-                Series("p95", "line", values(self._percentile(95)), "c1"),
-                Series("slowest", "line", values(slowest), "faint"),
-            ]
-            caption = f"Iterations that started in each {self._slice()}."
-        if self._failed.any():
-            name = "failed" if self._singly else "slowest failed"
-            series.append(Series(name, "dots", values(failed), "bad"))
+        def series(slices: Slices) -> list[Series]:
+            slowest, failed = slices.slowest, slices.slowest_failed
+            if self._singly:
+                succeeded = np.where(np.isnan(failed), slowest, np.nan)
+                found = [Series("succeeded", "dots", values(succeeded), "c0")]
+            else:
+                found = [
+                    Series("median", "line", values(slices.percentile(50)), "c0"),
+                    Series("p95", "line", values(slices.percentile(95)), "c1"),
+                    Series("slowest", "line", values(slowest), "faint"),
+                ]
+            if slices.failed.any():
+                name = "failed" if self._singly else "slowest failed"
+                found.append(Series(name, "dots", values(failed), "bad"))
+            return found
+
         usual = self._summary.latency or self._summary.duration
-        return Chart(
+        chart = self._chart(
             "Latency over time" if self._summary.latency else "Duration over time",
-            values(self._starts[self._order] if self._singly else middles(self._edges), 6),
             series,
-            Axis("elapsed"),
             time_axis(usual.median if usual else 0, self._longest),
-            caption,
-            edges=values(self._edges[[0, -1]] if self._singly else self._edges, 6),
-            names=self._names(),
-            marks=self._marks(),
+            f"Iterations that started in each {self._slice()}.",
+        )
+        if not self._singly:
+            return chart
+        return replace(
+            chart,
+            xs=values(self._starts, 7),
+            edges=[0, chart.edges[-1]],
+            names=self._names,
+            caption="Each iteration, at its start.",
         )
 
     def throughput(self) -> Chart:
-        widths = np.diff(self._edges)
-        series = [Series("succeeded", "bars", values(self._succeeded / widths), "c0 soft")]
-        if self._failed.any():
-            series.append(Series("failed", "bars", values(self._failed / widths), "bad"))
-        if any(step.schedule.rate for step in self._result.steps):
-            series.append(Series("started", "line", values(self._started / widths), "c0"))
-            series.append(Series("asked", "dashes", values(self._asked() / widths), "ink"))
-        return Chart(
-            "Throughput over time",
-            values(middles(self._edges), 6),
-            series,
-            Axis("elapsed"),
-            Axis("rate"),
-            f"Iterations that ended in each {self._slice()}.",
-            edges=values(self._edges, 6),
-            marks=self._marks(),
-        )
+        def series(slices: Slices) -> list[Series]:
+            widths = np.diff(slices.edges)
+            found = [Series("succeeded", "bars", values(slices.succeeded / widths), "c0 soft")]
+            if slices.failed.any():
+                found.append(Series("failed", "bars", values(slices.failed / widths), "bad"))
+            if any(step.schedule.rate for step in self._result.steps):
+                asked = self._asked(slices.edges)
+                found.append(Series("started", "line", values(slices.started / widths), "c0"))
+                found.append(Series("asked", "dashes", values(asked / widths), "ink"))
+            return found
+
+        caption = f"Iterations that ended in each {self._slice()}."
+        return self._chart("Throughput over time", series, Axis("rate"), caption)
 
     def actions(self) -> Chart | None:
-        if not self._actions:
+        """A stack in which an action has the time that no action shown within it has."""
+        slices, paths = self._slices, [each.path for each in self._summary.actions]
+        if not paths:
             return None
-        parts = {path[0]: totals for path, totals in self._actions.items()}
-        series = [
-            Series(name, "bars", values(ratio(totals, self._counts)[self._order]))
-            for name, totals in parts.items()
-        ]
-        rest = ratio(np.maximum(self._durations - sum(parts.values()), 0), self._counts)
-        series.append(Series("the rest", "bars", values(rest[self._order]), "faint soft"))
-        edges = np.arange(0.5, self._count + 1, dtype=float) if self._singly else self._edges
-        return Chart(
-            "Where the time went",
-            values(middles(edges), 6),
-            series,
-            Axis("count" if self._singly else "elapsed"),
-            Axis("seconds"),
-            "Each iteration, in order of start."
-            if self._singly
-            else f"The mean of each {self._slice()}.",
-            edges=values(edges, 6),
-            names=self._names(),
-            marks=[] if self._singly else self._marks(),
-        )
+        own = {path: slices.mean(each) for path, each in _own_times(slices, slices.actions).items()}
+        # An action that is all but filled by those within it would only crowd the legend.
+        worth = {
+            path: each
+            for path, each in own.items()
+            if path and (each >= 0.02 * slices.mean(slices.actions[path])).any()
+        }
+        shown = action_choice.choose(worth)
+        parents = {path[:depth] for path in shown for depth in range(1, len(path))}
 
-    def outline(self, points: int = 40) -> list[int]:
-        """The slowest iteration of each stretch, as a percentage of the slowest of all."""
-        slowest = self._slowest[self._order]
-        slowest = slowest[~np.isnan(slowest)]
-        firsts = np.unique(np.arange(points) * len(slowest) // points)
-        peaks = np.maximum.reduceat(slowest, firsts) * 100 / max(self._longest, _SHORTEST)
-        return [round(peak) for peak in peaks.tolist()]
+        def series(slices: Slices) -> list[Series]:
+            times = _own_times(slices, shown)
+            found = [
+                Series(
+                    " > ".join(path) + (", the rest" if path in parents else ""),
+                    "bars",
+                    values(slices.mean(times[path]), 3),
+                    f"c{place}",
+                )
+                for place, path in enumerate(filter(shown.__contains__, paths))
+            ]
+            rest = values(slices.mean(times[()]), 3)
+            return [*found, Series("the rest", "bars", rest, "faint soft")]
 
-    def _add(self, batch: Batch, seen: int) -> None:
-        size = len(self._started)
-        began, ended = self._slice_of(batch.start), self._slice_of(batch.end)
-        failures = np.bincount(ended[batch.failed], minlength=size)
-        self._started += np.bincount(began, minlength=size)
-        self._succeeded += np.bincount(ended, minlength=size) - failures
-        self._failed += failures
-
+        caption = f"The mean of each {self._slice()}."
         if self._singly:
-            place = np.arange(seen, seen + len(batch))
-            self._starts[place], self._numbers[place] = batch.start - self._zero, batch.number
-        else:
-            place = began
-            bins = np.log(np.maximum(batch.latency / self._lowest, 1)) / self._bin_width
-            np.add.at(self._histograms, place * _BINS + bins.astype(np.intp).clip(max=_BINS - 1), 1)
-        size = len(self._counts)
-        self._counts += np.bincount(place, minlength=size)
-        self._durations += np.bincount(place, batch.duration, size)
-        np.fmax.at(self._slowest, place, batch.latency)
-        np.fmax.at(self._slowest_failed, place[batch.failed], batch.latency[batch.failed])
-        for path, totals in self._actions.items():
-            calls = batch.action(path)
-            totals += np.bincount(place[calls.row], calls.duration, size)
-
-    def _slice_of(self, moments: Floats) -> NDArray[np.intp]:
-        slices: NDArray[np.intp] = ((moments - self._zero) / self._edges[1]).astype(np.intp)
-        return slices.clip(0, len(self._started) - 1)
-
-    def _percentile(self, percent: float) -> Floats:
-        below = self._histograms.reshape(-1, _BINS).cumsum(axis=1)
-        bins = (below < self._counts[:, None] * percent / 100).sum(axis=1)
-        found: Floats = np.minimum(
-            self._lowest * np.exp((bins + 0.5) * self._bin_width), self._slowest
+            caption = "Each iteration, in order of start."
+        if folded := len(paths) - len(own) + 1 + len(worth) - len(shown):
+            caption += f" The rest includes {figures.counted(folded, 'other action')}."
+        chart = self._chart("Where the time went", series, Axis("seconds"), caption)
+        if not self._singly:
+            return chart
+        edges = np.arange(0.5, self._count + 1, dtype=float)
+        return replace(
+            chart,
+            xs=values(middles(edges)),
+            edges=values(edges),
+            x=replace(chart.x, unit="count"),
+            names=self._names,
+            moments=values(self._starts, 7),
+            marks=[],
         )
-        return found
 
-    def _asked(self) -> Floats:
-        due = np.zeros(len(self._edges))
+    def outline(self) -> str:
+        """The slowest iteration of each stretch of time."""
+        slices = self._slices
+        starts = self._starts if self._singly else slices.edges[:-1]
+        points = min(len(starts), _OUTLINE_POINTS, max(self._count // 2, 2))
+        peaks = np.full(points, np.nan)
+        stretches = (starts * points / (starts[-1] or 1)).astype(np.intp).clip(max=points - 1)
+        np.fmax.at(peaks, stretches, slices.slowest)
+        return outline(peaks)
+
+    def _chart(
+        self, title: str, series: Callable[[Slices], list[Series]], y: Axis, caption: str
+    ) -> Chart:
+        def drawn(slices: Slices) -> Detail:
+            return Detail(values(middles(slices.edges), 7), values(slices.edges, 7), series(slices))
+
+        whole = drawn(self._slices)
+        return Chart(
+            title,
+            whole.xs,
+            whole.series,
+            Axis("elapsed", origin=round(self._zero, 3)),
+            y,
+            caption,
+            edges=whole.edges,
+            marks=self._marks(),
+            group="time",
+            detail=None if self._singly else drawn(self._fine),
+        )
+
+    def _actions_to_read(self) -> list[ActionPath]:
+        """Where there are too many, those that took the most time."""
+        ranked = sorted(self._summary.actions, key=lambda each: -each.stats.mean * each.stats.count)
+        return [each.path for each in ranked[:_ACTIONS_READ]]
+
+    def _asked(self, edges: Floats) -> Floats:
+        due = np.zeros(len(edges))
         for step in self._result.steps:
             schedule = step.schedule
             last = min(
                 schedule.duration or math.inf, (step.finished_at or math.inf) - step.started_at
             )
-            moments = (self._edges + (self._zero - step.started_at)).clip(0, last).tolist()
+            moments = (edges + (self._zero - step.started_at)).clip(0, last).tolist()
             due += np.minimum(
                 [schedule.arrivals_by(each) for each in moments], schedule.times or math.inf
             )
         return np.diff(due)
 
     def _slice(self) -> str:
-        return re.sub(r"\.0+ ", " ", figures.seconds(self._edges[1]))
-
-    def _names(self) -> list[str]:
-        numbers = self._numbers[self._order].tolist() if self._singly else []
-        return [f"Iteration {number}" for number in numbers]
+        return re.sub(r"\.0+ ", " ", figures.seconds(self._slices.edges[1]))
 
     def _marks(self) -> list[Mark]:
         def at(moment: float) -> float:
-            return round(float(min(max(moment - self._zero, 0), self._edges[-1])), 6)
+            return round(float(min(max(moment - self._zero, 0), self._slices.edges[-1])), 6)
 
         marks = [
             Mark(
@@ -237,8 +250,21 @@ class Timeline:
         return marks
 
 
-def _round_edges(span: float, slices: int) -> Floats:
-    """Slices of a round width. The last takes in what is left over, so none is a sliver."""
-    power = 10 ** math.floor(math.log10(span / slices))
-    width = next(step * power for step in (1, 2, 2.5, 5, 10) if step * power >= span / slices)
+def _own_times(slices: Slices, paths: Collection[ActionPath]) -> dict[ActionPath, Floats]:
+    """The time of each, less that of the others within it. The empty path is the iteration."""
+    own = {(): slices.durations.copy()} | {path: slices.actions[path].copy() for path in paths}
+    for path in paths:
+        around = next(path[:n] for n in reversed(range(len(path))) if path[:n] in own)
+        own[around] -= slices.actions[path]
+    # Actions that run side by side add up to more than what is around them.
+    return {path: each.clip(min=0) for path, each in own.items()}
+
+
+def _round_width(least: float) -> float:
+    power: float = 10 ** math.floor(math.log10(least))
+    return next(step * power for step in (1, 2, 2.5, 5, 10) if step * power >= least)
+
+
+def _edges(span: float, width: float) -> Floats:
+    """The last slice takes in what is left over, so none is a sliver."""
     return np.append(np.arange(max(round(span / width), 1)) * width, span)

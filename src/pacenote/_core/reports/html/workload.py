@@ -61,7 +61,7 @@ class WorkloadView:
         self.subtask = run.task.subtasks[result.subtask]
         self.input = task_input(result)
         self.request_overflow = request_notes.overflow(self.summary)
-        self.outline: list[int] = []
+        self.outline = ""
 
         samples, everything = run.samples(result), run.samples(result, everything=True)
         charts = [_limit_curve(result.steps)]
