@@ -29,7 +29,8 @@ from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.planning import Planner
 from pacenote._core.load.leases import leases_in, release
 from pacenote._core.load.live_values import LiveValues
-from pacenote._core.load.work import Work
+from pacenote._core.load.work import Lineup
+from pacenote._core.mixing import Picker
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution, TaskResult
 from pacenote._core.records.task import Origin, Workload
@@ -68,7 +69,8 @@ def contexts(
     :param scenario: adds its default contexts, and has names looked up on its platform first
     """
     planner = Planner(Workload(scenario="", contexts=dict(configs or {})), Origin())
-    cls = planner.scenario = None if scenario is None else _scenario(scenario)
+    cls = None if scenario is None else _scenario(scenario)
+    planner.scenarios.append(cls)
     uses = planner.contexts()
     _refuse(planner.problems)
     with ExitStack() as platforms:
@@ -189,9 +191,8 @@ def _iteration(
     sent = _as_sent(outcome.value)
     leases = leases_in(context, sent)
     leased = {key: (number - 1) % len(same[0].values) for key, same in leases.items()}
-    with LiveValues(cls) as live:
-        live.open(context, sent)
-        work = Work(cls, context, sent, live=live.objects)
+    with LiveValues() as live:
+        (work,) = Lineup([cls], [sent], [{}], Picker()).open(context, (), live)
         instance = cls(given := work.make_context(number, leased))
         instance._given = given
         try:
@@ -223,7 +224,11 @@ def _cleaned_up(context: dict[str, Any], scenario: type[Scenario] | None) -> Ite
     with tempfile.TemporaryDirectory() as home, Store(home) as store:
         store.add_task(TaskResult(uuid=context["task"]["uuid"]), [])
         entries = OpenLedger(
-            store.ledger, context["env"], Control(), no_progress, scenario=scenario or Scenario
+            store.ledger,
+            context["env"],
+            Control(),
+            no_progress,
+            scenario_of=lambda _: scenario or Scenario,
         )
         stack = ContextStack(context, entries, no_progress)
         with ledger.opened(context["owner_id"], entries):

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from pacenote._core.matching import AmbiguousMatch, Candidate, Matcher, NoMatch
+from pacenote._core.mixing import Turns
 from pacenote._core.records.results import Match
 from pacenote._core.resources.base import Missing, ResourceType
 from pacenote._core.resources.deferred import (
@@ -47,6 +48,7 @@ __all__ = [
     "PerWorker",
     "Query",
     "ResourceType",
+    "Turns",
     "View",
     "_id_from_name",
     "_name_from_id",

@@ -20,7 +20,8 @@ from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, Slot
-from pacenote._core.load.work import Work
+from pacenote._core.load.work import Stage, Work
+from pacenote._core.mixing import Picker
 from pacenote._core.samples import Batch
 from pacenote._core.samples.packing import pack
 from pacenote.runner import ScenarioRunner
@@ -118,7 +119,9 @@ def play(runner, seconds, workers=1):
 
         recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows), RequestNamer())
         work = Work(Takes, {}, {"seconds": seconds})
-        loop = Loop(work, world, Leases(send=None), recorder, schedule.timeout)
+        loop = Loop(
+            Stage([work], Picker(), world, None), Leases(send=None), recorder, schedule.timeout
+        )
         first = 1 + share.before(opening := opening_count(schedule))
         if schedule.rate:
             loop.pacer = OpenPacer(loop, schedule, share, ZERO, 1, seed=7)

@@ -67,7 +67,7 @@ class Driven(Pacer):
         )
 
     def _drive(self, cls: Any, config: Any) -> None:
-        work = self.loop.work
+        work = self.loop.stage.works[0]
         try:
             instance = cls(work.context["task"], config)
             instance.aborted = self.loop.stopped

@@ -89,9 +89,15 @@ def services_limited(context: Mapping[str, Any]) -> list[str]:
     return sorted({name for name in quotas if quotas[name]} | ({changed} if changed else set()))
 
 
+def scenarios_of(context: Mapping[str, Any]) -> list[type[Scenario]]:
+    """The workload's scenario, or those of its mix."""
+    names = context.get("scenario_names") or [context["scenario_name"]]
+    return [Scenario.get(name, allow_hidden=True) for name in names]
+
+
 def _plugins(context: Mapping[str, Any]) -> list[type[plugin.Plugin]]:
     return [
-        Scenario.get(context["scenario_name"], allow_hidden=True),
+        *scenarios_of(context),
         *(Context.get(name, allow_hidden=True) for name in context["config"]),
     ]
 

@@ -1,7 +1,7 @@
 """Knows which worker has each value that iterations lease, over all workloads of a task."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 
@@ -58,7 +58,11 @@ class Lender:
 class Lending:
     """One workload's dealings with the lender."""
 
-    def __init__(self, lender: Lender, leases: Mapping[str, Sequence[Lease]]) -> None:
+    def __init__(
+        self, lender: Lender, leases: Mapping[str, Sequence[Lease]], common: Collection[str]
+    ) -> None:
+        """:param common: the keys that every iteration holds. It may wait for the others"""
+        self._common = common
         self._lender, self._leases, self._lock = lender, leases, lender.lock
         self._loans: dict[str, _Loans] = {}
         self._handles: list[WorkerHandle] = []
@@ -75,7 +79,8 @@ class Lending:
                         lease._require_apart_from(other.lease)
                 loans = self._lender.loans.setdefault(key, _Loans(lease))
                 self._loans[key] = loans
-                loans.needed[self], loans.used_at = schedule.at_once, clock.now()
+                loans.needed[self] = schedule.at_once if key in self._common else 0
+                loans.used_at = clock.now()
                 lease._require(loans.needed[self])
                 lease._require(sum(loans.needed.values()), " in parallel workloads")
                 loans.workers += [each for each in handles if each not in loans.workers]

@@ -13,7 +13,7 @@ from pacenote._core.engine.name_limit import NameLimit
 from pacenote._core.engine.observer import LoadProgress
 from pacenote._core.engine.plan import Plan
 from pacenote._core.engine.scheduling import Schedules
-from pacenote._core.engine.sla_checker import SlaChecker
+from pacenote._core.engine.sla_checker import WorkloadSlas
 from pacenote._core.engine.steps import concluded, faults
 from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks
@@ -37,7 +37,7 @@ class Load:
         self, run: TaskRun, plan: Plan, hooks: Hooks, on_steps: Callable[[list[LoadStep]], None]
     ) -> None:
         self._run, self._plan, self._hooks, self._on_steps = run, plan, hooks, on_steps
-        self._slas = SlaChecker(plan.slas)
+        self._slas = WorkloadSlas(plan)
         self._names = NameLimit(self._slas.request_names())
         self._tracebacks: dict[str, int] = {}
         self._faults: list[Criterion] = []
@@ -76,13 +76,13 @@ class Load:
         control, hooks = self._run.control, self._hooks
         report_longest = self._run.abort_on_sla_failure and not (schedule.warmup or schedule.probe)
         workers.prepare(
-            self._plan.scenario.plugin,
+            self._plan.classes,
             schedule,
             hooks.follow_iterations,
             report_longest,
             control.aborted,
         )
-        slas = SlaChecker(self._plan.slas) if schedule.probe else self._slas
+        slas = WorkloadSlas(self._plan) if schedule.probe else self._slas
         earlier = sum(step.started for step in self.steps if not step.schedule.warmup)
         step = LoadStep(
             schedule=schedule,
@@ -132,18 +132,18 @@ class Load:
         self._on_steps(self.steps)
         return step
 
-    def _abort_if_failing(self, longest: float) -> None:
-        if longest:
-            self._slas.add_running(longest)
+    def _abort_if_failing(self, longest: dict[int, float]) -> None:
+        self._slas.add_running(longest)
         if name := self._slas.failing():
             self._run.control.abort(
                 f"The task was aborted because {name} failed.", "aborted_on_sla"
             )
 
-    def _commit(self, parts: list[Rows], slas: SlaChecker) -> float:
+    def _commit(self, parts: list[Rows], slas: WorkloadSlas) -> float:
         """Store and judge what has come in. Returns its 95th percentile."""
         run, step, known = self._run, self.steps[-1], len(self._tracebacks)
-        packed = pack(parts, len(self.steps) - 1, step.started_at, self._tracebacks)
+        names = [entry.name for entry in self._plan.workload.mix]
+        packed = pack(parts, len(self.steps) - 1, step.started_at, self._tracebacks, names)
         texts = list(self._tracebacks)
         with run.control.storing():
             new = {text: self._tracebacks[text] for text in texts[known:]}
@@ -168,7 +168,7 @@ class Load:
         )
         self._run.observer.load_progress(self._plan.uuid, progress)
 
-    def _summarized(self, step: LoadStep, workers: WorkerGroup, slas: SlaChecker) -> LoadStep:
+    def _summarized(self, step: LoadStep, workers: WorkerGroup, slas: WorkloadSlas) -> LoadStep:
         """A warm-up or a probe, which has figures of its own. A whole probe has a verdict too."""
         samples = self._run.store.samples(self._plan.uuid, {len(self.steps) - 1})
         step = replace(step, summary=summarize(samples))

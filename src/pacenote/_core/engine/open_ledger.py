@@ -38,10 +38,11 @@ class OpenLedger:
         control: Control,
         progress: Callable[[str, int, int], None],
         entries: Iterable[Entry] = (),
-        scenario: type[Plugin] | None = None,
+        scenario_of: Callable[[int], type[Plugin] | None] = lambda iteration: None,
     ) -> None:
-        self._scenario = scenario
-        self._kinds: dict[tuple[str, str, str], type[ResourceKind]] = {}
+        """:param scenario_of: gives an iteration's scenario, or for 0 the workload's"""
+        self._scenario_of = scenario_of
+        self._kinds: dict[tuple[str, str, str, type[Plugin] | None], type[ResourceKind]] = {}
         self._stored = stored
         self._env = env
         self._control = control
@@ -61,7 +62,7 @@ class OpenLedger:
         with self._lock:
             if durable and entry.made_by in self._closed_to:
                 raise Interrupted  # code that was given up on must not create any more
-            kind = self._kind(entry.kind, entry.platform, entry.made_by)
+            kind = self._kind(entry.kind, entry.platform, entry.made_by, entry.iteration)
             entry = replace(entry, kind=kind.get_name(), platform=kind.get_platform())
             # The caller may be interrupted anywhere, and the cleanup works from memory. So an entry
             # gets there before it is stored, and leaves it last.
@@ -97,7 +98,7 @@ class OpenLedger:
     def _entry_of(self, kind: str, deleted: Deleted) -> Entry | None:
         """The entry that is certainly the deleted resource's. Other parents may repeat its id."""
         try:
-            cls = self._kind(kind, "", deleted.made_by)
+            cls = self._kind(kind, "", deleted.made_by, deleted.iteration)
         except PluginError:
             return None
         authors = self._by_id.get((cls.get_name(), cls.get_platform(), deleted.id), {})
@@ -128,17 +129,20 @@ class OpenLedger:
         found = self._stored.of_kind(name)
         return [each for each in found if not platform or each.platform in ("", platform)]
 
-    def _kind(self, name: str, platform: str, made_by: str) -> type[ResourceKind]:
+    def _kind(
+        self, name: str, platform: str, made_by: str, iteration: int = 0
+    ) -> type[ResourceKind]:
         """The kind that a maker means by a name: on its platforms, or else its scenario's."""
-        key = name, platform, made_by
+        scenario = self._scenario_of(iteration)
+        key = name, platform, made_by, scenario
         if key not in self._kinds:
             # Only an entry from an earlier release is read back without its platform.
             prefer = [["default"], list(self._env["platforms"])]
-            if self._scenario:
+            if scenario:
                 # A subclass on another platform may be running its parent's code, and the wrong
                 # kind would delete the wrong thing. So the plugin's own platform is not first.
                 maker = Context.get(made_by, allow_hidden=True) if made_by else None
-                prefer = [platforms_of(maker), platforms_of(self._scenario)]
+                prefer = [platforms_of(maker), platforms_of(scenario)]
             self._kinds[key] = ResourceKind.get(name, platform or None, True, prefer=prefer)
         return self._kinds[key]
 

@@ -2,30 +2,33 @@
 
 import logging
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import replace
 
-from pacenote._core import masking, resources, schema
+from pacenote._core import masking, schema
 from pacenote._core.engine.environment import choose_env, health, targets_from_environ, targets_of
+from pacenote._core.engine.mixes import Resolvers
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.engine.planning import Planner, collect_secrets
 from pacenote._core.engine.scheduling import Schedules
 from pacenote._core.engine.validating import Validators
+from pacenote._core.load.leases import held_by_all, leases_in
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
 from pacenote._core.records.task import Task, is_reference, paths_where
-from pacenote._core.resources.deferred import DeferredResource, Lease, deferred_in
+from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.resources.resolver import Outcome
 from pacenote._core.store import Envs
 from pacenote.context import Context
 from pacenote.errors import InvalidTask, InvalidWorkload, PacenoteError, Problem
 from pacenote.plugin import Plugin
 from pacenote.runner import ScenarioRunner
+from pacenote.scenario import Scenario
 from pacenote.validation import platforms_of
 
 LOG = logging.getLogger(__name__)
@@ -47,8 +50,8 @@ class _Preview(NamedTuple):
     plan: Plan
     shown: list[Resolution]
     problems: list[Problem]
-    args: Any = None
-    """The scenario's, with the values that are known."""
+    args: Sequence[Any] = (None,)
+    """Each scenario's, with the values that are known."""
 
 
 def check_task(
@@ -107,14 +110,17 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             runner = [use for use in planner.valid if use.path == ("runner",)]
             if len(runner) == 1 and issubclass(runner[0].plugin, ScenarioRunner):
                 plan = _scheduled(plan, runner[0].plugin, runner[0].config, found)
-            validators = Validators(planner.workload, planner.valid, planner.found)
+            validators = Validators(
+                planner.workload, planner.scenarios, planner.valid, planner.found
+            )
             found += validators.run("syntax", {})
             if plan and not found:
                 plans.append(replace(plan, waiting_validators=tuple(validators.waiting)))
                 continue
             # A refused workload gets no preview, but a missing file belongs in the same report.
             context = {"task_folder": task.folder, "config": workload.contexts}
-            found += _local_problems(resources.Resolver(context, planner.scenario), planner.found)
+            resolvers = Resolvers(context, planner.workload, planner.scenarios)
+            found += _local_problems(resolvers, planner.found)
             problems += origin.located(found)
     if not task.subtasks and not task.problems:
         problems.append(Problem("The task has no workloads.", where=task.source))
@@ -133,32 +139,35 @@ def _require_health(env: Env, needed: Iterable[str]) -> None:
 def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
     """The checks against the env. The plan gains its schedule, if that waited for a resource."""
     context = plan.new_context("", task.folder, env, seed)
-    resolver = resources.Resolver(context, plan.scenario.plugin)
+    resolvers = Resolvers(context, plan.workload, plan.classes, plan.picker(seed))
     hooks = (use for pair in plan.hooks for use in pair)
     contexts = sorted(plan.contexts, key=lambda use: not use.plugin.RESOLVED_FIRST)
-    uses: list[PluginUse[Plugin]] = [*contexts, plan.runner, plan.scenario, *plan.slas, *hooks]
+    uses: list[PluginUse[Plugin]] = [*contexts, plan.runner, *plan.scenarios, *plan.slas, *hooks]
     if not _platforms_needed(plan.uses).isdisjoint(env.uncreated):
-        return _Preview(plan, [], plan.origin.located(_local_problems(resolver, uses)))
+        return _Preview(plan, [], plan.origin.located(_local_problems(resolvers, uses)))
     previews: list[Resolution] = []
-    validators = Validators(plan.workload, plan.uses, plan.contexts, plan.waiting_validators)
+    validators = Validators(
+        plan.workload, plan.classes, plan.uses, plan.contexts, plan.waiting_validators
+    )
     if problems := validators.run("env", context):
         return _Preview(plan, [], plan.origin.located(problems))
     plan = replace(plan, waiting_validators=tuple(validators.waiting))
-    args = None
+    args: list[Any] = [None] * len(plan.scenarios)
     for use in uses:
-        outcome = resolver.preview(use.plugin, use.config)
+        with resolvers.of(use) as resolver:
+            outcome = resolver.preview(use.plugin, use.config)
         validators.learn(use, outcome)
-        previews += use.labelled(outcome.resolutions)
+        previews += use.labelled(outcome.resolutions, plan.workload)
         problems += [problem.under(*use.path) for problem in outcome.problems]
         if issubclass(use.plugin, Context):
             config = use.plugin.with_defaults(_with_known_values(use.config, outcome))
             context["config"][use.plugin.get_fullname()] = config
             if use.plugin.RESOLVED_FIRST and list(paths_where(is_reference, config)):
                 # The other previews may read this config, and would take a spec for a value.
-                problems += _local_problems(resolver, uses)
+                problems += _local_problems(resolvers, uses)
                 break
-        if use is plan.scenario:
-            args = outcome.value
+        if issubclass(use.plugin, Scenario):
+            args[use.entry or 0] = outcome.value
         if use is plan.runner and outcome.complete and not plan.schedule:
             plan = _scheduled(plan, plan.runner.plugin, outcome.value, problems) or plan
             context["planned_iterations"] = plan.planned_iterations
@@ -171,7 +180,7 @@ def _too_few_to_lease(task: Task, previews: list[_Preview]) -> list[Problem]:
     problems, needed = [], Counter[tuple[int, str]]()
     for plan, _, _, args in previews:
         at_once = plan.schedule.at_once if plan.schedule else 0
-        leases = {each.key: each for each in deferred_in(args) if isinstance(each, Lease)}
+        leases = {key: leases_in({}, args)[key][0] for key in sorted(held_by_all({}, args))}
         try:
             for key, lease in leases.items():
                 lease._require(at_once)
@@ -205,14 +214,13 @@ def _scheduled(
     return plan and replace(plan, schedule=schedules.first, planned_iterations=count)
 
 
-def _local_problems(
-    resolver: resources.Resolver, uses: Iterable[PluginUse[Plugin]]
-) -> list[Problem]:
-    return [
-        problem.under(*use.path)
-        for use in uses
-        for problem in resolver.local_problems(use.plugin, use.config)
-    ]
+def _local_problems(resolvers: Resolvers, uses: Iterable[PluginUse[Plugin]]) -> list[Problem]:
+    problems = []
+    for use in uses:
+        with resolvers.of(use) as resolver:
+            found = resolver.local_problems(use.plugin, use.config)
+        problems += [problem.under(*use.path) for problem in found]
+    return problems
 
 
 def _platforms_needed(uses: Iterable[PluginUse[Plugin]]) -> set[str]:

@@ -34,12 +34,12 @@ def task_of(restart: Restart) -> Task:
             f"Task {run.uuid} has no workloads to run again.",
             hint="It never started. Run its file with 'task start'.",
         )
-    known = {result.workload.scenario for result in run.workloads}
+    known = {name for result in run.workloads for name in result.workload.names}
     for name in scenarios:
         if name not in known:
             message = f"Task {run.uuid} has no scenario {name!r}."
             raise PacenoteError(message, hint=suggest(name, known))
-    chosen = [each for each in run.workloads if each.workload.scenario in (scenarios or known)]
+    chosen = [each for each in run.workloads if set(each.workload.names) & set(scenarios or known)]
     for result in chosen:
         masked = paths_where(_is_masked, msgspec.to_builtins(result.workload))
         if path := next((each for each in masked if not _is_description(each)), None):
@@ -69,5 +69,6 @@ def _is_masked(value: Any) -> bool:
 
 
 def _is_description(path: KeyPath) -> bool:
-    """A workload's or a hook's, which changes nothing in how it runs."""
-    return path == ("description",) or (path[0], *path[2:]) == ("hooks", "description")
+    """A workload's or a hook's, or an entry's name, which changes nothing in how it runs."""
+    inner = (path[0], *path[2:])
+    return path == ("description",) or inner in (("hooks", "description"), ("mix", "name"))

@@ -18,7 +18,7 @@ def select(task: Task, patterns: Iterable[str]) -> Task:
         kept = [
             (workload, origin)
             for workload, origin in zip(subtask.workloads, subtask.origins, strict=True)
-            if selection.keeps(workload.scenario, subtask.title, subtask.tags)
+            if selection.keeps(workload.names, subtask.title, subtask.tags)
         ]
         if kept:
             workloads, origins = zip(*kept, strict=True)

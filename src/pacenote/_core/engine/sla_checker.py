@@ -1,12 +1,15 @@
 """Feeds a workload's SLAs, and collects their verdicts."""
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, NamedTuple
+
+from msgspec.structs import replace
 
 from pacenote._core import masking
 from pacenote._core.calling import call, finish
-from pacenote._core.engine.plan import PluginUse
+from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.records.results import Criterion
+from pacenote._core.records.task import sets_failure_rate
 from pacenote._core.samples import Batch, Samples
 from pacenote.errors import Interrupted, describe
 from pacenote.sla import SLA, Figures
@@ -15,7 +18,69 @@ _GRACE_SECONDS = 3.0
 """An aborted load is judged too, by those SLAs that answer this soon."""
 
 
-class SlaChecker:
+class _Scope(NamedTuple):
+    """Some SLAs, and the iterations that they judge."""
+
+    checker: "_Checker"
+    entries: tuple[str, ...] = ()
+    """The names of those entries of a mix. Without any, all iterations."""
+    owner: str = ""
+    """The entry that the SLAs belong to, if they are not the workload's."""
+
+    def named(self, criterion: str) -> str:
+        return f"{criterion} ({self.owner})" if self.owner else criterion
+
+
+class WorkloadSlas:
+    """The workload's own, and those of each entry of its mix."""
+
+    def __init__(self, plan: Plan) -> None:
+        mix = plan.workload.mix
+        self._names = [entry.name for entry in plan.workload.entries]
+        self._scopes = [_Scope(_Checker(use for use in plan.slas if use.entry is None))]
+        others = tuple(entry.name for entry in mix if not sets_failure_rate(entry.sla))
+        if plan.default_sla and others:
+            self._scopes.append(_Scope(_Checker([plan.default_sla]), others))
+        for position, entry in enumerate(mix):
+            if own := [use for use in plan.slas if use.entry == position]:
+                self._scopes.append(_Scope(_Checker(own), (entry.name,), entry.name))
+
+    def request_names(self) -> set[str]:
+        return {name for scope in self._scopes for name in scope.checker.request_names()}
+
+    def add(self, batch: Batch) -> None:
+        for checker, entries, _ in self._scopes:
+            if len(own := batch.of_entries(entries) if entries else batch):
+                checker.add(own)
+
+    def add_running(self, longest: Mapping[int, float]) -> None:
+        """:param longest: by the position of each entry that has an iteration under way"""
+        for checker, entries, _ in self._scopes:
+            own = (it for at, it in longest.items() if not entries or self._names[at] in entries)
+            if latency := max(own, default=0.0):
+                checker.add_running(latency)
+
+    def failing(self) -> str | None:
+        """The name of a criterion that fails on the iterations so far."""
+        return next((it.named(name) for it in self._scopes if (name := it.checker.failing())), None)
+
+    def criteria(self, samples: Samples, cut_short: int = 0) -> list[Criterion]:
+        """:param cut_short: how many of the iterations were still running when the load stopped"""
+        criteria = []
+        for scope in self._scopes:
+            own = samples.of_entries(scope.entries) if scope.entries else samples
+            for each in scope.checker.criteria(own, cut_short):
+                if scope.owner:
+                    criteria.append(replace(each, name=scope.named(each.name), entry=scope.owner))
+                elif not scope.entries:
+                    criteria.append(each)
+                elif len(own) or not len(samples):  # a default asks for no iterations of its own
+                    detail = f"{each.detail} (in the entries that set no failure_rate)"
+                    criteria.append(replace(each, detail=detail))
+        return criteria
+
+
+class _Checker:
     def __init__(self, slas: Iterable[PluginUse[SLA]]) -> None:
         self._faults: dict[type[SLA], str] = {}
         self._failing: set[type[SLA]] = set()
@@ -34,12 +99,10 @@ class SlaChecker:
         self._each(lambda sla: sla.add_running(latency))
 
     def failing(self) -> str | None:
-        """The name of a criterion that fails on the iterations so far."""
         failing = (cls for cls in self._slas if cls in self._faults or cls in self._failing)
         return next((cls.get_name() for cls in failing), None)
 
-    def criteria(self, samples: Samples, cut_short: int = 0) -> list[Criterion]:
-        """:param cut_short: how many of the iterations were still running when the load stopped"""
+    def criteria(self, samples: Samples, cut_short: int) -> list[Criterion]:
         details: dict[type[SLA], str] = {}
 
         def conclude(sla: Any) -> None:

@@ -82,7 +82,7 @@ def _groups(checked: CheckedTask) -> Iterable[list[Plan]]:
 
 def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
     common_start = CommonStart([plan.uuid for plan in plans])
-    loads = [(plan.scenario.plugin, plan.schedule) for plan in plans if plan.schedule]
+    loads = [(plan.classes, plan.schedule) for plan in plans if plan.schedule]
     run.pool.prestart(sum(workers_for(*load, run.pool) for load in loads))
     runs = [WorkloadRun(run, plan, common_start) for plan in plans]
     if len(runs) == 1:

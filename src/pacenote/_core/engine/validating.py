@@ -34,35 +34,48 @@ class Validators:
     def __init__(
         self,
         workload: Workload,
+        scenarios: Sequence[type[Scenario] | None],
         uses: Sequence[PluginUse[Plugin]],
         contexts: Iterable[PluginUse[Plugin]],
         waiting: Iterable[ValidatorUse] = (),
     ) -> None:
-        """:param contexts: the workload's contexts. Other plugins among them are ignored"""
-        self._workload, self._uses = workload, uses
+        """
+        :param scenarios: that of each of the workload's entries, if it was found
+        :param contexts: the workload's contexts. Other plugins among them are ignored
+        """
+        self._workload, self._scenarios, self._uses = workload, scenarios, uses
+        self._resolved_args: Sequence[Any] = ()
         self._contexts: list[PluginUse[Any]] = [
             use for use in contexts if issubclass(use.plugin, Context)
         ]
         self._values: dict[KeyPath, Any] = {}
         self.waiting = list(waiting)
 
-    def run(self, phase: ValidatorPhase, context: dict[str, Any], **more: Any) -> list[Problem]:
-        """The problems that the validators of one phase find, with paths within the workload."""
-        scenario = next((it.plugin for it in self._uses if issubclass(it.plugin, Scenario)), None)
+    def run(
+        self, phase: ValidatorPhase, context: dict[str, Any], resolved_args: Sequence[Any] = ()
+    ) -> list[Problem]:
+        """The problems that the validators of one phase find, with paths within the workload.
+
+        A validator sees a workload of one scenario. So those of the plugins that the entries of a
+        mix share run once for each entry.
+        """
+        self._resolved_args = resolved_args
         problems = []
         for use in self._uses:
-            # The plugin's author chose the name, so the scenario's platform only settles a doubt.
-            platforms = [*lookup_order(use.plugin), ["default"], *lookup_order(scenario)]
-            for name, args, kwargs in validators_of(use.plugin):
-                try:
-                    cls = Validator.get(name, allow_hidden=True, prefer=platforms)
-                except PacenoteError as error:
-                    problems.append(Problem.of(error).under(*use.path))
-                    continue
-                if cls.get_phase() == phase:
-                    build = functools.partial(cls, *args, **kwargs)
-                    problems += self._problems(ValidatorUse(name, build, use), context, more)
-        return problems
+            for entry in range(len(self._scenarios)) if use.entry is None else [use.entry]:
+                # Its author chose the name, so the scenario's platform only settles a doubt.
+                scenario = self._scenarios[entry]
+                platforms = [*lookup_order(use.plugin), ["default"], *lookup_order(scenario)]
+                for name, args, kwargs in validators_of(use.plugin):
+                    try:
+                        cls = Validator.get(name, allow_hidden=True, prefer=platforms)
+                    except PacenoteError as error:
+                        problems.append(Problem.of(error).under(*use.path))
+                        continue
+                    if cls.get_phase() == phase:
+                        build = functools.partial(cls, *args, **kwargs)
+                        problems += self._problems(ValidatorUse(name, build, use, entry), context)
+        return list(dict.fromkeys(problems))
 
     def learn(self, use: PluginUse[Plugin], outcome: Outcome) -> None:
         self._values |= {(*use.path, *path): value for path, value in outcome.given.items()}
@@ -70,13 +83,12 @@ class Validators:
     def run_waiting(self, context: dict[str, Any]) -> list[Problem]:
         """The problems that waiting validators find with the values that are known by now."""
         waiting, self.waiting = self.waiting, []
-        return [problem for each in waiting for problem in self._problems(each, context, {})]
+        found = (problem for each in waiting for problem in self._problems(each, context))
+        return list(dict.fromkeys(found))
 
-    def _problems(
-        self, each: ValidatorUse, context: dict[str, Any], more: Mapping[str, Any]
-    ) -> list[Problem]:
+    def _problems(self, each: ValidatorUse, context: dict[str, Any]) -> list[Problem]:
         try:
-            if not self._validate(each, context, more):
+            if not self._validate(each, context):
                 self.waiting.append(each)
         except DeadlinePassed as error:
             message = f"The validator {each.name!r} failed. {error.message}"
@@ -88,11 +100,9 @@ class Validators:
             return [Problem(message, each.use.path)]
         return []
 
-    def _validate(
-        self, each: ValidatorUse, context: dict[str, Any], more: Mapping[str, Any]
-    ) -> bool:
+    def _validate(self, each: ValidatorUse, context: dict[str, Any]) -> bool:
         """False if it has to wait. It runs once, unless it reads what differs by iteration."""
-        ran = functools.partial(self._ran, each, context, more)
+        ran = functools.partial(self._ran, each, context)
         deferred = {
             path: value
             for path, value in self._values.items()
@@ -112,9 +122,7 @@ class Validators:
                 raise
         return bool(cases)
 
-    def _ran(
-        self, each: ValidatorUse, context: dict[str, Any], more: Mapping[str, Any], values: Values
-    ) -> bool:
+    def _ran(self, each: ValidatorUse, context: dict[str, Any], values: Values) -> bool:
         """False if it read a value that is not among ``values``."""
         unknown: list[KeyPath] = []
 
@@ -124,7 +132,7 @@ class Validators:
                     unknown.append(path)
                 return values.get(path, stand_in)
 
-            arguments = self._arguments(each.use, value_at, context, more)
+            arguments = self._arguments(each, value_at, context)
             try:
                 call(call(each.build).validate, *arguments)
             except DeadlinePassed:
@@ -145,11 +153,7 @@ class Validators:
         raise error
 
     def _arguments(
-        self,
-        use: PluginUse[Plugin],
-        value_at: Callable[[KeyPath], Any],
-        context: dict[str, Any],
-        more: Mapping[str, Any],
+        self, validator: ValidatorUse, value_at: Callable[[KeyPath], Any], context: dict[str, Any]
     ) -> tuple[Any, Any, Any, Any]:
         """Those of ``Validator.validate``."""
 
@@ -157,7 +161,10 @@ class Validators:
             given = {at: value_at((*path, *at)) for at in paths_where(is_reference, written)}
             return schema.replaced(written, given) if given else written
 
-        workload = self._workload
+        workload, use = self._workload, validator.use
+        entry, here = workload.entries[validator.entry], workload.path_of(validator.entry)
+        sla = {name: filled(each, "sla", name) for name, each in workload.sla.items()}
+        sla |= {name: filled(each, *here, "sla", name) for name, each in entry.sla.items()}
         contexts = {
             each.path: each.plugin.with_defaults(filled(each.config, *each.path))
             for each in self._contexts
@@ -171,13 +178,13 @@ class Validators:
             for at, hook in enumerate(workload.hooks)
         ]
         config = {
-            "name": workload.scenario,
+            "name": entry.scenario,
             "description": workload.description,
-            "args": filled(workload.args, "args"),
+            "args": filled(entry.args, *here, "args"),
             "contexts": {path[-1]: config for path, config in contexts.items()},
             "runner_type": workload.runner,
             "runner": filled(workload.runner_config, "runner"),
-            "sla": {name: filled(each, "sla", name) for name, each in workload.sla.items()},
+            "sla": sla,
             "hooks": [hook.as_config() for hook in hooks],
         }
         by_name = {each.plugin.get_fullname(): contexts[each.path] for each in self._contexts}
@@ -189,13 +196,15 @@ class Validators:
         }
         context = {
             **context,
+            **entry.context,
             "config": guarded(by_name),
             "platforms": context.get("env", {}).get("platforms", {}),
         }
         is_context = issubclass(use.plugin, Context)
         own = contexts[use.path] if is_context else filled(use.config, *use.path)
         config = guarded(config)
-        config.update(more)
+        if self._resolved_args:
+            config["resolved_args"] = self._resolved_args[validator.entry]
         return context, config, use.plugin, guarded(known(own))
 
 

@@ -5,7 +5,7 @@ import math
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from pacenote._core import clock
@@ -32,11 +32,12 @@ _SLOTS_PER_WORKER = 16
 """Under a rate, a limit split more finely would hold back one worker while another has room."""
 
 
-def workers_for(scenario: type[Scenario], schedule: Schedule, pool: Pool) -> int:
+def workers_for(scenarios: Sequence[type[Scenario]], schedule: Schedule, pool: Pool) -> int:
     limits = [schedule.concurrency, schedule.planned, schedule.max_workers]
     limits.append(pool.workers or pool.backend.capacity())
     if not pool.workers:
-        each = 1 if pool.backend.SPREADS else max(scenario.concurrency_per_worker(), 1)
+        carried = min(scenario.concurrency_per_worker() for scenario in scenarios)
+        each = 1 if pool.backend.SPREADS else max(carried, 1)
         limits.append(math.ceil(schedule.concurrency / each))
         if schedule.rate and schedule.concurrency != schedule.planned:
             limits.append(schedule.concurrency // _SLOTS_PER_WORKER)
@@ -74,8 +75,8 @@ class WorkerGroup:
         self._started: dict[WorkerHandle, int] = {}
         self.stopped_at: float | None = None
         """When the workers were told to stop, on ``clock.now()``."""
-        self.longest = 0.0
-        """The greatest latency that an iteration has been seen to reach while under way."""
+        self.longest: dict[int, float] = {}
+        """By entry: the greatest latency that an iteration was seen to reach while under way."""
         self.ended: list[m.Ended] = []
         self.failure: Failure | None = None
         """The first thing that went wrong with a worker."""
@@ -99,7 +100,7 @@ class WorkerGroup:
 
     def prepare(
         self,
-        scenario: type[Scenario],
+        scenarios: Sequence[type[Scenario]],
         schedule: Schedule,
         report_starts: bool,
         report_longest: bool,
@@ -110,7 +111,7 @@ class WorkerGroup:
         :param report_starts: each start of an iteration must be heard of at once
         :param report_longest: keep ``longest`` up to date
         """
-        count = workers_for(scenario, schedule, self._pool)
+        count = workers_for(scenarios, schedule, self._pool)
         new = [self._pool.take(self._listen) for _ in range(count - len(self._handles))]
         self._handles += new
         self._schedule, self.ended, self.stopped_at = schedule, [], None
@@ -258,7 +259,8 @@ class WorkerGroup:
                 if reason := self._lending.deadlock(message):
                     self.failure = self.failure or failure_of(ResourceError(reason))
                 self._started[handle] = max(self._started[handle], message.started)
-                self.longest = max(self.longest, message.longest)
+                for entry, latency in message.longest.items():
+                    self.longest[entry] = max(self.longest.get(entry, 0.0), latency)
             case m.Ended():
                 self._started[handle] = message.started
                 self.ended.append(message)

@@ -8,11 +8,12 @@ from typing import Any
 from msgspec.structs import replace
 
 from pacenote import ledger
-from pacenote._core import masking, resources, sessions
+from pacenote._core import masking, sessions
 from pacenote._core.calling import call, failure_of, yielding_to
 from pacenote._core.engine.context_stack import ContextStack
 from pacenote._core.engine.lender import Lending
 from pacenote._core.engine.load_phase import CommonStart, Load
+from pacenote._core.engine.mixes import Resolvers
 from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.plan import P, Plan, PluginUse
 from pacenote._core.engine.scheduling import Schedules
@@ -21,7 +22,8 @@ from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks, hook_faults
 from pacenote._core.engine.validating import Validators
 from pacenote._core.engine.worker_group import WorkerGroup
-from pacenote._core.load.leases import leases_in
+from pacenote._core.load.leases import held_by_all, leases_in
+from pacenote._core.load.work import Lineup
 from pacenote._core.records.results import (
     Criterion,
     LoadStep,
@@ -29,7 +31,7 @@ from pacenote._core.records.results import (
     counted_steps,
     failed_criterion,
 )
-from pacenote._core.samples import summarize
+from pacenote._core.samples import summarized
 from pacenote._core.store.redaction import masked_workload
 from pacenote.errors import Interrupted, InvalidInput, InvalidWorkload
 
@@ -49,16 +51,17 @@ class WorkloadRun:
         self._result = unstarted(plan)
         env = run.checked.env
         self._context = plan.new_context(run.uuid, run.checked.task.folder, env, run.seed)
-        self._resolver = resources.Resolver(self._context, plan.scenario.plugin)
+        self._picker = plan.picker(run.seed)
+        self._resolvers = Resolvers(self._context, plan.workload, plan.classes, self._picker)
         self._validators = Validators(
-            plan.workload, plan.uses, plan.contexts, plan.waiting_validators
+            plan.workload, plan.classes, plan.uses, plan.contexts, plan.waiting_validators
         )
         self._ledger = OpenLedger(
             run.store.ledger,
             env.as_context(),
             run.control,
             self._phase,
-            scenario=plan.scenario.plugin,
+            scenario_of=self._resolvers.scenario_of,
         )
         self._contexts = ContextStack(self._context, self._ledger, self._phase)
         self._load: Load | None = None
@@ -95,47 +98,48 @@ class WorkloadRun:
         self._context["planned_concurrency"] = schedules.first.at_once
         plan = replace(
             plan,
-            scenario=self._resolved(plan.scenario),
+            scenarios=tuple(map(self._resolved, plan.scenarios)),
             slas=tuple(map(self._resolved, plan.slas)),
             hooks=tuple((self._resolved(each), self._resolved(when)) for each, when in plan.hooks),
         )
-        problems = self._validators.run(
-            "workload", self._context, resolved_args=plan.scenario.config
-        )
-        if problems:
+        args = [use.config for use in plan.scenarios]
+        if problems := self._validators.run("workload", self._context, args):
             raise InvalidWorkload(plan.origin.located(problems))
         return plan, schedules
 
     def _resolved(self, use: PluginUse[P]) -> PluginUse[P]:
         start = time.perf_counter()
         try:
-            outcome = call(self._resolver.resolve, use.plugin, use.config, deadline=None)
+            with self._resolvers.of(use) as resolver:
+                outcome = call(resolver.resolve, use.plugin, use.config, deadline=None)
         except InvalidInput as error:
             problems = (each.under(*use.path) for each in error.problems)
             raise InvalidWorkload(self._plan.origin.located(problems)) from None
         finally:
             seconds = self._result.resolution_seconds + time.perf_counter() - start
             self._update(resolution_seconds=seconds)
-        self._update(resolutions=(*self._result.resolutions, *use.labelled(outcome.resolutions)))
+        resolutions = use.labelled(outcome.resolutions, self._plan.workload)
+        self._update(resolutions=(*self._result.resolutions, *resolutions))
         self._validators.learn(use, outcome)
         if outcome.given and (found := self._validators.run_waiting(self._context)):
             raise InvalidWorkload(self._plan.origin.located(found))
         return replace(use, config=outcome.value)
 
     def _generate_load(self, plan: Plan, schedules: Schedules) -> None:
-        run, scenario = self._run, plan.scenario
-        leases = leases_in(self._context, scenario.config)
-        for lease, *_ in leases.values():
-            lease._require(schedules.first.at_once)
+        run, args = self._run, [use.config for use in plan.scenarios]
+        leases, common = leases_in(self._context, args), held_by_all(self._context, args)
+        for key in common:
+            leases[key][0]._require(schedules.first.at_once)
         self._phase("starting workers")
+        lineup = Lineup(
+            plan.classes, args, [it.context for it in plan.workload.entries], self._picker
+        )
         with sessions.collecting() as sent:
-            job = run.pool.backend.job(
-                scenario.plugin, self._context, scenario.config, schedules.pacer
-            )
+            job = run.pool.backend.job(lineup, self._context, schedules.pacer)
         job = replace(job, shared_keys=self._contexts.shared_keys)
         hooks = Hooks(plan, self._context["task"])
-        desk = SessionDesk(sent, self._context, scenario.config, run.pool.backend.dumps)
-        lending = Lending(run.lender, leases)
+        desk = SessionDesk(sent, self._context, args, run.pool.backend.dumps)
+        lending = Lending(run.lender, leases, common)
         workers = WorkerGroup(run.pool, job, self._ledger, run.seed, lending, desk)
         try:
             desk.log_in(functools.partial(self._phase, "logging in"))
@@ -171,8 +175,8 @@ class WorkloadRun:
                 with yielding_to(self._run.control.aborted):
                     criteria += load.verdict()
                 self._update(steps=tuple(load.steps), conclusion=masking.mask(load.conclusion))
-            counted = counted_steps(self._result.steps)
-            self._update(summary=summarize(self._run.store.samples(self._plan.uuid, counted)))
+            samples = self._run.store.samples(self._plan.uuid, counted_steps(self._result.steps))
+            self._result = summarized(self._result, samples)
         if self._run.control.store_error:
             abort = self._run.control.reason
         if abort:

@@ -8,7 +8,7 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -57,6 +57,11 @@ def leases_in(context: Mapping[str, Any], args: Any) -> dict[str, list[Lease]]:
         if isinstance(each, Lease):
             found.setdefault(each.key, []).append(each)
     return dict(sorted(found.items()))
+
+
+def held_by_all(context: Mapping[str, Any], args: Iterable[Any]) -> set[str]:
+    """The keys that every iteration holds, given the arguments of each entry of the workload."""
+    return set.intersection(*(set(leases_in(context, each)) for each in args))
 
 
 def release(leases: Mapping[str, Sequence[Lease]], leased: Leased) -> list[PacenoteError]:
@@ -137,13 +142,17 @@ class Leases:
         self._releasing: set[int] = set()
         self._watching = False
         self.scarcest: Lease | None = None
-        """The one with the fewest values. None if the job leases nothing."""
+        """The one with the fewest values, of those that every iteration holds."""
+        self.uneven = False
+        """Whether some entries of a mix hold what others do not."""
         self.have_release = False
 
-    def use(self, leases: Mapping[str, Sequence[Lease]]) -> None:
+    def use(self, leases: Mapping[str, Sequence[Lease]], common: Collection[str]) -> None:
         every = [each for same in leases.values() for each in same]
         self._leases, self._shares = leases, [self._share(key) for key in leases]
-        self.scarcest = min(every, key=lambda each: len(each.values), default=None)
+        limiting = (each for each in every if each.key in common)
+        self.scarcest = min(limiting, key=lambda each: len(each.values), default=None)
+        self.uneven = len(common) < len(leases)
         self.have_release = any(map(_releases, every))
 
     def receive(self, message: Recall | Transfer) -> None:
@@ -157,20 +166,20 @@ class Leases:
                 share.serve_waiters()  # before a recall, or two workers could pass one to and fro
         share.distribute()
 
-    def take(self, leased: Leased) -> bool:
-        """Add to ``leased`` what it lacks. Returns False if it has to wait for some."""
-        for share in self._shares:
-            if share.key not in leased:
+    def take(self, leased: Leased, keys: Sequence[str]) -> bool:
+        """Add to ``leased`` the keys that it lacks. Returns False if it has to wait for some."""
+        for key in keys:
+            if key not in leased:
                 try:
-                    leased[share.key] = share.free.popleft()
+                    leased[key] = self._by_key[key].free.popleft()
                 except IndexError:
                     return False
         return True
 
-    async def wait(self, slot: Slot, leased: Leased) -> bool:
+    async def wait(self, slot: Slot, leased: Leased, keys: Sequence[str]) -> bool:
         """Complete ``leased``. Returns False if the wait was cancelled."""
-        while not self.take(leased):
-            share, waiter = self._shares[len(leased)], _Waiter(slot, leased)
+        while not self.take(leased, keys):
+            share, waiter = self._by_key[keys[len(leased)]], _Waiter(slot, leased)
             with share.lock:
                 share.waiters.append(waiter)
                 share.serve_waiters()

@@ -2,7 +2,7 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
@@ -20,39 +20,41 @@ _PLAIN = (dict, list, tuple, set, frozenset)
 class LiveValues(ExitStack):
     """Closes what it has opened when its block ends, the last first."""
 
-    def __init__(self, cls: type[Scenario]) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self._cls = cls
-        self._on_loop = inspect.iscoroutinefunction(cls.run)
         self.objects: list[Any] = []
 
-    def open(self, context: dict[str, Any], args: dict[str, Any]) -> None:
-        for each in deferred_in([args, context]):
-            if isinstance(each, PerWorker):
-                name = type(each).__name__
-                each._value = _started(f"{name}.open()", self._placed(each.open))
-                if each._value is None:
-                    raise PluginError(f"{name}.open() returned nothing.", hint="Return the object.")
-                self._keep(each._value, each.close)
+    def open(self, context: dict[str, Any], uses: Iterable[tuple[type[Scenario], Any]]) -> None:
+        """:param uses: each scenario with its arguments"""
+        on_loop: dict[int, bool] = {}
+        found: dict[int, PerWorker] = {}
+        for cls, args in uses:
+            for each in deferred_in([args, context]):
+                if isinstance(each, PerWorker):
+                    found[id(each)] = each
+                    on_loop[id(each)] = on_loop.get(id(each)) or _is_async(cls)
+        for key, each in found.items():
+            name = type(each).__name__
+            each._value = _started(f"{name}.open()", _placed(each.open, on_loop[key]))
+            if each._value is None:
+                raise PluginError(f"{name}.open() returned nothing.", hint="Return the object.")
+            self._keep(each._value, _placed(each.close, on_loop[key]))
         if self.objects:
             _with_objects(context, set())
-        if prepare := getattr(self._cls, "prepare_worker", None):
-            earlier = self._reachable(context)
+
+    def prepare(self, cls: type[Scenario], context: dict[str, Any]) -> None:
+        if prepare := getattr(cls, "prepare_worker", None):
+            earlier = _reachable(cls, context)
             try:
                 _started("prepare_worker()", prepare, context)
             finally:
-                for key, value in self._reachable(context).items():
+                for key, value in _reachable(cls, context).items():
                     if key not in earlier:
-                        self._keep(value, PerWorker().close)
+                        self._keep(value, _placed(PerWorker().close, _is_async(cls)))
 
     @property
     def closes_any(self) -> bool:
         return any(map(closer_of, self.objects))
-
-    def _reachable(self, context: dict[str, Any]) -> dict[int, Any]:
-        return {
-            id(each): each for each in _objects_in([context, [*vars(self._cls).values()]], set())
-        }
 
     def _keep(self, value: Any, close: Callable[[Any], Any]) -> None:
         self.objects.append(value)
@@ -60,21 +62,30 @@ class LiveValues(ExitStack):
 
     def _close(self, value: Any, close: Callable[[Any], Any]) -> None:
         try:
-            call(self._placed(close), value)
+            call(close, value)
         except (Exception, SystemExit) as error:
             message = f"Cannot close the worker's {type(value).__name__}: {describe(error)}"
             raise ResourceError(message) from error
 
-    def _placed(self, function: Callable[..., Any]) -> Callable[..., Any]:
-        """Even a plain function may make an object that belongs to the running loop or thread."""
-        if not self._on_loop or inspect.isgeneratorfunction(function):
-            return function
 
-        async def on_loop(*args: Any) -> Any:
-            returned = function(*args)
-            return await returned if inspect.isawaitable(returned) else returned
+def _is_async(cls: type[Scenario]) -> bool:
+    return inspect.iscoroutinefunction(cls.run)
 
-        return on_loop
+
+def _reachable(cls: type[Scenario], context: dict[str, Any]) -> dict[int, Any]:
+    return {id(each): each for each in _objects_in([context, [*vars(cls).values()]], set())}
+
+
+def _placed(function: Callable[..., Any], on_loop: bool) -> Callable[..., Any]:
+    """Even a plain function may make an object that belongs to the running loop or thread."""
+    if not on_loop or inspect.isgeneratorfunction(function):
+        return function
+
+    async def awaited(*args: Any) -> Any:
+        returned = function(*args)
+        return await returned if inspect.isawaitable(returned) else returned
+
+    return awaited
 
 
 def _started(what: str, function: Callable[..., Any], *args: Any) -> Any:

@@ -7,8 +7,8 @@ import math
 import os
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from typing import Any, NoReturn
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, NoReturn, cast
 
 from pacenote._core import branches, clock
 from pacenote._core.calling import finish
@@ -19,8 +19,8 @@ from pacenote._core.load.async_tasks import BranchCoroutine
 from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
 from pacenote._core.load.leases import Leased, Leases
 from pacenote._core.load.recorder import Details, Recorder
-from pacenote._core.load.slots import Host, Slot
-from pacenote._core.load.work import Work
+from pacenote._core.load.slots import Slot
+from pacenote._core.load.work import Stage
 from pacenote._core.records.rows import ABORTED
 from pacenote.errors import PluginError, describe
 from pacenote.scenario import Scenario
@@ -42,6 +42,8 @@ class Pacer:
     """Iterations that may start at once. Taking one is a single step, so needs no lock."""
     until = math.inf
     """A slot whose iteration ends later than this starts no other."""
+    last_start = math.inf
+    """An iteration that still waits for a lease at this moment is passed to ``miss``."""
 
     def __init__(self, loop: "Loop") -> None:
         self.loop = loop
@@ -59,8 +61,23 @@ class Pacer:
         """When ``adjust_slots`` must next be called, if it matters."""
         return math.inf
 
+    def miss(self, number: int, due: float, cause: str) -> None:
+        """Record that an iteration which was due never started."""
+        raise NotImplementedError
+
     def lost(self, slot: Slot, error: Error | None) -> None:
         """The slot will never ask again. ``error`` is what its iteration was recorded with."""
+
+
+class _Once(Pacer):
+    """For a slot on a thread that runs one iteration in place of a slot on the event loop."""
+
+    def __init__(self, loop: "Loop", upcoming: NextIteration) -> None:
+        super().__init__(loop)
+        self._upcoming = iter([upcoming])
+
+    async def wait(self, slot: Slot) -> NextIteration | None:
+        return next(self._upcoming, None)
 
 
 class Loop:
@@ -69,7 +86,7 @@ class Loop:
     pacer: Pacer
 
     def __init__(
-        self, work: Work, host: Host, leases: Leases, recorder: Recorder, timeout: float | None
+        self, stage: Stage, leases: Leases, recorder: Recorder, timeout: float | None
     ) -> None:
         self.recorder = recorder
         self.leases = leases
@@ -82,12 +99,14 @@ class Loop:
         self.generator_errors = ErrorCount()
         """Iterations that failed because of the generator, and not of the target."""
         self.fault: BaseException | None = None
-        self.work = work
-        self._host = host
+        self.stage = stage
+        self._host = stage.host
         self._timeout = timeout or math.inf
         # An iteration is recorded by whichever pops it from here first: its slot or the watchdog.
         self._running: dict[int, Slot] = {}
         self._awaiting_leases: dict[Slot, NextIteration] = {}
+        self._senders: dict[Slot, Slot] = {}
+        """For each slot that runs an iteration in place of another, that other."""
         self._latest: Slot | None = None
         self._forked = False
 
@@ -124,19 +143,26 @@ class Loop:
         deadline = self._enforce_deadlines()
         if self._awaiting_leases and (self.stopped.is_set() or clock.now() >= self.pacer.until):
             self.leases.cancel_waits()
+        elif self._awaiting_leases and clock.now() >= self.pacer.last_start:
+            for upcoming in self._end_waits():
+                self.pacer.miss(*upcoming, "the wait for a leased value")
         if not self.pacer.adjust_slots() and not self.slots and not self._running:
             return None
         return min(deadline, self.pacer.next_change())
 
-    def longest_latency(self) -> float:
-        """The most that an iteration under way has taken so far, as it would be recorded."""
-        now, longest = clock.now(), 0.0
-        for slot in self._running.copy().values():  # the oldest come first
+    def longest_latencies(self) -> dict[int, float]:
+        """By entry: the most that an iteration under way has taken so far, as it is recorded."""
+        now, longest, settled = clock.now(), dict[int, float](), set()
+        for number, slot in self._running.copy().items():  # the oldest come first
+            if (entry := self.stage.picker.entry_of(number)) in settled:
+                continue
             start, iteration = clock.running(slot.start), slot.branch.iteration
             paused = sum(branches.left_out(iteration.changes, start, now)) if iteration else 0.0
-            longest = max(longest, now - (slot.due or start) - paused)
+            longest[entry] = max(longest.get(entry, 0.0), now - (slot.due or start) - paused)
             if not paused:
-                break
+                settled.add(entry)
+                if len(settled) == len(self.stage.works):
+                    break
         return longest
 
     def cut_short(self) -> int:
@@ -159,20 +185,20 @@ class Loop:
             else:
                 self._give_up(number, slot, clock.raw(deadline), self._timed_out())
         if self._host.stalled():
-            self._fail_stalled_waits()
+            # Their slots are on an event loop that is blocked, and each has taken a number.
+            message = "An iteration that timed out blocked the event loop."
+            for upcoming in self._end_waits():
+                self.recorder.add_unstarted(*upcoming, clock.perf_counter(), "Timeout", message)
             for slot in self.slots - set(self._running.copy().values()):
                 self.retire(slot)
                 self._drop(slot, None)
         return earliest
 
-    def _fail_stalled_waits(self) -> None:
-        """Their slots are on an event loop that is blocked, and each has taken a number."""
-        now = clock.perf_counter()
-        error = "Timeout", "An iteration that timed out blocked the event loop.", ""
-        for slot in list(self._awaiting_leases):
-            if upcoming := self._awaiting_leases.pop(slot, None):
-                self.recorder.pending.extend((*upcoming, now, 0.0, now, ([], None, None, error)))
+    def _end_waits(self) -> list[NextIteration]:
+        """Gives the iterations that were waiting for a lease, which now will not run."""
+        waiting = [self._awaiting_leases.pop(slot, None) for slot in list(self._awaiting_leases)]
         self.leases.cancel_waits()
+        return list(filter(None, waiting))
 
     def _give_up(self, number: int, slot: Slot, end: float, error: Error) -> bool:
         start, due, scenario, iteration = slot.start, slot.due, slot.scenario, slot.branch.iteration
@@ -192,10 +218,10 @@ class Loop:
             self.leases.give_back_later(slot.leased, slot.has_ended)
         return True
 
-    async def _slot(self, slot: Slot) -> None:
+    async def _slot(self, slot: Slot, sent: NextIteration | None = None) -> None:
         try:
             slot.retired |= self.stopped.is_set()
-            await self._iterate(slot)
+            await self._iterate(slot, _Once(self, sent) if sent else self.pacer)
         except Exception as error:
             self.fault = error
             self.stop()
@@ -203,13 +229,13 @@ class Loop:
             slot.ended = True
             self._drop(slot, None)
 
-    async def _iterate(self, slot: Slot) -> None:
+    async def _iterate(self, slot: Slot, pacer: Pacer) -> None:
         # This runs up to a million times a second: names are local, and rare cases are elsewhere.
-        work, pacer, running, timeout = self.work, self.pacer, self._running, self._timeout
-        cls, is_async, make_context = work.cls, work.is_async, work.make_context
-        arguments, record, read = work.arguments, self.recorder.pending.extend, clock.perf_counter
-        constant, deferred, branch = arguments.constant, arguments.deferred, slot.branch
-        leases = self.leases if self.leases.scarcest else None
+        stage, running, timeout, leases = self.stage, self._running, self._timeout, self.leases
+        record, read, branch = self.recorder.pending.extend, clock.perf_counter, slot.branch
+        works, pick = stage.works, stage.pick
+        on_loop = pacer is self.pacer and stage.host is not stage.threads
+        cls, is_async, make_context, arguments, constant, deferred, keys = works[0].parts
         leased: Leased | None = None
         yielded = 0.0
         while not slot.retired:
@@ -221,9 +247,18 @@ class Loop:
                     return
                 number, due = upcoming
                 slot.due = due
-            if leases:
+            if pick:
+                work = works[pick(number)]
+                cls, is_async, make_context, arguments, constant, deferred, keys = work.parts
+                slot.leased = leased = None
+                if on_loop and not is_async:
+                    await self._on_a_thread(slot, number, due)
+                    if clock.now() >= pacer.until:
+                        return
+                    continue
+            if keys:
                 slot.leased = leased = {}
-                if not leases.take(leased) and not await self._wait(slot, leased, number, due):
+                if not leases.take(leased, keys) and not await self._wait(slot, keys, number, due):
                     return
             scenario = error = None
             slot.start = start = called = read()
@@ -277,7 +312,7 @@ class Loop:
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
-            if leases and leased:
+            if leased:
                 if iteration and iteration.is_at_work():
                     leases.give_back_later(leased, functools.partial(_has_ended, iteration))
                 elif leases.have_release:
@@ -290,11 +325,25 @@ class Loop:
                 await slot.sleep(0)
                 yielded = read()
 
-    async def _wait(self, slot: Slot, leased: Leased, number: int, due: float) -> bool:
+    async def _on_a_thread(self, slot: Slot, number: int, due: float) -> None:
+        """Have a plain ``run`` made and timed on a thread, where it holds up no async one."""
+        slot.start, sent = clock.perf_counter(), functools.partial(self._slot, sent=(number, due))
+        try:
+            other = self.stage.threads.start(sent, lambda new: self._senders.update({new: slot}))
+        except RuntimeError as error:  # the system gives no more threads
+            self.generator_errors.add(str(error))
+            self.recorder.add_unstarted(number, due, slot.start, "RuntimeError", str(error))
+            await slot.sleep(0)
+            return
+        await slot.park()
+        while other in self._senders:
+            await slot.park()
+
+    async def _wait(self, slot: Slot, keys: Sequence[str], number: int, due: float) -> bool:
         """Wait until the iteration has all that it leases. Returns False if it is not to run."""
-        start = clock.now()
+        start, leased = clock.now(), cast("Leased", slot.leased)
         self._awaiting_leases[slot] = number, due
-        complete = await self.leases.wait(slot, leased)
+        complete = await self.leases.wait(slot, leased, keys)
         seconds = clock.now() - start
         totals["lease_wait_seconds"] += seconds
         if due and seconds > LATE_SECONDS >= start - due:  # the pacer counts one that was late
@@ -318,6 +367,9 @@ class Loop:
         return "Timeout", f"The iteration did not finish within {self._timeout:g} s.", ""
 
     def _drop(self, slot: Slot, error: Error | None) -> None:
+        if sender := self._senders.pop(slot, None):
+            sender.error = error or slot.error
+            sender.wake()
         try:
             self.slots.remove(slot)
         except KeyError:

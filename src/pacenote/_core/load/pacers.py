@@ -11,7 +11,6 @@ from pacenote._core import clock
 from pacenote._core.load.arrivals import LATE_SECONDS, Share, arrivals, concurrency_at
 from pacenote._core.load.failures import Error
 from pacenote._core.load.loop import Claim, Loop, NextIteration, Pacer
-from pacenote._core.load.recorder import Details
 from pacenote._core.load.slots import Slot
 from pacenote._core.records.rows import NOT_STARTED
 from pacenote._core.records.schedule import Schedule
@@ -136,6 +135,8 @@ class OpenPacer(Pacer):
         self._arrivals: Iterator[tuple[int, float]] = arrivals(schedule, share, seed)
         self._next = next(self._arrivals, None)
         self._end = math.inf if schedule.duration is None else zero + schedule.duration
+        if loop.leases.uneven:  # nothing then bounds the queue for a lease
+            self.last_start = self._end + _OVERRUN_SECONDS
         self._missed: Iterator[tuple[int, float]] | None = None
         self._lock = threading.RLock()
         self._parked: list[Slot] = []
@@ -198,18 +199,20 @@ class OpenPacer(Pacer):
         if missed is None:
             return
         cause = self._limit_name if self._at_limit else "the load generator"
-        message = f"It was due, but {cause} held it back until the load had ended."
-        details: Details = [], None, None, (NOT_STARTED, message, "")
-        end, recorder, pacing = clock.raw(self._end), self.loop.recorder, self.pacing
+        recorder, earlier = self.loop.recorder, self.pacing.not_started
         for index, seconds in missed:
-            number = pacing.last_number = self._first + index
-            recorder.pending.extend((number, self._zero + seconds, end, 0.0, end, details))
-            pacing.not_started += 1
+            number = self.pacing.last_number = self._first + index
+            self.miss(number, self._zero + seconds, cause)
             if recorder.waiting > _BACKLOG:
                 recorder.flush()
                 if self.loop.stopped.is_set():
                     break
-        self._count_late(pacing.not_started)
+        self._count_late(self.pacing.not_started - earlier)
+
+    def miss(self, number: int, due: float, cause: str) -> None:
+        message = f"It was due, but {cause} held it back until the load had ended."
+        self.loop.recorder.add_unstarted(number, due, clock.raw(self._end), NOT_STARTED, message)
+        self.pacing.not_started += 1
 
     def _count_late(self, count: int) -> None:
         if not self._at_limit:

@@ -27,8 +27,13 @@ Details = tuple[list[Action], Changes | None, Output | None, Error | None]
 
 class Recorder:
     def __init__(
-        self, zero: float, send: Callable[[Rows | None], None], namer: RequestNamer
+        self,
+        zero: float,
+        send: Callable[[Rows | None], None],
+        namer: RequestNamer,
+        entry_of: Callable[[int], int] | None = None,
     ) -> None:
+        self._entry_of = entry_of
         self.requests = RequestRecorder(namer)
         self._zero = zero
         self._send = send
@@ -47,6 +52,10 @@ class Recorder:
     @property
     def count(self) -> int:
         return self._flushed + self.waiting
+
+    def add_unstarted(self, number: int, due: float, at: float, kind: str, message: str) -> None:
+        """An iteration that failed at that moment, before any of its code had run."""
+        self.pending.extend((number, due, at, 0.0, at, ([], None, None, (kind, message, ""))))
 
     def flush(self) -> None:
         with self._lock:
@@ -94,6 +103,7 @@ class Recorder:
             errors,
             outputs,
             self.requests.rows(islice(times, 0, None, TIME_FIELDS)),
+            bytes(map(self._entry_of, times[::TIME_FIELDS])) if self._entry_of else b"",
         )
 
 

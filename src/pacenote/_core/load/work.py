@@ -1,16 +1,24 @@
 """What each iteration of a workload runs: its scenario, its context and its arguments."""
 
 import inspect
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
+
+import msgspec
 
 from pacenote._core.isolation import Copier
 from pacenote._core.load.arguments import Arguments
 from pacenote._core.load.context_views import context_maker
+from pacenote._core.load.leases import leases_in
+from pacenote._core.load.live_values import LiveValues
+from pacenote._core.load.slots import Host
+from pacenote._core.mixing import Picker
 from pacenote.scenario import Scenario
 
 
 class Work:
+    """That of one entry of a mix, or of a workload's only scenario."""
+
     def __init__(
         self,
         cls: type[Scenario],
@@ -29,4 +37,61 @@ class Work:
         for each in live:
             copier.share(each)
         self.make_context = context_maker(context, copier)
-        self.arguments = Arguments(args, copier)
+        self.arguments = arguments = Arguments(args, copier)
+        self.parts = (
+            cls,
+            self.is_async,
+            self.make_context,
+            arguments,
+            arguments.constant,
+            arguments.deferred,
+            tuple(leases_in(context, args)),
+        )
+        """What the loop needs at hand. The last is the keys of what an iteration leases."""
+
+
+class Stage(msgspec.Struct, frozen=True):
+    """All that a worker's iterations run, and where."""
+
+    works: Sequence[Work]
+    picker: Picker
+    host: Host
+    """That of the slots: an event loop if any scenario is async, and otherwise ``threads``."""
+    threads: Host
+    """Where a slot on an event loop sends each iteration that is not async."""
+
+    @property
+    def pick(self) -> Callable[[int], int] | None:
+        """From an iteration's number to its place in ``works``. None if there is only one."""
+        return self.picker.entry_of if self.picker.is_mix else None
+
+    def reserve(self, slots: int) -> None:
+        self.host.reserve(slots)
+        if self.host is not self.threads:
+            plain = {at for at, work in enumerate(self.works) if not work.is_async}
+            self.threads.reserve(self.picker.count(plain, slots))
+
+
+class Lineup(msgspec.Struct, frozen=True):
+    """What goes to the workers of a workload's entries. Each sequence has one item for each."""
+
+    classes: Sequence[type[Scenario]]
+    args: Sequence[dict[str, Any]]
+    contexts: Sequence[dict[str, Any]]
+    """What each adds to the workload's context."""
+    picker: Picker
+
+    def open(
+        self, context: dict[str, Any], shared_keys: Iterable[str], live: LiveValues
+    ) -> list[Work]:
+        live.open(context, zip(self.classes, self.args, strict=True))
+        prepared: dict[type[Scenario], dict[str, Any]] = {}
+        for cls, own in zip(self.classes, self.contexts, strict=True):
+            if cls not in prepared:
+                # A copy, since two scenarios may both keep their client under one key.
+                prepared[cls] = {**context, **own} if own else context
+                live.prepare(cls, prepared[cls])
+        return [
+            Work(cls, prepared[cls] | own, args, shared_keys, live.objects)
+            for cls, args, own in zip(self.classes, self.args, self.contexts, strict=True)
+        ]

@@ -34,6 +34,8 @@ class Criterion(Record, frozen=True, kw_only=True):
     name: str
     success: bool
     detail: str
+    entry: str = ""
+    """The entry of a mix whose own criterion it is. Its name then ends with that, in brackets."""
 
 
 def failed_criterion(name: str, detail: str) -> Criterion:
@@ -67,6 +69,8 @@ class Resolution(Record, frozen=True, kw_only=True):
     """Its path, such as ``nics[0].net-id``."""
     context: str = ""
     """The context whose config holds it, or "" for the scenario's arguments."""
+    entry: str = ""
+    """The entry of a mix that it belongs to."""
     type: str
     spec: Any
     matches: tuple[Match, ...] = ()
@@ -266,6 +270,28 @@ class WorkloadResult(Record, frozen=True, kw_only=True):
     criteria: tuple[Criterion, ...] = ()
     error: Failure | None = None
     """What stopped it before or during the load."""
+    entry_summaries: tuple[Summary, ...] = ()
+    """One for each entry of its mix."""
+    entry: str = ""
+    """In one of a mix's ``entries``: its name."""
+
+    @property
+    def entries(self) -> dict[str, "WorkloadResult"]:
+        """Each entry of its mix by name, as a workload with only its own figures and criteria."""
+        return {
+            each.name: msgspec.structs.replace(
+                self,
+                workload=msgspec.structs.replace(
+                    self.workload, scenario=each.scenario, args=each.args, sla=each.sla, mix=()
+                ),
+                resolutions=tuple(it for it in self.resolutions if it.entry == each.name),
+                summary=summary,
+                criteria=tuple(it for it in self.criteria if it.entry == each.name),
+                entry_summaries=(),
+                entry=each.name,
+            )
+            for each, summary in zip(self.workload.mix, self.entry_summaries, strict=False)
+        }
 
     @property
     def passed(self) -> bool:

@@ -65,6 +65,8 @@ class Rows(msgspec.Struct, frozen=True):
     outputs: list[tuple[int, bytes]]
     """The row, and its output as JSON."""
     requests: RequestRows | None = None
+    entries: bytes = b""
+    """In a mix, a byte for each iteration: the position of its entry. Empty if all are 0."""
 
     def __len__(self) -> int:
         return len(self.times) // (8 * TIME_FIELDS)

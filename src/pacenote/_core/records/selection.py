@@ -14,10 +14,10 @@ class Selection:
         self._unused = dict.fromkeys(self.patterns)
         self._scenarios: list[str] = []
 
-    def keeps(self, scenario: str, title: str, tags: Iterable[str]) -> bool:
+    def keeps(self, scenarios: list[str], title: str, tags: Iterable[str]) -> bool:
         """With no pattern, it keeps every workload."""
-        self._scenarios.append(scenario)
-        names = [name.casefold() for name in (scenario, title, *tags)]
+        self._scenarios += scenarios
+        names = [name.casefold() for name in (*scenarios, title, *tags)]
         hits = [p for p in self.patterns if any(fnmatchcase(n, f"*{p.casefold()}*") for n in names)]
         for pattern in hits:
             self._unused.pop(pattern, None)

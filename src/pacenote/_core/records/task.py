@@ -8,6 +8,8 @@ import msgspec
 from pacenote.errors import KeyPath, Problem, format_path
 
 REFERENCE = "$resource"
+MIX = "mix"
+"""Stands where a mix would have its scenario's name. No scenario has it, since it has no dot."""
 
 
 class Origin:
@@ -18,6 +20,7 @@ class Origin:
         ("scenario",)   ("args", ...)   ("runner",)   ("runner", key, ...)
         ("contexts", name, ...)   ("sla", name, ...)
         ("hooks", position, "action" | "trigger", ...)
+        ("mix", position, "scenario" | "args" | "sla", ...)
 
     This base class serves a task that has no text.
     """
@@ -52,6 +55,19 @@ class Hook(msgspec.Struct, frozen=True, kw_only=True):
         }
 
 
+class MixEntry(msgspec.Struct, frozen=True, kw_only=True):
+    name: str
+    weight: float
+    scenario: str
+    args: dict[str, Any] = {}
+    sla: dict[str, Any] = {}
+
+    @property
+    def context(self) -> dict[str, str]:
+        """What its own plugins find in the context, beside what the whole workload's do."""
+        return {"scenario_name": self.scenario, "mix_entry": self.name} if self.name else {}
+
+
 class Workload(msgspec.Struct, frozen=True, kw_only=True):
     scenario: str
     args: dict[str, Any] = {}
@@ -61,6 +77,22 @@ class Workload(msgspec.Struct, frozen=True, kw_only=True):
     contexts: dict[str, Any] = {}
     sla: dict[str, Any] = {}
     hooks: tuple[Hook, ...] = ()
+    mix: tuple[MixEntry, ...] = ()
+    """If it has entries, ``scenario`` is ``MIX`` and there are no ``args``."""
+
+    @property
+    def entries(self) -> tuple[MixEntry, ...]:
+        """Those of its mix, or else its scenario as the only one, which has no name."""
+        return self.mix or (MixEntry(name="", weight=1, scenario=self.scenario, args=self.args),)
+
+    @property
+    def names(self) -> list[str]:
+        """What a user may call it by: its scenario, or a mix's entries and their scenarios."""
+        return [self.scenario, *(name for it in self.mix for name in (it.name, it.scenario))]
+
+    def path_of(self, entry: int) -> KeyPath:
+        """Where the scenario, the arguments and the SLA of one of its ``entries`` are."""
+        return (MIX, entry) if self.mix else ()
 
 
 class SubtaskHeading(msgspec.Struct, frozen=True, kw_only=True):
@@ -94,6 +126,10 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     """Mistakes of structure. The workloads that they spoil are left out of ``subtasks``, so
     that the rest can still be checked and everything reported at once."""
+
+
+def sets_failure_rate(sla: Mapping[str, Any]) -> bool:
+    return any(name.partition("@")[0] == "failure_rate" for name in sla)
 
 
 def is_reference(value: Any) -> bool:

@@ -1,11 +1,12 @@
 """The plugin base of resource types."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from typing import Any, ClassVar
 
 from pacenote import plugin
 from pacenote._core.calling import finish
 from pacenote._core.matching import Matcher
+from pacenote._core.mixing import Picker, Turns
 from pacenote._core.records.fitting import fitted
 from pacenote._core.records.results import Match
 from pacenote.context import will_provide
@@ -16,6 +17,9 @@ from pacenote.scenario import Scenario
 AT_RUN_TIME = "resolved at run time"
 NOT_YET = AT_RUN_TIME + ". As things stand: {}"
 TO_BE_CREATED = "to be created by the context {!r}"
+
+MIX_KEY = "$mix"
+"""In the caches of a mix: its picker, and the position of each entry by its name."""
 
 
 class Missing(ResourceError):
@@ -105,6 +109,19 @@ class ResourceType(plugin.Plugin):
             for name, config in self._context.get("config", {}).items()
         }
         return next(filter(answers.get, answers), ""), None in answers.values()
+
+    def turns(self, key: Hashable) -> Turns:
+        """A count of the iterations that use something, such as the rows of one file.
+
+        In a mix it leaves out the entries that never ask for it with that key. Otherwise an
+        iteration's turn is its number.
+        """
+        mix = self._global_cache.get(MIX_KEY) or {"picker": Picker(), "positions": {"": 0}}
+        new = Turns(mix["picker"], self._context.get("planned_iterations"))
+        turns: Turns = self._cache.setdefault(("turns", key), new)
+        entry, positions = self._context.get("mix_entry"), mix["positions"]
+        turns.entries.update([positions[entry]] if entry in positions else positions.values())
+        return turns
 
     def report(self, *matches: Match, note: str = "") -> None:
         """Say what the current argument resolved to, for the run's output and its results."""

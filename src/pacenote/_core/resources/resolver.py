@@ -53,10 +53,16 @@ class Outcome(msgspec.Struct, frozen=True):
 class Resolver:
     """Holds one instance of each resource type, and its cache, for one workload."""
 
-    def __init__(self, context: dict[str, Any], scenario_cls: type[Scenario] | None) -> None:
+    def __init__(
+        self,
+        context: dict[str, Any],
+        scenario_cls: type[Scenario] | None,
+        cache: dict[str, Any] | None = None,
+    ) -> None:
+        """:param cache: that of the workload, where each entry of its mix has a resolver"""
         self.context = context
         self.scenario_cls = scenario_cls
-        self._cache: dict[str, Any] = {}
+        self._cache = {} if cache is None else cache
         self._forms: dict[type[ResourceType], Form] = {}
 
     def resolve(self, cls: type[Plugin], written: Any) -> Outcome:

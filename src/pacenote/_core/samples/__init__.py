@@ -14,7 +14,7 @@ if "OPENBLAS_THREAD_TIMEOUT" not in os.environ:
 
 from pacenote._core.samples.batch import ActionCalls, Batch
 from pacenote._core.samples.request_columns import Requests
-from pacenote._core.samples.statistics import percentiles, summarize
+from pacenote._core.samples.statistics import percentiles, summarize, summarized
 from pacenote._core.samples.table import Samples
 
-__all__ = ["ActionCalls", "Batch", "Requests", "Samples", "percentiles", "summarize"]
+__all__ = ["ActionCalls", "Batch", "Requests", "Samples", "percentiles", "summarize", "summarized"]

@@ -2,7 +2,7 @@
 
 import math
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ from pacenote._core.samples.packing import (
     Packed,
     PackedAction,
     PackedRequests,
+    some_rows,
     unpack_column,
     unpack_json,
 )
@@ -127,6 +128,24 @@ class Batch:
         return ran
 
     @cached_property
+    def entry(self) -> NDArray[np.intp]:
+        """In a mix, the position of the iteration's entry in ``entries``."""
+        return self._column("entry", np.intp)
+
+    @property
+    def entries(self) -> tuple[str, ...]:
+        """The names of the entries, if the workload is a mix."""
+        return self.packed.entries
+
+    def in_entries(self, names: Collection[str]) -> NDArray[np.bool_]:
+        """Whether each iteration ran one of those entries of a mix."""
+        return np.array([name in names for name in self.entries] or [False])[self.entry]
+
+    def of_entries(self, names: Collection[str]) -> "Batch":
+        """The iterations that ran one of those entries of a mix. There may be none."""
+        return Batch(some_rows(self.packed, self.in_entries(names)), self._traceback_of)
+
+    @cached_property
     def errors(self) -> list[Failure]:
         """The distinct errors."""
         return [
@@ -197,12 +216,13 @@ class Batch:
 
     def iterations(self) -> Iterator[dict[str, Any]]:
         """Each iteration as a dict, with the keys of Rally's results and a few more."""
+        entries = [{"entry": name} for name in self.entries] or [{}]
         starts = self.start.tolist()
         actions, requests = self._action_trees(starts), self.requests_by_row()
         errors = [[], *([e.type, e.message, _full_traceback(e)] for e in self.errors)]
-        columns = (self.number, self.duration, self.latency, self.idle, self.error)
+        columns = (self.number, self.duration, self.latency, self.idle, self.error, self.entry)
         rows = zip(*(column.tolist() for column in columns), strict=True)
-        for row, (number, duration, latency, idle, error) in enumerate(rows):
+        for row, (number, duration, latency, idle, error, entry) in enumerate(rows):
             yield {
                 "iteration": number,
                 "timestamp": starts[row],
@@ -213,6 +233,7 @@ class Batch:
                 "output": self.outputs.get(row) or {"additive": [], "complete": []},
                 "atomic_actions": actions[row],
                 "requests": requests[row],
+                **entries[entry],
             }
 
     def _column(self, name: str, dtype: type = np.float64) -> NDArray[Any]:

@@ -44,7 +44,7 @@ class Packed(msgspec.Struct, frozen=True, array_like=True):
     first_start: float
     columns: Columns
     """``number`` and ``start`` (both less the first), ``duration``, ``lateness``, ``idle``,
-    ``resolve``, and ``error`` (a position in ``errors``, from 1)."""
+    ``resolve``, ``error`` (a position in ``errors``, from 1) and ``entry`` (one in ``entries``)."""
     actions: list[PackedAction]
     errors: bytes
     """Compressed JSON: each distinct error's type, message and traceback id."""
@@ -52,9 +52,17 @@ class Packed(msgspec.Struct, frozen=True, array_like=True):
     """Compressed JSON: pairs of a row and its output."""
     requests: list[PackedRequests] = []
     """Batches of format 1 end before this."""
+    entries: tuple[str, ...] = ()
+    """The names of the entries of a mix."""
 
 
-def pack(parts: Sequence[Rows], step: int, zero_at: float, tracebacks: dict[str, int]) -> Packed:
+def pack(
+    parts: Sequence[Rows],
+    step: int,
+    zero_at: float,
+    tracebacks: dict[str, int],
+    entries: Sequence[str] = (),
+) -> Packed:
     """Join what workers sent.
 
     :param zero_at: the start of the load, in seconds since the epoch
@@ -86,6 +94,7 @@ def pack(parts: Sequence[Rows], step: int, zero_at: float, tracebacks: dict[str,
         "idle": idle,
         "resolve": np.where(ready != 0, ready - start, 0.0),
         "error": error,
+        "entry": np.frombuffer(b"".join(part.entries for part in parts), np.uint8),
     }
     paths = dict.fromkeys(path for part in parts for path in part.actions)
     outputs = [
@@ -103,7 +112,44 @@ def pack(parts: Sequence[Rows], step: int, zero_at: float, tracebacks: dict[str,
         _compressed(list(errors)),
         _compressed(outputs),
         _pack_requests(parts, firsts, start),
+        tuple(entries),
     )
+
+
+def some_rows(packed: Packed, kept: NDArray[np.bool_]) -> Packed:
+    """A batch of those iterations alone, with their actions, requests, errors and output."""
+    new_row, count = np.cumsum(kept) - 1, int(np.count_nonzero(kept))
+
+    def of_kept(columns: Columns, size: int) -> tuple[int, Columns]:
+        row = unpack_column(columns, "row", size, np.intp) if "row" in columns else np.arange(size)
+        own = kept[row]
+        if not own.any():
+            return 0, {}
+        rest = {name: _chosen(column, own) for name, column in columns.items() if name != "row"}
+        return int(np.count_nonzero(own)), _narrowed(rest) | _row_column(new_row[row[own]], count)
+
+    columns = {name: _chosen(column, kept) for name, column in packed.columns.items()}
+    errors = []
+    if "error" in columns:
+        every, used = unpack_json(packed.errors), np.union1d(columns["error"], [0])
+        errors = [every[position - 1] for position in used[1:].tolist()]
+        columns["error"] = np.searchsorted(used, columns["error"])
+    outputs = [(int(new_row[row]), it) for row, it in unpack_json(packed.outputs) if kept[row]]
+    actions = (PackedAction(it.path, *of_kept(it.columns, it.calls)) for it in packed.actions)
+    requests = (PackedRequests(it.name, *of_kept(it.columns, it.count)) for it in packed.requests)
+    return msgspec.structs.replace(
+        packed,
+        count=count,
+        columns=_narrowed(columns),
+        actions=[each for each in actions if each.calls],
+        errors=_compressed(errors),
+        outputs=_compressed(outputs),
+        requests=[each for each in requests if each.count],
+    )
+
+
+def _chosen(column: Column, kept: NDArray[np.bool_]) -> NDArray[Any]:
+    return np.broadcast_to(np.frombuffer(column[1], column[0]), len(kept))[kept]
 
 
 def unpack_column(columns: Columns, name: str, count: int, dtype: type) -> NDArray[Any]:

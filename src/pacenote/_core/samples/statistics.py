@@ -9,7 +9,14 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from pacenote._core.records.results import ActionStats, RequestStats, Stats, StatusCount, Summary
+from pacenote._core.records.results import (
+    ActionStats,
+    RequestStats,
+    Stats,
+    StatusCount,
+    Summary,
+    WorkloadResult,
+)
 from pacenote._core.samples.batch import ActionPath, Batch
 from pacenote._core.samples.errors import ErrorGroups
 from pacenote._core.samples.request_columns import Requests
@@ -48,6 +55,16 @@ def percentiles(values: NDArray[Any], percents: Sequence[float]) -> list[float]:
         below, above = float(values[math.floor(rank)]), float(values[math.ceil(rank)])
         found.append(below + (above - below) * (rank - math.floor(rank)))
     return found
+
+
+def summarized(result: WorkloadResult, samples: Samples) -> WorkloadResult:
+    """With the figures of the whole, and of each entry of a mix."""
+    whole = summarize(samples)
+    # A rare entry's throughput is over the whole load, and not between its own few iterations.
+    span = {"started_at": whole.started_at, "seconds": whole.seconds}
+    entries = (summarize(samples.of_entries([each.name])) for each in result.workload.mix)
+    own = tuple(msgspec.structs.replace(each, **span) for each in entries)
+    return msgspec.structs.replace(result, summary=whole, entry_summaries=own)
 
 
 def summarize(samples: Samples) -> Summary:

@@ -1,7 +1,7 @@
 """All the iterations of one workload, read a batch at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, Literal
 
@@ -24,7 +24,10 @@ _TYPES = {"number": np.int64, "start": np.float64, "end": np.float64, "failed": 
 class Samples:
     """Nothing is held in memory but the arrays that the caller asks for."""
 
-    def __init__(self, read: Callable[[], Iterable[Batch]], count: int) -> None:
+    def __init__(
+        self, read: Callable[[], Iterable[Batch]], count: int, whole: "Samples | None" = None
+    ) -> None:
+        self._whole = whole
         self._read = read
         self._count = count
 
@@ -33,6 +36,29 @@ class Samples:
 
     def batches(self) -> Iterator[Batch]:
         return iter(self._read())
+
+    def of_entries(self, names: Collection[str]) -> "Samples":
+        """The iterations that ran one of those entries of a mix."""
+
+        def read() -> Iterator[Batch]:
+            return filter(len, (batch.of_entries(names) for batch in self.batches()))
+
+        return Samples(read, sum(self._entry_counts[name] for name in set(names)), self)
+
+    @cached_property
+    def _entry_counts(self) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for batch in self.batches():
+            counts.update(dict(zip(batch.entries, np.bincount(batch.entry).tolist(), strict=False)))
+        return counts
+
+    @cached_property
+    def span(self) -> tuple[float, float]:
+        """The load's first start and last end. An entry of a mix has those of the whole mix."""
+        if self._whole is not None:
+            return self._whole.span
+        ends = [(each.packed.first_start, float(each.end.max())) for each in self.batches()]
+        return (min(ends)[0], max(end for _, end in ends)) if ends else (0.0, 0.0)
 
     def column(self, name: ColumnName) -> NDArray[Any]:
         """One value for each iteration. Every column is in the same order."""

@@ -40,6 +40,14 @@ def masked_workload(workload: Workload) -> Workload:
         contexts={name: mask_data(config) for name, config in workload.contexts.items()},
         sla={name: mask_data(config) for name, config in workload.sla.items()},
         hooks=tuple(map(masked_hook, workload.hooks)),
+        mix=tuple(
+            replace(
+                entry,
+                args=mask_data(entry.args),
+                sla={name: mask_data(config) for name, config in entry.sla.items()},
+            )
+            for entry in workload.mix
+        ),
     )
 
 

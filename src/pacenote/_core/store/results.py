@@ -306,19 +306,20 @@ class Run:
     def samples(self, workload: WorkloadResult | int = 0, *, everything: bool = False) -> "Samples":
         """The iterations that a workload's statistics cover.
 
-        :param workload: one of ``workloads``, or its position there
+        :param workload: one of ``workloads``, or its position there, or one of its ``entries``
         :param everything: include the warm-up, and every step of a search
         """
         result = self.workloads[workload] if isinstance(workload, int) else workload
         counted = counted_steps(result.steps)
-        return self.store.samples(result.uuid, None if everything else counted)
+        samples = self.store.samples(result.uuid, None if everything else counted)
+        return samples.of_entries([result.entry]) if result.entry else samples
 
     def _completed(self, result: WorkloadResult) -> WorkloadResult:
         changes: dict[str, Any] = {}
         if result.summary is None:
-            from pacenote._core.samples import summarize
+            from pacenote._core.samples import summarized
 
-            changes["summary"] = summarize(self.samples(result))
+            result = summarized(result, self.samples(result))
         if self.task.status not in LIVE_STATUSES and result.status in LIVE_STATUSES:
             if result.status == "init":
                 name, detail = "not_run", f"The task {self.task.status} before this workload."

@@ -1,13 +1,14 @@
 """Turn a document in either format into a task."""
 
 import functools
+import itertools
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
-from pacenote._core.records.task import Hook, Origin, Subtask, Task, Workload
+from pacenote._core.records.task import MIX, Hook, MixEntry, Origin, Subtask, Task, Workload
 from pacenote._core.schema import check, conform
 from pacenote._core.taskfile.document import (
     STDIN,
@@ -88,6 +89,7 @@ class _Reader:
     def __init__(self, document: ParsedDocument) -> None:
         self._document = document
         self._data, self._problems = conform(document.value, _schema(), document.spelling)
+        self._problems = list(map(self._about_mixes, self._problems))
         self._faulty = {
             problem.path[:length]
             for problem in self._problems
@@ -97,13 +99,30 @@ class _Reader:
     def task(self) -> Task:
         data = self._data if isinstance(self._data, dict) else {}
         is_v2 = "subtasks" in data or data.get("version", 1) not in (1, "1")
-        subtasks = self._v2_subtasks(data) if is_v2 else self._v1_subtasks(data)
+        subtasks = list(self._v2_subtasks(data) if is_v2 else self._v1_subtasks(data))
         in_order = sorted(self._problems, key=lambda problem: self._document.line(problem.path))
         return Task(
             subtasks=tuple(subtask for subtask in subtasks if subtask.workloads),
             problems=tuple(each.at(self._document.locate(each.path)) for each in in_order),
             **(self._valid_fields(data, (), "title", "description", "tags") if is_v2 else {}),
         )
+
+    def _about_mixes(self, problem: Problem) -> Problem:
+        """The schema knows a key that is in the wrong company only as an unknown one."""
+        path = problem.path
+        if not problem.message.startswith("unknown key"):
+            return problem
+        if path[0] == "subtasks" and path[-1] == "scenario" and MIX in self._at(path[:-1]):
+            hint = "Make the scenario an entry of the mix, or remove one of the two."
+            return Problem("a workload has either 'scenario' or 'mix', and not both", path, hint)
+        if len(path) == 3 and (MIX in (path[0], path[2])) and path[0] != "subtasks":
+            return Problem(problem.message, path, "A mix needs a task of format 2.")
+        if path[-3:-2] == (MIX,) and path[-1] in ("runner", "contexts", "hooks"):
+            return Problem(problem.message, path, "The entries share it. Write it beside 'mix'.")
+        return problem
+
+    def _at(self, path: KeyPath) -> Any:
+        return functools.reduce(lambda outer, key: outer[key], path, self._data)
 
     def _valid_fields(self, data: dict[str, Any], path: KeyPath, *keys: str) -> dict[str, Any]:
         """Those of ``keys`` that are given and have no mistake."""
@@ -139,7 +158,7 @@ class _Reader:
             written_as: dict[str, str] = {}
             if base in self._faulty:
                 schema = _schema("v2_workload" if v1_scenario is None else "v1_workload")
-                written_as = _intended_keys(entry, schema["properties"])
+                written_as = _intended_keys(entry, schema.get("else", schema)["properties"])
                 entry = {key: entry[written] for key, written in written_as.items()}
                 if check(entry, schema):
                     continue
@@ -151,6 +170,7 @@ class _Reader:
                 }
             workloads.append(workload)
             origins.append(_FileOrigin(self._document, base, routes))
+            self._problems += _repeated_names(workload.mix, (*base, written_as.get(MIX, MIX)))
         return {"workloads": tuple(workloads), "origins": tuple(origins)}
 
 
@@ -176,10 +196,11 @@ def _workload(
 ) -> tuple[Workload, dict[KeyPath, KeyPath]]:
     routes: dict[KeyPath, KeyPath] = {("sla",): ("sla",), ("hooks",): ("hooks",)}
     if v1_scenario is None:
-        ((scenario, args),) = entry["scenario"].items()
+        ((scenario, args),) = entry.get("scenario", {MIX: {}}).items()
         ((runner, config),) = entry.get("runner", {"serial": {}}).items()
         contexts = entry.get("contexts")
-        routes[("scenario",)] = routes[("args",)] = ("scenario", scenario)
+        written = (MIX,) if MIX in entry else ("scenario", scenario)
+        routes[("scenario",)] = routes[("args",)] = written
         routes |= {("runner",): ("runner", runner), ("contexts",): ("contexts",)}
     else:
         scenario, args, contexts = v1_scenario, entry.get("args"), entry.get("context")
@@ -197,8 +218,36 @@ def _workload(
         contexts=contexts or {},
         sla=sla or {},
         hooks=tuple(hooks),
+        mix=tuple(_mix(entry.get(MIX, ()), routes)),
     )
     return workload, routes
+
+
+def _mix(entries: list[dict[str, Any]], routes: dict[KeyPath, KeyPath]) -> Iterator[MixEntry]:
+    taken = {entry["name"] for entry in entries if "name" in entry}
+    for position, entry in enumerate(entries):
+        ((scenario, args),) = entry["scenario"].items()
+        here = (MIX, position)
+        routes[(*here, "scenario")] = routes[(*here, "args")] = (*here, "scenario", scenario)
+        routes[(*here, "sla")] = (*here, "sla")
+        names = (f"{scenario} #{n}" if n > 1 else scenario for n in itertools.count(1))
+        name = entry.get("name") or next(each for each in names if each not in taken)
+        taken.add(name)
+        yield MixEntry(
+            name=name,
+            weight=entry["weight"],
+            scenario=scenario,
+            args=args or {},
+            sla=entry.get("sla") or {},
+        )
+
+
+def _repeated_names(mix: tuple[MixEntry, ...], path: KeyPath) -> Iterator[Problem]:
+    names = [entry.name for entry in mix]
+    for position, name in enumerate(names):
+        if name in names[:position]:
+            message = f"an earlier entry has the name {name!r} too"
+            yield Problem(message, (*path, position, "name"), "Give each its own.")
 
 
 def _hook(entry: dict[str, Any], position: int, routes: dict[KeyPath, KeyPath]) -> Hook:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Any
 
+from pacenote._core.taskfile import limits
+
 _Schemas = Mapping[str, Mapping[str, Any]]
 
 _TEXT = {"type": "string"}
@@ -52,6 +54,20 @@ def structure_schema(**plugins: _Schemas) -> dict[str, Any]:
     v1_runner |= _named("type", v1_runners)
     workload = dict(shared, scenario=_one_of("scenarios"), runner=_one_of("runners"))
     workload["contexts"] = contexts
+    workload["mix"] = {
+        "description": "In place of scenario: several scenarios that share the load by weight.",
+        "type": "array",
+        "minItems": 1,
+        "maxItems": limits.MIX_ENTRIES,
+        "items": _keys(
+            "weight",
+            "scenario",
+            weight={"type": "number", "exclusiveMinimum": 0, "maximum": 10**12},
+            scenario=workload["scenario"],
+            name=_TEXT | {"minLength": 1, "maxLength": 255},
+            sla=shared["sla"],
+        ),
+    }
     workloads = {"type": "array", "minItems": 1, "items": _ref("v2_workload")}
     subtasks = {"type": "array", "items": _ref("subtask")}
     tags = {"type": ["array", "null"], "items": _TEXT | {"maxLength": 255}}
@@ -67,12 +83,12 @@ def structure_schema(**plugins: _Schemas) -> dict[str, Any]:
         "v2": _keys(
             "version", "title", "subtasks", **heading, version={"enum": [2, "2"]}, subtasks=subtasks
         ),
-        "v2_workload": _keys("scenario", **workload),
+        "v2_workload": _scenario_or_mix(**workload),
         "subtask": _with_key(
             "workloads",
             _keys("title", **heading, group=_TEXT, run_in_parallel=_FLAG, workloads=workloads),
             # "workloads" is listed to be offered in place of a misspelling.
-            _keys("title", "scenario", **(heading | {"group": _TEXT} | workload), workloads={}),
+            _scenario_or_mix("title", **(heading | {"group": _TEXT} | workload), workloads={}),
         ),
         "hook": _with_key(
             "name",
@@ -101,6 +117,13 @@ def _ref(name: str) -> dict[str, Any]:
 def _keys(*required: str, **properties: Any) -> dict[str, Any]:
     schema = {"type": "object", "properties": properties, "additionalProperties": False}
     return schema | {"required": list(required)} if required else schema
+
+
+def _scenario_or_mix(*required: str, **properties: Any) -> dict[str, Any]:
+    beside_mix = {key: each for key, each in properties.items() if key != "scenario"}
+    return _with_key(
+        "mix", _keys(*required, "mix", **beside_mix), _keys(*required, "scenario", **properties)
+    )
 
 
 def _one_of(kind: str) -> dict[str, Any]:

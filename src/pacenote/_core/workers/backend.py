@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from pacenote import settings
 from pacenote._core import discovery, masking, registry
+from pacenote._core.load.work import Lineup
 from pacenote._core.workers.messages import Channel, Job
 from pacenote.errors import KeyPath, WorkerError, describe, format_path
 
@@ -51,11 +52,14 @@ class Backend:
     def close(self) -> None:
         """Called last, when every worker has been killed."""
 
-    def job(self, scenario: type, context: Any, args: Any, pacer: Any) -> Job:
+    def job(self, lineup: Lineup, context: Any, pacer: Any) -> Job:
         try:
-            payload = self.dumps((scenario, context, args, pacer))
+            payload = self.dumps((lineup, context, pacer))
         except Exception as error:
-            parts = {"scenario": scenario, "context": context, "args": args, "runner": pacer}
+            pairs = zip(lineup.classes, lineup.args, strict=True)
+            entries = [{"scenario": cls, "args": args} for cls, args in pairs]
+            own = {"mix": entries} if any(lineup.contexts) else entries[0]
+            parts = {"context": context, **own, "runner": pacer}
             where = format_path(max(self._unpicklable(parts, ()), key=len, default=()))
             raise WorkerError(
                 f"{where} cannot be sent to the workers: {describe(error)}.",

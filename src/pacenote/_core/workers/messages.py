@@ -47,7 +47,7 @@ class Job(Struct, frozen=True, kw_only=True):
     shared_keys: tuple[str, ...] = ()
     """Of the context's values that iterations get as they are."""
     payload: bytes
-    """The pickled scenario class, context, arguments and runner, which need the above first."""
+    """The pickled lineup, context and runner, which need the above first."""
 
 
 class Step(Struct, frozen=True, kw_only=True):
@@ -112,8 +112,8 @@ class Claim(Struct, frozen=True):
 class Progress(Struct, frozen=True):
     started: int
     rows: Rows | None
-    longest: float = 0.0
-    """The greatest latency so far among the iterations under way, if the step asks for it."""
+    longest: dict[int, float] = {}
+    """By entry: the greatest latency so far of an iteration under way, if the step asks for it."""
     busy: bool = False
     lease_wait: tuple[float, str] = 0.0, ""
     """The longest that a slot has now been waiting for a lease, and that lease's key."""

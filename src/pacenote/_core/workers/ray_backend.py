@@ -22,6 +22,7 @@ from msgspec.structs import replace
 import pacenote
 from pacenote._core import worker_files
 from pacenote._core.core_settings import RAY_LEASE, RAY_WAIT
+from pacenote._core.load.work import Lineup
 from pacenote._core.workers import messages as m
 from pacenote._core.workers.backend import Backend
 from pacenote._core.workers.local import LocalProcess
@@ -134,11 +135,11 @@ class RayBackend(Backend):
         self._bridge.kill()
         self._bridge.socket.close()
 
-    def job(self, scenario: type, context: Any, args: Any, driver: Any) -> m.Job:
+    def job(self, lineup: Lineup, context: Any, pacer: Any) -> m.Job:
         if lost := self.ask("lost"):
             raise WorkerError(f"The Ray {lost[0]} was lost.")
-        job = super().job(scenario, context, args, driver)
-        shipment = Shipment(scenario, context, args, driver, self._declared)
+        job = super().job(lineup, context, pacer)
+        shipment = Shipment(lineup, context, pacer, self._declared)
         with self._shipping:
             for path, stamp in shipment.files.items():
                 if self._shipped.get(path) != stamp:

@@ -18,6 +18,7 @@ from typing import Any
 import cloudpickle  # type: ignore[import-untyped]
 
 from pacenote._core import discovery, registry
+from pacenote._core.load.work import Lineup
 from pacenote._core.resources.paths import LocalPath
 from pacenote._core.scanning import python_files
 from pacenote.errors import WorkerError
@@ -38,9 +39,7 @@ def mirrored(path: str) -> str:
 class Shipment:
     """A job's payload with its paths made portable, and the files to copy."""
 
-    def __init__(
-        self, scenario: type, context: Any, args: Any, driver: Any, declared: set[Path]
-    ) -> None:
+    def __init__(self, lineup: Lineup, context: Any, pacer: Any, declared: set[Path]) -> None:
         self.files: dict[str, tuple[int, int]] = {}
         """Each path, with the size and date that tell whether it has changed."""
         self.import_roots: list[str] = []
@@ -49,11 +48,11 @@ class Shipment:
         # An env's paths go by value, as contexts copy them. An argument goes by identity, as
         # the same text elsewhere may be no path.
         self._env_files = set(_tls_files(context.get("env"), _TLS_KEY))
-        self._argument_ids = set(map(id, _tls_files(args, _TLS_ARGUMENT)))
+        self._argument_ids = set(map(id, _tls_files(lineup.args, _TLS_ARGUMENT)))
         buffer = io.BytesIO()
         pickler = cloudpickle.Pickler(buffer)
         pickler.persistent_id = self._portable
-        pickler.dump((scenario, context, args, driver))
+        pickler.dump((lineup, context, pacer))
         self.payload = pickle.dumps(_Portable(buffer.getvalue()))
         self._add_plugins()
         for path in declared:

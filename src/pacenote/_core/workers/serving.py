@@ -18,11 +18,11 @@ from pacenote import ledger, settings
 from pacenote._core import branches, clock, discovery, masking, sessions
 from pacenote._core.calling import failure_of
 from pacenote._core.load import async_tasks, threads, unseen
-from pacenote._core.load.leases import Leases, Recall, Transfer, leases_in
+from pacenote._core.load.leases import Leases, Recall, Transfer, held_by_all, leases_in
 from pacenote._core.load.live_values import LiveValues
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, ThreadHost
-from pacenote._core.load.work import Work
+from pacenote._core.load.work import Stage
 from pacenote._core.preloading import preload
 from pacenote._core.printing import flush_output, guard_streams, masked
 from pacenote._core.records.ledger import Deleted, Entry
@@ -126,33 +126,33 @@ class Worker:
     def _run_job(self, job: m.Job) -> None:
         _adopt_surroundings(job)
         sessions.keeper_in_worker = self._sessions.keeper
-        cls, context, args, own_pacer = pickle.loads(job.payload)
-        threads.own_packages = {each.__module__.partition(".")[0] for each in cls.__mro__}
-        host = _host(inspect.iscoroutinefunction(cls.run))
+        lineup, context, own_pacer = pickle.loads(job.payload)
+        ancestors = {each for cls in lineup.classes for each in cls.__mro__}
+        threads.own_packages = {each.__module__.partition(".")[0] for each in ancestors}
+        host = _host(any(inspect.iscoroutinefunction(cls.run) for cls in lineup.classes))
         host.share_loop()
-        self._leases.use(leases_in(context, args))
-        with ledger.opened(context["owner_id"], self), LiveValues(cls) as live:
-            live.open(context, args)
+        self._leases.use(leases_in(context, lineup.args), held_by_all(context, lineup.args))
+        with ledger.opened(context["owner_id"], self), LiveValues() as live:
+            works = lineup.open(context, job.shared_keys, live)
             preload()
-            work = Work(cls, context, args, job.shared_keys, live.objects)
             gc.freeze()  # the search for forgotten coroutines then sees only the load's objects
-            self._run_steps(work, host, own_pacer)
+            self._run_steps(Stage(works, lineup.picker, host, _host(False)), own_pacer)
             gc.unfreeze()
             released = self._release(live)
         self._channel.send(released)
 
-    def _run_steps(self, work: Work, host: Host, own_pacer: MakePacer | None) -> None:
+    def _run_steps(self, stage: Stage, own_pacer: MakePacer | None) -> None:
         while isinstance(step := self._orders.get(), m.Step):
             slots = 2 if step.schedule.rate else step.share.of(step.schedule.concurrency)
             # Each collection walks the objects of every iteration under way, and frees few.
             gc.set_threshold(5000 + 30 * slots)
-            host.reserve(slots)
+            stage.reserve(slots)
             self._sessions.fetch_all()
             self._step = StepRun(self._channel, step, self._claim, self._leases, self._namer)
             self._channel.send(m.Ready())
             if not isinstance(go := self._orders.get(), m.Go):
                 break  # another worker could not get ready
-            self._step.run(work, host, clock.running(go.zero), own_pacer)
+            self._step.run(stage, clock.running(go.zero), own_pacer)
         self._step = None
 
     def _release(self, live: LiveValues) -> m.Released:

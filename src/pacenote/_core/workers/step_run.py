@@ -13,8 +13,7 @@ from pacenote._core.load.loop import Claim, Loop, Pacer
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
-from pacenote._core.load.slots import Host
-from pacenote._core.load.work import Work
+from pacenote._core.load.work import Stage
 from pacenote._core.printing import flush_output
 from pacenote._core.records.rows import Rows
 from pacenote._core.workers import messages as m
@@ -52,10 +51,10 @@ class StepRun:
         if loop := self.loop:
             loop.stop()
 
-    def run(self, work: Work, host: Host, zero: float, own_pacer: MakePacer | None) -> None:
+    def run(self, stage: Stage, zero: float, own_pacer: MakePacer | None) -> None:
         step = self._step
-        recorder = Recorder(zero, lambda rows: self._report(loop, rows), self._namer)
-        loop = Loop(work, host, self._leases, recorder, step.schedule.timeout)
+        recorder = Recorder(zero, lambda rows: self._report(loop, rows), self._namer, stage.pick)
+        loop = Loop(stage, self._leases, recorder, step.schedule.timeout)
         if own_pacer and not step.schedule.warmup:
             loop.pacer = own_pacer(loop, step.first_number)
         else:
@@ -92,7 +91,7 @@ class StepRun:
     def _report(self, loop: Loop, rows: Rows | None) -> None:
         if rows or loop.started != self._reported or clock.now() >= self._heartbeat_at:
             self._reported, self._heartbeat_at = loop.started, clock.now() + _HEARTBEAT_SECONDS
-            longest = loop.longest_latency() if self._step.report_longest else 0.0
+            longest = loop.longest_latencies() if self._step.report_longest else {}
             wait = self._leases.longest_wait()
             self._channel.send(m.Progress(self._reported, rows, longest, loop.busy, wait))
 

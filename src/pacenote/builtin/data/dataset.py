@@ -79,12 +79,14 @@ class DatasetSpec(_ColumnAs, total=False):
 
 @dataclass
 class _RowPicker:
-    """Says which row an iteration gets. All arguments bound to one file share one picker."""
+    """Says which row an iteration gets. A scenario's arguments share one for each file."""
 
     path: str
     count: int
     seed: int
     order: Order | None = None
+    turn_of: Callable[[int], int] = int
+    """In a mix, only the entries that read the file in this order use up its rows."""
 
     def row_for(self, iteration: int) -> int:
         if self.order == "random":
@@ -93,9 +95,10 @@ class _RowPicker:
             mixed = ((mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9) & _64_BITS
             mixed = ((mixed ^ mixed >> 27) * 0x94D049BB133111EB) & _64_BITS
             return (mixed ^ mixed >> 31) % self.count
-        if iteration > self.count and self.order == "unique":
+        turn = self.turn_of(iteration)
+        if turn > self.count and self.order == "unique":
             raise ResourceError(f"All {self.count} rows of {self.path} have been used once.")
-        return (iteration - 1) % self.count
+        return (turn - 1) % self.count
 
 
 class _Rows(Sequence[Any]):
@@ -155,6 +158,12 @@ class Dataset(FileReader):
             if count > 1:
                 raise ResourceError(f"{count} columns are named {name!r}.", hint="Rename one.")
 
+    @property
+    def _files(self) -> dict[Any, Any]:
+        """What is known of each file. Each entry of a mix may read one in its own way."""
+        known: dict[Any, Any] = self._cache.setdefault(self._context.get("mix_entry"), {})
+        return known
+
     def expect(self, resource_specs: Sequence[Any]) -> None:
         # Whichever argument names a file's columns or order, it does so for those before it too.
         for spec in resource_specs:
@@ -162,7 +171,7 @@ class Dataset(FileReader):
                 self.check_spec(spec)
                 key = os.path.realpath(types.find_file(spec["path"], self._context))
                 for option in {"columns", "order"} & set(spec):
-                    self._cache.setdefault((option, key), spec[option])
+                    self._files.setdefault((option, key), spec[option])
 
     def pre_process(
         self,
@@ -177,18 +186,21 @@ class Dataset(FileReader):
         path = types.find_file(spec["path"], self._context)
         key = os.path.realpath(path)
         self.check_spec(spec)  # a part of it may have come from another resource
-        if key not in self._cache:
-            columns = spec.get("columns") or self._cache.get(("columns", key), ())
-            self._cache[key] = self._load(path, spec, tuple(columns))
-        table, picker, sha256 = self._cache[key]
+        if key not in self._files:
+            columns = spec.get("columns") or self._files.get(("columns", key), ())
+            self._files[key] = self._load(path, spec, tuple(columns))
+        table, picker, sha256 = self._files[key]
         if tuple(spec.get("columns", table.columns)) != table.columns:
             raise ResourceError(
                 f"Another argument reads {path} with other columns.",
                 hint="Arguments bound to one file get the same row, so give 'columns' once.",
             )
-        self._agree_on_order(picker, spec.get("order"))
-        exclusive = (picker.order or self._cache.get(("order", key))) == "exclusive"
-        if self._cache.setdefault(("exclusive", key), exclusive) != exclusive:
+        order = picker.order or spec.get("order") or self._files.get(("order", key), "round_robin")
+        turns = self.turns((key, order))
+        picker.turn_of = turns.of_iteration
+        self._agree_on_order(picker, spec.get("order"), turns.planned)
+        exclusive = order == "exclusive"
+        if self._files.setdefault(("exclusive", key), exclusive) != exclusive:
             raise ResourceError(
                 f"An earlier argument has been given the rows of {path} in turn.",
                 hint="Write 'order: exclusive' there too.",
@@ -230,7 +242,7 @@ class Dataset(FileReader):
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
         return table, _RowPicker(str(path), len(table.rows), seed), sha256
 
-    def _agree_on_order(self, picker: _RowPicker, order: Order | None) -> None:
+    def _agree_on_order(self, picker: _RowPicker, order: Order | None, planned: int | None) -> None:
         if order is None or order == picker.order:
             return
         if picker.order is not None:
@@ -239,7 +251,6 @@ class Dataset(FileReader):
                 hint="Arguments bound to one file get the same row, so give them one order.",
             )
         picker.order = order
-        planned = self._context.get("planned_iterations")
         if order == "unique" and planned is None:
             self.report(note="iterations fail once the rows are used up")
         elif order == "unique" and planned and planned > picker.count:

@@ -83,11 +83,13 @@ class _Uuid(_Generated):
 
 class _Sequence(_Generated):
     def of_iteration(self, number: int) -> Any:
-        return self.given.get("start", 1) + (number - 1) * self.given.get("step", 1)
+        start, step, turns = self.given
+        return start + (turns.of_iteration(number) - 1) * step
 
     def possible_values(self) -> Iterable[Any] | None:
-        last = self.given["planned"]
-        return map(self.of_iteration, _all_or_ends(1, last)) if last else None
+        start, step, turns = self.given
+        last = turns.planned
+        return [start + turn * step for turn in _all_or_ends(0, last - 1)] if last else None
 
 
 class _Int(_Generated):
@@ -191,8 +193,8 @@ class Generate(types.ResourceType):
         ((kind, given),) = spec.items()
         cls = _KINDS[kind]
         if kind == "sequence":
-            given = {key: int(value) for key, value in given.items()}
-            given["planned"] = self._context.get("planned_iterations")
+            steps = int(given.get("start", 1)), int(given.get("step", 1))
+            given = *steps, self.turns(steps)
         elif kind == "int":  # a schema takes 5.0 for a whole number
             given = [int(end) for end in given]
         elif kind in ("text", "bytes"):

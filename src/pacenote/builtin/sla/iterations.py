@@ -168,18 +168,14 @@ class MinThroughput(sla.SLA):
     config: Annotated[float, Field(gt=0, description="The least successful iterations a second.")]
 
     _successes = 0
-    _first, _last = math.inf, -math.inf
-
-    @property
-    def _rate(self) -> float:
-        return self._successes / max(self._last - self._first, 1e-6)
+    _rate = 0.0
 
     def add_batch(self, batch: "Batch") -> None:
         self._successes += len(batch) - int(batch.failed.sum())
-        self._first = float(batch.start.min(initial=self._first))
-        self._last = float(batch.end.max(initial=self._last))
 
     def finish(self, samples: "Samples") -> None:
+        first, last = samples.span
+        self._rate = self._successes / max(last - first, 1e-6)
         self.success = self._rate >= self.config
 
     def details(self) -> str:

@@ -1,16 +1,17 @@
 """Cleanup by name, for scenarios that create resources without the ledger."""
 
+import itertools
 import logging
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from pacenote import ledger
 from pacenote.errors import PacenoteError
-from pacenote.scenario import Scenario
 
 from ..cleanup import emptying
 from ..cleanup.entries import CloudEntry
 from ..connection import catalog
+from ..requirements import scenarios_of
 from . import OpenStackContext, configure
 
 LOG = logging.getLogger(__name__)
@@ -40,14 +41,10 @@ class _ByName(OpenStackContext):
         known = set(filter(catalog.api_class, services))
         for name in sorted(services - known):
             LOG.warning("What the scenario creates in %s will not be cleaned up.", name)
-        scenario = Scenario.get(self.context["scenario_name"], allow_hidden=True)
-        # A bare instance is enough for its names, and the scenario's own __init__ may need a user.
-        namer = scenario.__new__(scenario)
-        namer.context = self.context
-        for user in users:
+        for user, prefix in itertools.product(users, self._prefixes()):
             self.ledger.intend(
                 "openstack.names",
-                namer.name_prefix(),
+                prefix,
                 id=f"{user['tenant_id']}/{user['id']}",
                 place=user["credential"].place,
                 services=sorted(known),
@@ -55,6 +52,13 @@ class _ByName(OpenStackContext):
                 temporary=not admin and self.context.get("temporary_users", False),
                 **self.clients_of(user).keystone.cleanup_data(),
             )
+
+    def _prefixes(self) -> set[str]:
+        # A bare instance is enough for its names, and a scenario's own __init__ may need a user.
+        namers = [cls.__new__(cls) for cls in scenarios_of(self.context)]
+        for namer in namers:
+            namer.context = self.context
+        return {namer.name_prefix() for namer in namers}
 
 
 @configure("cleanup", order=_LAST, hidden=True, clients_only=True)

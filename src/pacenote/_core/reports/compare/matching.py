@@ -50,7 +50,7 @@ def pair_up(
             place
             for place, result in enumerate(run.workloads)
             for subtask in [run.task.subtasks[result.subtask]]
-            if selection.keeps(result.workload.scenario, subtask.title, subtask.tags)
+            if selection.keeps(result.workload.names, subtask.title, subtask.tags)
         ]
 
     pairs, in_base, in_new = _matches(base, new), set(selected(base)), set(selected(new))
