@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -18,6 +19,15 @@ from pacenote._core.store import Store
 
 settings.register_profile("repeatable", derandomize=True, deadline=None, database=None)
 settings.load_profile("repeatable")
+
+
+def pytest_configure():
+    # These files are read whatever the home is, and some tests empty the store that they use.
+    for file in Path(sys.prefix, "etc/rally/rally.conf"), Path("/etc/rally/rally.conf"):
+        if os.access(file, os.R_OK) and re.search(
+            rb"(?m)^\w*connection.*sqlite", file.read_bytes()
+        ):
+            raise pytest.UsageError(f"The tests would use the store that {file} names.")
 
 
 @pytest.fixture(autouse=True)

@@ -29,7 +29,7 @@ def test_each_unknown_key_is_located_and_has_a_hint(pacenote):
 
 @pytest.mark.parametrize(("name", "count"), [("rally.conf", 0), ("ci.conf", 1)])
 def test_rallys_file_may_have_keys_of_its_own(pacenote, name, count):
-    pacenote.write(name, "[database]\nconnection = sqlite://\n")
+    pacenote.write(name, "[database]\nmax_retries = 3\n")
     assert len(warnings(pacenote("--config-file", name, "plugin", "settings"))) == count
 
 

@@ -1,6 +1,7 @@
 """A disk that is full, and one that is not local."""
 
 import subprocess
+import sys
 
 import pytest
 
@@ -78,6 +79,29 @@ def test_a_disk_that_something_else_filled_does_not_stop_the_cleanup(on_small_di
         {FILL}
         {WAY_OUT}
         pacenote db recreate
+    """)
+    assert done.returncode == 0, done.stderr
+
+
+def test_a_full_disk_can_be_pruned(on_small_disk, pacenote):
+    pacenote.write(
+        "many.py",
+        """
+        import uuid
+        from pacenote import api
+        from pacenote._core.store import Store
+
+        with Store() as store:
+            for _ in range(300):
+                store.add_task(api.TaskResult(uuid=str(uuid.uuid4()), title="x" * 3000), [])
+                store.database.shrink()
+        """,
+    )
+    done = on_small_disk(f"""
+        '{sys.executable}' many.py
+        {FILL}
+        pacenote task prune --keep 2 | grep "Deleted 298 tasks"
+        pacenote task start short
     """)
     assert done.returncode == 0, done.stderr
 

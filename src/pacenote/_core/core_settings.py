@@ -53,6 +53,13 @@ CONTEXT_NAME_FORMAT = Setting(
     _NAMES.format("contexts"),
 )
 
+DATABASE = Setting(
+    "database",
+    "connection",
+    "",
+    "The store's file, as sqlite:////PATH. Without a value, the store is in PACENOTE_HOME.",
+)
+
 RAY_WAIT = Setting(
     "ray", "wait_seconds", 45.0, "How long to wait for the cluster to answer, and for free CPUs."
 )

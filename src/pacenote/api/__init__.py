@@ -14,7 +14,7 @@ Each function imports the engine, NumPy or the plugins only if it needs them.
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.observer import LoadProgress, Observer
 from pacenote._core.engine.refusal import store_refusal
-from pacenote._core.records.cleanup import Sweep, SweptTask, TaskCleanup
+from pacenote._core.records.cleanup import Pruned, Sweep, SweptTask, TaskCleanup
 from pacenote._core.records.results import Criterion, Stats, Summary, TaskResult, WorkloadResult
 from pacenote._core.store import Run
 from pacenote.api._cleaning import clean_up, sweep
@@ -52,6 +52,7 @@ from pacenote.api._stored import (
     import_tasks,
     list_tasks,
     load_run,
+    prune_tasks,
     use_task,
 )
 
@@ -62,6 +63,7 @@ __all__ = [
     "EnvInfo",
     "LoadProgress",
     "Observer",
+    "Pruned",
     "Run",
     "SettingInfo",
     "Stats",
@@ -97,6 +99,7 @@ __all__ = [
     "load_plugins",
     "load_run",
     "plugin_reference",
+    "prune_tasks",
     "recreate_env",
     "restart_task",
     "run_task",

@@ -178,11 +178,7 @@ def _found(
             raise NotFound(f"None of those tasks started since {moment(start or 0)} UTC.")
         return named, []
     store, env_uuid = Store(), Envs().get(env).uuid if env else None
-    stored = [
-        Run(store, task)
-        for task in store.tasks(since=start, tags=wanted)
-        if wanted.issubset(task.tags) and env_uuid in (None, task.env_uuid) and not task.unreadable
-    ]
+    stored = [Run(store, task) for task in store.matching(wanted, env_uuid, start)]
     if not stored:
         found = "No stored task matches." if wanted or env or since else "No task has been run yet."
         raise NotFound(found, hint="'task list' shows them all.")

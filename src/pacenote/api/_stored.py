@@ -1,12 +1,15 @@
 """Reading and changing stored tasks."""
 
+import math
 import os
 import time
 from collections.abc import Iterable
 
-from pacenote._core.records.ages import Since, moment_of
+from pacenote._core.records.ages import Age, Since, moment_of, seconds_of
+from pacenote._core.records.cleanup import Pruned
 from pacenote._core.records.results import STATUSES, TaskResult
 from pacenote._core.store import Envs, Run, Store
+from pacenote._core.store.pruning import prune
 from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError, suggest
 
@@ -82,6 +85,38 @@ def delete_task(uuid: str, *, force: bool = False) -> None:
             _stop(store, uuid, soft=False)
         store.delete(uuid)
     Envs().forget_default("task", uuid)
+
+
+def prune_tasks(
+    *,
+    keep: int | None = None,
+    older_than: Age | None = None,
+    tags: Iterable[str] = (),
+    env: str | None = None,
+    dry_run: bool = False,
+) -> Pruned:
+    """Delete old tasks, but none that is running or has resources left in its ledger.
+
+    With both ``keep`` and ``older_than``, a task stays if either would spare it.
+
+    :param keep: spare this many of the latest
+    :param older_than: spare those that started within this age, such as "30d"
+    :param tags: consider only the tasks that have all of these
+    :param env: consider only the tasks that ran on this stored env
+    """
+    if keep is None and older_than is None:
+        raise PacenoteError("Say how many tasks to keep, or how old those to delete are.")
+    if keep is not None and not (type(keep) is int and keep >= 0):
+        raise PacenoteError(f"Cannot keep {keep!r} tasks.", hint="Give a whole number from 0.")
+    before = math.inf if older_than is None else time.time() - seconds_of(older_than)
+    envs = Envs()
+    env_uuid = None if env is None else envs.get(env).uuid
+    with Store() as store:
+        tasks = store.matching(several(tags), env_uuid)
+        pruned = prune(store, tasks, keep or 0, before, dry_run)
+    if not dry_run and (current := envs.default("task")) in pruned.deleted:
+        envs.forget_default("task", current)
+    return pruned
 
 
 def import_tasks(

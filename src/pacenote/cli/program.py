@@ -32,7 +32,7 @@ _MODULES = {
 _TASK_MODULES = {
     **dict.fromkeys(("start", "validate", "resolve", "restart", "schema"), "pacenote.cli.starting"),
     **dict.fromkeys(
-        ("list", "status", "detailed", "sla-check", "use", "abort", "cleanup", "delete"),
+        ("list", "status", "detailed", "sla-check", "use", "abort", "cleanup", "delete", "prune"),
         "pacenote.cli.stored_tasks",
     ),
     **dict.fromkeys(("report", "export", "import", "trends", "compare"), "pacenote.cli.reporting"),

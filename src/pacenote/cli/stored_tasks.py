@@ -199,6 +199,36 @@ def delete(uuids: list[str], force: bool) -> None:
         raise PacenoteError("\n".join(errors))
 
 
+@click.command(cls=Command)
+@click.option("--keep", type=click.IntRange(0), metavar="N", help="Spare the latest N.")
+@click.option("--older-than", metavar="AGE", help="Spare those that are younger, such as 30d.")
+@click.option(
+    "--tag", "tags", cls=ListOption, metavar="TAG...", help="Only tasks with all of these tags."
+)
+@click.option("--env", "--deployment", "env", metavar="NAME", help="Only this env's tasks.")
+@click.option("--dry-run", is_flag=True, help="Count them, and delete nothing.")
+@options.as_json
+def prune(as_json: bool, **arguments: Any) -> None:
+    """Delete old tasks of every env, and give their room back to the disk.
+
+    A task that is running, or that left resources behind, is kept.
+    """
+    if arguments["keep"] is None and arguments["older_than"] is None:
+        raise click.UsageError("Give --keep N, --older-than AGE, or both.")
+    pruned = api.prune_tasks(**arguments)
+    if as_json:
+        echo_json(pruned)
+        return
+    tasks = figures.counted(len(pruned.deleted), "task")
+    if arguments["dry_run"]:
+        echo(f"Would delete {tasks}, and keep {pruned.kept:,}.")
+    else:
+        echo(f"Deleted {tasks}, kept {pruned.kept:,}, and freed {figures.size(pruned.freed)}.")
+    if pruned.unfinished:
+        tasks = figures.counted(len(pruned.unfinished), "old task")
+        echo(f"Spared {tasks} with resources left. To finish: {program()} task cleanup")
+
+
 def _task_row(task: TaskResult) -> list[str]:
     live = task.status in LIVE_STATUSES
     return [

@@ -1,4 +1,4 @@
-"""What became of the resources that tasks left, in a later cleanup or a sweep."""
+"""What a later cleanup, a sweep or a pruning did about the things that tasks left."""
 
 import msgspec
 
@@ -30,3 +30,14 @@ class Sweep(msgspec.Struct, frozen=True, kw_only=True):
     tasks: tuple[SweptTask, ...]
     unsearched: tuple[str, ...]
     """Why a part of a platform could not be searched, so that more may be left."""
+
+
+class Pruned(msgspec.Struct, frozen=True, kw_only=True):
+    deleted: tuple[str, ...]
+    """The tasks' ids, oldest first. In a dry run, those that would be deleted."""
+    unfinished: tuple[str, ...]
+    """Those that are old enough, but are kept for the entries in their ledgers."""
+    kept: int
+    """How many of the tasks that were considered remain."""
+    freed: int
+    """The bytes by which the store shrank."""

@@ -2,14 +2,17 @@
 
 import fcntl
 import os
+import shutil
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from pacenote._core.store.disk import Reserve, require_local
+from pacenote._core.store.location import Location
 from pacenote.errors import StoreError
 
 FORMAT = 2
@@ -18,6 +21,11 @@ FORMAT = 2
 Statement = tuple[str, Sequence[Any]]
 
 _NO_ROOM = ("SQLITE_FULL", "SQLITE_IOERR", "SQLITE_CANTOPEN")
+_TURN_SECONDS = 0.05
+_PAUSE_SECONDS = 0.03
+"""SQLite has no queue of writers. One that has waited for a turn's length tries every 25 ms."""
+_ROOM_FOR_A_ROW = 2**17
+"""More than deleting a small task adds to the log."""
 
 # Records are JSON (see records/), with columns only for what is searched or changed alone.
 _TABLES = (
@@ -51,14 +59,15 @@ _TASKS_BY_TIME = f"CREATE INDEX IF NOT EXISTS tasks_by_time ON tasks ({CREATED_A
 class Database:
     """One connection, which any thread may use."""
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, location: Location) -> None:
+        path = location.file
+        self.path, self._folder, self._chosen_by = location
         self._lock = threading.RLock()
         self._durable: bool | None = None
-        self.reserve = Reserve(path.with_name("reserve"))
-        require_local(path)
+        self.reserve = Reserve(self._folder / "reserve")
+        require_local(path, self._chosen_by)
         with self.errors():
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing any descriptor of an open database drops its locks
                 path.touch(mode=0o600)
             self._connection = sqlite3.connect(
@@ -91,6 +100,10 @@ class Database:
         with self._lock, self.errors():
             self._commit(statements, durable)
 
+    def exclusive(self, name: str) -> AbstractContextManager[None]:
+        """Take turns with the other processes that use this store and ask for this name."""
+        return locked(self._folder / f"{name}.lock")
+
     def upgrade(self) -> None:
         """Call this before writing a batch. Until then, an older Pacenote can share the store.
 
@@ -106,15 +119,41 @@ class Database:
         with self._lock, self.errors():
             self._even_if_full(lambda: self._commit(statements, durable=False))
 
+    def remove_each(self, sql: str, keys: Sequence[str]) -> None:
+        """``remove`` and ``shrink`` for any number of rows, in turns that let others write."""
+        done = 0
+
+        def take_turn() -> None:
+            nonlocal done
+            most = max(shutil.disk_usage(self.path).free // _ROOM_FOR_A_ROW, 1)
+            with self._connection as connection:
+                connection.execute("BEGIN IMMEDIATE")
+                end = time.monotonic() + _TURN_SECONDS
+                for position in range(done, min(done + most, len(keys))):
+                    connection.execute(sql, (keys[position],))
+                    if time.monotonic() > end:
+                        break
+            done = position + 1
+
+        while done < len(keys):
+            if done:
+                time.sleep(_PAUSE_SECONDS)
+            with self._lock, self.errors():
+                self._even_if_full(take_turn)
+            self.shrink()
+
+    def size(self) -> int:
+        """The bytes that the file takes once its log is emptied."""
+        sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+        return int(self.query(sql)[0][0])
+
     def shrink(self) -> None:
         """Give the room of what was deleted back to the disk, as far as that can be done."""
-        with self._lock, suppress(sqlite3.Error, OSError):
+        with self._lock, suppress(sqlite3.Error, OSError, StoreError):
             run = self._connection.executescript  # execute() would not run these pragmas to the end
             self._even_if_full(lambda: run("PRAGMA incremental_vacuum"))
             # Emptying the log may first grow the file. If that failed, the reserve would be spent.
-            sql = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
-            growth = self._connection.execute(sql).fetchone()[0] - self.path.stat().st_size
-            if growth < self.reserve.size:
+            if self.size() - self.path.stat().st_size < self.reserve.size:
                 self._even_if_full(lambda: run("PRAGMA wal_checkpoint(TRUNCATE)"))
                 self.reserve.fill()
 
@@ -139,12 +178,12 @@ class Database:
                     f"The store {self.path} is damaged: {error}.",
                     hint="Keep the file, since its ledger is the only list of what runs left "
                     "behind. Restore it from a copy, or mend it with the sqlite3 command's "
-                    ".recover. To run tasks meanwhile, set PACENOTE_HOME to another folder.",
+                    f".recover. To run tasks meanwhile, set {self._chosen_by} to another place.",
                 ) from error
             raise StoreError(
                 f"Cannot use the store {self.path}: {error}.",
                 hint="Check that its disk has room and that it is yours to write, "
-                "or move its whole folder elsewhere and set PACENOTE_HOME to that.",
+                f"or move its whole folder elsewhere and set {self._chosen_by} to that.",
             ) from error
 
     def _even_if_full(self, action: Callable[[], object]) -> None:
@@ -171,7 +210,7 @@ class Database:
 
     def _create(self) -> None:
         # SQLite does not wait its turn to change the journal mode, so first runs take turns here.
-        with locked(self.path.with_suffix(".lock")):
+        with self.exclusive("results"):
             if self._format():
                 return
             self._connection.execute("PRAGMA auto_vacuum = INCREMENTAL")

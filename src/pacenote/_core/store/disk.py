@@ -18,13 +18,13 @@ _NETWORKED = re.compile(
 _RESERVE_BYTES = 2**20
 
 
-def require_local(file: Path) -> None:
+def require_local(file: Path, chosen_by: str) -> None:
     """SQLite's log is shared through memory, and one host may not see another's locks."""
     if _NETWORKED.fullmatch(kind := _filesystem(Path(os.path.realpath(file)))):
         raise StoreError(
             f"The store {file} is on a network filesystem ({kind}), where it can be corrupted, "
             "and one host can take another's running task for crashed and clean it up.",
-            hint="Set PACENOTE_HOME to a folder on a local disk, such as /var/tmp/pacenote. "
+            hint=f"Set {chosen_by} to a place on a local disk, such as /var/tmp/pacenote. "
             f"If {file.parent} has tasks or envs, move it there whole.",
         )
 

@@ -8,11 +8,11 @@ from typing import Literal
 
 import msgspec
 
-from pacenote import settings
 from pacenote._core import masking
 from pacenote._core.records.env import Env
 from pacenote._core.records.plain import Loss, plain
 from pacenote._core.store.encoding import UNREADABLE, decode
+from pacenote._core.store.location import location
 from pacenote.errors import NotFound, StoreError, suggest
 
 LOG = logging.getLogger(__name__)
@@ -24,7 +24,7 @@ class Envs:
     """The stored envs, and which env and task commands use when none is named."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self.home = Path(home) if home else settings.home()
+        self.home = location(home).folder
 
     def all(self) -> list[Env]:
         """Oldest first. One that cannot be read is left out, with a warning."""

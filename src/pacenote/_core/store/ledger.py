@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from msgspec.structs import replace
 
 from pacenote._core.records.ledger import Entry, as_id
-from pacenote._core.store.database import Database, locked
+from pacenote._core.store.database import Database
 from pacenote._core.store.encoding import UNREADABLE, decode, encode
 
 _ERASE = "DELETE FROM ledger WHERE key = ?"
@@ -43,7 +43,7 @@ class StoredLedger:
         return dict(self._database.query("SELECT task, count(*) FROM ledger GROUP BY task"))
 
     def exclusive(self) -> AbstractContextManager[None]:
-        return locked(self._database.path.with_name("ledger.lock"))
+        return self._database.exclusive("ledger")
 
     def _entries(self, column: str, value: str) -> list[Entry]:
         sql = f"SELECT key, task, kind, record FROM ledger WHERE {column} = ? ORDER BY rowid"

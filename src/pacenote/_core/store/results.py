@@ -4,7 +4,7 @@ import fcntl
 import functools
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 import msgspec
 from msgspec.structs import replace
 
-from pacenote import settings
 from pacenote._core.records.plain import encodable
 from pacenote._core.records.results import (
     LIVE_STATUSES,
@@ -25,6 +24,7 @@ from pacenote._core.records.results import (
 from pacenote._core.store.database import CREATED_AT, Database, locked
 from pacenote._core.store.encoding import UNREADABLE, decode, encode, encode_batch
 from pacenote._core.store.ledger import StoredLedger
+from pacenote._core.store.location import location
 from pacenote.errors import NotFound, PacenoteError, StoreError, suggest
 
 if TYPE_CHECKING:
@@ -53,8 +53,9 @@ class Store:
     """The results and the ledger of every run under one home folder."""
 
     def __init__(self, home: str | os.PathLike[str] | None = None) -> None:
-        self.home = Path(home) if home else settings.home()
-        self.database = Database(self.home / "results.sqlite")
+        where = location(home)
+        self.home, self._locks = where.folder, where.folder / "running"
+        self.database = Database(where)
         self.ledger = StoredLedger(self.database)
 
     def close(self) -> None:
@@ -67,7 +68,12 @@ class Store:
         self.close()
 
     def tasks(self, *, since: float | None = None, tags: Collection[str] = ()) -> list[TaskResult]:
-        """Oldest first. Of one that is ``unreadable``, only the id is known.
+        return list(self.each_task(since=since, tags=tags))
+
+    def each_task(
+        self, *, since: float | None = None, tags: Collection[str] = ()
+    ) -> Iterator[TaskResult]:
+        """In the order of storing. Of one that is ``unreadable``, only the id is known.
 
         :param since: only those that started then or later, in seconds since the epoch
         :param tags: only those that have one of these
@@ -79,15 +85,27 @@ class Store:
         if since is not None:
             conditions.append(f"rowid IN (SELECT rowid FROM tasks WHERE {CREATED_AT} >= ?)")
             values.append(since)
-        tasks = self._select(" AND ".join(conditions) or "1", *values)
-        for task in tasks:
+        for task in self._select(" AND ".join(conditions) or "1", *values):
             if task.unreadable:
                 LOG.warning("%s", UnreadableTask(task.uuid, task.unreadable))
-        return [task for task in tasks if not tags or any(tag in task.tags for tag in tags)]
+            if not tags or any(tag in task.tags for tag in tags):
+                yield task
+
+    def matching(
+        self, tags: Collection[str], env_uuid: str | None, since: float | None = None
+    ) -> Iterator[TaskResult]:
+        """Those that can be read, have all of ``tags``, and ran on that env if one is given."""
+        wanted = set(tags)
+        return (
+            task
+            for task in self.each_task(since=since, tags=wanted)
+            if wanted.issubset(task.tags) and env_uuid in (None, task.env_uuid)
+            if not task.unreadable
+        )
 
     def latest(self) -> TaskResult | None:
         """The last to be stored."""
-        return next(iter(self._select("rowid = (SELECT max(rowid) FROM tasks)")), None)
+        return next(self._select("rowid = (SELECT max(rowid) FROM tasks)"), None)
 
     def named(self, name: str, tried: str = "tag") -> TaskResult:
         """The task with that id, or else the latest with that tag. It may be ``unreadable``.
@@ -210,9 +228,13 @@ class Store:
 
     def delete(self, uuid: str) -> None:
         self._require_ended(uuid)
-        self.database.remove(("DELETE FROM tasks WHERE uuid = ?", (uuid,)))
-        self.database.shrink()
-        self._lock_file(uuid).unlink(missing_ok=True)
+        self.delete_ended([uuid])
+
+    def delete_ended(self, uuids: Sequence[str]) -> None:
+        """Delete tasks that are known to have ended, and to have empty ledgers."""
+        self.database.remove_each("DELETE FROM tasks WHERE uuid = ?", uuids)
+        for uuid in {path.name for path in self._locks.glob("*")} & set(uuids):
+            self._lock_file(uuid).unlink(missing_ok=True)  # a crash left it
 
     def clear(self) -> None:
         """Delete every task, or none if one is running or has entries in its ledger."""
@@ -245,11 +267,12 @@ class Store:
             return True
 
     def _lock_file(self, uuid: str) -> Path:
-        return self.home / "running" / uuid
+        return self._locks / uuid
 
-    def _select(self, condition: str, *values: Any) -> list[TaskResult]:
+    def _select(self, condition: str, *values: Any) -> Iterator[TaskResult]:
         sql = f"SELECT uuid, status, record FROM tasks WHERE {condition} ORDER BY rowid"
-        return [self._task(*row) for row in self.database.query(sql, *values)]
+        # All rows are fetched first, so that ``_task`` sees what has been written since.
+        return (self._task(*row) for row in self.database.query(sql, *values))
 
     def _task(self, uuid: str, status: Status, record: bytes) -> TaskResult:
         ended = status in LIVE_STATUSES and not self.is_live(uuid)

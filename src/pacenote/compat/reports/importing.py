@@ -11,7 +11,6 @@ from msgspec.structs import replace
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Summary, TaskResult, WorkloadResult
 from pacenote._core.store import Run, Store
-from pacenote._core.store.database import locked
 from pacenote._core.store.results import UnreadableTask
 from pacenote.compat.reports.reading import FileRun
 from pacenote.exporter import Results
@@ -22,7 +21,7 @@ LOG = logging.getLogger(__name__)
 def import_run(store: Store, run: FileRun, tags: Iterable[str], env: Env | None) -> TaskResult:
     """Gives the record of the run in the store, which may have had it already."""
     tags = (*run.task.tags, *tags)
-    with locked(store.home / "import.lock"):
+    with store.database.exclusive("import"):
         # A different run may have the same id, as when a file was edited or made by a script.
         for id_ in (run.task.uuid, run.content_id):
             if store.status(id_) is None:
