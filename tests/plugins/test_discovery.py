@@ -123,6 +123,23 @@ def test_a_broken_file_matters_once_it_is_needed(pacenote, validate, fault, caus
         assert "which failed to load" in validate(needed, code=114)
 
 
+@pytest.mark.parametrize(
+    ("line", "blocked"),
+    [
+        ('scenario.configure(context={"mine": ["Dummy.dummy"]}, name="Other.name")', False),
+        ('scenario.configure(name=PREFIX + ".one"); x = "Dummy.dummy"', False),
+        ('# scenario.configure(name="Dummy.dummy")', False),
+        ('context.configure(name="Dummy.dummy", order=1)', False),
+        ('scenario.configure(name="Dummy.dummy", platform="elsewhere")', False),
+        ('scenario.configure(context={}, name="Dummy.dummy")', True),
+        ('NAME = "Dummy.dummy"; configure(NAME, platform="default")', True),
+    ],
+)
+def test_a_broken_file_blocks_only_what_it_declares(pacenote, validate, line, blocked):
+    pacenote.plugin(f"import absent_library\n{line}\n")
+    assert "absent_library" in validate("Dummy.dummy", code=114 if blocked else 0)
+
+
 def test_platforms_tell_names_apart(pacenote, validate):
     for platform in ("red", "blue"):
         pacenote.plugin(source("Two.colours", platform=platform), f"{platform}.py")

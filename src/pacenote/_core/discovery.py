@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pacenote._core import masking
-from pacenote._core.scanning import ScannedModule, python_files, scan
+from pacenote._core.scanning import Declaration, ScannedModule, declarations, python_files, scan
 from pacenote.errors import PluginError, describe
 
 if TYPE_CHECKING:
@@ -95,6 +95,11 @@ def load_everything() -> None:
 
 def is_broken(module: str) -> bool:
     return any(source.module == module for source in list(broken))
+
+
+@functools.cache
+def declared_in(source: ScannedModule) -> list[Declaration]:
+    return declarations(source.path.read_bytes())
 
 
 @functools.cache

@@ -4,7 +4,7 @@ import functools
 import logging
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
 from fnmatch import fnmatchcase
 
 import msgspec
@@ -15,6 +15,15 @@ from pacenote.errors import PluginError, PluginNotFound, suggest
 LOG = logging.getLogger(__name__)
 
 Preference = Iterable[str | Collection[str]]
+
+_KINDS = {
+    "context": "context",
+    "runner": "runner",
+    "scenario": "scenario",
+    "types": "resource type",
+    "validation": "validator",
+}
+"""What the ``configure`` of a module of that name declares. Any other may declare anything."""
 
 
 class Registration(msgspec.Struct, frozen=True):
@@ -73,20 +82,25 @@ def find(
     """The one plugin of that kind and name, as ``Plugin.get`` describes."""
     bare, _, suffix = name.partition("@")
     platform = suffix or platform
+    groups = [[each] if isinstance(each, str) else each for each in (*prefer, "default")]
     discovery.load_named(bare)
-    _refuse_if_broken(bare)
     matches = _matching(base, bare, platform, allow_hidden)
     if not matches:
+        _refuse_if_broken(base, bare, lambda theirs: platform in (None, theirs))
         discovery.load_everything()
         matches = _matching(base, bare, platform, allow_hidden)
     if not matches:
         raise _not_found(base, name, allow_hidden)
     candidates = _without_replaced(matches)
-    for preferred in (*prefer, "default"):
-        group = [preferred] if isinstance(preferred, str) else preferred
-        if nearest := [found for found in candidates if found.platform in group]:
-            candidates = nearest
-            break
+
+    def rank(of: str) -> int:
+        return next((at for at, group in enumerate(groups) if of in group), len(groups))
+
+    best = min(rank(found.platform) for found in candidates)
+    candidates = [found for found in candidates if rank(found.platform) == best]
+    _refuse_if_broken(
+        base, bare, lambda theirs: platform in (None, theirs) and rank(theirs) <= best
+    )
     if len(candidates) > 1:
         names = ", ".join(sorted(found.fullname for found in candidates))
         raise PluginError(f"The name {name!r} is ambiguous.", hint=f"Write one of: {names}.")
@@ -158,12 +172,21 @@ def _announce_replacement(name: str, kind: str, file: str) -> None:
     LOG.warning("The %s %r in %s replaces the built-in one.", kind, name, file)
 
 
-def _refuse_if_broken(name: str) -> None:
+def _refuse_if_broken(base: type, name: str, could_win: Callable[[str], bool]) -> None:
+    """:param could_win: whether a plugin of that platform would be chosen, had it loaded"""
+    kind = kind_of(base)
     for source, cause in discovery.broken.copy().items():
-        if source.may_declare(name):
-            raise PluginError(
-                f"The plugin {name!r} is declared in {source.path}, which failed to load: {cause}"
-            )
+        for each in discovery.declared_in(source) if name in source.names else ():
+            of_this_kind = kind in (_KINDS.get(each.module, kind), "plugin")
+            if (
+                each.name == name
+                and of_this_kind
+                and (not each.platform or could_win(each.platform))
+            ):
+                raise PluginError(
+                    f"The plugin {name!r} is declared in {source.path}, "
+                    f"which failed to load: {cause}"
+                )
 
 
 def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
