@@ -23,7 +23,7 @@ rally task start --task task.yaml --task-args '{"times": 4}' --tag nightly smoke
 echo "start: $code"
 uuid=$(grep -oE 'Task [0-9a-f-]{36}' start.log | head -n 1 | cut -d' ' -f2)
 test "$uuid" = "$(grep 'rally task report [a-z0-9-]* --out' start.log | awk '{print $4}')"
-test "$uuid" = "$(grep 'rally task report [a-z0-9-]* --json' start.log | awk '{print $4}')"
+test "$uuid" = "$(grep 'rally task report [a-z0-9-]* --json' start.log | cut -d' ' -f4)"
 test "$uuid" = "$(rally task list --tag nightly --uuids-only)"
 
 echo "status: $(rally task status "$uuid" | awk '{print $NF}')"

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,3 +30,28 @@ def test_a_script_for_rally_reads_the_same_through_a_link(cli):
         text=True,
     )
     assert (done.returncode, done.stdout) == (0, EXPECTED), done.stderr
+
+
+def test_the_id_is_the_first_thing_called_task_even_after_a_slow_check(pacenote):
+    pacenote.plugin("""
+        import os, time
+        from pacenote import scenario, validation
+
+        @validation.configure(name="slow")
+        class Slow(validation.Validator):
+            def validate(self, *args):
+                while not os.path.exists("go"):
+                    time.sleep(0.05)
+
+        @validation.add("slow")
+        @scenario.configure(name="Slow.check")
+        class Check(scenario.Scenario):
+            def run(self):
+                pass
+    """)
+    run = pacenote.spawn("task", "start", pacenote.write("task.json", {"Slow.check": [{}]}))
+    progress = run.stdout.readline()
+    pacenote.write("go", "")
+    output = progress + run.stdout.read()
+    assert "checking" in progress
+    assert re.search("Task ([a-f0-9-]+)", output)[1] == pacenote.last_run().task.uuid

@@ -98,7 +98,7 @@ def test_a_link_named_rally_runs_a_task(pacenote):
     pacenote.write("my-task.yaml", "Dummy.dummy: [{}]")
     script = "mkdir -p ~/.local/bin; PATH=~/.local/bin:$PATH\n"
     output = shell(pacenote, script + blocks("coming-from-rally.md", "sh")[0])
-    assert "  rally task report " in output
+    assert "\trally task report " in output
 
 
 def test_the_http_examples_send_their_requests(pacenote, shop):

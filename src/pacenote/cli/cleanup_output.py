@@ -19,7 +19,7 @@ class CleanupDisplay(ProgressDisplay):
 
     def phase(self, workload: str, text: str, done: int = 0, total: int = 0) -> None:
         if workload not in self.activities:
-            self.activities = {workload: Activity(f"Task {workload[:8]}")}
+            self.activities = {workload: Activity(f"Cleanup of {workload[:8]}")}
         super().phase(workload, text, done, total)
 
 

@@ -68,11 +68,11 @@ def workload_lines(
 
 
 def task_lines(task: TaskResult, results: Sequence[WorkloadResult]) -> Iterator[Line]:
-    """The hints and the verdict. Scripts find the id in the hints, which begin with the program."""
+    """The hints and the verdict. Scripts cut the id from a hint by spaces, so each has a tab."""
     yield ()
     yield (Styled("For a report to read, or for JSON:", "dim"),)
-    yield (f"  {program()} task report {task.uuid} --out output.html",)
-    yield (f"  {program()} task report {task.uuid} --json --out output.json",)
+    yield (f"\t{program()} task report {task.uuid} --out output.html",)
+    yield (f"\t{program()} task report {task.uuid} --json --out output.json",)
     yield ()
     yield (status_line(task),)
     if task.status in LIVE_STATUSES:

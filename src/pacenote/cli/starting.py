@@ -182,7 +182,7 @@ def _run(function: Callable[..., api.Run], no_use: bool, **arguments: Any) -> No
 class _CheckDisplay(ProgressDisplay):
     def __init__(self) -> None:
         super().__init__()
-        self.activities[""] = Activity("Task")
+        self.activities[""] = Activity("Check")  # scripts take what follows "Task" for the id
         self.phase("", "checking")
 
 
