@@ -19,6 +19,7 @@ HOST = "127.0.0.1"
 NODE = "lab"  # the host name that the services report
 COMPUTE_HOSTS = (NODE, "lab2")
 REGION = "RegionOne"
+FLOATING = "127.77.0.0/16"  # of the external network
 PORTS = {
     "keystone": 15000,
     "designate": 15001,

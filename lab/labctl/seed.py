@@ -13,6 +13,7 @@ from .layout import (
     BIN,
     DATA,
     ETC,
+    FLOATING,
     HOST,
     IMAGE_FILE,
     IMAGE_NAME,
@@ -145,6 +146,27 @@ def withdraw(catalog: Sequence[tuple[str, str, str]]) -> None:
             admin.delete(url("keystone", f"/v3/services/{service['id']}"))
 
 
+def public_subnet() -> None:
+    """Make FLOATING the only range of the external network, so that no packet leaves the host."""
+    admin, api = Admin(), url("neutron", "/v2.0")
+    network = admin.get(f"{api}/networks?name=public&router:external=true").json()["networks"][0]
+    subnets = admin.get(f"{api}/subnets?network_id={network['id']}").json()["subnets"]
+    if [each["cidr"] for each in subnets] == [FLOATING]:
+        return
+    for each in subnets:
+        admin.delete(f"{api}/subnets/{each['id']}")
+    admin.create(
+        "neutron",
+        "/v2.0/subnets",
+        "subnet",
+        name="public-subnet",
+        network_id=network["id"],
+        ip_version=4,
+        cidr=FLOATING,
+        enable_dhcp=False,  # Neutron refuses a loopback range with DHCP
+    )
+
+
 def resources() -> None:
     admin = Admin()
     database.manage("nova-manage", "cell_v2", "discover_hosts", "--strict")
@@ -169,7 +191,7 @@ def resources() -> None:
 
     admin.create("cinder", "/v3/types", "volume_type", name=VOLUME_TYPE)
 
-    public = admin.create(
+    admin.create(
         "neutron",
         "/v2.0/networks",
         "network",
@@ -180,17 +202,7 @@ def resources() -> None:
             "provider:physical_network": "public",
         },
     )
-    # RFC 2544 sets this range aside for benchmarks. It exists only in Neutron's database.
-    admin.create(
-        "neutron",
-        "/v2.0/subnets",
-        "subnet",
-        name="public-subnet",
-        network_id=public,
-        ip_version=4,
-        cidr="198.18.0.0/16",
-        enable_dhcp=False,
-    )
+    public_subnet()
 
     for account in (ADMIN, USER):
         project = admin.id_of("projects", account.project)

@@ -1,6 +1,7 @@
 """Every subtask of the files in tasks/ passes and leaves nothing behind.
 
-$LAB_IMAGE_FILE and the like are filled in. A subtask tagged "full" runs only in the full suite.
+$LAB_IMAGE_FILE and the like are filled in. A subtask tagged "full" runs only in the full suite, and
+so does one tagged "lab:NAME", which needs that optional group of the lab.
 """
 
 import os
@@ -9,11 +10,17 @@ from pathlib import Path
 import pytest
 import yaml
 
+
+def marks(tags):
+    groups = [tag.removeprefix("lab:") for tag in tags if tag.startswith("lab:")]
+    return [pytest.mark.group(*groups)] if groups else [pytest.mark.full] * ("full" in tags)
+
+
 SUBTASKS = [
     pytest.param(
         subtask,
         id=f"{file.stem}-{subtask['title']}",
-        marks=[pytest.mark.full] if "full" in subtask.get("tags", ()) else [],
+        marks=marks(subtask.get("tags", ())),
     )
     for file in sorted(Path(__file__).with_name("tasks").glob("*.yaml"))
     for subtask in yaml.safe_load(os.path.expandvars(file.read_text()))["subtasks"]
