@@ -21,7 +21,7 @@ from pacenote._core.http.errors import (
     TLSError,
 )
 from pacenote._core.http.headers import Headers
-from pacenote._core.http.options import DEFAULT_TIMEOUT, DISCARD, Options
+from pacenote._core.http.options import DEFAULT_TIMEOUT, DISCARD, Options, merge_options
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response, StatusError, Timings
 from pacenote._core.tracing import trace_headers, trace_id
@@ -49,6 +49,7 @@ __all__ = [
     "delete",
     "get",
     "head",
+    "merge_options",
     "patch",
     "post",
     "put",

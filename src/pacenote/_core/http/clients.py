@@ -3,7 +3,7 @@
 import contextlib
 import importlib
 import threading
-from collections.abc import AsyncIterator, Container, Coroutine, Iterator
+from collections.abc import AsyncIterator, Container, Coroutine, Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar, Unpack
 
 from pacenote._core import unawaited
@@ -13,7 +13,7 @@ from pacenote._core.http.connection_pools import Pool, loop_pool, thread_pool
 from pacenote._core.http.downloads import AsyncDownload, Download, blocking
 from pacenote._core.http.errors import InvalidRequest
 from pacenote._core.http.exchange import exchange, new_jar
-from pacenote._core.http.options import Options, check_names, merge
+from pacenote._core.http.options import Options, check_names, merge_options
 from pacenote._core.http.preparing import cookie_names, prepare
 from pacenote._core.http.request import Request
 from pacenote._core.http.response import Response
@@ -82,9 +82,18 @@ class _BaseClient(Generic[Result]):
         while self._own_pools:
             self._own_pools.popitem()[1].close()
 
-    def check(self, method: str, url: str, **options: Unpack[Options]) -> None:
-        """Raise ``InvalidRequest`` if this request could not be sent. Nothing is sent."""
-        self._prepare(method, url, options)
+    def check(self, method: str, url: str, **options: Unpack[Options]) -> Request:
+        """The request as it would be sent, or ``InvalidRequest``. Nothing is sent."""
+        return self._prepare(method, url, options)[0]
+
+    def kept_cookies(self) -> list[dict[str, Any]]:
+        """Those of its jar, as plain data that a session's state can hold."""
+        return [] if self._jar is None else self._jar.as_plain_data()
+
+    def keep_cookies(self, cookies: Iterable[Mapping[str, Any]]) -> None:
+        """Put what ``kept_cookies`` gave in its jar, which it has from now on."""
+        self._jar = new_jar() if self._jar is None else self._jar
+        self._jar.keep_plain_data(cookies)
 
     def _prepare(self, method: str, url: str, options: Options) -> tuple[Request, Container[str]]:
         """The request, and the names of the cookies that were given for it alone."""
@@ -93,10 +102,10 @@ class _BaseClient(Generic[Result]):
             options = self._defaults
         else:
             check_names(options)
-            if self._jar is not None:
+            if self._jar is not None and self._jar.in_order:
                 own_cookies = cookie_names(options)
             if self._defaults:
-                options = merge(self._defaults, options)
+                options = merge_options(self._defaults, options)
         if self.base_url:
             url = urls.join(self.base_url, url)
         return prepare(method, url, options, self._jar, own_cookies), own_cookies

@@ -6,8 +6,9 @@
 import itertools
 import re
 import time
+from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
-from http.cookiejar import Cookie, CookieJar
+from http.cookiejar import Cookie, CookieJar, DefaultCookiePolicy
 from typing import Any
 
 from pacenote._core.http.response import Response
@@ -20,6 +21,9 @@ _BLANKS = " \t"
 """``strip()`` alone would also take some of the bytes of UTF-8."""
 _SECONDS = re.compile(r"-?[0-9]+")
 _LATEST = 1e12
+_POLICY = DefaultCookiePolicy()
+"""It is never asked, but each jar would make one."""
+_PLAIN_FIELDS = ("name", "value", "domain", "domain_specified", "path", "secure", "expires")
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
 _DATE_WORD = re.compile(r"[\da-z:\x7f-\xff]+", re.ASCII)
 _DATE_PARTS = {
@@ -36,30 +40,37 @@ class Jar(CookieJar):
     _cookies_lock: Any
 
     def __init__(self) -> None:
-        super().__init__()
+        super().__init__(_POLICY)
         self._ages: dict[tuple[str, str, str], int] = {}
         self._count = itertools.count()
-        self._in_order: list[Cookie] = []
+        self.in_order: list[Cookie] = []
         """As they are sent: longer paths first, and then older cookies."""
 
     def remember(self, response: Response) -> None:
+        self._keep(set_by(response))
+
+    def as_plain_data(self) -> list[dict[str, Any]]:
+        return [{key: getattr(each, key) for key in _PLAIN_FIELDS} for each in self.in_order]
+
+    def keep_plain_data(self, cookies: Iterable[Mapping[str, Any]]) -> None:
+        self._keep([_cookie(**each) for each in cookies])
+
+    def _keep(self, cookies: list[Cookie]) -> None:
         with self._cookies_lock:
             self.clear_expired_cookies()
-            for cookie in set_by(response):
+            for cookie in cookies:
                 self.set_cookie(cookie)
                 self._ages.setdefault(_key(cookie), next(self._count))
                 if cookie.is_expired():
                     self.clear(*_key(cookie))
-            self._in_order = sorted(
-                self, key=lambda each: (-len(each.path), self._ages[_key(each)])
-            )
+            self.in_order = sorted(self, key=lambda each: (-len(each.path), self._ages[_key(each)]))
 
     def cookies_for(self, server: Server, path: str) -> list[tuple[str, str]]:
         """:param path: without the query"""
         host, secure, now = server.host, server.secure, time.time()
         return [
             (cookie.name, cookie.value or "")
-            for cookie in self._in_order
+            for cookie in self.in_order
             if is_for(cookie, host, secure, path)
             and (cookie.expires is None or cookie.expires > now)
         ]
@@ -111,23 +122,29 @@ def _read(line: str, host: str, folder: str) -> Cookie | None:
                 deadline = int(min(time.time() + seconds + 0.5, _LATEST)) if seconds > 0 else 0
     if domain not in ("", host) and not ("." in domain.rstrip(".") and _is_below(host, domain)):
         return None
-    return Cookie(
-        version=0,
+    return _cookie(
         name=name,
         value=value,
-        port=None,
-        port_specified=False,
         domain=domain or host,
         domain_specified=bool(domain),
-        domain_initial_dot=False,
         path=path,
-        path_specified=True,
         secure=secure,
         expires=date if deadline is None else deadline,
+    )
+
+
+def _cookie(**fields: Any) -> Cookie:
+    return Cookie(
+        version=0,
+        port=None,
+        port_specified=False,
+        domain_initial_dot=False,
+        path_specified=True,
         discard=False,
         comment=None,
         comment_url=None,
         rest={},
+        **fields,
     )
 
 

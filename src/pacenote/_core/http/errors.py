@@ -17,9 +17,14 @@ def printable(url: str) -> str:
 class HttpError(PacenoteError):
     """A request failed."""
 
+    may_have_arrived = True
+    """False if it is certain that the server never got the request."""
+
 
 class InvalidRequest(HttpError, ValueError):
     """The URL or an option cannot be used."""
+
+    may_have_arrived = False
 
 
 class ConnectionFailed(HttpError):

@@ -14,7 +14,7 @@ from pacenote._core.http import credentials
 from pacenote._core.http.bodies import Upload
 from pacenote._core.http.connection_pools import Pool
 from pacenote._core.http.downloads import pieces_of, read_body, timings_of
-from pacenote._core.http.errors import ConnectionFailed, InvalidRequest, printable
+from pacenote._core.http.errors import ConnectionFailed, HttpError, InvalidRequest, printable
 from pacenote._core.http.preparing import with_headers
 from pacenote._core.http.redirects import RedirectChain
 from pacenote._core.http.request import Request
@@ -86,8 +86,10 @@ async def exchange(
                     await read_body(response, transfer, pieces)
                     if options.get("timings"):
                         response.timings = timings_of(transfer, start, sent.first_byte)
-            except ConnectionFailed:
-                if repeating or not _crossed_a_close(request, transfer, start):
+            except HttpError as error:
+                error.may_have_arrived = transfer.reached or repeating or chain is not None
+                closed = isinstance(error, ConnectionFailed)
+                if repeating or not (closed and _crossed_a_close(request, transfer, start)):
                     raise
                 totals["repeated_requests"] += 1
                 repeating = True

@@ -67,7 +67,7 @@ def check_names(options: Options) -> None:
         raise InvalidRequest(f"A request has no option {name!r}.", hint=hint)
 
 
-def merge(defaults: Options, options: Options) -> Options:
+def merge_options(defaults: Options, options: Options) -> Options:
     """A request's options over its client's. None means "not given", except as a timeout."""
     merged: dict[str, Any] = dict(defaults)
     for name, value in options.items():

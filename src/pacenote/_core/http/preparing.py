@@ -54,7 +54,7 @@ def prepare(
                 f"sink cannot be of type {type(sink).__name__}.",
                 hint="Give an open file, a function or http.DISCARD.",
             )
-        if jar is not None or "cookies" in options:
+        if (jar is not None and jar.in_order) or "cookies" in options:
             path = url[len(origin) :].partition("?")[0]
             kept = [] if jar is None else jar.cookies_for(route.server, path)
             _add_cookies(lines, options.get("cookies") or {}, kept, own)

@@ -28,6 +28,10 @@ class Transfer(Protocol):
     closed_after_idle: float
     """If a kept connection closed with no answer: the seconds for which it had been idle."""
 
+    @property
+    def reached(self) -> bool:
+        """It has come as far as sending this request."""
+
     def start(self, request: Request, new_connection: bool) -> None: ...
 
     async def advance(self) -> None:

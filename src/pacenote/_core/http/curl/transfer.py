@@ -138,6 +138,10 @@ class CurlTransfer:
             curl.setopt(pycurl.DEBUGFUNCTION, self._on_log)
             curl.setopt(pycurl.VERBOSE, True)
 
+    @property
+    def reached(self) -> bool:
+        return self._sends > 0
+
     def start(self, request: Request, new_connection: bool) -> None:
         self.request, setopt = request, self.curl.setopt
         self.status = self._sends = 0

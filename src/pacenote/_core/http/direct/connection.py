@@ -41,6 +41,10 @@ class Connection(AnswerReader):
         self._used_at = self._idle_seconds = 0.0
         self._phases = 0.0, 0.0, 0.0
 
+    @property
+    def reached(self) -> bool:
+        return self._link is not None
+
     def start(self, request: Request, new_connection: bool) -> None:
         method, body, target = request.method, request.body, request.url[len(request.origin) :]
         self.expect(method == "HEAD")
