@@ -147,7 +147,14 @@ class Ledger:
         self._made_by = made_by
 
     def intend(
-        self, kind: str, name: Any = "", *, id: Any = "", place: str = "", **data: Any
+        self,
+        kind: str,
+        name: Any = "",
+        *,
+        id: Any = "",
+        place: str = "",
+        private_data: Mapping[str, Any] | None = None,
+        **data: Any,
     ) -> Entry:
         """Record durably that a resource is about to be created.
 
@@ -156,6 +163,8 @@ class Ledger:
         :param kind: the name of a :class:`ResourceKind`
         :param id: the resource's id, where the caller chooses it or already has it
         :param place: the kind's :meth:`~ResourceKind.place`
+        :param private_data: plain data that may hold secrets, for a kind whose credentials are in
+            no env. It is kept in a private file for as long as the task has entries
         :param data: what else the kind needs to find and delete it
         """
         with Pause(untimed=True):
@@ -171,6 +180,7 @@ class Ledger:
                 confirmed=False,
                 place=_text(place, "place"),
                 data=_data(data),
+                private_data=_private(private_data),
                 created_at=time.time(),
             )
             self._writer().write(entry, durable=True)
@@ -186,7 +196,14 @@ class Ledger:
                 None, lambda: self.intend(kind, name, **more)
             )
 
-    def confirm(self, entry: Entry, id: Any = None, **data: Any) -> Entry:
+    def confirm(
+        self,
+        entry: Entry,
+        id: Any = None,
+        *,
+        private_data: Mapping[str, Any] | None = None,
+        **data: Any,
+    ) -> Entry:
         """Record that the create request has answered, with the id and any more data.
 
         Without an id the entry keeps the one that it had, or else its kind must ``find`` it.
@@ -194,7 +211,8 @@ class Ledger:
         with Pause(untimed=True):
             entry = replace(entry, id=_id(id) or entry.id, confirmed=True)
             try:
-                entry = replace(entry, data={**entry.data, **_data(data)})
+                private = entry.private_data | _private(private_data)
+                entry = replace(entry, data=entry.data | _data(data), private_data=private)
             finally:  # the resource exists, so its id is kept even if the data is refused
                 self._writer().write(entry, durable=False)
         return entry
@@ -257,10 +275,14 @@ def _data(given: dict[str, Any]) -> dict[str, Any]:
     return data
 
 
+def _private(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    return plain(given, "The ledger entry's private data") if given else {}
+
+
 def _refuse_secret(key: str, value: Any) -> None:
     if reason := masking.holds_secret({key: value}):
         raise PacenoteError(
             f"The ledger entry's {key!r} holds a secret: {reason}. The ledger stores none.",
             hint="Record whose it is or where it is kept, and let the resource kind take its "
-            "credentials from self.env.",
+            "credentials from self.env. If no env has them, give them as private_data.",
         )

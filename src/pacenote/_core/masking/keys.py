@@ -98,6 +98,8 @@ _ID = re.compile(r"(?:https?://[\w.:/-]*/)?[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9
 _RUN = re.compile(r"[A-Za-z0-9]{12,}")
 _PATH = re.compile(r"(?:~|\.{,2})/[\w./@ -]*")
 _EXTENSION = re.compile(r"\.\w{2,5}$")
+_STANDS_FOR_ONE = re.compile(r"(?:[A-Z][A-Za-z-]{2,15} )?\$\{[A-Za-z_#][\w. -]{,100}\}")
+"""As in "Bearer ${token}"."""
 _SWITCHES = _words("true false yes no on off null none")
 
 
@@ -161,6 +163,8 @@ def is_sure(value: str, key: str, secrecy: Level) -> bool:
 def is_secret(value: str, secrecy: Level) -> bool:
     """Whether ``value`` is a secret, under a key of that secrecy."""
     if not secrecy or not value.strip("* \t\r\n") or value.lower() in _SWITCHES:
+        return False
+    if _STANDS_FOR_ONE.fullmatch(value):
         return False
     if secrecy is Level.PASSWORD:
         return True

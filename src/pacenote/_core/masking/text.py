@@ -48,7 +48,7 @@ _NEXT_FIELD = re.compile(r"[;&][\w ]{1,40}+=")
 _COOKIE = re.compile(r"""[ ]?([\w.-]{1,100}+)=(?!=)"?([^\s;,"'\\]*+)"?;?""")
 _COOKIE_ATTRIBUTES = frozenset(("path", "domain", "expires", "max-age", "samesite", "priority"))
 # A template's variable, a format's field, and source code in a traceback.
-_PLACEHOLDER = re.compile(r"\$\{?\w+\}?$|\$\(|\{\{|\{\w*\}$|%(?:\(\w+\))?[sr]$|\*\*\*")
+_PLACEHOLDER = re.compile(r"\$\w+$|\$\{[\w.-]+\}?$|\$\(|\{\{|\{\w*\}$|%(?:\(\w+\))?[sr]$|\*\*\*")
 _CODE = re.compile(r"self\.|[a-z_.]+[(\[]|f$")
 _WINDOW = 200
 """How many characters around a label are read to decide whether it has a secret."""

@@ -29,6 +29,8 @@ class Entry(msgspec.Struct, frozen=True, kw_only=True):
     that masked ``data`` which looked like a secret."""
     place: str = ""
     data: dict[str, Any] = {}
+    private_data: dict[str, Any] = {}
+    """Data that may hold secrets. It is kept apart from the store, and is never shown."""
     created_at: float = 0.0
     unreadable: str = ""
     """Why its stored record cannot be read, in which case only its kind is known."""

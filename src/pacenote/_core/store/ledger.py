@@ -1,13 +1,16 @@
 """The ledger's rows."""
 
-from collections.abc import Iterable
-from contextlib import AbstractContextManager
+import functools
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager, suppress
 
 from msgspec.structs import replace
 
 from pacenote._core.records.ledger import Entry, as_id
 from pacenote._core.store.database import Database
 from pacenote._core.store.encoding import UNREADABLE, decode, encode
+from pacenote._core.store.private_data import PrivateData
+from pacenote.errors import StoreError
 
 _ERASE = "DELETE FROM ledger WHERE key = ?"
 
@@ -15,8 +18,13 @@ _ERASE = "DELETE FROM ledger WHERE key = ?"
 class StoredLedger:
     def __init__(self, database: Database) -> None:
         self._database = database
+        self._private = PrivateData(database.path.with_name("private"))
 
     def write(self, entry: Entry, *, durable: bool) -> None:
+        if entry.private_data:
+            with self._database.errors():
+                labels = self._private.put(entry.task, entry.private_data)
+            entry = replace(entry, private_data=labels)
         sql = (
             "INSERT INTO ledger VALUES (?, ?, ?, ?) "
             "ON CONFLICT (key) DO UPDATE SET record = excluded.record"
@@ -42,12 +50,25 @@ class StoredLedger:
         """How many open entries each task has, for those that have any."""
         return dict(self._database.query("SELECT task, count(*) FROM ledger GROUP BY task"))
 
+    def drop_private_data(self, is_live: Callable[[str], bool]) -> None:
+        """Of each task that has ended and has no entries. What fails is left for the next time."""
+        with suppress(OSError, StoreError):
+            for task in self._private.tasks():
+                sql = "SELECT 1 FROM ledger WHERE task = ? LIMIT 1"
+                if not is_live(task) and not self._database.query(sql, task):
+                    self._private.remove(task)
+
     def exclusive(self) -> AbstractContextManager[None]:
         return self._database.exclusive("ledger")
 
     def _entries(self, column: str, value: str) -> list[Entry]:
         sql = f"SELECT key, task, kind, record FROM ledger WHERE {column} = ? ORDER BY rowid"
-        return [_entry(*row) for row in self._database.query(sql, value)]
+        entries = [_entry(*row) for row in self._database.query(sql, value)]
+        values_of = functools.cache(self._private.of_task)
+        for entry in entries:
+            for key, label in entry.private_data.items():
+                entry.private_data[key] = label and values_of(entry.task).get(label)
+        return entries
 
 
 def _entry(key: str, task: str, kind: str, record: bytes) -> Entry:

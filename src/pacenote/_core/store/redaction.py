@@ -63,4 +63,5 @@ def masked_hook(hook: Hook) -> Hook:
 def masked_entry(entry: Entry) -> Entry:
     """For showing. The ledger itself must keep the name and the id."""
     data = mask_data(entry.data, names=True)
-    return replace(entry, name=mask_name(entry.name), id=mask_name(entry.id), data=data)
+    name, id_ = mask_name(entry.name), mask_name(entry.id)
+    return replace(entry, name=name, id=id_, data=data, private_data={})

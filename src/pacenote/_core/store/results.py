@@ -59,6 +59,7 @@ class Store:
         self.ledger = StoredLedger(self.database)
 
     def close(self) -> None:
+        self.ledger.drop_private_data(self.is_live)
         self.database.close()
 
     def __enter__(self) -> Self:
@@ -250,6 +251,7 @@ class Store:
         """Show other processes that the task's coordinator is alive."""
         path = self._lock_file(uuid)
         with ExitStack() as stack:
+            stack.callback(self.ledger.drop_private_data, self.is_live)
             with self.database.errors():
                 path.parent.mkdir(mode=0o700, exist_ok=True)
                 stack.enter_context(locked(path))
