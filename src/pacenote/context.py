@@ -42,10 +42,18 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
     that differs by project."""
     RESOLVED_FIRST: ClassVar[bool] = False
     """Whether earlier contexts read its config, which is then resolved before any is set up."""
+    CREATES_NOTHING: ClassVar[bool] = False
+    """Its set-up only reads or logs in, so the checks before a run do it too, and can then look
+    as its users. They do so only if the same holds for each context before it."""
 
     SHARED_KEYS: ClassVar[tuple[str, ...]] = ()
     """The keys of ``self.context`` whose values no iteration changes. Iterations get them as they
     are, and not as copies."""
+
+    written: plugin.Written
+    """Its config as the task has it."""
+    cache: dict[Any, Any]
+    """One dict for all uses of this class in a task: in the checks, and in every workload."""
 
     _name_format = CONTEXT_NAME_FORMAT
     # The engine points this at the progress display.

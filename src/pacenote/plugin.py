@@ -2,16 +2,17 @@
 
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self, TypedDict, TypeVar, cast
+from typing import Any, ClassVar, NamedTuple, Self, TypedDict, TypeVar, cast
 
 from pacenote._core import registry
 from pacenote._core.records.task import is_reference
-from pacenote.errors import PluginError
+from pacenote.errors import KeyPath, PluginError
 
 __all__ = [
     "Configurable",
     "NoConfig",
     "Plugin",
+    "Written",
     "base",
     "configure",
     "default_meta",
@@ -160,6 +161,17 @@ class Plugin:
 
 
 Plugin._base = Plugin
+
+
+class Written(NamedTuple):
+    """A scenario's arguments or a context's config, as the task has them."""
+
+    value: Any
+    """With each ``$resource`` in its place."""
+    resolved: Any
+    """With the values in their places, or None if a preview cannot tell them all."""
+    where: Callable[[KeyPath], str]
+    """The file and line of a part, such as ``task.yaml:14``."""
 
 
 class Configurable(Plugin):

@@ -54,6 +54,18 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
         return dict(cls._meta_get("default_context", {}))
 
     @classmethod
+    def prepare_workload(cls, written: plugin.Written, context: Mapping[str, Any]) -> Any:
+        """Read the arguments once for all iterations. ``run`` gets the result as ``prepared``.
+
+        The checks before a run call it too, so it must create nothing. To refuse the task, raise
+        ``InvalidInput``, or a ``PacenoteError`` with a ``path``.
+        """
+
+    @classmethod
+    def _prepares(cls) -> bool:
+        return cls._depth("prepare_workload") < cls.__mro__.index(Scenario)
+
+    @classmethod
     def concurrency_per_worker(cls) -> int:
         """How many iterations at once one worker can carry without slowing them down.
 

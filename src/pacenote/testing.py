@@ -230,7 +230,7 @@ def _cleaned_up(context: dict[str, Any], scenario: type[Scenario] | None) -> Ite
             no_progress,
             scenario_of=lambda _: scenario or Scenario,
         )
-        stack = ContextStack(context, entries, no_progress)
+        stack = ContextStack(context, entries, no_progress, {})
         with ledger.opened(context["owner_id"], entries):
             try:
                 yield stack

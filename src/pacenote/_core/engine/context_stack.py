@@ -13,14 +13,39 @@ from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.plan import PluginUse
 from pacenote._core.records.actions import checked_actions
 from pacenote._core.records.results import ContextResult, Failure, Phase
+from pacenote._core.resources.resolver import masked_problems
 from pacenote.context import Context
-from pacenote.errors import ContextError, Interrupted, describe
+from pacenote.errors import ContextError, Interrupted, InvalidInput, InvalidWorkload, describe
+from pacenote.plugin import Written
+
+Caches = dict[type[Context], dict[Any, Any]]
+
+
+def new_instance(use: PluginUse[Context], context: dict[str, Any], caches: Caches) -> Context:
+    """:param context: has its resolved config"""
+    instance: Context = call(use.plugin, context)
+    resolved = context["config"][use.plugin.get_fullname()]
+    instance.written = Written(use.config, resolved, use.line_of)
+    instance.cache = caches.setdefault(use.plugin, {})
+    return instance
+
+
+def set_up(instance: Context, context: dict[str, Any]) -> None:
+    try:
+        call(instance.setup, deadline=LENGTHY)
+    finally:
+        masking.collect(context)  # what it stored may come up in any later message
 
 
 class ContextStack:
     def __init__(
-        self, context: dict[str, Any], ledger: OpenLedger, progress: Callable[[str, int, int], None]
+        self,
+        context: dict[str, Any],
+        ledger: OpenLedger,
+        progress: Callable[[str, int, int], None],
+        caches: Caches,
     ) -> None:
+        self._caches = caches
         self._context, self._ledger, self._progress = context, ledger, progress
         self._instances: list[Context] = []
         self.results: list[ContextResult] = []
@@ -51,19 +76,19 @@ class ContextStack:
         self._progress(f"setting up {name}", 0, 0)
         started_at, failure, instance = time.time(), None, None
         try:
-            instance = call(cls, self._context)
+            instance = new_instance(use, self._context, self._caches)
             instance._progress = lambda label, done, total: self._progress(
                 f"{name}: {label}" if label else name, done, total
             )
             self._instances.append(instance)
-            try:
-                call(instance.setup, deadline=LENGTHY)
-            finally:
-                masking.collect(self._context)  # what it stored may come up in any later message
+            set_up(instance, self._context)
         except BaseException as error:
             failure = failure_of(error)
             if isinstance(error, Interrupted):
                 raise
+            if isinstance(error, InvalidInput):
+                problems = (each.under(*use.path) for each in masked_problems(error))
+                raise InvalidWorkload(use.origin.located(problems)) from error
             raise ContextError(f"Cannot set up the context {name!r}: {describe(error)}") from error
         finally:
             setup, config = _phase_of(instance, started_at, failure), masking.mask_data(use.config)

@@ -30,6 +30,10 @@ class PluginUse(msgspec.Struct, Generic[P], frozen=True):
     config: Any
     path: KeyPath
     """Of the config, within the workload."""
+    origin: Origin = Origin()
+
+    def line_of(self, inner: KeyPath) -> str:
+        return self.origin.line_of((*self.path, *inner))
 
     @property
     def entry(self) -> int | None:
@@ -83,6 +87,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     planned_iterations: int | None = None
     waiting_validators: tuple[ValidatorUse, ...] = ()
     """Those that read a ``$resource``. They run again when it is resolved."""
+    context_caches: dict[type[Context], dict[Any, Any]] = {}
+    """The same for all plans of a task."""
 
     @property
     def classes(self) -> list[type[Scenario]]:

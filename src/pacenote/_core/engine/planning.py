@@ -170,7 +170,7 @@ class Planner:
             )
         except PluginError as error:
             checked = resources.Checked(written, [Problem.of(error)], [])
-        use = PluginUse(cls, checked.value, path)
+        use = PluginUse(cls, checked.value, path, self.origin)
         self.found.append(use)
         self.problems += [problem.under(*path) for problem in checked.problems]
         if not checked.problems:  # validators take the schema for granted

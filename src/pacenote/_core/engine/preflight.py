@@ -1,5 +1,6 @@
 """The checks before a run, in one pass: plan, choose the env, check it, validate, preview."""
 
+import itertools
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,6 +11,8 @@ import msgspec
 from msgspec.structs import replace
 
 from pacenote._core import masking, schema
+from pacenote._core.calling import call
+from pacenote._core.engine.context_stack import Caches, new_instance, set_up
 from pacenote._core.engine.environment import choose_env, health, targets_from_environ, targets_of
 from pacenote._core.engine.mixes import Resolvers
 from pacenote._core.engine.plan import Plan, PluginUse
@@ -22,7 +25,7 @@ from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
 from pacenote._core.records.task import Task, is_reference, paths_where
 from pacenote._core.resources.deferred import DeferredResource
-from pacenote._core.resources.resolver import Outcome
+from pacenote._core.resources.resolver import Outcome, masked_problems
 from pacenote._core.store import Envs
 from pacenote.context import Context
 from pacenote.errors import InvalidTask, InvalidWorkload, PacenoteError, Problem
@@ -80,9 +83,12 @@ def check_task(
             targets |= targets_from_environ(needed)
         _refuse(task, problems)  # mistakes in the file come first, and need no platform
         raise
-    found = map_parallel(
-        lambda plan: _preview(plan, task, chosen, seed), plans, _CONCURRENCY if needed else 1
-    )
+
+    def preview(plan: Plan) -> _Preview:
+        with ExitStack() as contexts:
+            return _preview(plan, task, chosen, seed, contexts)
+
+    found = map_parallel(preview, plans, _CONCURRENCY if needed else 1)
     problems += [problem for each in found for problem in each.problems]
     _refuse(task, problems + _too_few_to_lease(task, found))
     for name in needed.intersection(chosen.uncreated):
@@ -98,6 +104,7 @@ def check_task(
 def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
     """The checks that need no env. Gives the valid workloads' plans, and all problems."""
     plans, problems = [], []
+    caches: Caches = {}
     for workload in (each for subtask in task.subtasks for each in subtask.workloads):
         collect_secrets(workload)
     for index, subtask in enumerate(task.subtasks):
@@ -115,7 +122,8 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             )
             found += validators.run("syntax", {})
             if plan and not found:
-                plans.append(replace(plan, waiting_validators=tuple(validators.waiting)))
+                waiting = tuple(validators.waiting)
+                plans.append(replace(plan, waiting_validators=waiting, context_caches=caches))
                 continue
             # A refused workload gets no preview, but a missing file belongs in the same report.
             context = {"task_folder": task.folder, "config": workload.contexts}
@@ -136,8 +144,11 @@ def _require_health(env: Env, needed: Iterable[str]) -> None:
             raise PacenoteError(f"The platform {name!r} is not available: {found['message']}")
 
 
-def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
-    """The checks against the env. The plan gains its schedule, if that waited for a resource."""
+def _preview(plan: Plan, task: Task, env: Env, seed: int, undo: ExitStack) -> _Preview:
+    """The checks against the env. The plan gains its schedule, if that waited for a resource.
+
+    :param undo: gets the cleanup of the contexts that create nothing, which are set up here
+    """
     context = plan.new_context("", task.folder, env, seed)
     resolvers = Resolvers(context, plan.workload, plan.classes, plan.picker(seed))
     hooks = (use for pair in plan.hooks for use in pair)
@@ -153,6 +164,7 @@ def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
         return _Preview(plan, [], plan.origin.located(problems))
     plan = replace(plan, waiting_validators=tuple(validators.waiting))
     args: list[Any] = [None] * len(plan.scenarios)
+    harmless = list(itertools.takewhile(lambda use: use.plugin.CREATES_NOTHING, plan.contexts))
     for use in uses:
         with resolvers.of(use) as resolver:
             outcome = resolver.preview(use.plugin, use.config)
@@ -166,6 +178,13 @@ def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
                 # The other previews may read this config, and would take a spec for a value.
                 problems += _local_problems(resolvers, uses)
                 break
+            if harmless and use is harmless[0] and outcome.complete:
+                context["config"][use.plugin.get_fullname()] = use.plugin.with_defaults(
+                    outcome.value
+                )
+                if found := _set_up(harmless.pop(0), context, plan.context_caches, undo):
+                    problems += found + _local_problems(resolvers, uses)
+                    break
         if issubclass(use.plugin, Scenario):
             args[use.entry or 0] = outcome.value
         if use is plan.runner and outcome.complete and not plan.schedule:
@@ -174,6 +193,19 @@ def _preview(plan: Plan, task: Task, env: Env, seed: int) -> _Preview:
             context["planned_concurrency"] = plan.schedule.at_once if plan.schedule else 0
     problems += validators.run_waiting(context)
     return _Preview(plan, previews, plan.origin.located(problems), args)
+
+
+def _set_up(
+    use: PluginUse[Context], context: dict[str, Any], caches: Caches, undo: ExitStack
+) -> list[Problem]:
+    try:
+        instance = new_instance(use, context, caches)
+        undo.callback(call, instance.cleanup)
+        set_up(instance, context)
+    except (Exception, SystemExit) as error:
+        LOG.debug("The context failed here:", exc_info=True)
+        return [problem.under(*use.path) for problem in masked_problems(error)]
+    return []
 
 
 def _too_few_to_lease(task: Task, previews: list[_Preview]) -> list[Problem]:

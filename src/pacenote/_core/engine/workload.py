@@ -63,7 +63,7 @@ class WorkloadRun:
             self._phase,
             scenario_of=self._resolvers.scenario_of,
         )
-        self._contexts = ContextStack(self._context, self._ledger, self._phase)
+        self._contexts = ContextStack(self._context, self._ledger, self._phase, plan.context_caches)
         self._load: Load | None = None
         self._ended_a_worker = False
 
@@ -111,7 +111,7 @@ class WorkloadRun:
         start = time.perf_counter()
         try:
             with self._resolvers.of(use) as resolver:
-                outcome = call(resolver.resolve, use.plugin, use.config, deadline=None)
+                outcome = call(resolver.resolve, use.plugin, use.config, use.line_of, deadline=None)
         except InvalidInput as error:
             problems = (each.under(*use.path) for each in error.problems)
             raise InvalidWorkload(self._plan.origin.located(problems)) from None

@@ -29,6 +29,10 @@ class Origin:
         """``file:line`` and the path as written, of ``path`` or its nearest written parent."""
         return format_path(path)
 
+    def line_of(self, path: KeyPath) -> str:
+        """``file:line``, or the path if there is no file."""
+        return format_path(path)
+
     def located(self, problems: Iterable[Problem]) -> list[Problem]:
         return [problem.at(self.locate(problem.path)) for problem in problems]
 

@@ -20,6 +20,9 @@ from pacenote.plugin import Configurable
 
 LOG = logging.getLogger(__name__)
 
+PREPARED = "prepared"
+"""The argument that a scenario's ``prepare_workload`` gives, and no task."""
+
 _OPTIONAL = object()
 """A default that no schema can state."""
 
@@ -106,6 +109,7 @@ def run_of(cls: Any) -> Callable[..., Any]:
     parameters = [
         parameter.replace(annotation=bound(hints.get(name, Any), converts.pop(name, None)))
         for name, parameter in inspect.signature(cls.run).parameters.items()
+        if name != PREPARED or not cls._prepares()
     ]
     is_method = inspect.isfunction(inspect.getattr_static(cls, "run"))
     if is_method and parameters and parameters[0].kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD:

@@ -4,6 +4,7 @@ import copy
 import functools
 import logging
 import time
+from collections.abc import Callable
 from typing import Any
 
 import msgspec
@@ -19,17 +20,19 @@ from pacenote._core.resources.bindings import Binding
 from pacenote._core.resources.checking import check, config_problems, problem_of
 from pacenote._core.resources.deferred import ByProject, ByUser, DeferredResource
 from pacenote._core.resources.forms import Form, form_of, has_preview
-from pacenote._core.resources.hints import is_bound, output_type_of
+from pacenote._core.resources.hints import PREPARED, is_bound, output_type_of
 from pacenote._core.resources.input_schemas import input_schema
 from pacenote._core.resources.secrecy import Secrecy
 from pacenote._core.resources.value_checks import checked_value
 from pacenote.context import Context
 from pacenote.errors import InvalidInput, KeyPath, Problem, ResourceError, format_path
-from pacenote.plugin import Plugin
+from pacenote.plugin import Plugin, Written
 from pacenote.scenario import Scenario
 
 LOG = logging.getLogger(__name__)
 
+
+Where = Callable[[KeyPath], str]
 
 _UNKNOWN = object()
 """The value of a binding that failed, or that a preview cannot tell."""
@@ -65,16 +68,16 @@ class Resolver:
         self._cache = {} if cache is None else cache
         self._forms: dict[type[ResourceType], Form] = {}
 
-    def resolve(self, cls: type[Plugin], written: Any) -> Outcome:
+    def resolve(self, cls: type[Plugin], written: Any, where: Where = format_path) -> Outcome:
         """Raises ``InvalidInput`` unless the outcome is complete."""
-        outcome = _Attempt(self, cls, written, previewing=False).run()
+        outcome = _Attempt(self, cls, written, previewing=False).run(where)
         if outcome.problems:
             raise InvalidInput(outcome.problems)
         return outcome
 
     def preview(self, cls: type[Plugin], written: Any) -> Outcome:
         """What ``resolve`` would find, as far as that can be told before any context is set up."""
-        return _Attempt(self, cls, written, previewing=True).run()
+        return _Attempt(self, cls, written, previewing=True).run(format_path)
 
     def local_problems(self, cls: type[Plugin], written: Any) -> list[Problem]:
         """What can be found without an env, such as a missing file, even beside other mistakes."""
@@ -86,6 +89,8 @@ class Resolver:
                 each.path[: len(binding.path)] != binding.path for each in mistakes
             ):
                 attempt.value_of(binding)
+        if not mistakes:
+            attempt.prepared(Written(written, None, format_path))
         return attempt.problems
 
     def form(self, cls: type[ResourceType]) -> Form:
@@ -113,14 +118,29 @@ class _Attempt:
             if not binding.inner:
                 specs.append(copy.deepcopy(binding.spec))
 
-    def run(self) -> Outcome:
+    def run(self, where: Where) -> Outcome:
         values = {binding.path: self.value_of(binding) for binding in self.bindings}
         value = schema.replaced(self._written, values) if values else self._written
         complete = not self.problems and all(each is not _UNKNOWN for each in values.values())
         if values and complete:
             self.problems += config_problems(self._cls, value)
+        known = value if complete and not self.problems else None
+        if prepared := self.prepared(Written(self._written, known, where)):
+            value = value | prepared
         complete = complete and not self.problems
         return Outcome(value, complete, self.resolutions, self.problems, self._given)
+
+    def prepared(self, written: Written) -> dict[str, Any]:
+        """The argument that a scenario makes of the others, if it does."""
+        if not (issubclass(self._cls, Scenario) and self._cls._prepares()):
+            return {}
+        try:
+            context = self._resolver.context
+            return {PREPARED: calling.call(self._cls.prepare_workload, written, context)}
+        except (Exception, SystemExit) as error:
+            LOG.debug("The scenario refused its arguments here:", exc_info=True)
+            self.problems += masked_problems(error)
+            return {}
 
     def value_of(self, binding: Binding, *, in_spec: bool = False) -> Any:
         known_problems = len(self.problems)
@@ -221,6 +241,12 @@ class _Attempt:
                 seconds=time.perf_counter() - start,
             )
         )
+
+
+def masked_problems(error: BaseException) -> list[Problem]:
+    """What a plugin raised about its own input."""
+    found = error.problems if isinstance(error, InvalidInput) else [Problem.of(error)]
+    return [Problem(masking.mask(it.message), it.path, masking.mask(it.hint)) for it in found]
 
 
 def _require_one_for_each_user(value: Any, context: dict[str, Any]) -> None:

@@ -44,6 +44,9 @@ class ParsedDocument:
         position, written = self._nearest(path)
         return f"{self._source.line(position.line)}: {format_path(written)}".removesuffix(": ")
 
+    def line_of(self, path: KeyPath) -> str:
+        return self._source.line(self.line(path)) if self._source else format_path(path)
+
     def line(self, path: KeyPath) -> int:
         """The line of the parsed text, by which mistakes are put in order."""
         return self._nearest(path)[0].line

@@ -66,6 +66,9 @@ class _FileOrigin(Origin):
     def locate(self, path: KeyPath) -> str:
         return self._document.locate(self._as_written(path))
 
+    def line_of(self, path: KeyPath) -> str:
+        return self._document.line_of(self._as_written(path))
+
     def spelling(self, path: KeyPath) -> str | None:
         return self._document.spelling(self._as_written(path))
 

@@ -74,6 +74,9 @@ def _syntax_fault(error: yaml.MarkedYAMLError, text: str) -> ParseError:
     for near in (number, max(number - 1, 0)):
         if ":\u00a0" in lines[near]:
             return ParseError("a no-break space follows the colon", near + 1, "Type a plain space.")
+    if "expected ','" in problem and mark and lines[number][mark.column :][:1] in ("{", "["):
+        hint = 'Within {...} or [...], text with a bracket needs quotes: "/notes/${id}", "$[0]".'
+        return InvalidYaml(f"not valid YAML: {problem}", number + 1, hint)
     hints = {
         "mapping values": "Check the indentation, and put text that holds ': ' in quotes.",
         "expected key": "Check that this line is indented like the others of its dict.",
