@@ -112,6 +112,25 @@ def journey(bench: Bench, form: str, goal: float, pinned: bool = False) -> Itera
     yield against(title, rates["ours"], {"k6": rates.get("k6")}, {"k6": goal})
 
 
+def without_python(bench: Bench) -> Iterator[Row]:
+    url, ca = bench.server.tls_url, str(bench.server.certificate)
+    steps = [
+        {"post": "/orders", "json": {"item": 7, "quantity": 2}, "save": {"id": "$.id"}},
+        {"get": "/orders/${id}", "expect": {"json": {"$.id": "${id}"}}},
+        {"delete": "/orders/${id}"},
+    ]
+    headers = {"Authorization": f"Bearer {nginx.TOKEN}"}
+    forms = {
+        "Http.journey": {"base_url": url, "headers": headers, "verify": ca, "steps": steps},
+        "Shop.journey_async": {"url": url, "token": nginx.TOKEN, "ca": ca},
+    }
+    works = (Work(name, args, "", {}, requests=3) for name, args in forms.items())
+    trials = {each.scenario: _trials(bench, each, bench.sized(6), False)["ours"] for each in works}
+    ours, twin = bench.medians(trials).values()
+    title = f"{_HEADING}: the TLS journey, as `Http.journey`, by default"
+    yield against(title, ours, {"its async twin": twin}, {"its async twin": 1})
+
+
 def untuned(
     bench: Bench, title: str, prepare: Callable[[Bench], Work], seconds: int
 ) -> Iterator[Row]:
@@ -167,6 +186,7 @@ GROUPS = {
     "http-default": partial(check_request, pinned=False),
     "http-pinned": partial(check_request, pinned=True),
     "journey-async": partial(journey, form="async", goal=2.5),
+    "journey-yaml": without_python,
     "journey-pinned": partial(journey, form="sync", goal=1.5, pinned=True),
     "journey-sync": partial(journey, form="sync", goal=1),
     "journey-http2": partial(journey, form="async over HTTP/2", goal=1.2),

@@ -85,8 +85,9 @@ def test_the_schema_knows_the_plugins_and_bindings(cli):
 
 
 def test_init_writes_a_demo_that_passes_and_overwrites_nothing(pacenote):
-    command = shlex.split(pacenote("init", "my demo").stdout.splitlines()[-1])
-    assert "PASSED" in pacenote(*command[1:]).stdout
+    journey, _, tour = pacenote("init", "my demo").stdout.splitlines()[-3:]
+    for command in (journey, tour):
+        assert "PASSED" in pacenote(*shlex.split(command)[1:]).stdout
     mine = pacenote.write("my demo/task.yaml", "mine")
     pacenote("init", "my demo", code=1)
     assert mine.read_text() == "mine"

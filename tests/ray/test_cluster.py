@@ -217,6 +217,21 @@ def test_the_demo_runs_on_every_cpu(pacenote, cluster):
     assert "ray" not in done.stderr.lower().split()
 
 
+def test_a_journeys_users_log_in_once_for_all_nodes(pacenote, cluster):
+    notes = runpy.run_path(str(RESOURCE_TESTS.with_name("journeys") / "notes_service.py"))
+    pacenote.write("users.csv", notes["ACCOUNTS"])
+    with notes["serving"]() as service:
+        service.lifetime = 3
+        workload = notes["notes"](service, runner={"rps": {"rps": 30, "duration": 4}})
+        pacenote.start(workload, "--ray", cluster.address, "--workers", 4)
+    assert pacenote.last_run().workloads[0].steps[0].workers == 4
+    assert service.counts.pop("renewed") >= 6
+    assert (service.counts, service.notes) == (
+        {f"login of {it}": 1 for it in service.passwords},
+        {},
+    )
+
+
 def test_no_account_is_held_twice_in_100_000_iterations_with_timeouts(pacenote, cluster):
     witness = runpy.run_path(str(RESOURCE_TESTS / "witness.py"))
     pacenote.plugin(witness["PLUGINS"])

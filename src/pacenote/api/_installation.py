@@ -88,7 +88,7 @@ def list_settings(name: str = "") -> list[SettingInfo]:
 
 
 def write_demo(folder: PathLike) -> list[Path]:
-    """Write the demo task and its plugin into a folder. Nothing is overwritten."""
+    """Write a demo journey and a tour of the plugins into a folder. Nothing is overwritten."""
     starter, target = Path(pacenote.__file__).with_name("starter"), Path(folder)
     files = [file for file in sorted(starter.glob("[!_.]*")) if file.is_file()]
     if taken := [file.name for file in files if (target / file.name).exists()]:

@@ -12,13 +12,15 @@ from pacenote.cli.terminal import echo, program
 @click.command()
 @click.argument("folder", metavar="DIR", default=".", type=click.Path(path_type=Path))
 def init(folder: Path) -> None:
-    """Write a demo task and its plugin into a folder."""
+    """Write two demos into a folder: a journey, and a tour of the plugins."""
     files = api.write_demo(folder)
     for file in files:
         echo(f"Wrote {file}")
     plugins = ",".join(str(file) for file in files if file.suffix == ".py")
     words = ["--plugin-paths", plugins, "task", "start", str(folder / "task.yaml")]
-    echo(f"\nRun it:\n  {program()} {shlex.join(words)}")
+    journey = ["task", "start", str(folder / "journey.yaml")]
+    echo(f"\nRun the journey:\n  {program()} {shlex.join(journey)}")
+    echo(f"Run the tour of the plugins:\n  {program()} {shlex.join(words)}")
 
 
 @click.command()

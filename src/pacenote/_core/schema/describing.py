@@ -19,6 +19,7 @@ _TYPE_NAMES = {
     "null": "null",
 }
 _LONGEST_QUOTE = 60
+_FEWEST_REPEATS = 10
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -44,7 +45,7 @@ def describe_schema(schema: Schema, root: Schema | None = None) -> str:
 
 def schema_rows(schema: Schema) -> list[Row]:
     """A row for each key, the required ones first, each followed by those of the keys inside it."""
-    return list(_rows(schema, schema, "", 0, ()))
+    return list(_without_repeats(list(_rows(schema, schema, "", 0, ()))))
 
 
 def describe_value(value: Any, *, secret: bool = False) -> str:
@@ -195,6 +196,35 @@ def _rows(
         [list(_rows(branch, root, prefix, depth, followed)) for branch in branches_of(schema)],
         depth,
     )
+
+
+def _without_repeats(rows: list[Row]) -> Iterator[Row]:
+    """A dict that takes many of the keys of the dict around it gets one row for them all."""
+    by_name = {row.name: row for row in rows}
+    repeats: dict[str, list[str]] = {}
+    for row in rows:
+        parent, _, key = row.name.rpartition(".")
+        outer = (by_name.get(f"{each}.{key}") for each in _outer(parent))
+        if any(it and (it.type, it.description) == (row.type, row.description) for it in outer):
+            repeats.setdefault(parent, []).append(key)
+    hidden = ""
+    for row in rows:
+        parent, _, key = row.name.rpartition(".")
+        keys = repeats.get(parent, [])
+        if hidden and row.name.startswith(hidden):
+            continue
+        if len(keys) < _FEWEST_REPEATS or key not in keys:
+            yield row
+            continue
+        hidden = f"{row.name}."
+        if key == keys[0]:
+            listed = ", ".join(f"``{each}``" for each in keys)
+            yield Row(f"{parent}.*", "", description=f"as above: {listed}", depth=row.depth)
+
+
+def _outer(name: str) -> Iterator[str]:
+    while name := name.rpartition(".")[0]:
+        yield name
 
 
 def _merged(branches: list[list[Row]], depth: int) -> Iterator[Row]:

@@ -1,12 +1,9 @@
 """The resource type that gives each iteration a row of a file."""
 
-import gzip
 import hashlib
-import io
 import math
 import os
 import re
-import zlib
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -17,27 +14,23 @@ from typing import (
     Annotated,
     Any,
     Literal,
-    Required,
-    TypedDict,
     Union,
     get_args,
     get_origin,
 )
 
 import msgspec
+from typing_extensions import TypedDict
 
 from pacenote import masking, types
 from pacenote.builtin.data.files import (
-    LARGEST_FILE,
     FileName,
     FileReader,
-    decode,
     describe_file,
-    read_bytes,
 )
-from pacenote.builtin.data.table_files import JsonRows, Table, counted, read_table
+from pacenote.builtin.data.rows import Rows, TableSpec, read_rows
+from pacenote.builtin.data.table_files import JsonRows, Table, counted
 from pacenote.errors import ResourceError, suggest
-from pacenote.typeutils import Field
 
 if TYPE_CHECKING:
     from pacenote.scenario import Scenario
@@ -50,31 +43,19 @@ _PLAIN_NAME = re.compile(r"[^\W\d]+(?:[ .-][^\W\d]+)*")
 _NO_HEADER = "If its first row is not a header, give the names in 'columns'."
 _BOOLEANS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
-_last_read: dict[tuple[Any, ...], Table] = {}
-"""So that the file which a preview has parsed is not parsed again for the run."""
-
-
 _ColumnAs = TypedDict("_ColumnAs", {"as": Literal["int", "float", "bool", "json"]}, total=False)
 
 
-class DatasetSpec(_ColumnAs, total=False):
+class DatasetSpec(TableSpec, _ColumnAs, total=False):
     """
-    :param path: a CSV file, a JSON list, or JSON Lines; it is unpacked if it ends in ``.gz``
     :param order: ``round_robin`` (the default), ``random`` (seeded), ``unique`` (each row once), or
         ``exclusive`` (a row that no other running iteration holds)
     :param column: give this one value instead of the whole row
     :param as: what to read the values of ``column`` as
-    :param columns: their names, for a CSV file without a header row
-    :param delimiter: what separates the values of a CSV file, if that cannot be told
-    :param encoding: such as ``cp1252``, if the file is not UTF-8
     """
 
-    path: Required[FileName]
     order: Order
     column: str
-    columns: Annotated[list[Annotated[str, Field(min_length=1)]], Field(min_length=1)]
-    delimiter: Annotated[str, Field(pattern='^[^"\\r\\n]$')]
-    encoding: str
 
 
 @dataclass
@@ -101,30 +82,10 @@ class _RowPicker:
         return (turn - 1) % self.count
 
 
-class _Rows(Sequence[Any]):
-    """A table's rows as scenarios get them. Each is made anew whenever it is read."""
-
-    def __init__(self, table: Table) -> None:
-        self._rows, self._columns = table.rows, table.columns
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    def __getitem__(self, position: Any) -> Any:
-        row = self._rows[position]
-        return dict(zip(self._columns, row, strict=True)) if self._columns else row
-
-    def __iter__(self) -> Iterator[Any]:
-        rows = self._rows.values()
-        if not self._columns:
-            return iter(rows)
-        return (dict(zip(self._columns, row, strict=True)) for row in rows)
-
-
 class _Row(types.DeferredResource):
     SHARED = True
 
-    def __init__(self, rows: _Rows, picker: _RowPicker) -> None:
+    def __init__(self, rows: Rows, picker: _RowPicker) -> None:
         self._rows, self._picker = rows, picker
 
     def resolve(self, scenario: "Scenario") -> Any:
@@ -216,9 +177,9 @@ class Dataset(FileReader):
                 masked_as = masked_as or _secrets_path(table, spec["column"])
         elif not table.columns and _takes_only_text(output_type):
             table = Table(JsonRows.of(table.rows.values(floats_as_text=True)))
-        row: types.DeferredResource = _Row(_Rows(table), picker)
+        row: types.DeferredResource = _Row(Rows(table), picker)
         if exclusive:
-            row = _LeasedRow(_Rows(table), name=f"rows of {spec['path']}", key=sha256)
+            row = _LeasedRow(Rows(table), name=f"rows of {spec['path']}", key=sha256)
         row.masked_as = masked_as
         return row
 
@@ -227,16 +188,7 @@ class Dataset(FileReader):
     def _load(
         self, path: str, spec: DatasetSpec, columns: tuple[str, ...]
     ) -> tuple[Table, _RowPicker, str]:
-        content = read_bytes(path)
-        sha256 = hashlib.sha256(content).hexdigest()
-        key = (path, sha256, spec.get("encoding"), spec.get("delimiter"), columns)
-        if (table := _last_read.get(key)) is None:
-            if path.lower().endswith(".gz"):
-                content = _unpacked(content, path)
-            text = decode(content, path, spec.get("encoding"))
-            table = read_table(text, path, spec.get("delimiter"), columns)
-            _last_read.clear()
-            _last_read[key] = table
+        table, sha256 = read_rows(path, spec, columns)
         # The name sets two files apart, so that their random rows do not go in step.
         salted = f"{self._context.get('seed', 0)}/{os.path.basename(path)}"
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
@@ -259,22 +211,6 @@ class Dataset(FileReader):
                 f"but {picker.path} has {picker.count:,}.",
                 hint="Add rows, run fewer iterations, or choose another order.",
             )
-
-
-def _unpacked(content: bytes, path: str) -> bytes:
-    try:
-        with gzip.open(io.BytesIO(content)) as file:
-            # Seeking keeps nothing, so a file that is too large never fills the memory.
-            if file.seek(LARGEST_FILE + 1) > LARGEST_FILE:
-                limit = f"{LARGEST_FILE // 2**30} GiB"
-                raise ResourceError(f"{path} unpacks to more than the limit of {limit}.")
-            file.seek(0)
-            return file.read()
-    except (OSError, EOFError, zlib.error) as error:
-        raise ResourceError(
-            f"{path} cannot be unpacked ({error}).",
-            hint="Copy it again, or take .gz off its name if it is unpacked already.",
-        ) from error
 
 
 def _refuse_repeats(rows: JsonRows, path: str) -> None:

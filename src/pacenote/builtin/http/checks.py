@@ -4,10 +4,8 @@ import random
 from typing import Annotated, Any, NotRequired, Unpack, cast
 
 from pacenote import atomic, http, scenario, validation
-from pacenote.builtin.http_options import RequestOptions
+from pacenote.builtin.http.options import RequestOptions, Status
 from pacenote.typeutils import Field
-
-Status = Annotated[int, Field(ge=100, le=599)]
 
 
 class ListedRequest(RequestOptions):

@@ -14,6 +14,7 @@ _USE_JSON = Field(hint="Only text can be sent here. Nested data goes in a body, 
 Text = Annotated[str | None, _USE_JSON]
 FieldValue = Annotated[str | list[Text] | None, _USE_JSON]
 Fields = dict[str, FieldValue] | list[tuple[str, FieldValue]]
+Status = Annotated[int, Field(ge=100, le=599)]
 Seconds = Annotated[float, Field(gt=0)]
 Content = str | bytes
 Part = Content | tuple[str | None, Content] | tuple[str | None, Content, str | None]

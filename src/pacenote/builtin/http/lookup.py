@@ -1,13 +1,21 @@
 """The resource type that finds a record by name in a JSON API."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping, Sequence
 from typing import Any, Required
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from pacenote import http, types
-from pacenote.builtin.http_options import ClientOptions, FieldValue
-from pacenote.errors import ResourceError
+from pacenote.builtin.http.json_paths import JsonPath
+from pacenote.builtin.http.logins import Login, plain_request
+from pacenote.builtin.http.options import ClientOptions, FieldValue
+from pacenote.builtin.http.request_templates import read_url, server_of
+from pacenote.builtin.http.templates import Scope
+from pacenote.builtin.http.visits import Visit
+from pacenote.errors import PacenoteError, ResourceError
+
+Get = Callable[[str, Any], Awaitable[http.Response]]
+"""Takes a URL and its query."""
 
 _MOST_PAGES = 10_000
 _PATHS = {"list_path": None, "name_path": "$.name", "id_path": "$.id", "next_path": "$.next"}
@@ -17,8 +25,9 @@ _REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 
 class HttpLookupSpec(types.LookupSpec, ClientOptions, total=False):
     """
-    :param get: the URL of the listing, or its path below ``base_url``
-    :param base_url: what ``get`` is appended to
+    :param get: the URL of the listing, or its path below ``base_url``. Beside ``http_users`` each
+        user asks, and it may hold ``${user.column}``
+    :param base_url: what ``get`` is appended to; by default that of ``http_users``
     :param list_path: the JSONPath of the records in an answer; by default its one list
     :param name_path: the JSONPath of a record's name; ``$.name`` by default
     :param id_path: the JSONPath of a record's id; ``$.id`` by default
@@ -58,20 +67,22 @@ class HttpLookup(types.Lookup):
         _Paths(resource_spec)
 
     def views(self) -> Sequence[types.View]:
+        if "http_users@default" in self._context.get("config", {}):
+            return super().views()
         return [types.View()]  # the spec's credentials are the same for every project
 
-    def listing(self, view: types.View, query: types.Query) -> Iterator[Any]:
-        paths, first, named = _Paths(query.options), None, False
-        for url, page in _pages(_client(query.options), query.options, paths):
+    async def listing(self, view: types.View, query: types.Query) -> list[Any]:  # type: ignore[override]
+        paths, records = _Paths(query.options), []
+        async for url, page in _pages(view, query.options, paths):
             for fields in paths.records(page, url):
-                record = _Record(fields)
+                records.append(record := _Record(fields))
                 record.found = paths.candidate(fields, url)
-                first, named = first or fields, named or record.found.name is not None
-                yield record
-        if first and not named and (query.names or "name_path" in query.options):
+        needs_name = query.names or "name_path" in query.options
+        if records and needs_name and all(each.found.name is None for each in records):
             raise ResourceError(
-                f"No record has a name. Give 'name_path' to say where it is. {_keys(first)}"
+                f"No record has a name. Give 'name_path' to say where it is. {_keys(records[0])}"
             )
+        return records
 
     def candidate(self, record: _Record) -> types.Candidate:
         return record.found
@@ -81,27 +92,21 @@ class _Paths:
     """Where a listing has its parts."""
 
     def __init__(self, spec: Mapping[str, Any]) -> None:
-        import jsonpath
-
-        self._compiled: dict[str, Any] = {}
+        self._compiled: dict[str, JsonPath] = {}
         for key, default in _PATHS.items():
-            if (text := spec.get(key, default)) is None:
-                continue
             try:
-                self._compiled[key] = jsonpath.compile(text, strict=True)
-            except jsonpath.JSONPathError as error:
-                raise ResourceError(
-                    f"{key} {text!r} is not a JSONPath: {error.args[0]}.",
-                    hint="Write it like $.data.items, or $['display-name'] for a key with a dash.",
-                ) from error
+                if (text := spec.get(key, default)) is not None:
+                    self._compiled[key] = JsonPath(text)
+            except PacenoteError as error:
+                raise ResourceError(f"{key} {error.message}", hint=error.hint) from error
 
     def first(self, key: str, value: Any) -> Any:
-        return next(iter(self._compiled[key].findall(value)), None)
+        return next(iter(self._compiled[key].find(value)), None)
 
     def records(self, page: Any, url: str) -> list[dict[str, Any]]:
         if path := self._compiled.get("list_path"):
-            found = path.findall(page)
-            if not found and path.singular_query():
+            found = path.find(page)
+            if not found and path.is_singular:
                 raise ResourceError(f"'list_path' finds nothing in {url}. {_keys(page)}")
             if len(found) == 1 and isinstance(found[0], list | None):
                 found = found[0] or []
@@ -131,29 +136,44 @@ class _Paths:
         found = self.first("id_path", record)
         if not isinstance(found, str | int):
             raise ResourceError(
-                f"A record in {url} has no id at {self._compiled['id_path']}. "
+                f"A record in {url} has no id at {self._compiled['id_path'].text}. "
                 f"Give 'id_path' to say where it is. {_keys(record)}"
             )
         return types.Candidate(id=found, name=self.first("name_path", record))
 
 
-def _client(spec: Mapping[str, Any]) -> http.Client:
+def _getter(view: types.View, spec: Mapping[str, Any]) -> tuple[Get, str]:
+    """What asks as the view's user, and the address of the first page."""
+    login, url, base_url = (view.identity or {}).get("login"), spec["get"], spec.get("base_url", "")
+    login = login if isinstance(login, Login) else None
+    if login and "${" in url:
+        scope = Scope()
+        scope.define("user")
+        url = read_url(url, scope, ()).of({"user": login.account})
+        for problem in scope.problems:
+            raise ResourceError(problem.message, hint="Only ${user.column} has a value here.")
     options = {key: spec[key] for key in ClientOptions.__optional_keys__ if key in spec}
-    whole = urlsplit(spec["get"])
-    address = whole if whole.netloc else urlsplit(spec.get("base_url", ""))
-    if not address.netloc:
-        raise ResourceError("'get' needs a whole URL, or a 'base_url' that is one.")
+    address = urlsplit(url) if urlsplit(url).netloc else urlsplit(base_url)
+    if not (address.netloc or login):
+        raise ResourceError(
+            "'get' needs a whole URL, or a 'base_url' that is one.",
+            hint="Give either in this spec, or add the context http_users.",
+        )
     if address.username and not spec.get("auth"):  # the links to later pages do not repeat it
         options["auth"] = unquote(address.username), unquote(address.password or "")
-    return http.Client(spec.get("base_url", ""), **options)
+    visit = Visit(base_url, {}, login)
+    return lambda url, params: visit.send(
+        plain_request("GET", url, options | {"params": params})
+    ), url
 
 
-def _pages(
-    client: http.Client, spec: Mapping[str, Any], paths: _Paths
-) -> Iterator[tuple[str, Any]]:
+async def _pages(
+    view: types.View, spec: Mapping[str, Any], paths: _Paths
+) -> AsyncIterator[tuple[str, Any]]:
     """Each page's JSON, with its address as a message may show it."""
     params = spec.get("params", {})
-    response = client.get(spec["get"], params=params)
+    get, url = _getter(view, spec)
+    response = await get(url, params)
     first_url = (response.history or [response])[0].url
     seen: set[str] = set()
     while True:
@@ -172,7 +192,7 @@ def _pages(
         if name := spec.get("next_param"):
             address, _, query = first_url.partition("?")
             kept = [pair for pair in parse_qsl(query, keep_blank_values=True) if pair[0] != name]
-            response = client.get(address, params=[*kept, (name, link)])
+            response = await get(address, [*kept, (name, link)])
             continue
         if not (by_header or (isinstance(link, str) and re.search("[/?]", link))):
             raise ResourceError(
@@ -181,17 +201,19 @@ def _pages(
             )
         try:
             url = urljoin(response.url, link)
-            server = _server(url)
+            server = server_of(url)
         except ValueError:
-            raise ResourceError(f"The link to the next page of {shown} is malformed.") from None
-        if server != _server(first_url):
+            server = ""
+        if not server:
+            raise ResourceError(f"The link to the next page of {shown} is malformed.")
+        if server != server_of(first_url):
             raise ResourceError(
                 f"The next page of {shown} is on another server, {server}. "
                 "It is not asked, since it would get the credentials."
             )
         # A link mostly repeats the query, but may leave out a key that it counts as a credential.
         linked = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
-        response = client.get(url, params={k: v for k, v in params.items() if k not in linked})
+        response = await get(url, {k: v for k, v in params.items() if k not in linked})
 
 
 def _next_link(response: http.Response) -> str | None:
@@ -199,12 +221,6 @@ def _next_link(response: http.Response) -> str | None:
         if (rel := _REL.search(link[2])) and "next" in (rel[1] or rel[2] or "").lower().split():
             return link[1]
     return None
-
-
-def _server(url: str) -> str:
-    parts = urlsplit(url)
-    port = parts.port or (443 if parts.scheme == "https" else 80)
-    return f"{parts.scheme}://{parts.hostname}:{port}"
 
 
 def _keys(value: Any) -> str:

@@ -1,0 +1,1 @@
+"""Plugins that test an HTTP service without Python."""

@@ -1,0 +1,118 @@
+"""Sends the requests of one iteration, with its cookies and as its user."""
+
+from collections.abc import Awaitable, Collection
+from typing import Any, Protocol
+
+from pacenote import http
+from pacenote.builtin.http.answers import Unexpected
+from pacenote.builtin.http.request_templates import RequestTemplate, server_of
+from pacenote.builtin.http.templates import Unusable, Values
+
+State = dict[str, Any]
+"""That of a login: its ``options``, ``values`` and ``cookies``, and a ``form`` if it had one."""
+
+
+class User(Protocol):
+    base_url: str
+    transport: http.Options
+    can_renew: bool
+
+    async def current_async(self) -> State: ...
+    def refuse(self, state: State) -> None: ...
+    def update(self, **changes: Any) -> None: ...
+
+
+class Visit:
+    __slots__ = ("_servers", "_state", "_user", "client", "values")
+
+    def __init__(
+        self, base_url: str, values: Values, user: User | None, servers: Collection[str] = ()
+    ) -> None:
+        """:param servers: those that the steps name"""
+        self.values, self._user, self._servers = values, user, servers
+        self._state: State = {}
+        self.client = http.AsyncClient(base_url or (user.base_url if user else ""), cookie_jar=True)
+
+    def send(self, request: RequestTemplate) -> Awaitable[http.Response]:
+        if self._user is not None:
+            return self._send_as(self._user, request)
+        url, options, _ = self._filled(request)
+        return self.client.request(request.method, url, **options)
+
+    def check(self, request: RequestTemplate) -> http.Request:
+        """The request as it would be sent now."""
+        url, options, _ = self._filled(request)
+        return self.client.check(request.method, url, **options)
+
+    async def catch_up(self) -> None:
+        """Take the user's latest login, which is renewed first if it is old."""
+        if self._user is None:
+            return
+        state = await self._user.current_async()
+        if state["cookies"] != self._state.get("cookies", []):
+            self.client.keep_cookies(state["cookies"])
+        if state["values"] != self._state.get("values"):
+            self.values.update(state["values"])
+        self._state = state
+
+    async def _send_as(self, user: User, request: RequestTemplate) -> http.Response:
+        may_repeat = user.can_renew and not request.takes_401
+        while True:
+            await self.catch_up()
+            url, options, own = self._filled(request)
+            response = await self.client.request(request.method, url, **options)
+            if self._state["cookies"] and self._has_lost_cookies(user, response):
+                user.refuse(self._state)  # a logout, so the form that it leads to is expected
+                return response
+            at_form = response.history and response.url.partition("?")[0] == self._state["form"]
+            if not (own and (response.status_code == 401 or at_form)):
+                return response
+            if may_repeat:
+                user.refuse(self._state)
+                response.failed, may_repeat = True, False
+            elif at_form and not request.takes_401:
+                response.failed = True
+                raise Unexpected(f"{response.history[0].request} led back to the login form.")
+            else:
+                return response
+
+    def _has_lost_cookies(self, user: User, response: http.Response) -> bool:
+        """Whether it has ended the login. New values of the login's cookies are passed on."""
+        if not any("set-cookie" in each.headers for each in (response, *response.history)):
+            return False
+        kept = {_key(each): each for each in self.client.kept_cookies()}
+        had = self._state["cookies"]
+        cookies = [kept[_key(each)] for each in had if _key(each) in kept]
+        if len(cookies) < len(had):
+            return True
+        if [each["value"] for each in cookies] != [each["value"] for each in had]:
+            user.update(cookies=cookies)
+            self._state["cookies"] = cookies
+        return False
+
+    def _filled(self, request: RequestTemplate) -> tuple[str, Any, bool]:
+        """Its URL, its options, and whether it goes to the journey's own server."""
+        values = self.values
+        url = request.url.of(values)
+        own = request.relative or self._is_own(server_of(url), request.link)
+        options = (request.own if own else request.foreign).of(values)
+        if self._user is not None:
+            first = self._state["options"] if own else self._user.transport
+            options = http.merge_options(first, options)
+        return url, options, own
+
+    def _is_own(self, server: str, link: bool | str) -> bool:
+        base_url = self.client.base_url
+        bases = (base_url, self._user.base_url) if self._user else (base_url,)
+        if not server or server in map(server_of, bases):
+            return True
+        if link is True and server not in self._servers:
+            raise Unusable(
+                f"the link leads to {server}, which the task does not name.",
+                hint="To follow it there, without any credentials, write 'link: anywhere'.",
+            )
+        return not base_url and (not link or server in self._servers)
+
+
+def _key(cookie: dict[str, Any]) -> tuple[str, str, str]:
+    return cookie["name"], cookie["domain"], cookie["path"]

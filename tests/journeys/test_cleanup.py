@@ -1,0 +1,95 @@
+"""What a step creates is deleted, as its user."""
+
+import signal
+import time
+
+import pytest
+
+ONE = {"serial": {"times": 1}}
+FIND = {"get": "/notes", "params": {"text": "note ${iteration}"}, "save": {"id": "$[0].id"}}
+
+
+def on_create(service, change):
+    def interfere(request, answer):
+        return change(answer) if request.path.endswith("/notes") and request.body else answer
+
+    service.interfere = interfere
+
+
+def test_what_the_journey_deletes_is_not_deleted_again(run_task, service, home):
+    assert run_task(service.workload([service.create, {"delete": "/notes/${id}"}])).passed
+    assert (len(service.seen("/notes", "DELETE")), service.notes) == (6, {})
+    assert list((home / "private").iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    "steps",
+    [
+        lambda create: [create, {"get": "/status/500"}],
+        lambda create: [create | {"expect": {"status": 200}}],
+        lambda create: [create | {"save": {"id": "$.id", "more": "$.gone"}}],
+        lambda create: [create, create, {"delete": "/notes/${id}"}, {"get": "/status/500"}],
+    ],
+)
+def test_a_failed_iteration_leaves_nothing(run_task, service, steps):
+    workload = run_task(service.workload(steps(service.create))).workloads[0]
+    assert (workload.summary.failed, workload.leftovers, service.notes) == (6, (), {})
+
+
+def test_a_refused_create_needs_no_cleanup(run_task, service):
+    workload = run_task(service.workload([service.create | {"post": "/status/409"}])).workloads[0]
+    assert (workload.summary.failed, workload.leftovers) == (6, ())
+    assert not service.seen("/", "DELETE")
+
+
+def test_what_was_made_later_is_deleted_first(run_task, service):
+    assert run_task(service.workload([service.create] * 3, ONE)).passed
+    assert [each.path[-1] for each in service.seen("/", "DELETE")] == ["3", "2", "1"]
+
+
+def test_a_failed_delete_fails_the_run_and_is_tried_again_later(pacenote, service):
+    def keep(request, answer):
+        return (403, {"error": "locked"}) if request.method == "DELETE" else answer
+
+    service.interfere = keep
+    assert "locked" in pacenote.start(service.workload(runner=ONE), code=2).output
+    service.interfere = lambda request, answer: answer
+    service.notes["1"] = {"owner": service.seen("/notes")[0].user}
+    pacenote("task", "cleanup")
+    assert service.notes == {}
+
+
+@pytest.mark.parametrize("answer", [None, (504, "late"), (201, "no JSON")])
+def test_a_create_without_an_id_is_reported_or_found(run_task, service, answer):
+    on_create(service, lambda _: answer)
+    (left,) = run_task(service.workload(runner=ONE)).workloads[0].leftovers
+    assert "may or may not exist" in left.reason
+    service.notes.clear()
+    create = service.create | {"cleanup": service.create["cleanup"] | {"find": FIND}}
+    workload = run_task(service.workload([create], ONE)).workloads[0]
+    assert (workload.summary.failed, workload.leftovers, service.notes) == (1, (), {})
+
+
+@pytest.mark.parametrize("source", ["file", "task", "variable"])
+def test_a_killed_run_is_cleaned_up_as_its_users(pacenote, service, source, monkeypatch):
+    rows = [{"username": name, "password": it} for name, it in service.passwords.items()]
+    if source == "variable":
+        monkeypatch.setenv("ANNS", rows[0]["password"])
+        rows = [rows[0] | {"password": {"$resource": {"secret": {"env": "ANNS"}}}}]
+    users = {} if source == "file" else {"accounts": rows}
+    runner = {"constant": {"times": 6, "concurrency": 6}}
+    workload = service.workload([service.create, service.read, {"think": 60}], runner, **users)
+    process = pacenote.spawn("task", "start", pacenote.write("task.json", workload))
+    pacenote.wait_until(lambda: len(service.seen("/notes", "GET")) == 6)
+    time.sleep(0.5)  # for the ids to reach the store
+    process.send_signal(signal.SIGKILL)
+    process.wait()
+    service.tokens.clear()
+    for file in filter(lambda file: file.is_file(), pacenote.home.rglob("*")):
+        if [each for each in service.secrets if each in file.read_text(errors="replace")]:
+            assert (source, file.parent.name) == ("task", "private")
+            assert file.stat().st_mode & 0o077 == 0
+    assert len(service.notes) == 6
+    pacenote("task", "cleanup")
+    assert service.notes == {}
+    assert list((pacenote.home / "private").iterdir()) == []
