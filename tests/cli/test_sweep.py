@@ -96,6 +96,12 @@ def test_a_task_is_as_old_as_its_newest_resource(pacenote, shelf):
     assert (busy["spared"], len(busy["left"])) == ("recent", 2)
 
 
+def test_one_task_is_swept_by_its_tag(pacenote, shelf, run_task):
+    shelf.put("tagged", run_task({"scenario": {"Dummy.dummy": {}}}, tags="nightly").uuid, 5)
+    pacenote("env", "sweep", "--task", "nightly", "--yes")
+    assert shelf.names() == {"old", "first", "latest"}
+
+
 def test_one_task_is_swept_by_the_start_of_its_id(pacenote, shelf):
     shelf.put("twin", TWIN, 5)
     ambiguous = pacenote("env", "sweep", "--task", BUSY[:8], "--yes", code=1)

@@ -3,6 +3,7 @@
 import pytest
 from two_regions import ENDPOINTS, environment, furnish, last_visit
 
+from pacenote import api
 from pacenote.errors import PacenoteError
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
@@ -25,6 +26,15 @@ def reached(fake, run_task, monkeypatch, tmp_path):
 @pytest.mark.parametrize(("keys", "variables", "expected"), ENDPOINTS)
 def test_the_endpoint(reached, keys, variables, expected):
     assert reached(keys, **variables)[0] == expected
+
+
+def test_a_run_records_where_it_went_even_if_it_cannot_log_in(reached, fake):
+    reached({"region_name": "Two"})
+    with pytest.raises(PacenoteError):
+        reached({"region_name": "Two"}, password="outdated")
+    ran, refused = api.list_tasks()
+    target = {"cloud": "mine", "region": "Two", "auth_url": fake.auth_url}
+    assert ran.targets == refused.targets == {"openstack": target}
 
 
 def test_variables_alone(reached, fake):

@@ -58,7 +58,7 @@ def sweep(
 ) -> Sweep:
     """Find what tasks have left on an env's platforms, without their ledgers.
 
-    :param task: only this one, by its id or at least eight characters of it
+    :param task: only this one, by a tag, its id, or at least eight characters of that
     :param older_than: spare tasks that have made anything since; in seconds, or as in "6h"
     :param delete: needs ``task`` or ``older_than``, since other machines may have runs under way
     """

@@ -12,6 +12,7 @@ from pacenote._core.engine.control import Control
 from pacenote._core.engine.observer import Observer
 from pacenote._core.engine.refusal import store_refusal
 from pacenote._core.engine.restarting import Restart, task_of
+from pacenote._core.records.labels import checked_labels
 from pacenote._core.records.task import Task
 from pacenote._core.store import Envs, Run, Store
 from pacenote.api._installation import PathLike, load_plugins, several
@@ -88,10 +89,12 @@ def run_task(
     args: Mapping[str, Any] | None = None,
     env: EnvSource = None,
     tags: Iterable[str] = (),
+    labels: Mapping[str, object] | None = None,
     only: Iterable[str] = (),
     seed: int | None = None,
     workers: int | None = None,
     ray: str | None = None,
+    metrics: str | None = None,
     abort_on_sla_failure: bool = False,
     observer: Observer | None = None,
     control: Control | None = None,
@@ -101,9 +104,11 @@ def run_task(
     A task that is refused raises its problems, and is stored as crashed.
 
     :param args: the variables of the file's template
+    :param labels: for every series of its metrics, live or exported
     :param only: run just the workloads that match one of these patterns
     :param workers: how many worker processes to use; by default up to one for each core
     :param ray: the address of a Ray cluster to run the workers on
+    :param metrics: serve Prometheus metrics on this HOST:PORT while it runs
     :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
         ``KeyboardInterrupt`` is raised after the cleanup
     """
@@ -113,9 +118,14 @@ def run_task(
     chosen_seed = random.SystemRandom().randrange(2**31) if seed is None else seed
     display, tags = observer or Observer(), several(tags)
     targets: dict[str, dict[str, str]] = {}
-    with ExitStack() as signals, ExitStack() as platforms, ExitStack() as stack:
-        control = control or signals.enter_context(_aborting_on_signals())
+    with ExitStack() as outer, ExitStack() as platforms, ExitStack() as stack:
+        control = control or outer.enter_context(_aborting_on_signals())
         try:
+            own_labels = checked_labels(labels)
+            if metrics is not None:
+                from pacenote._core.monitoring.serving import serving_metrics
+
+                display = outer.enter_context(serving_metrics(metrics, display, control))
             pool = stack.enter_context(Pool(_backend(ray, workers, control), workers))
             with yielding_to(control.aborted):
                 arguments = task, args, env, only, chosen_seed, platforms, targets
@@ -127,6 +137,7 @@ def run_task(
                 reason,
                 source=os.fspath(task) if isinstance(task, str | os.PathLike) else "",
                 tags=tags,
+                labels=labels,
                 targets=targets,
                 env=env if isinstance(env, str) else None,
                 restart_of=task.run.uuid if isinstance(task, Restart) else "",
@@ -148,7 +159,7 @@ def run_task(
             observer=display,
             abort_on_sla_failure=abort_on_sla_failure,
         )
-        uuid = engine.run_task(run, tags, destroy_env=platforms.close)
+        uuid = engine.run_task(run, tags, own_labels, destroy_env=platforms.close)
     return store.run(uuid)
 
 
@@ -157,7 +168,7 @@ def restart_task(
 ) -> Run:
     """Run a stored task again, as a new one. ``options`` are those of ``run_task``.
 
-    It keeps its tags, unless ``tags`` gives others.
+    It keeps its tags, unless ``tags`` gives others. ``labels`` are added to its own.
 
     :param scenarios: run only the workloads of these
     :param same_plugins: first import the plugin files that it ran with, if they still exist
@@ -168,6 +179,7 @@ def restart_task(
             run = store.run(run.task.restart_of)
         if same_plugins:
             load_plugins(*filter(os.path.isfile, run.task.plugin_files))
+        options["labels"] = {**run.task.labels, **(options.get("labels") or {})}
         return run_task(Restart(run, several(scenarios), not options.get("tags")), **options)
 
 

@@ -152,7 +152,7 @@ def cleanup(ctx: click.Context, name: str | None, as_json: bool) -> None:
 
 @group.command()
 @options.env_name
-@click.option("--task", metavar="UUID", help="Only what this task made.")
+@click.option("--task", metavar="UUID", help="Only what this task made, by its id or a tag.")
 @click.option("--older-than", metavar="AGE", help="Only tasks that made nothing for so long: 6h.")
 @click.option("--yes", is_flag=True, help="Delete it. Needs --task or --older-than.")
 @options.as_json

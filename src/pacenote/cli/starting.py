@@ -49,6 +49,7 @@ def _task_file(function: Function) -> Function:
         if file is None:
             raise click.UsageError("Name a task file, or - for standard input.")
         attempt.source, attempt.tags, attempt.env = file, others.get("tags", ()), others["env"]
+        attempt.labels = others.get("labels")
         if others.get("no_use") is False:
             attempt.use(None)  # even a kill from here on leaves no earlier task current
         args = api.template_args(task_args, task_args_file)
@@ -61,6 +62,10 @@ def _task_file(function: Function) -> Function:
 def _run_options(function: Function) -> Function:
     for option in (
         click.option("--no-use", is_flag=True, help="Do not make it the current task."),
+        options.labels,
+        click.option(
+            "--metrics", metavar="HOST:PORT", help="Serve Prometheus metrics there while it runs."
+        ),
         click.option("--ray", metavar="ADDRESS", help="Run the workers on this Ray cluster."),
         click.option(
             "--workers",
@@ -98,6 +103,7 @@ def start(**arguments: Any) -> None:
 def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
     """Run a stored task again, as a new task."""
     attempt.restart_of, attempt.tags, attempt.env = uuid, arguments["tags"], arguments["env"]
+    attempt.labels = arguments["labels"]
     attempt.use(None)
     options.load_plugins()
     same_plugins = not options.plugin_paths()
@@ -196,6 +202,9 @@ class _TaskDisplay(_CheckDisplay):
         self._control, self._use = control, use
         self._numbers: dict[str, int] = {}
 
+    def metrics_served(self, url: str) -> None:
+        self.later(lambda: echo(Styled(f"Metrics: {url}", "dim")))
+
     def task_refused(self, task: api.TaskResult) -> None:
         attempt.stored = True
         attempt.use(task.uuid)
@@ -228,6 +237,9 @@ class _TaskDisplay(_CheckDisplay):
             self._task, workload, number, total, tracebacks=logs.debugging()
         )
         self.later(lambda: show(lines))
+
+    def task_finished(self, task: api.TaskResult) -> None:
+        self.activities[""] = Activity("Task")  # its metrics may wait for a last scrape
 
     def aborting(self, reason: str) -> None:
         again = " A second Ctrl-C leaves at once." if self._control.signal == signal.SIGINT else ""

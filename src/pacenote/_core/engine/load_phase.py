@@ -151,6 +151,7 @@ class Load:
         batch = Batch(packed, texts.__getitem__)
         if not step.schedule.warmup:
             slas.add(batch)
+        run.observer.iterations_finished(self._plan.uuid, step.schedule, batch)
         self.steps[-1] = replace(
             step, finished=step.finished + len(batch), failed=step.failed + int(batch.failed.sum())
         )

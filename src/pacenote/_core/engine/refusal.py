@@ -59,10 +59,17 @@ def store_refusal(
     task = masked_task(task, set())
     try:
         with Store() as store:
-            with suppress(NotFound):
-                task = replace(task, restart_of=restart_of and store.named(restart_of).uuid)
+            if restart_of:
+                with suppress(NotFound):
+                    task = _in_place_of(store.named(restart_of), task)
             store.add_task(task, [])
     except StoreError:
         LOG.debug("The refusal cannot be stored:", exc_info=True)
         return None
     return task
+
+
+def _in_place_of(original: TaskResult, task: TaskResult) -> TaskResult:
+    """A refused restart has the tags and labels that it would have run with."""
+    tags, labels = task.tags or original.tags, original.labels | task.labels
+    return replace(task, restart_of=original.uuid, tags=tags, labels=labels)

@@ -41,7 +41,7 @@ def sweep(
     delete: bool,
     observer: Observer,
 ) -> Sweep:
-    start = None if task is None else _start_of_id(task)
+    start = None if task is None else _start_of_id(store, task)
     newest = math.inf if older_than is None else time.time() - seconds_of(older_than)
     if delete and task is None and older_than is None:
         raise PacenoteError(
@@ -76,10 +76,13 @@ def sweep(
     return Sweep(tasks=tuple(tasks), unsearched=tuple(unsearched))
 
 
-def _start_of_id(task: str) -> str:
+def _start_of_id(store: Store, task: str) -> str:
+    if tagged := store.tagged(task):
+        return tagged.imported_from or tagged.uuid
     if not _TASK.fullmatch(start := task.strip().lower()):
         raise PacenoteError(
-            f"{task!r} is not a task's id.", hint="Give at least its first eight characters."
+            f"{task!r} is not a task's id, nor a stored task's tag.",
+            hint="Give at least the id's first eight characters.",
         )
     return start
 

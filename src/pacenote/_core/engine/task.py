@@ -27,13 +27,15 @@ from pacenote.errors import PacenoteError
 LOG = logging.getLogger(__name__)
 
 
-def run_task(run: TaskRun, tags: Iterable[str], destroy_env: Callable[[], None]) -> str:
+def run_task(
+    run: TaskRun, tags: Iterable[str], labels: dict[str, str], destroy_env: Callable[[], None]
+) -> str:
     """Returns the task's id once it has ended. Raises only if the store failed.
 
     :param destroy_env: destroys the platforms that were created for this task alone
     """
     checked, store, control, observer = run.checked, run.store, run.control, run.observer
-    task = _new_record(run, tags)
+    task = _new_record(run, tags, labels)
     _mention_unfinished_cleanups(store)
     workloads = [unstarted(plan) for plan in checked.plans]
     results: list[WorkloadResult] = []
@@ -56,18 +58,18 @@ def run_task(run: TaskRun, tags: Iterable[str], destroy_env: Callable[[], None])
         complete = len(results) == len(workloads)
         status: Status = "finished" if complete and not control.aborted() else "aborted"
         passed = status == "finished" and not task.error and all(each.passed for each in results)
+        task = replace(
+            task,
+            status=status,
+            passed=passed,
+            updated_at=time.time(),
+            load_seconds=sum(each.summary.seconds for each in results if each.summary),
+        )
         with control.storing():
-            store.save_task(
-                replace(
-                    task,
-                    status=status,
-                    passed=passed,
-                    updated_at=time.time(),
-                    load_seconds=sum(each.summary.seconds for each in results if each.summary),
-                )
-            )
+            store.save_task(task)
     if control.store_error:
         raise control.store_error
+    observer.task_finished(task)
     return task.uuid
 
 
@@ -90,7 +92,7 @@ def _run_together(run: TaskRun, plans: list[Plan]) -> list[WorkloadResult]:
     return map_parallel(WorkloadRun.run, runs, len(runs))
 
 
-def _new_record(run: TaskRun, tags: Iterable[str]) -> TaskResult:
+def _new_record(run: TaskRun, tags: Iterable[str], labels: dict[str, str]) -> TaskResult:
     checked, task, now = run.checked, run.checked.task, time.time()
     record = TaskResult(
         uuid=run.uuid,
@@ -99,6 +101,7 @@ def _new_record(run: TaskRun, tags: Iterable[str]) -> TaskResult:
         source=task.source,
         folder=task.folder,
         tags=tuple(dict.fromkeys([*task.tags, *tags])),
+        labels=labels,
         status="running",
         env_uuid=checked.env.uuid,
         env_name=checked.env.name,

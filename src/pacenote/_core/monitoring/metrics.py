@@ -6,10 +6,16 @@ from collections.abc import Iterator
 from prometheus_client import Metric
 
 from pacenote._core.engine.observer import LoadProgress, Observer
-from pacenote._core.monitoring.totals import BOUNDS, Histogram, Room, Totals
+from pacenote._core.monitoring.totals import BOUNDS, Histogram, Iterations, Room, Totals
 from pacenote._core.records.results import TaskResult, WorkloadResult
 from pacenote._core.records.schedule import Schedule
-from pacenote._core.reports.metric_labels import Labels, criteria_met, task_labels, workload_labels
+from pacenote._core.reports.metric_labels import (
+    Labels,
+    criteria_met,
+    label_text,
+    task_labels,
+    workload_labels,
+)
 from pacenote._core.samples import Batch
 
 # The names differ from those of an exported file, whose figures are of another type.
@@ -28,6 +34,10 @@ _FAMILIES = {
     "duration_seconds": ("histogram", "The time that iterations took."),
     "lateness_seconds": ("histogram", "The wait from when an iteration was due to its start."),
     "latency_seconds": ("histogram", "Duration plus lateness."),
+    "entry_iterations": ("counter", "Iterations of one entry of a mix that finished."),
+    "entry_failed_iterations": ("counter", "Iterations of one entry of a mix that failed."),
+    "entry_duration_seconds": ("histogram", "The duration of one entry's iterations."),
+    "entry_latency_seconds": ("histogram", "The latency of one entry's iterations."),
     "action_seconds": ("histogram", "The time that an action took within an iteration."),
     "failed_actions": ("counter", "Iterations in which the action failed."),
     "requests": ("counter", "HTTP requests, by status. It is 0 where no whole answer came."),
@@ -56,7 +66,9 @@ class LiveMetrics(Observer):
     def workload_started(self, workload: WorkloadResult) -> None:
         with self._lock:
             self._results[workload.uuid] = workload
-            self._totals[workload.uuid] = Totals(self._room)
+            self._totals[workload.uuid] = Totals(
+                self._room, (e.name for e in workload.workload.mix)
+            )
 
     def iterations_finished(self, workload: str, schedule: Schedule, batch: Batch) -> None:
         with self._lock:
@@ -111,11 +123,10 @@ def _of_workload(result: WorkloadResult, totals: Totals, labels: Labels) -> Iter
             yield "criterion_passed", {**labels, "criterion": name}, met
     yield "iterations_in_flight", labels, totals.in_flight
     yield "warmup_iterations", labels, totals.warmup
-    yield "iterations", labels, totals.iterations
-    yield "failed_iterations", labels, totals.failed
-    yield "duration_seconds", labels, totals.duration
     yield "lateness_seconds", labels, totals.lateness
-    yield "latency_seconds", labels, totals.latency
+    yield from _of_iterations("", totals.iterations, labels)
+    for name, entry in totals.entries.items():
+        yield from _of_iterations("entry_", entry, {**labels, "entry": label_text(name)})
     for name, series in totals.actions.items():
         named = {**labels, "action": name}
         yield "action_seconds", named, series.seconds
@@ -126,6 +137,13 @@ def _of_workload(result: WorkloadResult, totals: Totals, labels: Labels) -> Iter
         for status, count in series.by_status.items():
             yield "requests", {**named, "status": status}, count
             yield "failed_requests", {**named, "status": status}, series.failed[status]
+
+
+def _of_iterations(prefix: str, iterations: Iterations, labels: Labels) -> Iterator[_Figure]:
+    yield f"{prefix}iterations", labels, iterations.count
+    yield f"{prefix}failed_iterations", labels, iterations.failed
+    yield f"{prefix}duration_seconds", labels, iterations.duration
+    yield f"{prefix}latency_seconds", labels, iterations.latency
 
 
 def _add(family: Metric, labels: Labels, value: float | Histogram) -> None:

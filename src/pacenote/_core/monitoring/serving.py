@@ -1,22 +1,19 @@
 """Serves a task's metrics on one address, until those who follow it have its last figures."""
 
-import re
-import socket
 import time
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 from wsgiref.types import StartResponse, WSGIEnvironment
 
-from prometheus_client import CollectorRegistry, make_wsgi_app, start_http_server
+from prometheus_client import CollectorRegistry, make_wsgi_app
 
 from pacenote._core.core_settings import METRICS_LINGER
 from pacenote._core.engine.control import Control
 from pacenote._core.engine.observer import Observer, together
+from pacenote._core.monitoring.listener import Listener
 from pacenote._core.monitoring.metrics import LiveMetrics
-from pacenote.errors import PacenoteError
 
-_ADDRESS = re.compile(r"(?:\[([0-9A-Za-z:.%]+)\]|([\w.-]+)):([0-9]{1,5})", re.ASCII)
 _MOST_SCRAPERS = 100
 _POLL_SECONDS = 0.02
 
@@ -24,14 +21,15 @@ _POLL_SECONDS = 0.02
 @contextmanager
 def serving_metrics(address: str, display: Observer, control: Control) -> Iterator[Observer]:
     """Gives the observer for the task, which passes all on to ``display`` too."""
-    with closing(_Server(address)) as server:
-        display.metrics_served(server.url)
-        yield together(server.metrics, display)
+    endpoint = _Endpoint()
+    with closing(Listener(address, endpoint.answer)) as listener:
+        display.metrics_served(listener.url)
+        yield together(endpoint.metrics, display)
         end = time.monotonic()
         # Without this wait, the verdict and the last iterations would never be seen.
-        if server.awaits_scrape(end):
+        if endpoint.awaits_scrape(end):
             display.phase("", "waiting for the last scrape of its metrics")
-        while server.awaits_scrape(end) and not control.signal:
+        while endpoint.awaits_scrape(end) and not control.signal:
             time.sleep(_POLL_SECONDS)
 
 
@@ -41,35 +39,16 @@ class _Scrape(NamedTuple):
     """How long after it the same scraper's next one can be expected at the latest."""
 
 
-class _Server:
-    def __init__(self, address: str) -> None:
-        found = _ADDRESS.fullmatch(address)
-        if not found or int(found[3]) > 65535:
-            raise PacenoteError(
-                f"{address!r} is not an address for metrics.",
-                hint="Write HOST:PORT, such as 127.0.0.1:9464, or 0.0.0.0:9464 for all interfaces.",
-            )
+class _Endpoint:
+    """Answers scrapes, and notes who comes how often."""
+
+    def __init__(self) -> None:
         self.metrics = LiveMetrics()
         self._linger = METRICS_LINGER.get()
         self._latest: dict[tuple[str, str], _Scrape] = {}
         registry = CollectorRegistry()
         registry.register(self.metrics)
         self._app = make_wsgi_app(registry)
-        try:
-            self._server, _ = start_http_server(int(found[3]), found[1] or found[2], registry)
-        except (OSError, UnicodeError) as error:
-            raise PacenoteError(
-                f"Cannot serve metrics on {address}: {getattr(error, 'strerror', error)}.",
-                hint="Name an address of this machine, and a port that is free.",
-            ) from None
-        self._server.set_app(self._answer)
-        self.url = f"http://{address.rpartition(':')[0]}:{self._server.server_port}/metrics"
-
-    def close(self) -> None:
-        with suppress(OSError):  # this wakes its thread, which would otherwise poll
-            self._server.socket.shutdown(socket.SHUT_RDWR)
-        self._server.shutdown()
-        self._server.server_close()
 
     def awaits_scrape(self, end: float) -> bool:
         """Whether a scraper that has not been here since ``end`` can still be expected."""
@@ -79,7 +58,7 @@ class _Server:
             for each in self._latest.copy().values()
         )
 
-    def _answer(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
+    def answer(self, request: WSGIEnvironment, start_response: StartResponse) -> Iterator[bytes]:
         began = time.monotonic()
         yield from self._app(request, start_response)
         # Only now has the answer been sent.

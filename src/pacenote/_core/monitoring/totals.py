@@ -1,6 +1,7 @@
 """Counts and histograms of one workload, added up from the same batches that are stored."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -53,24 +54,36 @@ class Series:
         """By status, which is "" for an action."""
 
 
+class Iterations:
+    """Those of a workload, or of one entry of its mix."""
+
+    def __init__(self) -> None:
+        self.count = self.failed = 0
+        self.duration, self.latency = Histogram(), Histogram()
+
+    def add(self, batch: Batch, rows: NDArray[np.bool_] | slice) -> None:
+        failed = batch.failed[rows]
+        self.count += len(failed)
+        self.failed += int(np.count_nonzero(failed))
+        # An arrival that never started was late, but has no duration.
+        self.duration.add(batch.duration[rows][batch.ran[rows]])
+        self.latency.add(batch.latency[rows])
+
+
 class Totals:
-    def __init__(self, room: Room) -> None:
+    def __init__(self, room: Room, entries: Iterable[str]) -> None:
         self._room = room
-        self.iterations = self.failed = self.warmup = self.in_flight = 0
-        self.duration, self.latency, self.lateness = Histogram(), Histogram(), Histogram()
+        self.warmup = self.in_flight = 0
+        self.iterations, self.lateness = Iterations(), Histogram()
+        self.entries = {name: Iterations() for name in entries}
         self.actions: dict[str, Series] = {}
         self.requests: dict[str, Series] = {}
 
     def add(self, batch: Batch) -> None:
-        self.iterations += len(batch)
-        self.failed += int(np.count_nonzero(batch.failed))
-        # An arrival that never started was late, but has no duration.
-        self.duration.add(batch.duration[batch.ran] if batch.has("error") else batch.duration)
-        self.latency.add(batch.latency)
-        if batch.has("lateness"):
-            self.lateness.add(batch.lateness)
-        else:
-            self.lateness.counts[0] += len(batch)
+        self.iterations.add(batch, slice(None))
+        self.lateness.add(batch.lateness)
+        for position, entry in enumerate(self.entries.values()):
+            entry.add(batch, batch.entry == position)
         # The commonest first, so that a flood of unique names leaves room for the steady ones.
         for action in sorted(batch.packed.actions, key=lambda each: -each.calls):
             series = self._series(self.actions, " > ".join(action.path), OTHER_ACTIONS)

@@ -5,7 +5,10 @@ from collections.abc import Mapping
 
 from pacenote.errors import PacenoteError
 
-TAKEN = ("workload", "scenario", "criterion", "action", "request", "status", "quantile", "le")
+TAKEN = (
+    *("workload", "scenario", "entry", "criterion"),
+    *("action", "request", "status", "quantile", "le"),
+)
 """These tell the series of one run apart."""
 _NAME = re.compile(r"(?!__)[a-zA-Z_][a-zA-Z0-9_]*")
 

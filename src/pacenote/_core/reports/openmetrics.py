@@ -36,6 +36,11 @@ _FAMILIES = {
     "load_seconds": ("gauge", "From the first iteration's start to the last one's end."),
     "duration_seconds": ("summary", "The time that iterations took."),
     "latency_seconds": ("summary", "Duration plus the wait from when an iteration was due."),
+    "entry_iterations_total": ("", "Iterations of one entry of a mix that finished."),
+    "entry_failed_iterations_total": ("", "Iterations of one entry of a mix that failed."),
+    "entry_throughput": ("gauge", "Successful iterations a second of one entry of a mix."),
+    "entry_duration_seconds": ("summary", "The duration of one entry's iterations."),
+    "entry_latency_seconds": ("summary", "The latency of one entry's iterations."),
     "action_seconds": ("summary", "The time that an action took within an iteration."),
     "failed_actions_total": ("", "Iterations in which the action failed."),
     "requests_total": ("", "HTTP requests, by status. It is 0 where no whole answer came."),
@@ -111,19 +116,27 @@ def _of_workload(result: WorkloadResult, labels: Labels) -> Iterator[Sample]:
     summary = result.summary or Summary()
     for name, met in criteria_met(result.criteria).items():
         yield "criterion_passed", "", {**labels, "criterion": name}, met
-    yield "iterations_total", "", labels, summary.iterations
-    yield "failed_iterations_total", "", labels, summary.failed
-    yield "throughput", "", labels, summary.throughput
     yield "load_seconds", "", labels, summary.seconds
-    if summary.duration:
-        yield from _summary("duration_seconds", labels, summary.duration)
-        yield from _summary("latency_seconds", labels, summary.latency or summary.duration)
+    yield from _of_iterations("", summary, labels)
+    # Entries have families of their own, so that a sum over a family counts nothing twice.
+    for name, entry in result.entries.items():
+        named = {**labels, "entry": label_text(name)}
+        yield from _of_iterations("entry_", entry.summary or Summary(), named)
     for action in summary.actions:
         named = {**labels, "action": label_text(" > ".join(action.path))}
         yield from _summary("action_seconds", named, action.stats)
         yield "failed_actions_total", "", named, action.stats.failed
     for request in summary.requests:
         yield from _of_request(request, {**labels, "request": label_text(request.name)})
+
+
+def _of_iterations(prefix: str, summary: Summary, labels: Labels) -> Iterator[Sample]:
+    yield f"{prefix}iterations_total", "", labels, summary.iterations
+    yield f"{prefix}failed_iterations_total", "", labels, summary.failed
+    yield f"{prefix}throughput", "", labels, summary.throughput
+    if summary.duration:
+        yield from _summary(f"{prefix}duration_seconds", labels, summary.duration)
+        yield from _summary(f"{prefix}latency_seconds", labels, summary.latency or summary.duration)
 
 
 def _of_request(request: RequestStats, labels: Labels) -> Iterator[Sample]:

@@ -115,12 +115,8 @@ class Store:
 
         :param tried: what an error says that the name is not, besides an id
         """
-        if self.status(name) is None:
-            sql = f"SELECT uuid FROM tasks WHERE {_MENTIONS} ORDER BY {CREATED_AT} DESC, rowid DESC"
-            with self.database.rows(sql, _quoted(name)) as rows:
-                for (uuid,) in rows:
-                    if name in (task := self.task(uuid)).tags:
-                        return task
+        if task := self.tagged(name):
+            return task
         try:
             return self.task(name)
         except NotFound as error:
@@ -129,6 +125,16 @@ class Store:
             raise NotFound(
                 f"{error.message} It is no {tried} either.", hint=nearest or error.hint
             ) from None
+
+    def tagged(self, tag: str) -> TaskResult | None:
+        """The latest task with that tag, unless the tag is some task's whole id."""
+        if self.status(tag) is None:
+            sql = f"SELECT uuid FROM tasks WHERE {_MENTIONS} ORDER BY {CREATED_AT} DESC, rowid DESC"
+            with self.database.rows(sql, _quoted(tag)) as rows:
+                for (uuid,) in rows:
+                    if tag in (task := self.task(uuid)).tags:
+                        return task
+        return None
 
     def task(self, uuid: str) -> TaskResult:
         """The task with that id, or the only one whose id begins so. It may be ``unreadable``."""
