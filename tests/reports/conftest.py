@@ -102,15 +102,20 @@ class Browser:
         assert "result" in answer, answer
         return answer["result"]
 
-    def open(self, path, width=1240, height=900, scheme="light"):
-        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": False}
+    def open(self, path, width=1240, height=900, scheme="light", touch=False, fragment=""):
+        size = {"width": width, "height": height, "deviceScaleFactor": 1, "mobile": touch}
         self.call("Emulation.setDeviceMetricsOverride", **size)
+        self.call("Emulation.setTouchEmulationEnabled", enabled=touch)
         features = [{"name": "prefers-color-scheme", "value": scheme}]
         self.call("Emulation.setEmulatedMedia", features=features)
-        self.events.clear()
-        self.call("Page.navigate", url=path.as_uri())
-        while not any(each.get("method") == "Page.loadEventFired" for each in self.events):
-            self._next()
+        self._until("Page.loadEventFired", "Page.navigate", url=path.as_uri() + fragment)
+
+    def reload(self):
+        self._until("Page.loadEventFired", "Page.reload")
+
+    def go(self, steps):
+        """Back or forward, within the page."""
+        self.value(f"new Promise(done => {{ onhashchange = () => done(); history.go({steps}) }})")
 
     def value(self, expression):
         """Once the page has drawn what the last step led to."""
@@ -135,6 +140,34 @@ class Browser:
                 "Input.dispatchKeyEvent", type=kind, key=key, windowsVirtualKeyCode=code, text=text
             )
 
+    def point(self, selector, across=0.5):
+        """A place on the screen within an element, to which the page is scrolled."""
+        node = f"document.querySelector({selector!r})"
+        self.value(f"{node}.scrollIntoView({{block: 'nearest'}})")
+        box = self.value(f"{node}.getBoundingClientRect().toJSON()")
+        return {"x": box["x"] + across * box["width"], "y": box["y"] + box["height"] / 2}
+
+    def click(self, start, *path, count=1):
+        """With a path, a drag."""
+        held = [("mousePressed", start), *(("mouseMoved", each) for each in path)]
+        self.call("Input.dispatchMouseEvent", type="mouseMoved", **start)
+        for kind, at in (*held, ("mouseReleased", held[-1][1])):
+            self.call("Input.dispatchMouseEvent", type=kind, button="left", clickCount=count, **at)
+
+    def touch(self, start, *path):
+        """A tap, or with a path a swipe."""
+        for kind, at in (("touchStart", start), *(("touchMove", each) for each in path)):
+            self.call("Input.dispatchTouchEvent", type=kind, touchPoints=[at])
+        self.call("Input.dispatchTouchEvent", type="touchEnd", touchPoints=[])
+
+    def printed(self):
+        """The text that reaches sheets of A4."""
+        if not shutil.which("pdftotext"):
+            pytest.skip("needs pdftotext on PATH")
+        pdf = self.call("Page.printToPDF", paperWidth=8.27, paperHeight=11.69)["data"]
+        command = ["pdftotext", "-raw", "-", "-"]
+        return subprocess.check_output(command, input=base64.b64decode(pdf)).decode()
+
     def screenshot(self):
         return base64.b64decode(self.call("Page.captureScreenshot")["data"])
 
@@ -143,6 +176,12 @@ class Browser:
         """Exceptions, malformed drawings, and whatever the page's policy had to block."""
         kinds = ("Runtime.exceptionThrown", "Log.entryAdded")
         return [each for each in self.events if each.get("method") in kinds]
+
+    def _until(self, event, method, **params):
+        self.events.clear()
+        self.call(method, **params)
+        while not any(each.get("method") == event for each in self.events):
+            self._next()
 
     def _next(self):
         while b"\0" not in self._unread:

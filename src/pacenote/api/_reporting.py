@@ -48,7 +48,7 @@ def trends(
 ) -> "Exported":
     """Chart how each workload moved over the runs that ``find_runs`` would find."""
     named, stored = _found(names, tags, env, since, to)
-    return export(*named, *(run for run, _ in history(stored)), kind="trends-html", to=to)
+    return export(*named, *stored, kind="trends-html", to=to)
 
 
 def export(

@@ -10,6 +10,7 @@ from pacenote._core.reports.compare import matching, profiles, series
 from pacenote._core.reports.compare.changes import TESTS, FigureChange, Finding, SeriesPair
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES, MIN_SAMPLES_TO_READ, Profile
 from pacenote._core.reports.request_notes import status_name
+from pacenote._core.reports.workload_labels import differences, facts_of
 from pacenote._core.samples.batch import ActionPath
 from pacenote._core.samples.statistics import RequestTimes
 from pacenote._core.samples.table import ColumnName
@@ -37,6 +38,8 @@ class WorkloadComparison(Record, frozen=True, kw_only=True):
     gaps: list[str]
     """What could not be compared."""
     notes: list[str]
+    differs: str = ""
+    """What of its input sets it apart from the new run's other workloads of that scenario."""
 
     def having(self, finding: Finding) -> list[FigureChange]:
         return [change for change in self.changes if change.finding == finding]
@@ -74,7 +77,8 @@ def compare(
     kinds = 2 if actions and requests else 1
     tested = (len(pairs), kinds * actions, kinds * requests)
     risks = _Risks(*(RISK / 2 / TESTS / max(count, 1) for count in tested))
-    workloads = [pair.compared(threshold, risks) for pair in pairs]
+    labels = differences([facts_of(new.task, w, "", n) for n, w in enumerate(new.workloads, 1)])
+    workloads = [pair.compared(threshold, risks, labels) for pair in pairs]
     workloads.sort(key=lambda each: _WORST_FIRST.index(each.verdict))
 
     failures = [line for each in workloads for line in each.failures]
@@ -154,7 +158,7 @@ class _Pair:
     def actions_tested(self) -> int:
         return sum(not self._rare(path) for path in self._shared)
 
-    def compared(self, threshold: float, risks: _Risks) -> WorkloadComparison:
+    def compared(self, threshold: float, risks: _Risks, labels: list[str]) -> WorkloadComparison:
         base, new = self._base, self._new
         changes: list[FigureChange] = []
         # The times of a base that never succeeded are those of failing.
@@ -181,6 +185,7 @@ class _Pair:
             failures=failures,
             gaps=gaps,
             notes=list(self._notes()),
+            differs=labels[new.number - 1],
         )
 
     def _rare(self, path: ActionPath) -> bool:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 from msgspec.structs import replace
 
 from pacenote._core.reports import figures
-from pacenote._core.reports.html.differences import differences, facts_of
 from pacenote._core.reports.html.page import render
 from pacenote._core.reports.html.workload import WorkloadView, state_of
+from pacenote._core.reports.workload_labels import differences, facts_of
 from pacenote.exporter import Results
 
 _WORST_FIRST = ("crashed", "failed", "aborted", "running", "not run", "passed")

@@ -3,6 +3,7 @@
 import hashlib
 import math
 import re
+import sys
 from array import array
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -29,8 +30,8 @@ _THRESHOLD = 0.1
 _THRESHOLD_OF_PARTS = 0.25
 """For the p95 and for an action, which are noisier than the whole iteration's median."""
 _LONGEST_REASON = 300
-_VARYING = re.compile(r"(?<!\S)[^\s\d]*\d\S*( [mµ]?s\b)?")
-"""A word with a digit in it, and its unit."""
+_VARYING = re.compile(r"(?<!\S)(?!\W?[45]\d\d\W?(?!\S)(?! [mµ]?s\b))[^\s\d]*\d\S*( [mµ]?s\b)?")
+"""A word with a digit in it, and its unit, unless it could be the status of an HTTP error."""
 
 
 class Failed(NamedTuple):
@@ -38,11 +39,8 @@ class Failed(NamedTuple):
 
     state: str
     reason: str
-
-    @property
-    def kind(self) -> tuple[str, str]:
-        """Alike for runs that failed in the same way, whatever the figures and the ids."""
-        return self.state, _VARYING.sub("", self.reason)
+    kind: str
+    """Alike for runs that failed in the same way, whatever the figures and the ids."""
 
 
 class Finding(NamedTuple):
@@ -190,15 +188,22 @@ def _failure(task: TaskResult, result: WorkloadResult | None) -> Failed | None:
     if result and result.passed:
         return None
     state = state_of(result.status, result.passed) if result else "not run"
-    failing = [each for each in (result.criteria if result else ()) if not each.success]
-    reasons = [f"{each.name}: {each.detail}" for each in failing[:3]]
+    failing = [each for each in (result.criteria if result else ()) if not each.success][:3]
+    reasons = [f"{each.name}: {each.detail}" for each in failing]
+    causes = []
     if result and result.summary and result.summary.errors:
         group = result.summary.errors[0]
-        message = group.messages[0][0] if group.messages else ""
-        reasons.append(f"{group.count:,} x {group.type}: {message}")
-    for error in (result and result.error, task.error):
-        if error and (state != "failed" or error is not task.error):
-            reasons += [] if any(error.message in each for each in reasons) else [error.message]
-    return Failed(
-        state, "\n".join(clip(" ".join(each.split()), _LONGEST_REASON) for each in reasons)
-    )
+        causes.append(f"{group.type}: {group.messages[0][0] if group.messages else ''}")
+        reasons.append(f"{group.count:,} x {causes[0]}")
+    # What went wrong outside the workloads does not explain a workload that ran to its end.
+    errors = result.error if result else None, None if state == "failed" else task.error
+    for error in filter(None, errors):
+        causes.append(error.message)
+        if not any(error.message in each for each in reasons):
+            reasons.append(error.message)
+    kind = [state, *(each.name for each in failing), _VARYING.sub("", _lines(causes))]
+    return Failed(state, _lines(reasons), sys.intern(" ".join(kind)))
+
+
+def _lines(texts: list[str]) -> str:
+    return "\n".join(clip(" ".join(each.split()), _LONGEST_REASON) for each in texts)

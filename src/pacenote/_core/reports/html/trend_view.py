@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from pacenote._core.records.results import TaskResult
 from pacenote._core.reports import figures
@@ -31,6 +32,7 @@ _OUTLINE_POINTS = 40
 _PAUSE = 10
 """After this many of its usual intervals without a run, a regular probe has paused."""
 _MOST_MARKS = 30
+_STATE_COLOURS = {"failed": "bad", "crashed": "c3", "aborted": "warning", "not run": "dim"}
 
 
 class Row(NamedTuple):
@@ -59,6 +61,8 @@ class TrendView:
         self.passes = self._count - len(trend.failures)
         self._width = math.ceil(self._count / points)
         self._firsts = np.arange(0, self._count, self._width)
+        self.merged = self._width > 1
+        """Whether a point of a chart stands for several runs."""
 
     @property
     def input(self) -> dict[str, Any] | None:
@@ -79,7 +83,7 @@ class TrendView:
     @property
     def kinds(self) -> list[Kind]:
         """The most recent first."""
-        found: dict[tuple[str, str], Kind] = {}
+        found: dict[str, Kind] = {}
         for place, failure in self.trend.failures.items():
             task, known = self.trend.tasks[place], found.pop(kind := failure.kind, None)
             runs, first = (known.runs + 1, known.first) if known else (1, task)
@@ -123,11 +127,11 @@ class TrendView:
         return [replace(chart, x=x, group="runs") for chart in (first, *others)]
 
     def _charts(self) -> Iterator[Chart]:
-        trend, merged = self.trend, self._width > 1
-        each_point = f"Each point is {self._width:,} runs:"
+        trend, merged = self.trend, self.merged
 
-        def chart(title: str, series: list[Series], y: Axis, caption: str) -> Chart:
-            return Chart(title, [], series, Axis(), y, f"{each_point} {caption}." * merged)
+        def chart(title: str, series: list[Series], y: Axis, figure: str) -> Chart:
+            caption = f"{figure} of each {self._width:,} runs." if merged else ""
+            return Chart(title, [], series, Axis(), y, caption)
 
         def usual(name: str, label: str, colour: str) -> list[Series]:
             numbers = trend.column(name)
@@ -141,14 +145,14 @@ class TrendView:
         series.append(Series("max", "points", values(self._highest(slowest)), "faint"))
         failed = np.full(self._count, np.nan)
         failed[[*trend.failures]] = medians[[*trend.failures]]
-        if not np.isnan(failed).all():
+        if not merged and not np.isnan(failed).all():
             series.append(Series("did not pass", "dots", values(self._highest(failed)), "bad"))
         summary = trend.latest and trend.latest[1].summary
         y = time_axis(float(np.nanmedian(medians)), float(np.nanmax(slowest)))
         title = "Latency" if summary and summary.latency else "Duration"
-        yield chart(title, series, y, "their median and their range")
+        yield chart(title, series, y, "The median and the range")
         rates = usual("throughput", "succeeded", "c0")
-        yield chart("Throughput", rates, Axis("rate"), "their median and their range")
+        yield chart("Throughput", rates, Axis("rate"), "The median and the range")
 
         if paths := in_tree_order(trend.actions(_ACTIONS_READ)):
             times = {path: self._highest(trend.action(path)) for path in paths}
@@ -157,16 +161,29 @@ class TrendView:
             lines = [Series(" > ".join(path), "points", values(times[path], 3)) for path in shown]
             levels = [float(np.nanmax(times[path])) for path in shown]
             found = chart(
-                "Medians of actions", lines, time_axis(min(levels), max(levels)), "the highest"
+                "Medians of actions", lines, time_axis(min(levels), max(levels)), "The highest"
             )
             if len(shown) < len(paths):
                 some = f"{len(shown)} of {len(paths):,}: those that changed, and the longest."
                 found = replace(found, caption=f"{some} {found.caption}".strip())
             yield found
         if (trend.column("failed") > 0).any():
-            shares = self._highest(100 * ratio(trend.column("failed"), trend.column("iterations")))
+            shares = 100 * ratio(*(self._sums(trend.column(n)) for n in ("failed", "iterations")))
             line = Series("failed", "points", values(shares), "bad")
-            yield chart("Failed iterations", [line], Axis("percent"), "the highest")
+            yield chart("Failed iterations", [line], Axis("percent"), "Among the iterations")
+        if merged and trend.failures:
+            # In a long history nearly every point has one, so dots would hide the lines.
+            states = np.array([trend.state(place) for place in range(self._count)])
+            bars = [
+                Series(state, "bars", values(self._sums(states == state), 9), colour)
+                for state, colour in _STATE_COLOURS.items()
+                if state in states
+            ]
+            yield chart("Runs that did not pass", bars, Axis("count"), "How many")
+
+    def _sums(self, numbers: NDArray[Any]) -> Floats:
+        sums: Floats = np.add.reduceat(np.nan_to_num(numbers.astype(float)), self._firsts)
+        return sums
 
     def _highest(self, numbers: Floats) -> Floats:
         highest: Floats = np.fmax.reduceat(numbers, self._firsts)
@@ -193,11 +210,14 @@ class TrendView:
     def _marks(self) -> Iterator[Mark]:
         for each in self.trend.findings[:_MOST_MARKS]:
             yield Mark(each.slowdown.first + 0.5, "slower", each.slowdown.last + 1.5, "warning")
-        # A run without times has no dot to show that it failed.
-        medians = self.trend.column("median")
-        empty = {n // self._width: n for n in self.trend.failures if math.isnan(medians[n])}
-        for place in empty.values():
-            yield Mark(place + 1, self.trend.state(place), colour="bad")
+        # A point without times has no dot to show that its runs failed.
+        edges = np.append(self._firsts, self._count).tolist()
+        empty = np.isnan(self._highest(self.trend.column("median")))
+        ends = np.flatnonzero(np.diff(empty, prepend=False, append=False))
+        for first, last in ends.reshape(-1, 2).tolist():
+            state = self.trend.state(edges[first])
+            label = "not run" if state == "not run" else "no iterations"
+            yield Mark(edges[first] + 0.5, label, edges[last] + 0.5, "bad")
 
     def _pauses(self, starts: Floats) -> tuple[list[int], list[Mark]]:
         """The points before which runs at regular times stopped for a while, and their marks."""

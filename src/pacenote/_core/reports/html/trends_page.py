@@ -2,15 +2,16 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from markupsafe import Markup
 
-from pacenote._core.records.results import TaskResult
+from pacenote._core.records.results import LIVE_STATUSES, TaskResult, WorkloadResult
 from pacenote._core.reports.compare import matching
-from pacenote._core.reports.html.differences import differences, facts_of
 from pacenote._core.reports.html.page import part, render
 from pacenote._core.reports.html.trend import Trend
 from pacenote._core.reports.html.trend_view import TrendView
+from pacenote._core.reports.workload_labels import differences, facts_of
 from pacenote._core.store.history import history
 from pacenote.exporter import Results
 
@@ -20,17 +21,16 @@ _POINTS = (400, 200, 100, 50, 25)
 """For each chart: the first with which all trends fit."""
 _OPEN_AT_FIRST = 5
 
+_File = tuple[str, str]
+"""A task file, and the env that it ran on."""
+
 
 def trends(runs: Sequence[Results]) -> Iterator[str]:
-    found, tasks = _collect(runs)
-    found.sort(
-        key=lambda each: (
-            each.state() == "passed",
-            not each.is_slower,
-            not (each.findings or each.failures),
-        )
-    )
-    places = {each.where for each in found if each.latest}
+    collected = _Collected()
+    for run, workloads in history(runs):
+        collected.add(run.task, workloads)
+    found = sorted(collected.trends(), key=_urgency)
+    places = {each.where for each in found if each.latest or each.where}
     facts = {each: facts_of(*each.latest, each.where, each.repeat) for each in found if each.latest}
     labels = dict(zip(facts, differences([*facts.values()]), strict=True))
 
@@ -61,7 +61,8 @@ def trends(runs: Sequence[Results]) -> Iterator[str]:
         title="Trends",
         count=len(found),
         tally=_tally(found),
-        tasks=tasks,
+        tasks=collected.tasks,
+        running=collected.running,
         places=list(places),
         rows=listed,
         sections=sections,
@@ -69,42 +70,76 @@ def trends(runs: Sequence[Results]) -> Iterator[str]:
     )
 
 
-def _collect(runs: Sequence[Results]) -> tuple[list[Trend], int]:
-    """The trends, and the number of tasks."""
-    found: dict[tuple[str, str, int], Trend] = {}
-    # For each task file and env: the trends of its latest run, by the place that it went to.
-    latest: defaultdict[tuple[str, str], dict[str, list[Trend]]] = defaultdict(dict)
+class _Collected:
+    """Sorts the workloads of tasks, which come oldest first, into trends.
 
-    def trend_of(task: TaskResult, identity: str, repeat: int) -> Trend:
-        if (key := (task.where, identity, repeat)) not in found:
-            found[key] = Trend(*key)
-        return found[key]
+    A task that was refused has no workloads, and may not know its cloud. It counts as a run in
+    the trends of its file's previous run, or else of the next, unless it could have gone to more
+    than one place.
+    """
 
-    count = 0
-    for run, workloads in history(runs):
-        task, count = run.task, count + 1
-        earlier = latest[task.source, task.env_name]
+    def __init__(self) -> None:
+        self.tasks = self.running = 0
+        self._trends: dict[tuple[str, str, int], Trend] = {}
+        self._latest: defaultdict[_File, dict[str, list[Trend]]] = defaultdict(dict)
+        """For each place that a file went to, the trends of its latest run there."""
+        self._refused: defaultdict[_File, list[TaskResult]] = defaultdict(list)
+        """Those that no trend has taken."""
+
+    def add(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
+        self.tasks += 1
+        self.running += task.status in LIVE_STATUSES
         if workloads:
-            seen: Counter[str] = Counter()
-            earlier[task.where] = []
-            for result in workloads:
-                seen[identity := matching.identity(result)] += 1
-                trend = trend_of(task, identity, seen[identity])
+            self._add_started(task, workloads)
+        elif task.status not in (*LIVE_STATUSES, "finished"):
+            file = task.source, task.env_name
+            fitting = [own for where, own in self._latest[file].items() if _fits(task, where)]
+            if len(fitting) == 1:
+                for trend in fitting[0]:
+                    trend.add(task, None)
+            else:
+                self._refused[file].append(task)
+
+    def trends(self) -> list[Trend]:
+        for task in chain.from_iterable(self._refused.values()):
+            self._trend(task, task.source, 0).add(task, None)
+        self._refused.clear()
+        return [trend for trend in self._trends.values() if trend.tasks]
+
+    def _add_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
+        file, seen, trends = (task.source, task.env_name), Counter[str](), []
+        for result in workloads:
+            seen[identity := matching.identity(result)] += 1
+            trends.append(self._trend(task, identity, seen[identity]))
+        latest = self._latest[file]
+        if task.where not in latest and not any(trend.tasks for trend in trends):
+            waiting = self._refused.pop(file, [])
+            for refused in waiting:
+                if _fits(refused, task.where) and (refused.targets or not latest):
+                    for trend in trends:
+                        trend.add(refused, None)
+                else:
+                    self._refused[file].append(refused)
+        latest[task.where] = trends
+        for trend, result in zip(trends, workloads, strict=True):
+            # The figures of half a run would pass for a failure, or for a change.
+            if task.status not in LIVE_STATUSES or result.status not in LIVE_STATUSES:
                 trend.add(task, result)
-                earlier[task.where].append(trend)
-        elif not task.passed and task.status != "finished":
-            # A refused task has no workloads, and may not know its cloud. It is a gap in the trends
-            # of its file, unless that went to several places.
-            fitting = [
-                own for where, own in earlier.items() if not task.targets or where == task.where
-            ]
-            for trend in (
-                fitting[0]
-                if task.source and len(fitting) == 1
-                else [trend_of(task, task.source, 0)]
-            ):
-                trend.add(task, None)
-    return list(found.values()), count
+
+    def _trend(self, task: TaskResult, identity: str, repeat: int) -> Trend:
+        if (key := (task.where, identity, repeat)) not in self._trends:
+            self._trends[key] = Trend(*key)
+        return self._trends[key]
+
+
+def _fits(refused: TaskResult, where: str) -> bool:
+    return bool(refused.source) and (not refused.targets or refused.where == where)
+
+
+def _urgency(trend: Trend) -> tuple[bool, bool, bool, float]:
+    """What does not fit on the page is then the calmest and the oldest."""
+    calm = not (trend.findings or trend.failures)
+    return trend.state() == "passed", not trend.is_slower, calm, -trend.tasks[-1].created_at
 
 
 def _that_fit(pieces: Iterable[Markup], room: int) -> list[Markup]:

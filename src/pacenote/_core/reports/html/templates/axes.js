@@ -2,12 +2,17 @@
 
 const known = (value) => value !== null && value !== undefined;
 const digits = (value, most) =>
-  value.toLocaleString("en", { maximumSignificantDigits: Math.abs(value) >= 10 ** most ? 12 : most });
+  value.toLocaleString("en", {
+    maximumSignificantDigits: Math.abs(value) >= 10 ** most ? 12 : most,
+  });
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 function add(parent, tag, attributes = {}, text = "") {
   const drawn = tag === "svg" || parent instanceof SVGElement;
-  const node = document.createElementNS(`http://www.w3.org/${drawn ? "2000/svg" : "1999/xhtml"}`, tag);
+  const node = document.createElementNS(
+    `http://www.w3.org/${drawn ? "2000/svg" : "1999/xhtml"}`,
+    tag,
+  );
   for (const [name, value] of Object.entries(attributes)) node.setAttribute(name, value);
   node.textContent = text;
   return parent.appendChild(node);
@@ -15,7 +20,12 @@ function add(parent, tag, attributes = {}, text = "") {
 
 function timeText(value, most) {
   if (!value) return "0";
-  const units = [[1, "s"], [1e-3, "ms"], [1e-6, "µs"], [1e-9, "ns"]];
+  const units = [
+    [1, "s"],
+    [1e-3, "ms"],
+    [1e-6, "µs"],
+    [1e-9, "ns"],
+  ];
   const [size, unit] = units.find(([size]) => Math.abs(value) >= size * 0.9995) ?? units[3];
   return `${digits(value / size, most)} ${unit}`;
 }
@@ -29,11 +39,21 @@ function format(axis, value, most = axis.unit ? 6 : 12) {
   return digits(value, most) + ({ rate: "/s", percent: "%" }[axis.unit] ?? "");
 }
 
-const stamp = (moment) => new Date(Math.round(moment * 1000)).toISOString().slice(0, 23).replace("T", " ");
+const stamp = (moment) =>
+  new Date(Math.round(moment * 1000)).toISOString().slice(0, 23).replace("T", " ");
 
 /** The time of day for a tick, or its date, as finely as ticks so many seconds apart need. */
 function clockTick(moment, apart) {
-  const [from, to] = apart >= 43200 ? [0, 10] : apart >= 1800 ? [5, 16] : apart >= 5 ? [11, 19] : apart >= 0.5 ? [11, 21] : [11, 23];
+  const [from, to] =
+    apart >= 43200
+      ? [0, 10]
+      : apart >= 1800
+        ? [5, 16]
+        : apart >= 5
+          ? [11, 19]
+          : apart >= 0.5
+            ? [11, 21]
+            : [11, 23];
   return stamp(moment).slice(from, to);
 }
 
@@ -46,9 +66,14 @@ function clockLines(moment) {
 
 function roundTicks(axis, low, high, room) {
   if (axis.log && high > 10 * low) {
-    const ticks = [], decades = Math.log10(high / low);
+    const ticks = [],
+      decades = Math.log10(high / low);
     const multiples = decades * 3 <= room + 1 ? [1, 2, 5] : decades * 2 <= room + 1 ? [1, 3] : [1];
-    for (let power = Math.floor(Math.log10(low)); 10 ** power <= high; power += Math.ceil(decades / (room + 1))) {
+    for (
+      let power = Math.floor(Math.log10(low));
+      10 ** power <= high;
+      power += Math.ceil(decades / (room + 1))
+    ) {
       ticks.push(...multiples.map((multiple) => multiple * 10 ** power));
     }
     return ticks.filter((tick) => tick >= low && tick <= high);
@@ -72,7 +97,10 @@ function scale(axis, low, high, from, to) {
 }
 
 function extent(numbers) {
-  return numbers.reduce(([low, high], each) => [Math.min(low, each), Math.max(high, each)], [Infinity, -Infinity]);
+  return numbers.reduce(
+    ([low, high], each) => [Math.min(low, each), Math.max(high, each)],
+    [Infinity, -Infinity],
+  );
 }
 
 /** The place of the least of the numbers. */
@@ -86,9 +114,15 @@ function xTicks(chart, places, first, last, width) {
     return places.filter((_, n) => n % every === 0).map((n) => [chart.xs[n], [chart.ticks[n]]]);
   }
   const clock = known(chart.x.origin);
-  const ticks = roundTicks(chart.x, first, last, Math.max(Math.floor(width / (clock ? 80 : 58)), 2));
+  const ticks = roundTicks(
+    chart.x,
+    first,
+    last,
+    Math.max(Math.floor(width / (clock ? 80 : 58)), 2),
+  );
   if (!clock) return ticks.map((tick) => [tick, [format(chart.x, tick)]]);
-  const moments = ticks.map((tick) => chart.x.origin + (chart.moments?.[least(chart.xs.map((at) => Math.abs(at - tick)))] ?? tick));
-  const apart = (moments.at(-1) - moments[0]) / (moments.length - 1) || 1;
-  return ticks.map((tick, n) => [tick, [format(chart.x, tick), clockTick(moments[n], apart)]]);
+  const nearest = (x) => least(chart.xs.map((at) => Math.abs(at - x)));
+  const moment = (x) => chart.x.origin + (chart.moments?.[nearest(x)] ?? x);
+  const apart = (moment(last) - moment(first)) / (ticks.length + 1) || 5;
+  return ticks.map((tick) => [tick, [format(chart.x, tick), clockTick(moment(tick), apart)]]);
 }

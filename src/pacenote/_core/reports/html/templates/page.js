@@ -1,43 +1,64 @@
 // Sections, the filter and printing.
 
 const refreshWithin = (node) => node.querySelectorAll(".chart").forEach(refresh);
-new ResizeObserver(() => requestAnimationFrame(() => refreshWithin(document))).observe(document.body);
-document.addEventListener("toggle", ({ target }) => {
-  if (target.matches(".embedded")) target.append(target.querySelector("template").content);
-  refreshWithin(target);
-}, true);
+new ResizeObserver(() => requestAnimationFrame(() => refreshWithin(document))).observe(
+  document.body,
+);
+document.addEventListener(
+  "toggle",
+  ({ target }) => {
+    if (target.matches(".embedded")) target.append(target.querySelector("template").content);
+    refreshWithin(target);
+  },
+  true,
+);
 
 // The address holds the section and the filter, as in #w3&filter=nova, so that a link, a reload and
 // Back all lead to the same view. Which sections are open is kept with the history's entry.
 
 const filter = document.getElementById("filter");
 const sections = [...document.querySelectorAll(".workload")];
-const address = (id, words) => `#${[id, words && new URLSearchParams({ filter: words })].filter(Boolean).join("&")}`;
+const address = (id, words) =>
+  `#${[id, words && new URLSearchParams({ filter: words })].filter(Boolean).join("&")}`;
 
 function readAddress() {
   const parts = new URLSearchParams(location.hash.slice(1));
-  return { target: document.getElementById([...parts.keys()].find((key) => key !== "filter")), words: parts.get("filter") ?? "" };
+  return {
+    target: document.getElementById([...parts.keys()].find((key) => key !== "filter")),
+    words: parts.get("filter") ?? "",
+  };
 }
 
 /** Hides what the words do not match. The section that the address names is always shown. */
 function applyFilter(words, target) {
-  const wanted = words.toLowerCase().split(/\s+/), matches = new Map();
+  const wanted = words.toLowerCase().split(/\s+/),
+    matches = new Map();
   if (target?.closest("[data-row]")) matches.set(target.closest("[data-row]").dataset.row, true);
   for (const row of document.querySelectorAll("[data-row]")) {
     const text = (row.querySelector("summary") ?? row).textContent.toLowerCase();
-    if (!matches.has(row.dataset.row)) matches.set(row.dataset.row, wanted.every((word) => text.includes(word)));
+    if (!matches.has(row.dataset.row))
+      matches.set(
+        row.dataset.row,
+        wanted.every((word) => text.includes(word)),
+      );
     row.hidden = !matches.get(row.dataset.row);
   }
-  for (const link of document.querySelectorAll("nav a")) link.hash = address((link.dataset.to ??= link.hash.slice(1)), words);
+  for (const link of document.querySelectorAll("nav a"))
+    link.hash = address((link.dataset.to ??= link.hash.slice(1)), words);
   const shown = [...matches.values()].filter(Boolean).length;
-  document.getElementById("matches").textContent = words.trim() ? `${shown} of ${matches.size} shown for “${words}”` : "";
+  document.getElementById("matches").textContent = words.trim()
+    ? `${shown} of ${matches.size} shown for “${words}”`
+    : "";
 }
 
 function followAddress() {
-  const { target, words } = readAddress(), opened = history.state?.opened;
+  const { target, words } = readAddress(),
+    opened = history.state?.opened;
   if (filter) applyFilter((filter.value = words), target);
   if (opened) for (const section of sections) section.open = opened.includes(section.id);
-  else for (let part = target; part; part = part.parentElement) if (part.matches("details")) part.open = true;
+  else
+    for (let part = target; part; part = part.parentElement)
+      if (part.matches("details")) part.open = true;
   refreshWithin(document);
   // On a return, the browser scrolls to where the reader was.
   if (opened) return;
@@ -47,7 +68,10 @@ function followAddress() {
 }
 
 function remember() {
-  history.replaceState({ opened: sections.filter((section) => section.open).map((section) => section.id) }, "");
+  history.replaceState(
+    { opened: sections.filter((section) => section.open).map((section) => section.id) },
+    "",
+  );
 }
 
 let typing = false;
@@ -81,4 +105,5 @@ addEventListener("beforeprint", () => {
 addEventListener("afterprint", () => {
   for (const part of folded.splice(0)) part.open = false;
   document.body.classList.remove("printing");
+  refreshWithin(document);
 });
