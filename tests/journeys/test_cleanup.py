@@ -47,6 +47,28 @@ def test_what_was_made_later_is_deleted_first(run_task, service):
     assert [each.path[-1] for each in service.seen("/", "DELETE")] == ["3", "2", "1"]
 
 
+@pytest.mark.parametrize("logs_out", [False, True])
+def test_a_journey_that_logs_in_by_itself_cleans_up_with_its_cookies(run_task, service, logs_out):
+    form = {"csrf": "${csrf}", "name": "ann", "password": service.passwords["ann"]}
+    steps = [
+        {"get": "/login", "save": {"csrf": {"regex": 'value="(.*?)"'}}},
+        {"post": "/login", "data": form},
+        service.create,
+        {"get": "/echo"},
+    ]
+
+    def log_out(request, answer):
+        if request.path == "/echo" and logs_out:
+            service.tokens.clear()
+        return answer
+
+    service.interfere = log_out
+    args = {"base_url": service.url, "vars": {"folder": "ann-inbox"}, "steps": steps}
+    leftovers = run_task({"scenario": {"Http.journey": args}}).workloads[0].leftovers
+    assert ["led to a login form" in each.reason for each in leftovers] == [True] * logs_out
+    assert len(service.notes) == logs_out
+
+
 def test_a_failed_delete_fails_the_run_and_is_tried_again_later(pacenote, service):
     def keep(request, answer):
         return (403, {"error": "locked"}) if request.method == "DELETE" else answer

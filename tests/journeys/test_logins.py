@@ -76,6 +76,12 @@ def test_a_login_that_the_service_has_ended_is_made_again(run_task, service, way
     assert run.samples(0).requests("GET /me").failed.sum() == 3
 
 
+def test_what_a_journey_saves_wins_over_what_the_login_saved(run_task, service):
+    create = service.create | {"save": {"csrf": "$.id"}, "cleanup": {"delete": "/notes/${csrf}"}}
+    assert run_task(service.workload([create], login=FORM)).passed
+    assert service.notes == {}
+
+
 def test_a_fixed_token_comes_from_its_column(run_task, service, tmp_path):
     rows = "".join(f"{name};{service.new_token(name)}\r\n" for name in ("ann", "bob"))
     (tmp_path / "users.csv").write_text(f"\ufeffUserName;Token\r\n{rows}\r\n")

@@ -25,6 +25,7 @@ CONDITIONS = ("status", "headers", "json", "text", "regex")
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCHED = 16 * 1024
+_PASSWORD_FIELD = re.compile(r"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password", re.IGNORECASE)
 _UNREAD = object()
 
 
@@ -138,6 +139,16 @@ def described(response: http.Response) -> str:
     text = response.text if start == response.content else start.decode(errors="replace")
     body = _shortened(" ".join(masking.mask(text).split()))
     return f"{response.request} answered {status}" + (f": {body}" if body else ".")
+
+
+def asks_for_password(response: http.Response) -> bool:
+    return _PASSWORD_FIELD.search(response.text) is not None
+
+
+def page_text(response: http.Response) -> str:
+    """The start of what a browser would show."""
+    text = re.sub(r"(?is)<(script|style|head)\b.*?</\1>|<[^<>]*>", " ", response.text[:65536])
+    return _shortened(" ".join(masking.mask(text).split()))
 
 
 def shown(value: Any, key: str = "") -> str:

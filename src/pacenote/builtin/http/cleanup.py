@@ -9,7 +9,7 @@ from typing import Any
 
 from pacenote import http, ledger, masking, waiting
 from pacenote.builtin.http import logins
-from pacenote.builtin.http.answers import Absent, Answer, Unexpected
+from pacenote.builtin.http.answers import Absent, Answer, Unexpected, asks_for_password
 from pacenote.builtin.http.logins import Login
 from pacenote.builtin.http.request_templates import Defaults, source_of
 from pacenote.builtin.http.resources import Resources, with_secrets
@@ -121,6 +121,7 @@ class Creation:
         values["#base_url"] = visit.client.base_url
         hidden = {name: it for name, it in values.items() if masking.holds_secret({name: it})}
         private = {"step": self._recipe, "login": login and login.recipe, "values": hidden}
+        private["cookies"] = visit.own_cookies()  # they may be a login, or go with a CSRF token
         return {name: it for name, it in values.items() if name not in hidden}, private
 
 
@@ -229,6 +230,8 @@ class HttpResource(ledger.ResourceKind):
             self._faults.append(error)
             raise
         self._faults.clear()
+        if response.history and not step.judges_body and asks_for_password(response):
+            raise Unexpected(f"{response.history[0].request} led to a login form.")
         if response.status_code not in _GONE or step.names_status:
             step.judge(Answer(response), visit)
         elif entry.confirmed and entry.key not in self._found and step.where not in self._warned:
@@ -249,7 +252,9 @@ class HttpResource(ledger.ResourceKind):
             scope.constants = with_secrets(recipe["constants"])
             scope.examples = dict.fromkeys(recipe["names"], ())
             defaults = Defaults(recipe["defaults"], has_base_url=True)
-            reader = StepReader([written], scope, defaults, lambda path: recipe["where"])
+            reader = StepReader(
+                [written], scope, defaults, lambda path: recipe["where"], keeps_bodies=True
+            )
             find = reader.read(written["find"], ()) if "find" in written else None
             delete = reader.read(written, ())
             if scope.problems or delete is None:
@@ -263,7 +268,9 @@ class HttpResource(ledger.ResourceKind):
         login = await self._login(entry) if entry.data["login"] else None
         if login:
             values["user"] = login.account
-        return Visit(values["#base_url"], values, login, private["step"]["servers"])
+        visit = Visit(values["#base_url"], values, login, private["step"]["servers"])
+        visit.client.keep_cookies(private["cookies"])
+        return visit
 
     async def _login(self, entry: ledger.Entry) -> Login:
         """That of the run, or a new one after a crash. One that fails is not tried again."""

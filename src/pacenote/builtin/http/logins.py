@@ -1,6 +1,5 @@
 """How the users of ``http_users`` log in."""
 
-import re
 import uuid
 import weakref
 from collections.abc import Callable, Iterable, Mapping
@@ -8,7 +7,7 @@ from typing import Any, Unpack
 from urllib.parse import quote_plus
 
 from pacenote import http, masking, users
-from pacenote.builtin.http.answers import described
+from pacenote.builtin.http.answers import asks_for_password, described, page_text
 from pacenote.builtin.http.request_templates import (
     CREDENTIALS,
     Defaults,
@@ -20,8 +19,6 @@ from pacenote.builtin.http.steps import StepReader
 from pacenote.builtin.http.templates import Constant, Scope, Unusable, Values, member
 from pacenote.builtin.http.visits import State, Visit
 from pacenote.errors import InvalidInput, KeyPath, PacenoteError
-
-_PASSWORD_FIELD = re.compile(r"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password", re.IGNORECASE)
 
 live: "weakref.WeakValueDictionary[str, Login]" = weakref.WeakValueDictionary()
 """The logins that this process has made, by their keys."""
@@ -171,9 +168,9 @@ class Login(users.Session[State]):
                     form = (response.history or [response])[0].url.partition("?")[0]
                 # A wrong password mostly gets the form again, with the status 200.
                 last = step is method.steps[-1]
-                if last and not step.judges_body and _PASSWORD_FIELD.search(response.text):
+                if last and not step.judges_body and asks_for_password(response):
                     raise PacenoteError(
-                        f"its answer asks for a password again. {_page(response)}",
+                        f"its answer asks for a password again, and reads: {page_text(response)}",
                         hint="If that page means success, say so with 'expect: {text: ...}'.",
                     )
             except PacenoteError as error:
@@ -231,8 +228,3 @@ def new_login(method: Method, account: dict[str, Any], recipe: Any = None) -> Lo
 def plain_request(method: str, url: str, options: Any) -> RequestTemplate:
     given = Constant(options)
     return RequestTemplate(method, Constant(url), given, given)
-
-
-def _page(response: http.Response) -> str:
-    text = re.sub(r"(?is)<(script|style|head)\b.*?</\1>|<[^<>]*>", " ", response.text[:65536])
-    return f"It reads: {' '.join(masking.mask(text).split())[:300]}"

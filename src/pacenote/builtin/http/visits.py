@@ -44,6 +44,11 @@ class Visit:
         url, options, _ = self._filled(request)
         return self.client.check(request.method, url, **options)
 
+    def own_cookies(self) -> list[dict[str, Any]]:
+        """Those that have not come with the login."""
+        of_login = set(map(_key, self._state.get("cookies", ())))
+        return [each for each in self.client.kept_cookies() if _key(each) not in of_login]
+
     async def catch_up(self) -> None:
         """Take the user's latest login, which is renewed first if it is old."""
         if self._user is None:
@@ -51,8 +56,10 @@ class Visit:
         state = await self._user.current_async()
         if state["cookies"] != self._state.get("cookies", []):
             self.client.keep_cookies(state["cookies"])
-        if state["values"] != self._state.get("values"):
-            self.values.update(state["values"])
+        earlier, values = self._state.get("values", {}), self.values
+        for name, value in state["values"].items():
+            if values.get(name) == earlier.get(name):  # or the journey has saved one of its own
+                values[name] = value
         self._state = state
 
     async def _send_as(self, user: User, request: RequestTemplate) -> http.Response:
