@@ -7,6 +7,7 @@ from pacenote import plugin
 
 if TYPE_CHECKING:
     from pacenote._core.records.results import TaskResult, WorkloadResult
+    from pacenote._core.records.stories import Story
     from pacenote._core.samples import Samples
 
 __all__ = ["Results", "StreamingExporter", "TaskExporter", "configure"]
@@ -24,6 +25,8 @@ class Results(Protocol):
     def workloads(self) -> "list[WorkloadResult]": ...
 
     def samples(self, workload: "WorkloadResult", *, everything: bool = False) -> "Samples": ...
+
+    def stories(self, workload: "WorkloadResult") -> "list[Story]": ...
 
 
 @plugin.base()

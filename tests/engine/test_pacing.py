@@ -20,6 +20,7 @@ from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, Slot
+from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Stage, Work
 from pacenote._core.mixing import Picker
 from pacenote._core.samples import Batch
@@ -118,10 +119,8 @@ def play(runner, seconds, workers=1):
             world.at(world.now, lambda: tell(range(taken[0], taken[-1] + 1) if taken else None))
 
         recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows), RequestNamer())
-        work = Work(Takes, {}, {"seconds": seconds})
-        loop = Loop(
-            Stage([work], Picker(), world, None), Leases(send=None), recorder, schedule.timeout
-        )
+        stage = Stage([Work(Takes, {}, {"seconds": seconds})], Picker(), world, None)
+        loop = Loop(stage, Leases(send=None), recorder, StoryKeeper(stage, ZERO), schedule.timeout)
         first = 1 + share.before(opening := opening_count(schedule))
         if schedule.rate:
             loop.pacer = OpenPacer(loop, schedule, share, ZERO, 1, seed=7)

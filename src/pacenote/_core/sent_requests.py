@@ -50,7 +50,7 @@ class SentRequest(msgspec.Struct, gc=False):
     body: bytes = b""
     """The start of the last answer's, decompressed."""
     notes: tuple[Any, ...] = ()
-    """Where its secrets are, if the notes of its slot may not say so by the end."""
+    """Where its secrets are, which the worker may have forgotten before a story tells of it."""
 
 
 def request_id_in(head: str) -> str:
@@ -62,21 +62,18 @@ def request_id_in(head: str) -> str:
 class KeptAnswers:
     """Bounds the memory that the answers of one iteration hold. Any thread may add to it.
 
-    It keeps the first, the latest, the first that failed and the slowest.
+    Of those after the first few, it keeps the latest, the first that failed and the slowest.
     """
 
-    __slots__ = ("_failed", "_first", "_latest", "_slowest")
+    __slots__ = ("_failed", "_latest", "_slowest")
     _LATEST, _SLOWEST = 50, 75
 
     def __init__(self) -> None:
-        self._first = self._failed = 0
+        self._failed = 0
         self._latest: deque[SentRequest] = deque()
         self._slowest: list[tuple[float, int, SentRequest]] = []
 
     def add(self, ended: SentRequest) -> None:
-        if self._first < FEW_REQUESTS:
-            self._first += 1
-            return
         self._latest.append(ended)
         if len(self._latest) <= self._LATEST:
             return

@@ -16,6 +16,7 @@ from pacenote._core.engine.observer import LoadProgress, Observer
 from pacenote._core.engine.refusal import store_refusal
 from pacenote._core.records.cleanup import Pruned, Sweep, SweptTask, TaskCleanup
 from pacenote._core.records.results import Criterion, Stats, Summary, TaskResult, WorkloadResult
+from pacenote._core.records.stories import Story
 from pacenote._core.store import Run
 from pacenote.api._cleaning import clean_up, sweep
 from pacenote.api._envs import (
@@ -67,6 +68,7 @@ __all__ = [
     "Run",
     "SettingInfo",
     "Stats",
+    "Story",
     "Summary",
     "Sweep",
     "SweptTask",

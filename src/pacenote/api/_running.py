@@ -96,6 +96,7 @@ def run_task(
     ray: str | None = None,
     metrics: str | None = None,
     abort_on_sla_failure: bool = False,
+    trace: bool = False,
     observer: Observer | None = None,
     control: Control | None = None,
 ) -> Run:
@@ -109,6 +110,7 @@ def run_task(
     :param workers: how many worker processes to use; by default up to one for each core
     :param ray: the address of a Ray cluster to run the workers on
     :param metrics: serve Prometheus metrics on this HOST:PORT while it runs
+    :param trace: send a W3C ``traceparent`` header with each request of an iteration
     :param control: lets another thread abort the task. Without one, Ctrl-C aborts it, and
         ``KeyboardInterrupt`` is raised after the cleanup
     """
@@ -158,6 +160,7 @@ def run_task(
             control=control,
             observer=display,
             abort_on_sla_failure=abort_on_sla_failure,
+            trace=trace,
         )
         uuid = engine.run_task(run, tags, own_labels, destroy_env=platforms.close)
     return store.run(uuid)

@@ -1,6 +1,5 @@
 """Shows what became of a workload, and of a task."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
@@ -27,7 +26,6 @@ _MOST_MESSAGES = 3
 _MOST_LEFTOVERS = 10
 _MOST_ACTIONS = 60
 _FIGURES = ("Min", "Median", "p90", "p95", "p99", "Max", "Mean")
-_FRAME = re.compile(r'^ *File "(.*)", line (\d+), in (.*)$', re.MULTILINE)
 
 
 def heading(number: int, total: int, workload: Workload, title: str = "") -> Line:
@@ -244,9 +242,8 @@ def _errors(summary: Summary, whole: bool, tracebacks: bool) -> Iterator[Line]:
     shown = groups if whole else groups[:_MOST_ERROR_KINDS]
     for group in shown:
         where = f"  first in iteration {group.first_iteration:,}"
-        if frames := _FRAME.findall(group.traceback):
-            file, line, _ = frames[-1]
-            where += f", at {one_line(file.rpartition('/')[2])}:{line}"
+        if group.where:
+            where += f", at {one_line(group.where)}"
         yield f"    {group.count:,} x ", Styled(one_line(group.type), "red"), Styled(where, "dim")
         messages = group.messages if whole else group.messages[:_MOST_MESSAGES]
         for message, count in messages:

@@ -79,6 +79,7 @@ def _run_options(function: Function) -> Function:
             metavar="N",
             help="Repeat a run's choice of users, rows and arrivals.",
         ),
+        click.option("--trace", is_flag=True, help="Send a W3C traceparent for each iteration."),
         click.option("--abort-on-sla-failure", is_flag=True, help="Stop at the first failed SLA."),
         click.option("--tag", "tags", cls=ListOption, metavar="TAG...", help="Tags for the run."),
     ):

@@ -4,6 +4,7 @@ import sys
 from typing import Any
 
 import click
+from msgspec.structs import asdict
 
 from pacenote import api
 from pacenote._core.records.results import LIVE_STATUSES, STATUSES, TaskResult, WorkloadResult
@@ -11,6 +12,7 @@ from pacenote._core.reports import figures
 from pacenote.cli import cleanup_output, logs, options, outcome
 from pacenote.cli.layout import boxed
 from pacenote.cli.parsing import Command, ListOption
+from pacenote.cli.story_output import story_lines
 from pacenote.cli.terminal import Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError
 
@@ -93,7 +95,7 @@ def detailed(
     run = api.load_run(uuid)
     numbered = _filtered(run.workloads, filters)
     if as_json:
-        workloads = [result for _, result in numbered]
+        workloads = [{**asdict(it), "stories": run.stories(it)} for _, it in numbered]
         echo_json({"task": run.task, "workloads": workloads})
         return
     echo(outcome.status_line(run.task))
@@ -104,6 +106,7 @@ def detailed(
                 run.task, result, number, total, whole=True, tracebacks=tracebacks
             )
         )
+        show(story_lines(run.stories(result), result))
         if iterations_data:
             _show_iterations(run, result)
     show(outcome.task_lines(run.task, run.workloads))

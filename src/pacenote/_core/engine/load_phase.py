@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from pacenote._core import clock
 from pacenote._core.calling import yielding_to
+from pacenote._core.engine.kept_stories import KeptStories
 from pacenote._core.engine.name_limit import NameLimit
 from pacenote._core.engine.observer import LoadProgress
 from pacenote._core.engine.plan import Plan
@@ -18,6 +19,7 @@ from pacenote._core.engine.steps import concluded, faults
 from pacenote._core.engine.task_run import TaskRun
 from pacenote._core.engine.triggering import Hooks
 from pacenote._core.engine.worker_group import WorkerGroup
+from pacenote._core.records.places import with_place_located
 from pacenote._core.records.results import Criterion, LoadStep, counted_steps, failed_criterion
 from pacenote._core.records.rows import Rows
 from pacenote._core.records.schedule import Schedule
@@ -40,6 +42,9 @@ class Load:
         self._slas = WorkloadSlas(plan)
         self._names = NameLimit(self._slas.request_names())
         self._tracebacks: dict[str, int] = {}
+        self._located: list[str] = []
+        """Those tracebacks as they are stored."""
+        self._stories = KeptStories(plan)
         self._faults: list[Criterion] = []
         self.steps: list[LoadStep] = []
         self.conclusion = ""
@@ -65,6 +70,7 @@ class Load:
         if probes:
             decisive = next((step for step in reversed(probes) if step.passed), probes[-1])
             self.steps = [replace(step, counted=step is decisive) for step in self.steps]
+            self._save_stories()
             return [*decisive.criteria, *self._faults]
         samples = self._run.store.samples(self._plan.uuid, counted_steps(self.steps))
         cut_short = sum(step.cut_short for step in self.steps if step.counted)
@@ -115,6 +121,10 @@ class Load:
             if now - committed >= _COMMIT_SECONDS or waiting >= _COMMIT_ROWS or not workers.busy:
                 if parts:
                     p95 = self._commit(parts, slas)
+                if told := workers.stories:
+                    workers.stories = []
+                    self._stories.add(told, self.steps)
+                    self._save_stories()
                 if report_longest:
                     self._abort_if_failing(workers.longest)
                 parts, committed, waiting = [], now, 0
@@ -144,10 +154,10 @@ class Load:
         run, step, known = self._run, self.steps[-1], len(self._tracebacks)
         names = [entry.name for entry in self._plan.workload.mix]
         packed = pack(parts, len(self.steps) - 1, step.started_at, self._tracebacks, names)
-        texts = list(self._tracebacks)
+        texts = self._located
+        texts += [with_place_located(it, self._plan.locate) for it in [*self._tracebacks][known:]]
         with run.control.storing():
-            new = {text: self._tracebacks[text] for text in texts[known:]}
-            run.store.add_batch(self._plan.uuid, packed, new)
+            run.store.add_batch(self._plan.uuid, packed, enumerate(texts[known:], known))
         batch = Batch(packed, texts.__getitem__)
         if not step.schedule.warmup:
             slas.add(batch)
@@ -156,6 +166,10 @@ class Load:
             step, finished=step.finished + len(batch), failed=step.failed + int(batch.failed.sum())
         )
         return percentiles(batch.latency[-2000:].copy(), [95])[0]
+
+    def _save_stories(self) -> None:
+        with self._run.control.storing():
+            self._run.store.stories.save(self._plan.uuid, self._stories.stories(self.steps))
 
     def _show_progress(self, started: int, seconds: float, p95: float | None) -> None:
         step = self.steps[-1]

@@ -1,11 +1,13 @@
 """A workload that has passed its checks, with every name replaced by its plugin."""
 
+import os
 from collections.abc import Callable
 from typing import Any, Generic, TypeVar
 
 import msgspec
 from msgspec.structs import replace
 
+from pacenote._core import masking
 from pacenote._core.mixing import Picker
 from pacenote._core.records.env import Env
 from pacenote._core.records.results import Resolution
@@ -93,6 +95,12 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     @property
     def classes(self) -> list[type[Scenario]]:
         return [use.plugin for use in self.scenarios]
+
+    def locate(self, entry: int, path: KeyPath) -> str:
+        """The task's line, if it has lines, for a path within one of the workload's entries."""
+        place = self.origin.locate((*self.workload.path_of(entry), *path))
+        line, _, _ = place.partition(": ")
+        return masking.mask_name(os.path.basename(line) if ":" in line else place)
 
     def picker(self, seed: int) -> Picker:
         return Picker([entry.weight for entry in self.workload.entries], seed)

@@ -22,3 +22,4 @@ class TaskRun(msgspec.Struct, frozen=True, kw_only=True):
     control: Control
     observer: Observer
     abort_on_sla_failure: bool
+    trace: bool = False

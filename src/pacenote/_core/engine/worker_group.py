@@ -15,6 +15,7 @@ from pacenote._core.engine.open_ledger import OpenLedger
 from pacenote._core.engine.session_desk import SessionDesk
 from pacenote._core.load.arrivals import Share, opening_count
 from pacenote._core.load.leases import Borrow, Transfer
+from pacenote._core.load.story_keeper import Told
 from pacenote._core.records.results import Failure
 from pacenote._core.records.rows import KeptNames, Rows
 from pacenote._core.records.schedule import Schedule
@@ -78,6 +79,8 @@ class WorkerGroup:
         self.longest: dict[int, float] = {}
         """By entry: the greatest latency that an iteration was seen to reach while under way."""
         self.ended: list[m.Ended] = []
+        self.stories: list[Told] = []
+        """Those that have come in, until the caller takes them."""
         self.failure: Failure | None = None
         """The first thing that went wrong with a worker."""
 
@@ -261,6 +264,8 @@ class WorkerGroup:
                 self._started[handle] = max(self._started[handle], message.started)
                 for entry, latency in message.longest.items():
                     self.longest[entry] = max(self.longest.get(entry, 0.0), latency)
+            case m.Stories(told):
+                self.stories += told
             case m.Ended():
                 self._started[handle] = message.started
                 self.ended.append(message)

@@ -136,7 +136,7 @@ class WorkloadRun:
         )
         with sessions.collecting() as sent:
             job = run.pool.backend.job(lineup, self._context, schedules.pacer)
-        job = replace(job, shared_keys=self._contexts.shared_keys)
+        job = replace(job, shared_keys=self._contexts.shared_keys, trace=run.trace)
         hooks = Hooks(plan, self._context["task"])
         desk = SessionDesk(sent, self._context, args, run.pool.backend.dumps)
         lending = Lending(run.lender, leases, common)

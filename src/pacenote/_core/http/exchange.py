@@ -111,8 +111,9 @@ async def exchange(
                 continue
             sent.status, sent.failed = status, status >= 400
             sent.end = 0.0 if streams else perf_counter()
-            if noted and branch and (branch.iteration or len(noted) > FEW_REQUESTS):
-                _keep_answer(sent, branch)
+            sent.notes = masking.latest_notes()
+            if noted and branch and len(noted) > FEW_REQUESTS:
+                _bound_answers(sent, branch)
             if chain is not None:
                 response.history = tuple(chain.history)
             if status != 401 or renewed or not await _renews(hook, response, pool):
@@ -123,8 +124,9 @@ async def exchange(
             sent.end = perf_counter()
             if isinstance(error, GeneratorExit):  # which may come on any thread, at any time
                 raise
-            if branch:
-                _keep_answer(sent, branch)
+            sent.notes = masking.latest_notes()
+            if noted and branch and len(noted) > FEW_REQUESTS:
+                _bound_answers(sent, branch)
             if LOG.isEnabledFor(logging.DEBUG):
                 _log(request, error, start, head)
         raise
@@ -174,12 +176,10 @@ def _traced(request: Request) -> Request:
     return with_headers(request, headers) if headers else request
 
 
-def _keep_answer(sent: SentRequest, branch: Branch) -> None:
-    """For an iteration that is long or has branches, whose slot may lack the request's notes."""
+def _bound_answers(sent: SentRequest, branch: Branch) -> None:
     if not branch.requests:  # its iteration has been recorded without it
         return
     iteration = branch.its_iteration()
-    sent.notes = masking.latest_notes()
     iteration.answers = iteration.answers or KeptAnswers()
     iteration.answers.add(sent)
 

@@ -3,14 +3,18 @@
 import errno
 import functools
 import os
+import sys
 import time
 import traceback
+from types import FrameType
 from typing import Any
 
 import msgspec
 
+import pacenote
 from pacenote._core import masking
-from pacenote.errors import describe
+from pacenote._core.records.places import with_place
+from pacenote.errors import KeyPath, PacenoteError, describe
 
 Error = tuple[str, str, str]
 """The type, the message and the traceback."""
@@ -20,7 +24,15 @@ _EXHAUSTED = frozenset(
 )
 """This machine has no more descriptors, ports, buffers, memory or disk."""
 
+_OWN_FOLDER = os.path.dirname(pacenote.__file__) + os.sep
+_MOST_PATHS = 200
+"""Each makes a traceback of its own, and a plugin might give every iteration another."""
+
 _tracebacks: dict[tuple[Any, ...], str] = {}
+_paths: set[KeyPath] = set()
+
+own_packages: set[str] = set()
+"""Those of the scenario, which are no libraries even if they are installed."""
 
 
 class ErrorCount(msgspec.Struct):
@@ -34,12 +46,18 @@ class ErrorCount(msgspec.Struct):
         self.first = self.first or masking.mask(message)  # now, while its secrets are known
 
 
-def describe_error(error: BaseException) -> Error:
-    """The traceback leaves out the messages, so that it is formatted and stored only once."""
+def describe_error(error: BaseException, entry: int) -> Error:
+    """The traceback leaves out the messages, so that it is formatted and stored only once.
+
+    :param entry: the position of the entry whose iteration raised it
+    """
     chain = _chain(error)
-    place = tuple([(type(each), *_frames(each)) for each in chain])
-    if place not in _tracebacks:
-        _tracebacks[place] = masking.mask(_format(chain))
+    path = _path_of(error) if isinstance(error, PacenoteError) and error.path else ()
+    key = entry, path, *[(type(each), *_frames(each)) for each in chain]
+    if key not in _tracebacks:
+        line = "" if path else _line_in_plugin(chain)
+        place = line or (entry, ("args", *path) if path else ("scenario",))
+        _tracebacks[key] = with_place(masking.mask(_format(chain)), place)
     try:
         message = str(error)
         if error.__cause__ is not None and str(error.__cause__) not in message:
@@ -48,7 +66,7 @@ def describe_error(error: BaseException) -> Error:
         message = "(its message cannot be printed)"
     if isinstance(error, SystemExit):
         message = f"The scenario called sys.exit({message})."
-    return type(error).__name__, message, _tracebacks[place]
+    return type(error).__name__, message, _tracebacks[key]
 
 
 def is_generator_error(error: BaseException) -> bool:
@@ -70,6 +88,32 @@ def _lacks_descriptors(millisecond: int) -> bool:
     except OSError:
         return True
     return False
+
+
+def is_library(frame: FrameType) -> bool:
+    package = frame.f_globals.get("__name__", "").partition(".")[0]
+    if package in sys.stdlib_module_names:
+        return True
+    return package not in own_packages and "-packages" in frame.f_code.co_filename
+
+
+def _path_of(error: PacenoteError) -> KeyPath:
+    """A plugin's own exception may use that name for something else, such as a file."""
+    given = error.path if isinstance(error.path, tuple | list) else ()
+    path = tuple([key if type(key) is int else str(key) for key in given])
+    if len(_paths) < _MOST_PATHS:
+        _paths.add(path)
+    return path if path in _paths else ()
+
+
+def _line_in_plugin(chain: list[BaseException]) -> str:
+    """The innermost that the user wrote, if there is any."""
+    for error in chain:
+        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
+            file = frame.f_code.co_filename
+            if not (is_library(frame) or file.startswith(_OWN_FOLDER)) and file.endswith(".py"):
+                return masking.mask_name(f"{os.path.basename(file)}:{line}")
+    return ""
 
 
 def _chain(error: BaseException) -> list[BaseException]:

@@ -20,6 +20,8 @@ from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_g
 from pacenote._core.load.leases import Leased, Leases
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Slot
+from pacenote._core.load.story_keeper import StoryKeeper
+from pacenote._core.load.story_telling import Ending
 from pacenote._core.load.work import Stage
 from pacenote._core.records.rows import ABORTED
 from pacenote.errors import PluginError, describe
@@ -86,9 +88,15 @@ class Loop:
     pacer: Pacer
 
     def __init__(
-        self, stage: Stage, leases: Leases, recorder: Recorder, timeout: float | None
+        self,
+        stage: Stage,
+        leases: Leases,
+        recorder: Recorder,
+        stories: StoryKeeper,
+        timeout: float | None,
     ) -> None:
         self.recorder = recorder
+        self.stories = stories
         self.leases = leases
         self.slots: set[Slot] = set()
         self.changed = threading.Event()
@@ -209,6 +217,7 @@ class Loop:
         details = _details(scenario, iteration, error)
         self.recorder.requests.take(number, slot.branch, iteration, end)
         slot.branch.requests = None
+        self._offer(slot, number, due, start, end, details, iteration)
         self.recorder.pending.extend((number, due, start, 0.0, end, details))
         self.abandoned += 1
         slot.retired = slot.given_up = True
@@ -236,6 +245,7 @@ class Loop:
         works, pick = stage.works, stage.pick
         on_loop = pacer is self.pacer and stage.host is not stage.threads
         cls, is_async, make_context, arguments, constant, deferred, keys = works[0].parts
+        slowest = self.stories.slowest[0]
         leased: Leased | None = None
         yielded = 0.0
         while not slot.retired:
@@ -248,7 +258,7 @@ class Loop:
                 number, due = upcoming
                 slot.due = due
             if pick:
-                work = works[pick(number)]
+                work, slowest = works[entry := pick(number)], self.stories.slowest[entry]
                 cls, is_async, make_context, arguments, constant, deferred, keys = work.parts
                 slot.leased = leased = None
                 if on_loop and not is_async:
@@ -268,12 +278,12 @@ class Loop:
                 slot.scenario = scenario = cls(context := make_context(number, leased))
                 slot.start = start = read()
                 if deferred:
-                    scenario._given = context
+                    scenario._given, slot.resolved = context, (number, [])
                     if arguments.awaited and is_async:
                         await arguments.resolve_awaited(scenario)
                     elif arguments.awaited:
                         _awaited(arguments.resolve_awaited(scenario), branch)
-                    arguments.finish(kwargs, scenario)
+                    arguments.finish(kwargs, scenario, slot.resolved[1])
                     ready = read()
                 if is_async:
                     if (returned := await scenario.run(**kwargs)) is not None:
@@ -283,7 +293,7 @@ class Loop:
                 end = read()
             except BaseException as raised:
                 end = read()
-                error = self._failed(slot, raised, resolving=bool(deferred and not ready))
+                error = self._failed(slot, number, raised, resolving=bool(deferred and not ready))
             if not constant:
                 totals["copying_seconds"] += start - called
             if due:  # making its copies does not make an iteration late
@@ -297,18 +307,21 @@ class Loop:
             if iteration or branch.actions:
                 slot.last_iteration = iteration
                 if overlooked := unseen.conclude(branch, bool(error) or slot.given_up):
-                    error = error or self._failed(slot, overlooked)
+                    error = error or self._failed(slot, number, overlooked)
                 actions, _, output, _ = details or _NO_DETAILS
                 details = actions, iteration.changes if iteration else None, output, error
             if not running.pop(number, None):
                 if self._forked:
                     _leave_child(None)
                 return
-            if end - start > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
+            took = end - start
+            if took > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
                 actions, changes, output, _ = details or _NO_DETAILS
-                end, details = last, (actions, changes, output, self._timed_out())
+                end, details = last, (actions, changes, output, error := self._timed_out())
             if (iteration and iteration.branches) or branch.requests:
                 self.recorder.requests.take(number, branch, iteration, end)
+            if took > slowest.bar or error:
+                self._offer(slot, number, due, start, end, details, iteration)
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
@@ -354,10 +367,30 @@ class Loop:
         self.leases.give_back(leased)
         return False
 
-    def _failed(self, slot: Slot, raised: BaseException, resolving: bool = False) -> Error:
+    def _offer(
+        self,
+        slot: Slot,
+        number: int,
+        due: float,
+        start: float,
+        end: float,
+        details: Details | None,
+        iteration: branches.Iteration | None,
+    ) -> None:
+        """Let an iteration that is about to be recorded keep its story, if there is room for it."""
+        actions, _, _, error = details or _NO_DETAILS
+        start, end = clock.running(start), clock.running(end)
+        requests = self.recorder.requests.of(number)
+        ending = Ending(number, due, start, end, error, actions, requests, iteration)
+        owner, resolved = slot.resolved
+        self.stories.offer(ending, slot.leased, resolved if owner == number else [])
+
+    def _failed(
+        self, slot: Slot, number: int, raised: BaseException, resolving: bool = False
+    ) -> Error:
         if self._forked:
             _leave_child(raised)
-        slot.error = error = describe_error(raised)
+        slot.error = error = describe_error(raised, self.stage.picker.entry_of(number))
         if not slot.given_up and (resolving or is_generator_error(raised)):
             self.generator_errors.add(error[1])
         unseen.release_frames(raised)

@@ -32,6 +32,10 @@ class RequestRecorder:
         if requests:
             self._taken[number] = requests
 
+    def of(self, number: int) -> list[SentRequest]:
+        """Those that were taken of an iteration which is yet to be recorded."""
+        return self._taken.get(number, [])
+
     def rows(self, numbers: Iterable[int]) -> RequestRows | None:
         """The requests of those iterations, if they made any."""
         if not self._taken:

@@ -23,7 +23,7 @@ class Slot:
 
     __slots__ = (
         *("branch", "due", "ended", "error", "given_up"),
-        *("last_iteration", "leased", "retired", "scenario", "start"),
+        *("last_iteration", "leased", "resolved", "retired", "scenario", "start"),
     )
 
     def __init__(self) -> None:
@@ -33,6 +33,8 @@ class Slot:
         """The watchdog has recorded its last iteration, whose code may still be running."""
         self.ended = False
         self.leased: dict[str, int] | None = None
+        self.resolved: tuple[int, list[Any]] = 0, []
+        """The number of its latest iteration that had deferred values, and those values."""
         self.last_iteration: branches.Iteration | None = None
         """The latest that its branch has let go of."""
         self.branch = branches.Branch()

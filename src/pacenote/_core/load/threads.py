@@ -11,14 +11,11 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, nullcontext
-from types import FrameType
 from typing import Any
 
 from pacenote._core.branches import Branch, OutsideIteration, Pause, current
 from pacenote._core.load import unseen
-
-own_packages: set[str] = set()
-"""Those of the scenario, which are no libraries even if they are installed."""
+from pacenote._core.load.failures import is_library
 
 
 def install() -> None:
@@ -59,7 +56,7 @@ def _start(start: Callable[..., None], thread: Any) -> None:
     if current.branch is None or thread.ident is not None:
         return start(thread)
     # A library's daemon thread mostly idles, so only the code that waits for it counts as work.
-    idles = thread.daemon and _is_library(sys._getframe(2))
+    idles = thread.daemon and is_library(sys._getframe(2))
     branch, run = current.branch.start(works=not idles), thread.run
     branch.role = None if thread.daemon else "thread"
 
@@ -78,13 +75,6 @@ def _start(start: Callable[..., None], thread: Any) -> None:
     except RuntimeError:
         branch.end()
         raise
-
-
-def _is_library(frame: FrameType) -> bool:
-    package = frame.f_globals.get("__name__", "").partition(".")[0]
-    if package in sys.stdlib_module_names:
-        return True
-    return package not in own_packages and "-packages" in frame.f_code.co_filename
 
 
 def _join(join: Callable[..., None], thread: Any, *args: Any, **kwargs: Any) -> None:

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from typing import Any
 
 import msgspec
 
 from pacenote._core.masking import data, escapes, keys, redactor, text
 from pacenote._core.masking.index import SecretIndex
-from pacenote._core.masking.recent import Notes
+from pacenote._core.masking.recent import DROPPED, Notes
 from pacenote._core.masking.text import Span
 
 MASK = "***"
@@ -86,18 +87,22 @@ class Masker:
         self._not_secret = redactors[0].not_secret
 
     @classmethod
-    def knowing(cls, batches: Iterable[Notes]) -> "Masker":
+    def knowing(
+        cls, secrets: Iterable[str], batches: Iterable[Notes], *, at_any_cost: bool
+    ) -> "Masker":
         """For what one iteration has to say, long after it left these notes.
 
-        The notes of other iterations are read too, unless that would hold up the load.
+        :param at_any_cost: read the notes of other iterations even if that holds up the load
         """
         unread = sum(each.recent.unread for each in redactor.for_masking())
-        masker, index = cls(read_notes=unread <= _NOTES_READ_IN_PASSING), SecretIndex()
-        distinct = {id(batch): batch for batch in batches}.values()
-        for read, source in {note for batch in distinct for note in list(batch)}:
-            for secret in read(source):
-                index.add(secret)
-        masker._indexes.append(index)
+        reads_all = at_any_cost or unread <= _NOTES_READ_IN_PASSING
+        masker, index = cls(read_notes=reads_all), SecretIndex()
+        distinct = {id(it): it for it in batches if DROPPED in it or not reads_all}.values()
+        notes = {note for batch in distinct for note in list(batch)}
+        for secret in chain(secrets, *(read(source) for read, source in notes)):
+            index.add(secret)
+        if index.secrets:
+            masker._indexes.append(index)
         return masker
 
     def under(self, path: Iterable[Any], value: Any) -> Any:

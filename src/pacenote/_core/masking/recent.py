@@ -17,6 +17,9 @@ Note = tuple[Callable[[Any], Iterable[str]], Hashable]
 """A function, and the thing from which it reads secrets."""
 Notes = dict[Note, None]
 
+DROPPED: Note = tuple, ""
+"""Marks a batch that the worker has let go of, for a story that still holds it."""
+
 KEPT_BY_THREAD = 100
 """A thread or an async task keeps at least so many of its latest notes, however slow it is."""
 KEPT_BY_PROCESS = 2000
@@ -64,7 +67,7 @@ class RecentSecrets:
             for _ in range(min(batches, len(self._released))):
                 if (size := size - len(self._released[0])) < kept:
                     break
-                self._released.popleft()
+                self._released.popleft()[DROPPED] = None
             # ThreadNotes takes no lock. It writes a note to its batch before ``_unread``, and puts
             # a batch in ``_released`` before it drops it. Reading in this order misses no note.
             self._index = SecretIndex()

@@ -10,6 +10,7 @@ from typing import Any, Literal, get_args
 import msgspec
 
 from pacenote._core.records.ledger import Leftover
+from pacenote._core.records.places import place_in
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.records.task import Hook, SubtaskHeading, Workload
 
@@ -166,6 +167,11 @@ class ErrorGroup(Record, frozen=True, kw_only=True):
     messages: tuple[tuple[str, int], ...]
     """The commonest messages, with their counts."""
     traceback: str
+
+    @property
+    def where(self) -> str:
+        """The line of the user's plugin or task, such as ``shop.py:31``; "" if there is none."""
+        return place_in(self.traceback)
 
 
 class Summary(Record, frozen=True, kw_only=True):

@@ -22,10 +22,10 @@ _HASHES_IN_MEMORY = 1_000_000
 """About 100 MB while they are sorted. More are counted in further passes."""
 _ALWAYS_SHOWN = 3
 """The group with the commonest message is among this many, since reports cut the list short."""
-_FRAME = re.compile(r'^ *File ".*", line \d+.*$', re.MULTILINE)
+_FRAME = re.compile(r'\AAt .*$|^ *File ".*", line \d+.*$', re.MULTILINE)
 
 GroupKey = tuple[str, str]
-"""An error's type, and the frames of its traceback."""
+"""An error's type, and the place and the frames of its traceback."""
 
 
 class ErrorGroups:

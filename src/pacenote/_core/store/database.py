@@ -54,6 +54,8 @@ CREATED_AT = (
 """A task's start, in SQL. It is NULL where the record is damaged."""
 # Queries only get faster by it, and SQLite keeps it right whichever version of ours writes.
 _TASKS_BY_TIME = f"CREATE INDEX IF NOT EXISTS tasks_by_time ON tasks ({CREATED_AT})"
+_STORIES = """CREATE TABLE IF NOT EXISTS stories (
+    workload INTEGER PRIMARY KEY REFERENCES workloads ON DELETE CASCADE, data BLOB NOT NULL)"""
 
 
 class Database:
@@ -112,7 +114,7 @@ class Database:
         with self._lock, self.errors():
             if self._format() < FORMAT:
                 self._commit([(f"PRAGMA user_version = {FORMAT}", ())], durable=True)
-            self._commit([(_TASKS_BY_TIME, ())], durable=False)
+            self._commit([(_TASKS_BY_TIME, ()), (_STORIES, ())], durable=False)
 
     def remove(self, *statements: Statement) -> None:
         """``write`` for statements that delete, which may use the reserve on a full disk."""

@@ -5,6 +5,7 @@ from msgspec.structs import replace
 from pacenote._core.masking import mask, mask_data, mask_name
 from pacenote._core.records.ledger import Entry
 from pacenote._core.records.results import TaskResult
+from pacenote._core.records.stories import Story
 from pacenote._core.records.task import Hook, Workload
 
 
@@ -65,3 +66,34 @@ def masked_entry(entry: Entry) -> Entry:
     data = mask_data(entry.data, names=True)
     name, id_ = mask_name(entry.name), mask_name(entry.id)
     return replace(entry, name=name, id=id_, data=data, private_data={})
+
+
+def masked_story(story: Story) -> Story:
+    """For one that comes from a file."""
+    names = ("entry", "error_type", "where", "user", "project", "trace_id")
+    return replace(
+        story,
+        **{name: mask_name(getattr(story, name)) for name in names},
+        error=mask(story.error),
+        values=mask_data(story.values),
+        actions=tuple(replace(each, name=mask_name(each.name)) for each in story.actions),
+        requests=tuple(
+            replace(
+                each,
+                method=mask_name(each.method),
+                url=mask_name(each.url),
+                name=mask_name(each.name),
+                request_id=mask_name(each.request_id),
+                body=mask(each.body),
+            )
+            for each in story.requests
+        ),
+        waits=tuple(
+            replace(
+                each,
+                goal=mask(each.goal),
+                states=tuple(replace(state, name=mask(state.name)) for state in each.states),
+            )
+            for each in story.waits
+        ),
+    )

@@ -4,7 +4,7 @@ import fcntl
 import functools
 import logging
 import os
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
@@ -21,10 +21,12 @@ from pacenote._core.records.results import (
     WorkloadResult,
     counted_steps,
 )
+from pacenote._core.records.stories import Story, of_entry
 from pacenote._core.store.database import CREATED_AT, Database, locked
 from pacenote._core.store.encoding import UNREADABLE, decode, encode, encode_batch
 from pacenote._core.store.ledger import StoredLedger
 from pacenote._core.store.location import location
+from pacenote._core.store.stories import StoredStories
 from pacenote.errors import NotFound, PacenoteError, StoreError, suggest
 
 if TYPE_CHECKING:
@@ -57,6 +59,7 @@ class Store:
         self.home, self._locks = where.folder, where.folder / "running"
         self.database = Database(where)
         self.ledger = StoredLedger(self.database)
+        self.stories = StoredStories(self.database)
 
     def close(self) -> None:
         self.ledger.drop_private_data(self.is_live)
@@ -202,13 +205,15 @@ class Store:
         sql = "UPDATE workloads SET record = ? WHERE uuid = ?"
         self.database.write((sql, (encode(workload), workload.uuid)))
 
-    def add_batch(self, workload: str, batch: "Packed", tracebacks: Mapping[str, int]) -> None:
-        """Store a batch, with the tracebacks that it is the first to use."""
+    def add_batch(
+        self, workload: str, batch: "Packed", tracebacks: Iterable[tuple[int, str]]
+    ) -> None:
+        """Store a batch, with the numbered tracebacks that it is the first to use."""
         add_batch = f"INSERT INTO batches VALUES (NULL, {_WORKLOAD_ID}, ?, ?, ?)"
         add_traceback = f"INSERT OR IGNORE INTO tracebacks VALUES ({_WORKLOAD_ID}, ?, ?)"
         self.database.write(
             (add_batch, (workload, batch.step, batch.count, encode_batch(batch))),
-            *((add_traceback, (workload, n, encodable(text))) for text, n in tracebacks.items()),
+            *((add_traceback, (workload, n, encodable(text))) for n, text in tracebacks),
         )
 
     def status(self, uuid: str) -> Status | None:
@@ -344,6 +349,11 @@ class Run:
         counted = counted_steps(result.steps)
         samples = self.store.samples(result.uuid, None if everything else counted)
         return samples.of_entries([result.entry]) if result.entry else samples
+
+    def stories(self, workload: WorkloadResult | int = 0) -> list[Story]:
+        """Those of its slowest iterations, the slowest first, and then a sample of the failed."""
+        result = self.workloads[workload] if isinstance(workload, int) else workload
+        return of_entry(self.store.stories.of(result.uuid), result.entry)
 
     def _completed(self, result: WorkloadResult) -> WorkloadResult:
         changes: dict[str, Any] = {}

@@ -13,6 +13,7 @@ from msgspec import Struct
 
 from pacenote._core.load.arrivals import Pacing, Share
 from pacenote._core.load.failures import ErrorCount
+from pacenote._core.load.story_keeper import Told
 from pacenote._core.masking import WorkerSecrets
 from pacenote._core.records.ledger import Deleted, Entry
 from pacenote._core.records.results import Failure
@@ -44,6 +45,7 @@ class Job(Struct, frozen=True, kw_only=True):
     settings: dict[tuple[str, str], tuple[str, str]]
     secrets: WorkerSecrets
     log_level: int
+    trace: bool = False
     shared_keys: tuple[str, ...] = ()
     """Of the context's values that iterations get as they are."""
     payload: bytes
@@ -117,6 +119,12 @@ class Progress(Struct, frozen=True):
     busy: bool = False
     lease_wait: tuple[float, str] = 0.0, ""
     """The longest that a slot has now been waiting for a lease, and that lease's key."""
+
+
+class Stories(Struct, frozen=True):
+    """Of the step under way."""
+
+    told: list[Told]
 
 
 class Ended(Struct, frozen=True, kw_only=True):

@@ -15,9 +15,9 @@ from contextlib import suppress
 from typing import Any
 
 from pacenote import ledger, settings
-from pacenote._core import branches, clock, discovery, masking, sessions
+from pacenote._core import branches, clock, discovery, masking, sessions, tracing
 from pacenote._core.calling import failure_of
-from pacenote._core.load import async_tasks, threads, unseen
+from pacenote._core.load import async_tasks, failures, threads, unseen
 from pacenote._core.load.leases import Leases, Recall, Transfer, held_by_all, leases_in
 from pacenote._core.load.live_values import LiveValues
 from pacenote._core.load.request_names import RequestNamer
@@ -128,7 +128,7 @@ class Worker:
         sessions.keeper_in_worker = self._sessions.keeper
         lineup, context, own_pacer = pickle.loads(job.payload)
         ancestors = {each for cls in lineup.classes for each in cls.__mro__}
-        threads.own_packages = {each.__module__.partition(".")[0] for each in ancestors}
+        failures.own_packages = {each.__module__.partition(".")[0] for each in ancestors}
         host = _host(any(inspect.iscoroutinefunction(cls.run) for cls in lineup.classes))
         host.share_loop()
         self._leases.use(leases_in(context, lineup.args), held_by_all(context, lineup.args))
@@ -189,6 +189,7 @@ def _adopt_surroundings(job: m.Job) -> None:
         os.environ.update(job.environ)
     settings.use(job.settings)
     masking.adopt(job.secrets)
+    tracing.enabled = job.trace
     logging.getLogger().setLevel(job.log_level)
     for install in job.importers:
         install()

@@ -13,6 +13,7 @@ from pacenote._core.load.loop import Claim, Loop, Pacer
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
+from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Stage
 from pacenote._core.printing import flush_output
 from pacenote._core.records.rows import Rows
@@ -54,7 +55,7 @@ class StepRun:
     def run(self, stage: Stage, zero: float, own_pacer: MakePacer | None) -> None:
         step = self._step
         recorder = Recorder(zero, lambda rows: self._report(loop, rows), self._namer, stage.pick)
-        loop = Loop(stage, self._leases, recorder, step.schedule.timeout)
+        loop = Loop(stage, self._leases, recorder, StoryKeeper(stage, zero), step.schedule.timeout)
         if own_pacer and not step.schedule.warmup:
             loop.pacer = own_pacer(loop, step.first_number)
         else:
@@ -68,6 +69,7 @@ class StepRun:
         cut_short = self._watch(loop)
         recorder.flush()
         cpu = time.process_time() - cpu
+        self._tell_stories(loop, last=True)
         if loop.fault:
             raise loop.fault
         if not loop.stopped.is_set():
@@ -94,6 +96,11 @@ class StepRun:
             longest = loop.longest_latencies() if self._step.report_longest else {}
             wait = self._leases.longest_wait()
             self._channel.send(m.Progress(self._reported, rows, longest, loop.busy, wait))
+        self._tell_stories(loop)
+
+    def _tell_stories(self, loop: Loop, *, last: bool = False) -> None:
+        if told := loop.stories.tell(last=last):
+            self._channel.send(m.Stories(told))
 
     def _watch(self, loop: Loop) -> int:
         """Supervise the loop and report on it until it ends. Returns how many were cut short."""

@@ -17,10 +17,12 @@ from pacenote._core import masking
 from pacenote._core.records import results, task
 from pacenote._core.records.results import Criterion, LoadStep, Status, TaskResult, WorkloadResult
 from pacenote._core.records.schedule import Schedule
+from pacenote._core.records.stories import Story, of_entry
 from pacenote._core.samples import Samples, summarize
 from pacenote._core.store import Store
 from pacenote._core.store.redaction import (
     masked_entry,
+    masked_story,
     masked_task,
     masked_workload,
 )
@@ -44,6 +46,7 @@ class FileRun:
     def __init__(self, given: records.RallyTask, info: records.RallyInfo) -> None:
         self._given, self._own_fields = given, info.pacenote
         self._samples: dict[str, ImportedSamples] = {}
+        self._stories: dict[str, list[Story]] = {}
         self.workloads = [
             self._workload(each, number, position)
             for number, subtask in enumerate(given.subtasks)
@@ -55,6 +58,9 @@ class FileRun:
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
         return self._samples[workload.uuid].samples()
+
+    def stories(self, workload: WorkloadResult) -> list[Story]:
+        return of_entry(self._stories[workload.uuid], workload.entry)
 
     @functools.cached_property
     def content_id(self) -> str:
@@ -77,7 +83,10 @@ class FileRun:
             for read, written in zip(self.workloads, stored, strict=True):
                 samples = self._samples[read.uuid]
                 for place, batch in enumerate(samples.batches):
-                    store.add_batch(written.uuid, batch, {} if place else samples.tracebacks)
+                    store.add_batch(
+                        written.uuid, batch, () if place else enumerate(samples.tracebacks)
+                    )
+                store.stories.save(written.uuid, self._stories[read.uuid])
             store.save_task(record)
             undo.pop_all()
         return record
@@ -105,6 +114,10 @@ class FileRun:
                 )
             step = next((n for n, step in enumerate(own.steps) if step.counted), len(own.steps))
             self._samples[result.uuid] = ImportedSamples(given.data, step)
+            told = msgspec.convert(
+                self._own_fields.get(given.uuid, {}).get("stories", []), list[Story]
+            )
+            self._stories[result.uuid] = list(map(masked_story, told))
         except msgspec.ValidationError as error:
             raise msgspec.ValidationError(f"in {written.scenario}, {error}") from None
 

@@ -73,7 +73,8 @@ def own_fields(run: Results) -> Iterator[tuple[str, Shape]]:
     """The id of the task and of each workload, with the fields that its shape leaves out."""
     yield run.task.uuid, {name: getattr(run.task, name) for name in OWN_TASK_FIELDS}
     for result in run.workloads:
-        yield result.uuid, {name: getattr(result, name) for name in OWN_WORKLOAD_FIELDS}
+        fields = {name: getattr(result, name) for name in OWN_WORKLOAD_FIELDS}
+        yield result.uuid, {**fields, "stories": run.stories(result)}
 
 
 def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:

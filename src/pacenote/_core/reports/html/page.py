@@ -49,7 +49,7 @@ def render(template: str, *, embeds_html: bool = False, **names: Any) -> Iterato
         .get_template(template)
         .stream(
             script=Markup(script),
-            style=Markup(_read("page.css")),
+            style=Markup(_read("page.css") + _read("stories.css")),
             # A frame inherits the page's policy, and an embedded chart needs its own scripts.
             script_source=Markup("'unsafe-inline'" if embeds_html else f"'sha256-{digest}'"),
             version=pacenote.__version__,

@@ -19,6 +19,7 @@ from pacenote._core.reports import figures, request_notes, step_notes
 from pacenote._core.reports.html import plugin_charts
 from pacenote._core.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote._core.reports.html.timeline import Timeline
+from pacenote._core.reports.html.waterfalls import waterfalls
 from pacenote._core.reports.workload_facts import task_input
 from pacenote._core.samples import Samples, summarize
 from pacenote.exporter import Results
@@ -79,6 +80,7 @@ class WorkloadView:
         )
         if self.uncounted_errors:
             self.errors = summarize(everything).errors
+        self.waterfalls = waterfalls(run.stories(result), result.steps)
         self.outputs = plugin_charts.of_iterations(samples)
         self.hooks = [(each, list(_hook_runs(each))) for each in result.hooks]
 

@@ -1,0 +1,97 @@
+"""Picks a worker's slowest iterations and a sample of its failures, and tells their stories."""
+
+import functools
+import heapq
+import threading
+import zlib
+from collections.abc import Mapping
+from typing import Any
+
+from pacenote._core import clock, masking
+from pacenote._core.load.story_telling import Ending, story_of
+from pacenote._core.load.story_values import small_values
+from pacenote._core.load.work import Stage
+from pacenote._core.records.stories import MOST_SLOWEST, FailureKind, FailureSample, Story
+
+_HELD_SECONDS = 10.0
+"""Masking takes time from the load, and most slow iterations are soon outdone. So they wait."""
+_PUNCTUATION = bytes.maketrans(b".,:;!?()'\"", b" " * 10)
+
+Told = tuple[Story, int, FailureKind | None]
+"""With the position of its entry, and its kind if it is a sample of a failure."""
+
+
+class Slowest:
+    """The slowest iterations so far of one entry."""
+
+    __slots__ = ("_ranking", "bar", "untold")
+
+    def __init__(self) -> None:
+        self.bar = -1.0
+        """The duration to beat."""
+        self._ranking = [(-1.0, 0)] * MOST_SLOWEST
+        self.untold: dict[int, Ending] = {}
+
+    def takes(self, number: int, duration: float) -> bool:
+        if duration <= self.bar:
+            return False
+        _, outdone = heapq.heapreplace(self._ranking, (duration, number))
+        self.untold.pop(outdone, None)
+        self.bar = self._ranking[0][0]
+        return True
+
+
+class StoryKeeper:
+    def __init__(self, stage: Stage, zero: float) -> None:
+        self.slowest = [Slowest() for _ in stage.works]
+        """By entry. An iteration need only be offered if it failed or passed that one's bar."""
+        self._stage, self._zero = stage, zero
+        self._lock = threading.Lock()
+        self._sample = FailureSample()
+        self._failures: list[tuple[Ending, int, FailureKind]] = []
+        self._held_until = zero + _HELD_SECONDS
+
+    def offer(self, ending: Ending, leased: Mapping[str, int] | None, resolved: list[Any]) -> None:
+        """Call this on the iteration's own thread or task, unless it has been given up on."""
+        entry = self._stage.picker.entry_of(ending.number)
+        slowest, kind, duration = self.slowest[entry], _kind(ending), ending.duration()
+        with self._lock:
+            is_slow = slowest.takes(ending.number, duration)
+            if kind and self._sample.takes(kind):
+                self._failures.append((ending, entry, kind))
+            elif is_slow:
+                slowest.untold[ending.number] = ending
+            else:
+                return
+            work = self._stage.works[entry]
+            ending.user = work.make_context(ending.number, leased).identity
+            ending.values = small_values(work.arguments.sources, resolved)
+            ending.notes = masking.latest_notes()
+
+    def tell(self, *, last: bool = False) -> list[Told]:
+        """Call this with each batch, since a failure is told while its secrets are still known."""
+        if everything := last or clock.now() >= self._held_until:
+            self._held_until = clock.now() + _HELD_SECONDS
+        with self._lock:
+            due: list[tuple[Ending, int, FailureKind | None]] = [*self._failures]
+            self._failures.clear()
+            for entry, slowest in enumerate(self.slowest):
+                for number, ending in list(slowest.untold.items()):
+                    if everything or ending.error:
+                        due.append((slowest.untold.pop(number), entry, None))
+        return [(story_of(ending, self._zero), entry, kind) for ending, entry, kind in due]
+
+
+def _kind(ending: Ending) -> FailureKind | None:
+    if ending.error is None:
+        return None
+    error_type, message, traceback = ending.error
+    status = ending.requests[-1].status if ending.requests else 0
+    return (error_type, traceback), (status, _wording(message[:300]))
+
+
+@functools.lru_cache(256)
+def _wording(message: str) -> int:
+    """A digest of its plain words, which leaves out figures and ids."""
+    words = message.encode(errors="replace").translate(_PUNCTUATION).split()
+    return zlib.crc32(b"".join([word for word in words if word.isalpha()]))
