@@ -108,7 +108,7 @@ class Saving:
         self._source = read(text, scope, path) if read else scope.text(text, path)
         self.reads_body = read is not None
 
-    def value(self, answer: Answer, values: Values, cookies: Callable[[], Any]) -> Any:
+    def value(self, answer: Answer, values: Values, client: http.AsyncClient) -> Any:
         source, response = self._source.of(values), answer.response
         if not self._kind:
             if found := source.find(answer.json()):
@@ -125,7 +125,9 @@ class Saving:
                     return each.headers[source]
             lacking = f"the header {source}"
         else:
-            kept = {each["name"]: each["value"] for each in cookies()} | response.cookies
+            kept = {
+                each["name"]: each["value"] for each in client.kept_cookies()
+            } | response.cookies
             if source in kept:
                 return kept[source]
             lacking = f"the cookie {source}"
@@ -196,9 +198,9 @@ def _same(one: Any, other: Any) -> bool:
     """To Python, true is 1."""
     if one != other:
         return False
-    if isinstance(one, dict):
+    if type(one) is dict:
         return all(_same(item, other[key]) for key, item in one.items())
-    if isinstance(one, list):
+    if type(one) is list:
         return all(map(_same, one, other))
     return (type(one) is bool) is (type(other) is bool)
 

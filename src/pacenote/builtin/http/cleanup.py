@@ -89,17 +89,16 @@ class Creation:
             private_data=private,
         )
         try:
-            answer = Answer(await visit.send(self._step.request))
+            response = await visit.send(self._step.request)
         except PacenoteError as error:
             if not getattr(error, "may_have_arrived", False):
                 book.forget(entry)
             raise
-        response = answer.response
         if response.ok:
             # Whatever else is wrong with the answer, the thing exists.
             with contextlib.suppress(Unexpected):
                 before = dict(visit.values)
-                self._step.save(answer, visit, self._saves)
+                self._step.save(Answer(response), visit, self._saves)
                 request = self._request(visit)
                 values, private = self._data(self._all, visit, login)
                 entry = book.confirm(entry, _address(request), values=values, private_data=private)
@@ -107,7 +106,7 @@ class Creation:
                 visit.values.update(before)
         elif not (response.history or response.status_code in _NO_WORD_FROM_THE_SERVICE):
             book.forget(entry)
-        self._step.judge(answer, visit)
+        self._step.judge(response, visit)
 
     def _request(self, visit: Visit) -> http.Request:
         assert self._delete is not None
@@ -233,7 +232,7 @@ class HttpResource(ledger.ResourceKind):
         if response.history and not step.judges_body and asks_for_password(response):
             raise Unexpected(f"{response.history[0].request} led to a login form.")
         if response.status_code not in _GONE or step.names_status:
-            step.judge(Answer(response), visit)
+            step.judge(response, visit)
         elif entry.confirmed and entry.key not in self._found and step.where not in self._warned:
             self._warned.add(step.where)
             LOG.warning(

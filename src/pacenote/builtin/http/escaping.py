@@ -41,7 +41,7 @@ def _in_markup(before: str) -> Encoder:
 
 
 def _percent_encoded(value: Any) -> str:
-    text = as_text(value)
+    text = value if type(value) is str else as_text(value)
     return text if text.isalnum() and text.isascii() else quote(text, safe="")
 
 

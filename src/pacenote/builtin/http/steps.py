@@ -35,13 +35,14 @@ class Step:
         self.where, self._path = reader.where(path), path
         self._expect = Expectation(written.get("expect", {}), scope, (*path, "expect"))
         self._goal = self._expect
-        self._limits: tuple[Template, Template] | None = None
+        self._limits: tuple[Template, ...] = ()
         if until := written.get("until"):
             at = (*path, "until")
             self._limits = scope.text(until["deadline"], at), scope.text(until.get("interval"), at)
             if not until.keys().isdisjoint(CONDITIONS):
                 self._goal = Expectation(until, scope, at)
                 self._expect.status = self._expect.status or self._goal.status
+        self.repeats = bool(self._limits)
         self.saves = [
             Saving(name, source, scope, (*path, "save", name))
             for name, source in written.get("save", {}).items()
@@ -60,10 +61,6 @@ class Step:
             scope.define(link)
 
     @property
-    def repeats(self) -> bool:
-        return self._limits is not None
-
-    @property
     def names_status(self) -> bool:
         return self._expect.status is not None
 
@@ -72,27 +69,26 @@ class Step:
         return self._expect.reads_body
 
     async def take(self, visit: Visit) -> http.Response:
-        if self._limits is None:
-            answer = Answer(await visit.send(self.request))
-        else:
-            answer = await self._repeat(visit, *(each.of(visit.values) for each in self._limits))
-        self.judge(answer, visit)
-        return answer.response
+        response = await (self._repeat(visit) if self.repeats else visit.send(self.request))
+        self.judge(response, visit)
+        return response
 
-    def judge(self, answer: Answer, visit: Visit) -> None:
-        response = answer.response
-        response.failed = True
-        self._expect.check(answer, visit.values)
-        if self.saves:
-            self.save(answer, visit, self.saves)
-        response.failed = False
+    def judge(self, response: http.Response, visit: Visit) -> None:
+        try:
+            self._expect.check(answer := Answer(response), visit.values)
+            if self.saves:
+                self.save(answer, visit, self.saves)
+        except PacenoteError:
+            response.failed = True
+            raise
+        if response.status_code >= 400:
+            response.failed = False
 
     def save(self, answer: Answer, visit: Visit, saves: Sequence[Saving]) -> None:
-        values, cookies = visit.values, visit.client.kept_cookies
-        # A step may save a name that it also uses, as the next page's link.
-        found = [each.value(answer, values, cookies) for each in saves]
-        for each, value in zip(saves, found, strict=True):
-            values[each.name] = value
+        values = visit.values
+        earlier = values.copy()  # a step may save a name that it also uses
+        for each in saves:
+            value = values[each.name] = each.value(answer, earlier, visit.client)
             if each.is_secret and isinstance(value, str):
                 with masking.on_failure(value):
                     pass
@@ -104,30 +100,31 @@ class Step:
         error.message = f"Step {self.name!r} ({self.where}): {error.message}"
         error.args, error.path = (error.message,), self._path
 
-    async def _repeat(self, visit: Visit, deadline: float, interval: float | None) -> Answer:
+    async def _repeat(self, visit: Visit) -> http.Response:
         goal, values = self._goal, visit.values
+        deadline, interval = (each.of(values) for each in self._limits)
 
-        async def look() -> tuple[Answer, str]:
-            answer = Answer(response := await visit.send(self.request))
+        async def look() -> tuple[http.Response, str]:
+            response = await visit.send(self.request)
             try:
-                goal.check(answer, values)
+                goal.check(Answer(response), values)
             except Unexpected as error:
                 # Who waits for a 200 may meet a 404 first, but nobody waits through a 500.
                 status = response.status_code
                 if not goal.names(status, values) and not (goal.status and status in _NOT_YET):
                     response.raise_for_status()
                 response.failed = False
-                return answer, f"still {error.message}"
-            return answer, ""
+                return response, f"still {error.message}"
+            return response, ""
 
-        answer, _ = await waiting.until_async(
+        response, _ = await waiting.until_async(
             look,
             lambda seen: not seen[1],
             limit=deadline,
             describe=lambda seen: seen[1],
             interval=interval,
         )
-        return answer
+        return response
 
 
 class StepReader:
