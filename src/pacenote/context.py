@@ -1,7 +1,8 @@
 """Contexts: what is set up before a workload's load, and taken down after it."""
 
 import uuid
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from pacenote import atomic, plugin
@@ -135,15 +136,26 @@ class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
         return map_parallel(function, items, limit, progress)
 
 
-class _ReadOnlyDict(dict[Any, Any]):
+class _Config(dict[Any, Any]):
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dict, (dict(self),)  # so that a copy can be changed
+
+    @contextmanager
+    def unlocked(self) -> Iterator[dict[Any, Any]]:
+        """Rally's way for a context to change its own config."""
+        was, self.__class__ = self.__class__, _Config
+        try:
+            yield self
+        finally:
+            self.__class__ = was
+
+
+class _ReadOnlyDict(_Config):
     def _refuse(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError("A context's config is read-only; change a copy of it.")
 
     __setitem__ = __delitem__ = __ior__ = _refuse
     clear = pop = popitem = setdefault = update = _refuse
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return dict, (dict(self),)  # so that a copy can be changed
 
 
 def _read_only(value: Any) -> Any:

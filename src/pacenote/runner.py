@@ -55,12 +55,12 @@ class ScenarioRunner(plugin.Configurable):
 
 
 # Rally's runners call the next two by these names. ``compat.driven`` fills this in.
-_run_once: list[Callable[[], dict[str, Any]]] = []
+_run_once: dict[str | None, Callable[[], dict[str, Any]]] = {}
 
 
-def _run_scenario_once(*args: Any, **kwargs: Any) -> dict[str, Any]:
+def _run_scenario_once(cls: Any, method_name: str, context_obj: Any, *args: Any, **kw: Any) -> Any:
     """Run one iteration, with its own context and arguments."""
-    return _run_once[0]()
+    return _run_once[context_obj.get("nested_run")]()
 
 
 def _get_scenario_context(*args: Any) -> Any:

@@ -43,10 +43,9 @@ def test_documented_names(statement):
     ("statement", "message"),
     [
         ("from rally.task import senario", "rally.task.senario. Did you mean 'scenario'?"),
-        ("from rally.task.utils import ActionBuilder", "rally.task.utils has format_exc"),
-        ("import rally.common.db.api", "does not provide rally.common.db."),
-        ("from rally_openstack.task.cleanup import manager", "self.ledger"),
-        ("from rally_openstack.common import osclients", "self.clients"),
+        ("from rally.task.utils import ActionBuilder", "'pip install rally' where"),
+        ("import rally.common.db.api", "Rally's own engine and database"),
+        ("from rally_openstack.common import osclients", "pip install rally rally-openstack"),
         ("from rally.common import utils; utils.RAMInt", "rally.common.utils.RAMInt"),
     ],
 )

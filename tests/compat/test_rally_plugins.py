@@ -77,7 +77,7 @@ def test_what_is_missing_is_named(pacenote):
     """)
     output = pacenote.start({"Mine.boot": [{}]}, code=114).output
     assert "does not provide rally_openstack.task.scenarios" in output
-    assert "self.clients" in output
+    assert "pip install rally rally-openstack" in output
 
 
 def test_options_of_a_package_and_our_own(pacenote):

@@ -25,6 +25,8 @@ LOG = logging.getLogger(__name__)
 
 PLUGIN_FOLDERS = ("/opt/rally/plugins", "~/.rally/plugins")
 _DEFAULTS = "pacenote.default_plugins"
+LENDERS = ("rally", "rally_openstack")
+"""The packages whose plugins serve only where no other has the name."""
 
 # Importing a plugin module may name another plugin, and workloads may be set up side by side.
 _lock = threading.RLock()
@@ -88,6 +90,13 @@ def load_named(name: str) -> None:
         _import(source)
 
 
+def borrow(name: str) -> None:
+    """Import the modules of an installed lender that declare a plugin called ``name``."""
+    for source in _lent():
+        if name in source.names:
+            _import(source)
+
+
 def load_everything() -> None:
     for source in _installed():
         _import(source)
@@ -105,7 +114,7 @@ def declared_in(source: ScannedModule) -> list[Declaration]:
 @functools.cache
 def importers() -> tuple[Callable[[], None], ...]:
     """What makes other frameworks' import paths work. Each is called before a plugin's import."""
-    return tuple(entry.load() for entry in _entry_points().select(group="pacenote.importers"))
+    return tuple(entry.load() for entry in entry_points().select(group="pacenote.importers"))
 
 
 def install_importers() -> None:
@@ -173,7 +182,7 @@ def _module_name(file: Path, folder: Path) -> str:
 
 
 @functools.cache
-def _entry_points() -> "EntryPoints":
+def entry_points() -> "EntryPoints":
     from importlib.metadata import EntryPoints, distributions
 
     return EntryPoints(entry for package in distributions() for entry in package.entry_points)
@@ -181,15 +190,21 @@ def _entry_points() -> "EntryPoints":
 
 @functools.cache
 def _packages(group: str, **filters: Any) -> list[str]:
-    return [entry.module for entry in _entry_points().select(group=group, **filters)]
+    return [entry.module for entry in entry_points().select(group=group, **filters)]
 
 
 @functools.cache
 def _installed() -> list[ScannedModule]:
     packages = _packages(_DEFAULTS) + _packages("pacenote.plugins")
-    packages += _packages("rally_plugins", name="path")
-    install_importers()  # Rally's own packages are among these, and must lead to no files
+    packages += [each for each in _packages("rally_plugins", name="path") if each not in LENDERS]
+    install_importers()
     return [source for package in dict.fromkeys(packages) for source in _scan_package(package)]
+
+
+@functools.cache
+def _lent() -> list[ScannedModule]:
+    packages = [each for each in _packages("rally_plugins", name="path") if each in LENDERS]
+    return [source for package in packages for source in _scan_package(package)]
 
 
 @functools.cache

@@ -39,6 +39,10 @@ class Registration(msgspec.Struct, frozen=True):
         return discovery.is_replaceable(self.plugin.__module__)
 
     @property
+    def borrowed(self) -> bool:
+        return self.plugin.__module__.partition(".")[0] in discovery.LENDERS
+
+    @property
     def fullname(self) -> str:
         return f"{self.name}@{self.platform}"
 
@@ -60,6 +64,8 @@ def register(plugin: type, base: type, name: str, platform: str, hidden: bool) -
     new = Registration(plugin, base, name, platform, hidden, file)
     for old in _working(name, base):
         if (old.base, old.platform) != (base, platform) or old.replaceable != new.replaceable:
+            continue
+        if old.borrowed != new.borrowed:
             continue
         if (old.file, old.plugin.__qualname__) != (file, plugin.__qualname__):
             raise discovery.NameClash(
@@ -88,6 +94,9 @@ def find(
     if not matches:
         _refuse_if_broken(base, bare, lambda theirs: platform in (None, theirs))
         discovery.load_everything()
+        matches = _matching(base, bare, platform, allow_hidden)
+    if not matches and kind_of(base) in _KINDS.values():
+        discovery.borrow(bare)
         matches = _matching(base, bare, platform, allow_hidden)
     if not matches:
         raise _not_found(base, name, allow_hidden)
@@ -151,10 +160,13 @@ def _working(name: str, base: type) -> list[Registration]:
 def _matching(
     base: type, name: str, platform: str | None, allow_hidden: bool
 ) -> list[Registration]:
+    working = _working(name, base)
+    taken = {(found.base, found.platform) for found in working if not found.borrowed}
     return [
         found
-        for found in _working(name, base)
+        for found in working
         if platform in (None, found.platform) and (allow_hidden or not found.hidden)
+        if not (found.borrowed and taken & {(found.base, found.platform), (found.base, "default")})
     ]
 
 

@@ -1,18 +1,25 @@
 """The part of oslo.config that Rally plugins use, over our settings."""
 
-import functools
-from collections.abc import Iterable
+import importlib
+import logging
+import sys
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any, ClassVar
 
 from pacenote import settings
 from pacenote._core import discovery
-from pacenote.errors import PacenoteError, suggest
+from pacenote._core.preloading import before_load
+from pacenote.errors import PacenoteError, describe, suggest
 
 __all__ = [
     "CONF",
     "BoolOpt",
     "DictOpt",
     "FloatOpt",
+    "HostAddressOpt",
+    "HostnameOpt",
+    "IPOpt",
     "IntOpt",
     "ListOpt",
     "NoSuchOptError",
@@ -21,7 +28,10 @@ __all__ = [
     "PortOpt",
     "StrOpt",
     "URIOpt",
+    "register_opts",
 ]
+
+LOG = logging.getLogger(__name__)
 
 
 class NoSuchOptError(PacenoteError, AttributeError):
@@ -77,7 +87,8 @@ class DictOpt(ListOpt):
         return {key.strip(): item.strip() for key, _, item in pairs}
 
 
-PortOpt, URIOpt = IntOpt, StrOpt
+PortOpt = IntOpt
+HostAddressOpt = HostnameOpt = IPOpt = URIOpt = StrOpt
 
 
 class OptGroup:
@@ -96,15 +107,31 @@ def _section(group: Group) -> str:
     return "DEFAULT" if str(name).upper() == "DEFAULT" else str(name).lower()
 
 
-@functools.cache
-def declare_everything() -> None:
-    """Options are declared by plugin modules, and by the ``options`` entry points of packages."""
-    from importlib.metadata import entry_points
+_listed: set[str] = set()
 
-    for entry in entry_points(group="rally_plugins", name="options"):
-        if entry.module.partition(".")[0] not in ("rally", "rally_openstack"):
-            for group, options in entry.load()().items():
-                CONF.register_opts(options, group)
+
+def register_opts(groups: Iterable[tuple[Group, Iterable[Opt]]]) -> None:
+    for group, options in groups:
+        CONF.register_opts(options, group)
+
+
+def declare_listed() -> None:
+    """Those that the ``options`` entry points of packages list. Rally's own wait for its import."""
+    for entry in discovery.entry_points().select(group="rally_plugins", name="options"):
+        package = entry.module.partition(".")[0]
+        if entry.value in _listed or (package in discovery.LENDERS and package not in sys.modules):
+            continue
+        _listed.add(entry.value)  # first, since its module may read an option
+        try:
+            listed = getattr(importlib.import_module(entry.module), entry.attr or "list_opts")()
+            register_opts(listed.items() if isinstance(listed, Mapping) else listed)
+        except Exception as error:
+            LOG.warning("Cannot read the options of %s: %s", entry.value, describe(error))
+
+
+def declare_everything() -> None:
+    """Options are declared by the entry points of packages, and by plugin modules."""
+    declare_listed()
     discovery.load_everything()
 
 
@@ -120,11 +147,11 @@ class _Section:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(name)
-        try:
-            return self._read(name)
-        except NoSuchOptError:
-            declare_everything()
-            return self._read(name)
+        for declare in (declare_listed, discovery.load_everything):
+            with suppress(NoSuchOptError):
+                return self._read(name)
+            declare()
+        return self._read(name)
 
     def __getitem__(self, name: str) -> Any:
         return getattr(self, name)
@@ -170,3 +197,4 @@ class _Conf(_Section):
 
 
 CONF = _Conf("DEFAULT")
+before_load(declare_listed)

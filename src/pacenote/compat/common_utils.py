@@ -1,6 +1,7 @@
 """What plugins use of ``rally.common.utils``."""
 
 import os
+import re
 import tempfile
 import time
 import uuid
@@ -9,17 +10,21 @@ from contextlib import suppress
 from typing import Any, Self, TypeVar
 
 from pacenote._core.naming import RandomNames as RandomNameGeneratorMixin
+from pacenote.context import _ReadOnlyDict as LockedDict
 from pacenote.waiting import sleep
 
 __all__ = [
     "EnumMixin",
     "ImmutableMixin",
+    "LockedDict",
     "RandomNameGeneratorMixin",
     "Struct",
     "Timer",
     "generate_random_path",
     "interruptable_sleep",
     "iterate_per_tenants",
+    "make_name_matcher",
+    "name_matches_object",
     "retry",
 ]
 
@@ -97,6 +102,38 @@ def iterate_per_tenants(users: Iterable[User]) -> Iterator[tuple[User, str]]:
     for user in users:
         firsts.setdefault(user["tenant_id"], user)
     return ((user, tenant_id) for tenant_id, user in firsts.items())
+
+
+def name_matches_object(
+    name: str, *objects: Any, task_id: str | None = None, exact: bool = True
+) -> bool:
+    """Whether any of those plugins, or of the name matchers, could have given that name.
+
+    :param task_id: the workload's id, from ``get_owner_id()``; by default any
+    :param exact: without it, more text may follow
+    """
+
+    def matches(namer: Any) -> bool:
+        if issubclass(namer, _FixedNames):
+            return name in namer.NAMES
+        # The class stands in for an instance, whose __init__ may need a context.
+        head, owner, separator, own, tail = namer._name_format_parts(namer)
+        letter = f"[{re.escape(namer.RESOURCE_NAME_ALLOWED_CHARACTERS)}]"
+        start = (task_id or "").replace("-", "")[: len(owner)]
+        parts = (re.escape(start) or letter * len(owner), re.escape(separator), letter * len(own))
+        pattern = re.escape(head) + "".join(parts) + re.escape(tail)
+        return bool((re.fullmatch if exact else re.match)(pattern, name))
+
+    return any(matches(each if isinstance(each, type) else type(each)) for each in objects)
+
+
+class _FixedNames(RandomNameGeneratorMixin):
+    NAMES: tuple[str, ...]
+
+
+def make_name_matcher(*names: str) -> type:
+    """For ``name_matches_object``: what matches those names, and no others."""
+    return type("NameMatcher", (_FixedNames,), {"NAMES": names})
 
 
 def generate_random_path(root_dir: str | None = None) -> str:

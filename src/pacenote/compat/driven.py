@@ -27,7 +27,7 @@ class Driven(Pacer):
         self._calls: dict[Slot, tuple[int, _Outcome]] = {}
         self._served: set[Slot] = set()
         self._driver = threading.Thread(target=self._drive, args=(cls, config), daemon=True)
-        runner._run_once[:] = [self.run_once]
+        runner._run_once[loop.stage.works[0].context.get("nested_run")] = self.run_once
 
     def run_once(self) -> dict[str, Any]:
         """Run and record one iteration, and return the outline of its result."""

@@ -9,10 +9,12 @@ __all__ = [
     "GetResourceErrorStatus",
     "GetResourceFailure",
     "GetResourceNotFound",
+    "InvalidAdminException",
     "InvalidArgumentsException",
     "InvalidConfigException",
     "InvalidScenarioArgument",
     "InvalidTaskException",
+    "MultiplePluginsFound",
     "NotFoundException",
     "PluginNotFound",
     "RallyAssertionError",
@@ -48,6 +50,14 @@ class InvalidTaskException(InvalidConfigException):
 
 class AuthenticationFailed(InvalidArgumentsException):
     msg_fmt = "%(url)s refused the user %(username)s of project %(project)s: %(etype)s: %(error)s"
+
+
+class InvalidAdminException(InvalidArgumentsException):
+    msg_fmt = "The user %(username)s lacks the admin role."
+
+
+class MultiplePluginsFound(RallyException):
+    msg_fmt = "The name %(name)s is ambiguous: %(plugins)s"
 
 
 class NotFoundException(RallyException):

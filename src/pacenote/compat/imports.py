@@ -1,30 +1,42 @@
-"""Leads Rally's import paths to our own modules."""
+"""Leads Rally's import paths to our own modules, and the rest of them to an installed Rally.
 
+The paths of Rally's plugin API always lead to ours, so that every plugin runs on our engine. Those
+of rally-openstack lead to ours only where it is not installed.
+"""
+
+import functools
 import importlib
+import importlib.util
 import sys
 from collections.abc import Sequence
-from importlib.machinery import ModuleSpec
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Any
 
+from pacenote._core.discovery import LENDERS
 from pacenote.errors import suggest
 
 MODULES = {
     "rally.common.broker": "pacenote.compat.broker",
     "rally.common.cfg": "pacenote.compat.cfg",
     "rally.common.logging": "pacenote.compat.logging",
+    "rally.common.opts": "pacenote.compat.cfg",
+    "rally.common.plugin.discover": "pacenote.compat.discover",
     "rally.common.plugin.plugin": "pacenote.plugin",
     "rally.common.utils": "pacenote.compat.common_utils",
-    "rally.common.validation": "pacenote.validation",
+    "rally.common.validation": "pacenote.compat.platform_validation",
+    "rally.common.version": "pacenote.compat.version",
     "rally.consts": "pacenote.compat.consts",
     "rally.env.platform": "pacenote.platform",
     "rally.exceptions": "pacenote.compat.exceptions",
+    "rally.plugins": "pacenote.compat.discover",
     "rally.task.atomic": "pacenote.atomic",
     "rally.task.context": "pacenote.context",
     "rally.task.exporter": "pacenote.exporter",
     "rally.task.hook": "pacenote.hook",
-    "rally.task.runner": "pacenote.runner",
+    "rally.task.runner": "pacenote.compat.nested",
     "rally.task.scenario": "pacenote.scenario",
+    "rally.task.service": "pacenote.compat.service",
     "rally.task.sla": "pacenote.sla",
     "rally.task.types": "pacenote.types",
     "rally.task.utils": "pacenote.compat.waiting",
@@ -39,36 +51,40 @@ MODULES = {
     "rally_openstack.types": "pacenote.openstack.types",
 }
 
-# By a part of the path that is missing. The first that matches is given.
-_ADVICE = {
-    "cleanup": "Record what the plugin creates with self.ledger, which deletes it.",
-    "osclients": "Use self.clients and self.admin_clients; their .sdk is an openstacksdk client.",
-    "sshutils": "Use an SSH library, such as Paramiko, directly.",
-    "rally.plugins": "Find a built-in plugin by its name, as in Scenario.get('Dummy.dummy'). "
-    "OpenStackScenario is in rally_openstack.task.scenario.",
-    "rally_openstack": "Inherit from OpenStackScenario, OpenStackContext or OpenStackResourceType, "
-    "and call the cloud through self.clients, whose .sdk is an openstacksdk client.",
-}
+_HELPERS = ("rally.common.utils", "rally.consts", "rally.task.atomic", "rally.task.utils")
+"""What ours lack of these is taken from an installed Rally, since it involves no engine."""
 
+_OWN_ENGINE = ("rally.api", "rally.cli", "rally.common.db", "rally.task.engine")
+
+_ADAPTERS = "pacenote.compat.real.adapters"
 _PACKAGES = {name.rsplit(".", n)[0] for name in MODULES for n in range(1, name.count(".") + 1)}
+
+_real: dict[str, ModuleSpec | None] = {}
 
 
 class _Alias(ModuleType):
     """Stands under Rally's name and reads from our module, which the import system never sees."""
 
     def __getattr__(self, name: str) -> Any:
-        if self.__name__ in MODULES and (name == "__all__" or not name.startswith("__")):
-            target = importlib.import_module(MODULES[self.__name__])
-            if name == "__all__":
-                return _names_in(self.__name__)
-            if hasattr(target, name):
-                return getattr(target, name)
-        if name.startswith("__"):
+        module = self.__name__
+        if module in MODULES and name == "__all__":
+            return _names_in(module)
+        if name.startswith("__") and not (module in MODULES and name in _names_in(module)):
             raise AttributeError(name)
-        raise AttributeError(_explain(f"{self.__name__}.{name}"), name=name)
+        if module in MODULES and hasattr(target := importlib.import_module(MODULES[module]), name):
+            return getattr(target, name)
+        if module in _HELPERS and _real[module] and hasattr(_real_helpers(module), name):
+            return getattr(_real_helpers(module), name)
+        raise AttributeError(_explain(f"{module}.{name}"), name=name)
 
     def __dir__(self) -> list[str]:
         return _names_in(self.__name__)
+
+
+class _Adapted(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        super().exec_module(module)
+        importlib.import_module(_ADAPTERS).adapt(module)
 
 
 class _Finder:
@@ -77,11 +93,27 @@ class _Finder:
     ) -> ModuleSpec | None:
         if not _is_rallys(name):
             return None
-        if name not in MODULES and name not in _PACKAGES:
+        if name in _OWN_ENGINE:
+            raise ImportError(
+                f"{name} belongs to Rally's own engine and database, which Pacenote replaces. "
+                "pacenote.api runs tasks and reads their results."
+            )
+        # An editable installation has a finder of its own for the top package.
+        finders: Any = [each for each in sys.meta_path if each is not self]
+        specs = (each.find_spec(name, path) for each in ([PathFinder] if "." in name else finders))
+        real = _real[name] = next(filter(None, specs), None)
+        is_whole = name.startswith("rally_openstack") and _real["rally_openstack"]
+        if (name in MODULES or name in _PACKAGES) and not is_whole:
+            # As a package, so that ``from alias import missing`` also ends up here.
+            spec = ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+            spec.submodule_search_locations = list((real and real.submodule_search_locations) or ())
+            return spec
+        if real is None and not is_whole:
             # With a ``name``, ``from ... import`` would replace the message with its own.
             raise ModuleNotFoundError(_explain(name))
-        # As a package, so that ``from alias import missing`` also ends up here.
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+        if real and is_whole and isinstance(real.loader, SourceFileLoader):
+            real.loader = _Adapted(name, real.loader.path)
+        return real
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
         return _Alias(spec.name)
@@ -95,7 +127,7 @@ _FINDER = _Finder()
 
 
 def install() -> None:
-    """From now on Rally's import paths lead to our modules, even if Rally is installed."""
+    """From now on Rally's import paths lead through here."""
     if _FINDER not in sys.meta_path:
         sys.meta_path.insert(0, _FINDER)
         for name in list(filter(_is_rallys, sys.modules)):
@@ -103,7 +135,7 @@ def install() -> None:
 
 
 def _is_rallys(name: str) -> bool:
-    return name.partition(".")[0] in ("rally", "rally_openstack")
+    return name.partition(".")[0] in LENDERS
 
 
 def _names_in(module: str) -> list[str]:
@@ -114,9 +146,24 @@ def _names_in(module: str) -> list[str]:
     return sorted(name for parent, _, name in paths if parent == module)
 
 
+@functools.cache
+def _real_helpers(name: str) -> ModuleType:
+    spec: Any = _real[name]
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
 def _explain(missing: str) -> str:
     parent, _, name = missing.rpartition(".")
-    known = _names_in(parent)
-    advice = next((text for part, text in _ADVICE.items() if part in missing), "")
-    others = suggest(name, known) or f"{parent} has {', '.join(known)}."
-    return f"Pacenote does not provide {missing}. {advice or others}"
+    package = missing.partition(".")[0]
+    # Most of rally-openstack is not among ours, so a name that is near one is rarely a slip.
+    nearest = suggest(name, _names_in(parent)) if package == "rally" else ""
+    needed = "rally" if package == "rally" else "rally rally-openstack"
+    install = f"To use Rally's own, run 'pip install {needed}' where Pacenote is installed."
+    parts = (
+        f"Pacenote does not provide {missing}.",
+        nearest,
+        "" if _real.get(package) else install,
+    )
+    return " ".join(filter(None, parts))

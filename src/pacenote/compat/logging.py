@@ -21,6 +21,7 @@ __all__ = [
     "is_debug",
     "log_deprecated",
     "log_deprecated_args",
+    "log_deprecated_module",
     "log_task_wrapper",
 ]
 
@@ -107,6 +108,10 @@ def log_deprecated_args(
         return used and f"The use of {used} is"
 
     return _warning(subject, message, log_function, once)
+
+
+def log_deprecated_module(target: str, new_module: str, release: str) -> None:
+    LOG.warning("The module %s is deprecated. Import %s.", target, new_module)
 
 
 def _warning(

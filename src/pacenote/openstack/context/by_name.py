@@ -11,12 +11,13 @@ from pacenote.errors import PacenoteError
 from ..cleanup import emptying
 from ..cleanup.entries import CloudEntry
 from ..connection import catalog
+from ..connection.base_clients import BaseClients
 from ..requirements import scenarios_of
 from . import OpenStackContext, configure
 
 LOG = logging.getLogger(__name__)
 
-_LAST = 2**63 - 1
+LAST = 2**63 - 1
 
 
 @ledger.configure(name="openstack.names", order=50, platform="openstack")
@@ -28,12 +29,39 @@ class Names(CloudEntry):
         if clients is None and entry.data["admin"]:
             clients = self.accounts.admin(entry)
         if clients is not None:
-            emptying.delete_named(self, entry, clients, admin=entry.data["admin"])
+            self.delete_as(entry, clients)
         elif not entry.data["temporary"]:  # a temporary project is emptied in any case
             raise PacenoteError(f"This env cannot act as the user {entry.data['user']}.")
 
+    def delete_as(self, entry: ledger.Entry, clients: BaseClients) -> None:
+        emptying.delete_named(self, entry, clients, admin=entry.data["admin"])
 
-class _ByName(OpenStackContext):
+
+def record_names(
+    owner: OpenStackContext,
+    users: Iterable[Mapping[str, Any]],
+    prefixes: Iterable[str],
+    services: Iterable[str],
+    *,
+    admin: bool = False,
+    kind: str = "openstack.names",
+) -> list[ledger.Entry]:
+    return [
+        owner.ledger.intend(
+            kind,
+            prefix,
+            id=f"{user['tenant_id']}/{user['id']}",
+            place=user["credential"].place,
+            services=sorted(services),
+            admin=admin,
+            temporary=not admin and owner.context.get("temporary_users", False),
+            **owner.clients_of(user).keystone.cleanup_data(),
+        )
+        for user, prefix in itertools.product(users, prefixes)
+    ]
+
+
+class ByName(OpenStackContext):
     config: list[str]
 
     def record(self, users: Iterable[Mapping[str, Any]], *, admin: bool) -> None:
@@ -41,19 +69,9 @@ class _ByName(OpenStackContext):
         known = set(filter(catalog.api_class, services))
         for name in sorted(services - known):
             LOG.warning("What the scenario creates in %s will not be cleaned up.", name)
-        for user, prefix in itertools.product(users, self._prefixes()):
-            self.ledger.intend(
-                "openstack.names",
-                prefix,
-                id=f"{user['tenant_id']}/{user['id']}",
-                place=user["credential"].place,
-                services=sorted(known),
-                admin=admin,
-                temporary=not admin and self.context.get("temporary_users", False),
-                **self.clients_of(user).keystone.cleanup_data(),
-            )
+        record_names(self, users, self.prefixes(), known, admin=admin)
 
-    def _prefixes(self) -> set[str]:
+    def prefixes(self) -> set[str]:
         # A bare instance is enough for its names, and a scenario's own __init__ may need a user.
         namers = [cls.__new__(cls) for cls in scenarios_of(self.context)]
         for namer in namers:
@@ -61,8 +79,8 @@ class _ByName(OpenStackContext):
         return {namer.name_prefix() for namer in namers}
 
 
-@configure("cleanup", order=_LAST, hidden=True, clients_only=True)
-class UserCleanup(_ByName):
+@configure("cleanup", order=LAST, hidden=True, clients_only=True)
+class UserCleanup(ByName):
     """Delete the users' resources that have the scenario's random names, in these services."""
 
     PROVIDES = ()
@@ -71,8 +89,8 @@ class UserCleanup(_ByName):
         self.record(self.context.get("users", ()), admin=False)
 
 
-@configure("admin_cleanup", order=_LAST - 1, hidden=True, admin=True, clients_only=True)
-class AdminCleanup(_ByName):
+@configure("admin_cleanup", order=LAST - 1, hidden=True, admin=True, clients_only=True)
+class AdminCleanup(ByName):
     """Delete the admin's resources that have the scenario's random names, in these services."""
 
     PROVIDES = ()

@@ -1,5 +1,7 @@
 """The identities that a workload acts as."""
 
+import functools
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from typing_extensions import TypedDict
@@ -82,52 +84,28 @@ class EnoughExclusiveUsers(validation.Validator):
             )
 
 
-@validation.add("enough_exclusive_users")
-@validation.add("users_can_be_created")
-@configure("users", order=100, clients_only=True)
-class Users(OpenStackContext):
-    """Temporary projects and users, or the env's own users. All log in before the load.
+class UserMaker(OpenStackContext):
+    """The steps of a context that gives a workload its users. Its config is a ``UsersConfig``."""
 
-    The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
-    """
+    @property
+    def _limit(self) -> int:
+        return int(self.config.get("resource_management_workers") or _WORKERS.get())
 
-    PROVIDES, RANDOM_NAMES = (), True
-    config: UsersConfig
-    DEFAULT_CONFIG = {"user_choice_method": "random"}
-
-    def setup(self) -> None:
-        accounts = Accounts.of_workload(self.context)
-        self._limit = self.config.get("resource_management_workers") or _WORKERS.get()
-        if accounts.admin:
-            admin = sessions.identity_of(accounts.admin)
+    def log_in_admin(self) -> None:
+        if account := Accounts.of_workload(self.context).admin:
+            admin = sessions.identity_of(account)
             self.context["admin"] = {**admin.data, "id": admin.id, "tenant_id": admin.project}
-        temporary = accounts.need_temporary_users(self.config)
-        if temporary:
-            found = self._create_users()
-        else:
-            found = self.for_each(
-                sessions.identity_of, accounts.users, label="logins", limit=self._limit
-            )
-        for user in found:
-            if not user.project:
-                raise ContextError(f"The user {user.data['credential']!r} has no project.")
-        self.context.update(
-            users=[],
-            tenants={},
-            temporary_users=temporary,
-            user_choice_method=self.config["user_choice_method"],
-        )
-        users.publish(self.context, found)
-        for entry in self.context["users"]:
-            self.context["tenants"][entry["tenant_id"]].setdefault("users", []).append(entry)
 
-    def _create_users(self) -> list[users.Identity]:
-        config, admin = self.config, self.admin_clients
-        keystone = admin.keystone
-        role = keystone.role_id(DEFAULT_ROLE.get())
-        project_domain = self._domain("project_domain") or admin.session.project_domain_id
-        user_domain = self._domain("user_domain") or admin.session.user_domain_id
-        password = config.get("user_password") or passwords.Rule.of(admin).password()
+    def log_in_users(self) -> list[users.Identity]:
+        accounts = Accounts.of_workload(self.context).users
+        return self.for_each(sessions.identity_of, accounts, label="logins", limit=self._limit)
+
+    @functools.cached_property
+    def _project_domain(self) -> str:
+        return self._domain("project_domain") or self.admin_clients.session.project_domain_id
+
+    def create_projects(self) -> list[dict[str, Any]]:
+        admin, project_domain = self.admin_clients, self._project_domain
         services = requirements.services_used(self.context)
         required = requirements.services_beyond_ledger(self.context)
         thorough = requirements.may_bypass_ledger(self.context)
@@ -139,7 +117,7 @@ class Users(OpenStackContext):
         }
 
         def create_project(_: int) -> dict[str, Any]:
-            return keystone.create_project(
+            return admin.keystone.create_project(
                 domain_id=project_domain,
                 services=services,
                 required=required,
@@ -147,6 +125,16 @@ class Users(OpenStackContext):
                 registered=registered,
                 **for_sweeps,
             )
+
+        numbers = range(int(self.config.get("tenants", 1)))
+        return self.for_each(create_project, numbers, label="projects", limit=self._limit)
+
+    def create_users_in(self, projects: Iterable[dict[str, Any]]) -> list[users.Identity]:
+        config, admin, project_domain = self.config, self.admin_clients, self._project_domain
+        keystone = admin.keystone
+        role = keystone.role_id(DEFAULT_ROLE.get())
+        user_domain = self._domain("user_domain") or admin.session.user_domain_id
+        password = config.get("user_password") or passwords.Rule.of(admin).password()
 
         def create_user(project: dict[str, Any]) -> users.Identity:
             user = keystone.create_user(
@@ -169,8 +157,6 @@ class Users(OpenStackContext):
                 self.context["passwords_expire_at_once"] = True
                 return sessions.identity_of(credential)
 
-        numbers = range(int(config.get("tenants", 1)))
-        projects = self.for_each(create_project, numbers, label="projects", limit=self._limit)
         homes = [each for each in projects for _ in range(int(config.get("users_per_tenant", 1)))]
         return self.for_each(create_user, homes, label="users", limit=self._limit)
 
@@ -178,3 +164,34 @@ class Users(OpenStackContext):
         """The id of the one that the config or the settings name, if they do."""
         name = self.config.get(key) or _DOMAINS[key].get()
         return name and self.admin_clients.keystone.domain_id(name)
+
+
+@validation.add("enough_exclusive_users")
+@validation.add("users_can_be_created")
+@configure("users", order=100, clients_only=True)
+class Users(UserMaker):
+    """Temporary projects and users, or the env's own users. All log in before the load.
+
+    The env's users serve if it has any, and the config holds no more than ``user_choice_method``.
+    """
+
+    PROVIDES, RANDOM_NAMES = (), True
+    config: UsersConfig
+    DEFAULT_CONFIG = {"user_choice_method": "random"}
+
+    def setup(self) -> None:
+        self.log_in_admin()
+        temporary = Accounts.of_workload(self.context).need_temporary_users(self.config)
+        found = self.create_users_in(self.create_projects()) if temporary else self.log_in_users()
+        for user in found:
+            if not user.project:
+                raise ContextError(f"The user {user.data['credential']!r} has no project.")
+        self.context.update(
+            users=[],
+            tenants={},
+            temporary_users=temporary,
+            user_choice_method=self.config["user_choice_method"],
+        )
+        users.publish(self.context, found)
+        for entry in self.context["users"]:
+            self.context["tenants"][entry["tenant_id"]].setdefault("users", []).append(entry)
