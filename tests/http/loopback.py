@@ -338,9 +338,9 @@ class Http2Connection:
 class Proxy(Listener):
     """Takes every name for 127.0.0.1, and passes answers on as they are, faults and all."""
 
-    def __init__(self):
+    def __init__(self, tls=None):
         self._ended = set()
-        super().__init__()
+        super().__init__(tls)
 
     def has_ended_all(self):
         return self._ended.issuperset(list(self.connections))
@@ -387,6 +387,33 @@ class Proxy(Listener):
             self._ended.add(writer)
         except (OSError, RuntimeError):  # uvloop raises the second once the client has gone
             _reset(writer)
+
+
+class SocksProxy(Proxy):
+    """SOCKS 5, with a name and a password."""
+
+    async def _serve(self, reader, writer):
+        async def counted():
+            return await reader.readexactly((await reader.readexactly(1))[0])
+
+        await reader.readexactly(1), await counted()
+        await _send(writer, b"\x05\x02")
+        _, name, password = await reader.readexactly(1), await counted(), await counted()
+        await _send(writer, b"\x01\x00")
+        by_name = (await reader.readexactly(4))[3] == 3
+        host = await counted() if by_name else await reader.readexactly(4)
+        port = int.from_bytes(await reader.readexactly(2))
+        self.seen.append((name, password, host))
+        assert port in own_ports
+        answers, far = await asyncio.open_connection("127.0.0.1", port)
+        await _send(writer, b"\x05\x00\x00\x01" + bytes(6))
+        back = asyncio.create_task(self._pass_back(answers, writer))
+        try:
+            while data := await reader.read(1 << 18):
+                await _send(far, data)
+        finally:
+            back.cancel()
+            far.transport.abort()
 
 
 def wait_until(condition):

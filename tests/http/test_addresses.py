@@ -159,6 +159,26 @@ def test_a_proxys_affairs_stay_with_it(client, server, proxy, way):
     assert "proxy-authorization" not in server.seen[0]["headers"]
 
 
+@unproxied
+def test_a_socks_proxy_looks_the_name_up(client, server, stack):
+    stack.callback((socks := loopback.SocksProxy()).stop)
+    proxies = {"all": socks.url.replace("http://", "socks5h://u:p@")}
+    for _ in range(2):
+        seen = client.post(server.at("www.shop.test"), data=b"x", proxies=proxies).json()
+    assert seen["headers"]["host"] == f"www.shop.test:{server.port}"
+    assert socks.seen == [(b"u", b"p", b"www.shop.test")]
+
+
+@over("proxy", "tunnel")
+def test_a_proxy_over_tls_is_verified(client, server, server_context, stack):
+    stack.callback((secure := loopback.Proxy(server_context(alpn=("http/1.1",)))).stop)
+    with pytest.raises(http.TLSError):
+        client.get("/", proxies={"all": secure.url}, verify=True)
+    assert secure.seen == []
+    assert client.get("/", proxies={"all": secure.url}).ok
+    assert len(secure.seen) == 1
+
+
 @over("tunnel")
 def test_a_proxy_that_refuses(client, server):
     loopback.own_ports.remove(server.port)

@@ -7,7 +7,11 @@ from pacenote import api
 URL = "https://shop.example/orders/" + "long-" * 40
 STATES = [{"name": "queued", "start": 1, "end": 2}, {"name": "packing", "start": 2, "end": 4}]
 STORY = {
-    "iteration": 1, "started_at": 1_800_000_000, "end": 4, "duration": 4, "slowest": True,
+    "iteration": 1,
+    "started_at": 1_800_000_000,
+    "end": 4,
+    "duration": 4,
+    "slowest": True,
     "actions": [{"name": "order", "start": 0, "end": 4}],
     "waits": [{"goal": "it", "start": 1, "end": 4, "states": STATES}],
     "requests": [
