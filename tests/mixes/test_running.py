@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from pacenote import atomic, context, ledger, scenario, sla, types, users, validation
+from pacenote import atomic, context, ledger, runner, scenario, sla, types, users, validation
 from pacenote.errors import InvalidWorkload
 
 
@@ -88,10 +88,10 @@ def test_a_plain_scenario_does_not_block_an_async_one(run_mix):
     assert run_mix(*entries, runner=constant(2, 2), workers=1).passed
 
 
-@pytest.mark.parametrize("runner", [constant(40, 8), {"rps": {"times": 40, "rps": 200}}])
-def test_each_entry_has_its_own_figures(run_mix, runner):
+@pytest.mark.parametrize("load", [constant(40, 8), {"rps": {"times": 40, "rps": 200}}])
+def test_each_entry_has_its_own_figures(run_mix, load):
     entries = plain(1, "slow", sleep=0.05, fail=True), awaiting(3, "quick", sleep=0.001)
-    run = run_mix(*entries, runner=runner, workers=2)
+    run = run_mix(*entries, runner=load, workers=2)
     whole = run.workloads[0]
     slow, quick = (whole.entries[name].summary for name in ("slow", "quick"))
     counts = [(each.iterations, each.failed) for each in (whole.summary, slow, quick)]
@@ -175,19 +175,33 @@ def test_a_rare_entrys_throughput_is_over_the_whole_load(run_mix):
 
 
 def test_an_entry_stops_the_load_only_by_its_own_iterations(run_mix):
-    runner = {"constant_for_duration": {"duration": 30, "concurrency": 2}}
+    load = {"constant_for_duration": {"duration": 30, "concurrency": 2}}
     limit = {"max_seconds_per_iteration": 0.5}
     entries = awaiting(9, "fine", limit, sleep=0.01), plain(1, "stuck", limit, sleep=30)
-    run = run_mix(*entries, runner=runner, abort=True, workers=1)
+    run = run_mix(*entries, runner=load, abort=True, workers=1)
     (reason,) = (it for it in run.workloads[0].criteria if it.name == "aborted_on_sla")
     assert "max_seconds_per_iteration (stuck) failed" in reason.detail
 
 
 def test_a_probe_breaks_on_an_entrys_criterion(run_mix):
-    runner = {"find_limit": {"start": 100, "max_rps": 100, "duration": 0.2}}
+    load = {"find_limit": {"start": 100, "max_rps": 100, "duration": 0.2}}
     entries = plain(1, "a"), plain(1, "b", {"max_avg_duration": 0.001}, sleep=0.002)
-    result = run_mix(*entries, runner=runner).workloads[0]
+    result = run_mix(*entries, runner=load).workloads[0]
     assert result.conclusion.endswith("broke max_avg_duration (b).")
+
+
+@runner.configure(name="mixed_driving")
+class Driving(runner.ScenarioRunner):
+    def _run_scenario(self, cls, method_name, context, args):
+        for index in range(8):
+            own = runner._get_scenario_context(index, context)
+            self._send_result(runner._run_scenario_once(cls, method_name, own, args, None))
+
+
+def test_a_runner_written_for_rally_drives_every_entry(run_mix):
+    entries = plain(1, "a", value="one"), awaiting(3, "b", value="other")
+    run = run_mix(*entries, runner={"mixed_driving": {}})
+    assert told(run) == {"a": ["one"] * 2, "b": ["other"] * 6}
 
 
 def rows(tmp_path, count, order):

@@ -205,6 +205,21 @@ def copies(cluster):
     return list(cluster.folder.glob("*/pacenote-*"))
 
 
+def test_a_mix_has_the_same_order_as_on_one_machine(pacenote, cluster, cloud):
+    mix = [
+        {"name": name, "weight": weight, "scenario": making(cloud, {}, row=name)["scenario"]}
+        for name, weight in (("common", 3), ("rare", 1))
+    ]
+    task = in_turn({"mix": mix, "runner": {"rps": {"times": 40, "rps": 100}}})
+    pacenote.start(task, "--seed", 5, *on(cluster))
+    assert len({each["node"] for each in cloud.log}) == 2
+    sent = {each["number"]: each["row"] for each in cloud.log}
+    assert Counter(sent.values()) == {"common": 30, "rare": 10}
+    pacenote.start(task, "--seed", 5, "--workers", 1, env={"NODE": "here"})
+    recorded = pacenote.last_run().samples().iterations()
+    assert {each["iteration"]: each["entry"] for each in recorded} == sent
+
+
 def test_the_demo_runs_on_every_cpu(pacenote, cluster):
     for name in ("task.yaml", "library.py"):
         pacenote.write(name, (files("pacenote") / "starter" / name).read_text())

@@ -15,8 +15,10 @@ from pacenote._core.records.results import (
 )
 from pacenote._core.records.task import Workload
 from pacenote._core.reports import figures, step_notes
+from pacenote._core.reports.entry_figures import entry_figures
 from pacenote._core.reports.figures import counted, inline, seconds
 from pacenote.cli.layout import columns, failed_count, padded, paragraph, shortened
+from pacenote.cli.mix_table import mix_lines
 from pacenote.cli.request_table import request_lines
 from pacenote.cli.resolutions import resolution_lines
 from pacenote.cli.terminal import Line, Styled, one_line, program
@@ -54,8 +56,10 @@ def workload_lines(
         _search(result),
         _times(summary, whole),
         request_lines(summary, whole=whole),
+        mix_lines(result, whole=whole),
         _load(result, summary),
-        _errors(summary, whole, tracebacks),
+        _errors(result, whole, tracebacks),
+        *(_entry(each, tracebacks) for each in result.entries.values() if whole),
         _hook_errors_and_tracebacks(result, tracebacks),
         leftover_lines(task.uuid, result.leftovers, whole=whole),
         _criteria(result),
@@ -134,8 +138,27 @@ def _input(workload: Workload, whole: bool) -> Iterator[Line]:
         for hook in workload.hooks
     ]
     for name, value in {"runner": runner, **parts, "hooks": hooks}.items():
-        if value:
-            yield from paragraph([Styled(f"  {name:9} ", "dim")], inline(value), "dim")
+        yield from _input_part(name, value)
+
+
+def _entry(result: WorkloadResult, tracebacks: bool) -> Iterator[Line]:
+    """One entry of a mix in full, but for its criteria, which are among the workload's."""
+    written, summary = result.workload, result.summary or Summary()
+    yield "  Entry ", Styled(one_line(result.entry), "bold")
+    for name, value in {
+        "scenario": written.scenario,
+        "args": written.args,
+        "sla": written.sla,
+    }.items():
+        yield from _input_part(name, value)
+    yield from _times(summary, True)
+    yield from request_lines(summary, whole=True)
+    yield from _errors(result, True, tracebacks)
+
+
+def _input_part(name: str, value: object) -> Iterator[Line]:
+    if value:
+        yield from paragraph([Styled(f"  {name:9} ", "dim")], inline(value), "dim")
 
 
 def _times(summary: Summary, whole: bool) -> Iterator[Line]:
@@ -233,15 +256,22 @@ def _search(result: WorkloadResult) -> Iterator[Line]:
         yield from paragraph(["  "], result.conclusion, "bold")
 
 
-def _errors(summary: Summary, whole: bool, tracebacks: bool) -> Iterator[Line]:
+def _errors(result: WorkloadResult, whole: bool, tracebacks: bool) -> Iterator[Line]:
+    summary = result.summary or Summary()
     if not summary.failed:
         return
+    entry_of = {
+        group.first_iteration: f" ({one_line(entry.name)})"
+        for entry in entry_figures(result)
+        for group in entry.summary.errors
+    }
     share = figures.share(summary.failed, summary.iterations)
     yield "  ", Styled(f"Errors: {counted(summary.failed, 'iteration')} ({share})", "bold red")
     groups = summary.errors
     shown = groups if whole else groups[:_MOST_ERROR_KINDS]
     for group in shown:
         where = f"  first in iteration {group.first_iteration:,}"
+        where += entry_of.get(group.first_iteration, "")
         if group.where:
             where += f", at {one_line(group.where)}"
         yield f"    {group.count:,} x ", Styled(one_line(group.type), "red"), Styled(where, "dim")

@@ -14,9 +14,8 @@ _MOST_NAMES = 3
 def resolution_lines(resolutions: Sequence[Resolution], *, whole: bool = False) -> Iterator[Line]:
     """:param whole: show every match and name, however many there are"""
     for each in resolutions:
-        name = f"{each.argument} of the context {each.context}" if each.context else each.argument
         spec = f"{shortened(inline(each.spec), 200)} ({each.type})"
-        yield from paragraph(["  ", Styled(name, "cyan"), ": "], spec)
+        yield from paragraph(["  ", Styled(each.label, "cyan"), ": "], spec)
         # An inexact match must never be among those that are left out.
         matches = sorted(each.matches, key=lambda match: match.how == "exact")
         shown = matches if whole or len(matches) <= _MOST_MATCHES else matches[: _MOST_MATCHES - 1]

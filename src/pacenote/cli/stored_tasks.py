@@ -276,7 +276,7 @@ def _filtered(
     return [
         (number, result)
         for number, result in enumerate(results, 1)
-        if (not scenarios or result.workload.scenario in scenarios)
+        if (not scenarios or scenarios.intersection(result.workload.names))
         and not (result.passed and "sla-failures" in filters)
     ]
 
@@ -298,8 +298,10 @@ def _show_iterations(run: api.Run, result: WorkloadResult) -> None:
             times = [f"{each[row]:.6f}" if row in each else "" for each in actions]
             if others:
                 times.append(", ".join(f"{k} {v:.6f}" for k, v in rest.get(row, {}).items()))
-            rows.append([number, f"{total:.6f}", *times])
+            entry = [batch.entries[batch.entry[row]]] if batch.entries else []
+            rows.append([number, *entry, f"{total:.6f}", *times])
     rows.sort(key=lambda row: row[0])
     echo()
-    header = ["iteration", "duration", *(path[0] for path in paths)]
+    entry = ["entry"] if result.entries else []
+    header = ["iteration", *entry, "duration", *(path[0] for path in paths)]
     boxed([*header, "others"] if others else header, rows)

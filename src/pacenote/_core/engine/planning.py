@@ -10,6 +10,7 @@ from pacenote._core import masking, resources, worker_files
 from pacenote._core.engine.mixes import joined_default, stand_in
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.records.task import MIX, Origin, Workload, sets_failure_rate
+from pacenote._core.store.redaction import with_masked_entry_names
 from pacenote.context import Context
 from pacenote.errors import KeyPath, PacenoteError, PluginError, Problem
 from pacenote.hook import HookAction, HookTrigger
@@ -42,8 +43,7 @@ class Planner:
         written = self.workload
         if written.mix:
             collect_secrets(written)
-            mix = [replace(each, name=masking.mask_name(each.name)) for each in written.mix]
-            written = replace(written, mix=tuple(mix))
+            written = with_masked_entry_names(written)
         scenarios = [self._scenario(at) for at in range(len(written.entries))]
         contexts = self.contexts()
         runner = self._use(ScenarioRunner, written.runner, written.runner_config, ("runner",))

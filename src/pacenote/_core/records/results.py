@@ -80,6 +80,12 @@ class Resolution(Record, frozen=True, kw_only=True):
     """Said in place of or beside the matches, such as "resolved at run time"."""
     seconds: float = 0.0
 
+    @property
+    def label(self) -> str:
+        """The argument, and whose it is unless it is the workload's only scenario's."""
+        owner = f" of the context {self.context}" if self.context else ""
+        return self.argument + (f" of the entry {self.entry}" if self.entry else owner)
+
 
 class Phase(Record, frozen=True, kw_only=True):
     """The set-up or the cleanup of one context."""

@@ -1,6 +1,7 @@
 """A task as the user asked for it, in one shape for both file formats."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+import itertools
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
 import msgspec
@@ -130,6 +131,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     """Mistakes of structure. The workloads that they spoil are left out of ``subtasks``, so
     that the rest can still be checked and everything reported at once."""
+
+
+def unused_name(name: str, taken: Container[str]) -> str:
+    """The name itself, or else with the lowest number that makes it new, as in "read #2"."""
+    names = (f"{name} #{number}" if number > 1 else name for number in itertools.count(1))
+    return next(each for each in names if each not in taken)
 
 
 def sets_failure_rate(sla: Mapping[str, Any]) -> bool:

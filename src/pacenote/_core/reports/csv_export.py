@@ -18,48 +18,62 @@ from pacenote._core.samples.batch import ActionPath
 from pacenote.exporter import Results
 
 _COLUMNS = (
-    *("task", "workload", "scenario", "iteration", "timestamp", "duration", "latency"),
+    *("iteration", "timestamp", "duration", "latency"),
     *("idle_duration", "failed", "error_type", "error_message"),
 )
 _REQUEST_COLUMNS = (
-    *("task", "workload", "scenario", "iteration", "request", "timestamp", "duration"),
+    *("iteration", "request", "timestamp", "duration"),
     *("first_byte", "status", "size", "connected", "failed"),
 )
 _ACTION_COLUMNS = 500
 _FORMULA_SIGNS = ("=", "+", "-", "@")
+
+_Leads = list[tuple[Any, ...]]
+"""The cells that a workload's rows begin with, for each of its entries."""
 
 
 def iterations_csv(runs: Sequence[Results]) -> Iterator[str]:
     summaries = [result.summary for run in runs for result in run.workloads if result.summary]
     actions = (action for each in summaries for action in each.actions)
     paths, others = action_columns.split(actions, _ACTION_COLUMNS)
-    head = [*_COLUMNS, *(_text("action:" + " > ".join(path)) for path in paths)]
+    head = [*_lead_columns(runs), *_COLUMNS]
+    head += [_text("action:" + " > ".join(path)) for path in paths]
     yield _lines([[*head, "other_actions"] if others else head])
-    for names, samples in _workloads(runs):
-        yield from map(_lines, by_start(samples, functools.partial(_rows, names, paths, others)))
+    for leads, samples in _workloads(runs):
+        yield from map(_lines, by_start(samples, functools.partial(_rows, leads, paths, others)))
 
 
 def requests_csv(runs: Sequence[Results]) -> Iterator[str]:
-    yield _lines([_REQUEST_COLUMNS])
-    for names, samples in _workloads(runs):
-        for iterations in by_start(samples, functools.partial(_request_rows, names)):
+    yield _lines([[*_lead_columns(runs), *_REQUEST_COLUMNS]])
+    for leads, samples in _workloads(runs):
+        for iterations in by_start(samples, functools.partial(_request_rows, leads)):
             yield _lines(chain.from_iterable(iterations))
 
 
-def _workloads(runs: Sequence[Results]) -> Iterator[tuple[tuple[Any, ...], Samples]]:
-    """The cells that each row of a workload begins with, and its samples."""
+def _lead_columns(runs: Sequence[Results]) -> list[str]:
+    has_mix = any(result.entries for run in runs for result in run.workloads)
+    return ["task", "workload", "scenario", *(["entry"] if has_mix else [])]
+
+
+def _workloads(runs: Sequence[Results]) -> Iterator[tuple[_Leads, Samples]]:
+    width = len(_lead_columns(runs))
     for run in runs:
         for number, result in enumerate(run.workloads, 1):
-            yield (run.task.uuid, number, _text(result.workload.scenario)), run.samples(result)
+            leads = [
+                (run.task.uuid, number, _text(each.workload.scenario), _text(each.entry))[:width]
+                for each in result.entries.values() or [result]
+            ]
+            yield leads, run.samples(result)
 
 
-def _request_rows(names: tuple[Any, ...], batch: Batch) -> Iterator[list[tuple[Any, ...]]]:
+def _request_rows(leads: _Leads, batch: Batch) -> Iterator[list[tuple[Any, ...]]]:
     """The rows of each iteration."""
     cells = {name: _text(name) for name in batch.request_names}
-    for number, requests in zip(batch.number.tolist(), batch.requests_by_row(), strict=True):
+    rows = zip(batch.number.tolist(), batch.entry.tolist(), batch.requests_by_row(), strict=True)
+    for number, entry, requests in rows:
         yield [
             (
-                *(*names, number, cells[each["name"]], round(each["started_at"], 6)),
+                *(*leads[entry], number, cells[each["name"]], round(each["started_at"], 6)),
                 *(round(each["duration"], 9), each["first_byte"] and round(each["first_byte"], 9)),
                 *(each["status"], each["size"], int(each["connected"]), int(each["failed"])),
             )
@@ -68,13 +82,13 @@ def _request_rows(names: tuple[Any, ...], batch: Batch) -> Iterator[list[tuple[A
 
 
 def _rows(
-    names: tuple[Any, ...], paths: list[ActionPath], others: set[ActionPath], batch: Batch
+    leads: _Leads, paths: list[ActionPath], others: set[ActionPath], batch: Batch
 ) -> Iterator[tuple[Any, ...]]:
     errors = [("", ""), *((_text(each.type), _text(each.message)) for each in batch.errors)]
     spans = (batch.duration, batch.latency, batch.idle)
     present = set(batch.action_paths)
     return zip(
-        *map(repeat, names),
+        *(np.array(cells, object)[batch.entry].tolist() for cells in zip(*leads, strict=True)),
         batch.number.tolist(),
         batch.start.round(6).tolist(),
         *(column.round(9).tolist() for column in spans),

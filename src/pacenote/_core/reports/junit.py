@@ -21,7 +21,10 @@ def junit(runs: Sequence[Results]) -> Iterator[str]:
 
 def _suite(run: Results) -> ElementTree.Element:
     task = run.task
-    cases = [_case(result, task) for result in run.workloads]
+    cases = []
+    for result in run.workloads:
+        judged = (each for each in result.entries.values() if each.criteria)
+        cases += [_case(each, task) for each in (result, *judged)]
     if not task.passed and all(result.passed for result in run.workloads):
         # Such as a crash after the last workload, which must not read as a pass.
         reason = task.error.message if task.error else f"The task is {task.status}."
@@ -45,16 +48,22 @@ def _suite(run: Results) -> ElementTree.Element:
 def _case(result: WorkloadResult, task: TaskResult) -> ElementTree.Element:
     group, _, name = result.workload.scenario.partition(".")
     name, title = name or group, task.subtasks[result.subtask].title
+    if result.entry:
+        title = f"{title}: {result.entry}".removeprefix(": ")
     case = ElementTree.Element(
         "testcase",
         classname=group,
-        id=result.uuid,
+        id=f"{result.uuid}/{result.entry}" if result.entry else result.uuid,
         name=name if title in ("", result.workload.scenario) else f"{name} ({title})",
-        time=f"{full_duration(result):.2f}",
+        time=f"{0 if result.entry else full_duration(result):.2f}",  # servers add the times up
         timestamp=moment(result.started_at or task.created_at, "T"),
     )
     if not result.passed:
-        details = [each.detail for each in result.criteria if not each.success]
+        details = [
+            f"{each.entry}: {each.detail}" if each.entry != result.entry else each.detail
+            for each in result.criteria
+            if not each.success
+        ]
         details = details or [f"The workload is {result.status}."]
         ElementTree.SubElement(case, "failure", message=details[0]).text = "\n".join(details)
     return case

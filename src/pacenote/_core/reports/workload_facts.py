@@ -3,6 +3,7 @@
 from typing import Any
 
 from pacenote._core.records.results import Summary, WorkloadResult
+from pacenote._core.records.task import MIX
 
 
 def full_duration(result: WorkloadResult) -> float:
@@ -15,9 +16,13 @@ def full_duration(result: WorkloadResult) -> float:
 def task_input(result: WorkloadResult) -> dict[str, Any]:
     """The workload as a task file of format 2 states it."""
     written = result.workload
+    mix = [
+        {"name": it.name, "weight": it.weight, "scenario": {it.scenario: it.args}, "sla": it.sla}
+        for it in written.mix
+    ]
     return {
         "description": written.description,
-        "scenario": {written.scenario: written.args},
+        **({MIX: mix} if mix else {"scenario": {written.scenario: written.args}}),
         "runner": {written.runner: written.runner_config},
         "contexts": written.contexts,
         "sla": written.sla,

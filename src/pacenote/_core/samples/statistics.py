@@ -17,6 +17,7 @@ from pacenote._core.records.results import (
     Summary,
     WorkloadResult,
 )
+from pacenote._core.records.task import Workload
 from pacenote._core.samples.batch import ActionPath, Batch
 from pacenote._core.samples.errors import ErrorGroups
 from pacenote._core.samples.request_columns import Requests
@@ -60,11 +61,15 @@ def percentiles(values: NDArray[Any], percents: Sequence[float]) -> list[float]:
 def summarized(result: WorkloadResult, samples: Samples) -> WorkloadResult:
     """With the figures of the whole, and of each entry of a mix."""
     whole = summarize(samples)
+    entries = summarize_entries(samples, whole, result.workload)
+    return msgspec.structs.replace(result, summary=whole, entry_summaries=entries)
+
+
+def summarize_entries(samples: Samples, whole: Summary, workload: Workload) -> tuple[Summary, ...]:
     # A rare entry's throughput is over the whole load, and not between its own few iterations.
     span = {"started_at": whole.started_at, "seconds": whole.seconds}
-    entries = (summarize(samples.of_entries([each.name])) for each in result.workload.mix)
-    own = tuple(msgspec.structs.replace(each, **span) for each in entries)
-    return msgspec.structs.replace(result, summary=whole, entry_summaries=own)
+    entries = (summarize(samples.of_entries([each.name])) for each in workload.mix)
+    return tuple(msgspec.structs.replace(each, **span) for each in entries)
 
 
 def summarize(samples: Samples) -> Summary:

@@ -6,7 +6,7 @@ from pacenote._core.masking import mask, mask_data, mask_name
 from pacenote._core.records.ledger import Entry
 from pacenote._core.records.results import TaskResult
 from pacenote._core.records.stories import Story
-from pacenote._core.records.task import Hook, Workload
+from pacenote._core.records.task import Hook, MixEntry, Workload, unused_name
 
 
 def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
@@ -50,6 +50,15 @@ def masked_workload(workload: Workload) -> Workload:
             for entry in workload.mix
         ),
     )
+
+
+def with_masked_entry_names(workload: Workload) -> Workload:
+    """Done once, before any result is filed under those names. They stay distinct."""
+    mix: dict[str, MixEntry] = {}
+    for entry in workload.mix:
+        name = unused_name(mask_name(entry.name), mix)
+        mix[name] = replace(entry, name=name)
+    return replace(workload, mix=tuple(mix.values()))
 
 
 def masked_hook(hook: Hook) -> Hook:

@@ -1,14 +1,22 @@
 """Turn a document in either format into a task."""
 
 import functools
-import itertools
 import os
 from collections.abc import Iterator, Mapping
 from typing import Any
 
 import msgspec
 
-from pacenote._core.records.task import MIX, Hook, MixEntry, Origin, Subtask, Task, Workload
+from pacenote._core.records.task import (
+    MIX,
+    Hook,
+    MixEntry,
+    Origin,
+    Subtask,
+    Task,
+    Workload,
+    unused_name,
+)
 from pacenote._core.schema import check, conform
 from pacenote._core.taskfile.document import (
     STDIN,
@@ -233,8 +241,7 @@ def _mix(entries: list[dict[str, Any]], routes: dict[KeyPath, KeyPath]) -> Itera
         here = (MIX, position)
         routes[(*here, "scenario")] = routes[(*here, "args")] = (*here, "scenario", scenario)
         routes[(*here, "sla")] = (*here, "sla")
-        names = (f"{scenario} #{n}" if n > 1 else scenario for n in itertools.count(1))
-        name = entry.get("name") or next(each for each in names if each not in taken)
+        name = entry.get("name") or unused_name(scenario, taken)
         taken.add(name)
         yield MixEntry(
             name=name,

@@ -4,9 +4,10 @@ import functools
 import re
 from array import array
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import msgspec
+from msgspec.structs import replace
 
 from pacenote._core import masking
 from pacenote._core.load.request_names import shortened
@@ -27,14 +28,17 @@ _decode = msgspec.json.Decoder(RallyIteration).decode
 
 
 class ImportedSamples:
-    def __init__(self, data: Sequence[msgspec.Raw], step: int) -> None:
+    def __init__(self, data: Sequence[msgspec.Raw], step: int, entries: Mapping[str, str]) -> None:
+        """:param entries: for each entry of a mix, its name in the file and its masked name"""
         self.tracebacks: dict[str, int] = {}
         self.batches: list[Packed] = []
         for first in range(0, len(data), _BATCH_ROWS):
             iterations = list(_decoded(data[first : first + _BATCH_ROWS], first))
             zero_at = iterations[0].timestamp
             rows = _rows(iterations, first + 1, zero_at)
-            self.batches.append(pack([rows], step, zero_at, self.tracebacks))
+            if entries:
+                rows = replace(rows, entries=_positions(iterations, first + 1, list(entries)))
+            self.batches.append(pack([rows], step, zero_at, self.tracebacks, [*entries.values()]))
 
     def samples(self) -> Samples:
         texts = list(self.tracebacks)
@@ -60,6 +64,19 @@ def _decoded(data: Sequence[msgspec.Raw], before: int) -> Iterator[RallyIteratio
             yield _decode(raw)
         except msgspec.ValidationError as error:
             raise msgspec.ValidationError(f"iteration {number}: {error}") from None
+
+
+def names_entries(data: Sequence[msgspec.Raw]) -> bool:
+    """The old shape has no place for the entry of a mix that an iteration ran."""
+    return all(each.entry for each in _decoded(data[:1], 0))
+
+
+def _positions(iterations: list[RallyIteration], first_number: int, names: list[str]) -> bytes:
+    positions = {name: position for position, name in enumerate(names)}
+    for number, each in enumerate(iterations, first_number):
+        if each.entry not in positions:
+            raise msgspec.ValidationError(f"iteration {number}: the mix has no such entry")
+    return bytes(positions[each.entry] for each in iterations)
 
 
 def _rows(iterations: list[RallyIteration], first_number: int, zero_at: float) -> Rows:

@@ -19,15 +19,17 @@ from pacenote._core.records.results import Criterion, LoadStep, Status, TaskResu
 from pacenote._core.records.schedule import Schedule
 from pacenote._core.records.stories import Story, of_entry
 from pacenote._core.samples import Samples, summarize
+from pacenote._core.samples.statistics import summarize_entries
 from pacenote._core.store import Store
 from pacenote._core.store.redaction import (
     masked_entry,
     masked_story,
     masked_task,
     masked_workload,
+    with_masked_entry_names,
 )
 from pacenote.compat.reports import records
-from pacenote.compat.reports.iterations import ImportedSamples, failure
+from pacenote.compat.reports.iterations import ImportedSamples, failure, names_entries
 from pacenote.compat.reports.shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote.errors import PacenoteError
 
@@ -57,7 +59,8 @@ class FileRun:
         self.task = masked_task(own, {each.workload.scenario for each in self.workloads})
 
     def samples(self, workload: WorkloadResult, *, everything: bool = False) -> Samples:
-        return self._samples[workload.uuid].samples()
+        samples = self._samples[workload.uuid].samples()
+        return samples.of_entries([workload.entry]) if workload.entry else samples
 
     def stories(self, workload: WorkloadResult) -> list[Story]:
         return of_entry(self._stories[workload.uuid], workload.entry)
@@ -95,6 +98,7 @@ class FileRun:
         self, given: records.RallyWorkload, subtask: int, position: int
     ) -> WorkloadResult:
         written = _workload_input(given)
+        names = {old.name: new.name for old, new in zip(_mix(given), written.mix, strict=True)}
         result = WorkloadResult(
             uuid=_uuid("" if given.uuid in self._samples else given.uuid),
             subtask=subtask,
@@ -113,7 +117,8 @@ class FileRun:
                     f"it has {len(given.data)} of its {given.total_iteration_count} iterations"
                 )
             step = next((n for n, step in enumerate(own.steps) if step.counted), len(own.steps))
-            self._samples[result.uuid] = ImportedSamples(given.data, step)
+            entries = names if names and names_entries(given.data) else {}
+            self._samples[result.uuid] = ImportedSamples(given.data, step, entries)
             told = msgspec.convert(
                 self._own_fields.get(given.uuid, {}).get("stories", []), list[Story]
             )
@@ -122,7 +127,11 @@ class FileRun:
             raise msgspec.ValidationError(f"in {written.scenario}, {error}") from None
 
         summary = summarize(self.samples(result))
-        criteria = _criteria(given)
+        criteria = tuple(_with_its_entry(each, names) for each in _criteria(given))
+        if entries:
+            own = replace(
+                own, entry_summaries=summarize_entries(self.samples(result), summary, written)
+            )
         if given.uuid not in self._own_fields:
             started_at = _epoch(given.created_at) or summary.started_at
             aborted = any(each.name.startswith("aborted_") for each in criteria)
@@ -166,7 +175,9 @@ def read_runs(name: str) -> list[FileRun]:
             configs = [each.plugin_cfg for each in workload.contexts_results]
             hooks = [each.config for each in workload.hooks]
             # These are keyed by plugins' names, and a plugin may be called "get_token".
-            named = [workload.scenario, workload.runner, workload.contexts, workload.sla]
+            named = [workload.runner, workload.contexts, workload.sla]
+            own = [part for it in _mix(workload) for part in ({it.scenario: it.args}, it.sla)]
+            named += own or [workload.scenario]
             named += [part for hook in hooks for part in (hook.action, hook.trigger)]
             masking.collect([configs, [list(each.values()) for each in named]])
         runs = [FileRun(each, report.info) for each in tasks]
@@ -229,9 +240,11 @@ def _task(id_: str, given: records.RallyTask, workloads: list[WorkloadResult]) -
 def _workload_input(given: records.RallyWorkload) -> task.Workload:
     ((scenario, args),) = given.scenario.items()
     ((runner, config),) = given.runner.items()
+    mix = _mix(given)
     written = task.Workload(
         scenario=scenario,
-        args=args or {},
+        args={} if mix else args or {},
+        mix=mix,
         description=given.description or "",
         runner=runner,
         runner_config=config or {},
@@ -251,7 +264,28 @@ def _workload_input(given: records.RallyWorkload) -> task.Workload:
             for trigger, trigger_config in each.config.trigger.items()
         ),
     )
-    return masked_workload(written)
+    return masked_workload(with_masked_entry_names(written))
+
+
+def _mix(given: records.RallyWorkload) -> tuple[task.MixEntry, ...]:
+    if task.MIX not in given.scenario:
+        return ()
+    entries = msgspec.convert(given.scenario[task.MIX], records.ExportedMix).entries
+    if len({each.name for each in entries}) < len(entries):
+        raise msgspec.ValidationError("two entries of a mix have one name")
+    return tuple(
+        task.MixEntry(name=it.name, weight=it.weight, scenario=name, args=args or {}, sla=it.sla)
+        for it in entries
+        for name, args in it.scenario.items()
+    )
+
+
+def _with_its_entry(criterion: Criterion, names: dict[str, str]) -> Criterion:
+    """:param names: for each entry, its name in the file and its masked name"""
+    plugin, _, rest = criterion.name.partition(" (")
+    if entry := names.get(rest.removesuffix(")")):
+        return replace(criterion, name=f"{plugin} ({entry})", entry=entry)
+    return criterion
 
 
 def _criteria(given: records.RallyWorkload) -> tuple[Criterion, ...]:

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import msgspec
 
 from pacenote._core.records.results import Record
+from pacenote._core.taskfile.limits import MIX_ENTRIES
 
 Seconds = Annotated[float, msgspec.Meta(ge=-1e9, le=1e9)]
 """Rally reads the wall clock, so a span can be negative."""
@@ -52,6 +53,20 @@ class RallyIteration(msgspec.Struct, frozen=True):
     atomic_actions: list[RallyAction] | dict[str, Seconds | None] = []
     """The old shape has only the seconds of each."""
     requests: list[ExportedRequest] = []
+    entry: str = ""
+
+
+class ExportedEntry(Record, frozen=True, kw_only=True):
+    name: Annotated[str, msgspec.Meta(min_length=1)]
+    weight: Annotated[float, msgspec.Meta(gt=0, le=1e12)]
+    scenario: NamedConfig
+    sla: dict[str, Any] = {}
+
+
+class ExportedMix(Record, frozen=True, kw_only=True):
+    """The arguments of the scenario that stands for a mix in our own exports."""
+
+    entries: Annotated[list[ExportedEntry], msgspec.Meta(min_length=1, max_length=MIX_ENTRIES)]
 
 
 class RallyCriterion(Record, frozen=True, kw_only=True):

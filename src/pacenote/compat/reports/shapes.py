@@ -15,6 +15,7 @@ from pacenote._core.records.results import (
     Summary,
     WorkloadResult,
 )
+from pacenote._core.records.task import MIX
 from pacenote._core.reports.figures import moment
 from pacenote._core.reports.workload_facts import full_duration, task_input
 from pacenote.exporter import Results
@@ -95,7 +96,7 @@ def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
             "description": written.description,
             "pos": result.position,
             "kw": {
-                "args": written.args,
+                "args": _input(result)["scenario"][written.scenario],
                 "runner": {**written.runner_config, "type": written.runner},
                 "context": written.contexts,
                 "sla": written.sla,
@@ -123,6 +124,7 @@ def old_iteration(iteration: Shape) -> Shape:
         seconds[key] = action["finished_at"] - action["started_at"]
     # Readers of this shape check it against a schema that allows no other keys.
     del iteration["iteration"], iteration["latency"], iteration["requests"]
+    iteration.pop("entry", None)
     iteration["atomic_actions"] = seconds
     return iteration
 
@@ -159,12 +161,20 @@ def for_exporters(run: Results) -> Shape:
     return task
 
 
+def _input(result: WorkloadResult) -> Shape:
+    """Rally's shapes need a scenario, so a mix passes for one whose argument is its entries."""
+    written = task_input(result)
+    if MIX in written:
+        written["scenario"] = {MIX: {"entries": written.pop(MIX)}}
+    return written
+
+
 def _workload(run: Results, result: WorkloadResult, data_of: DataOf) -> Shape:
     summary = result.summary or Summary()
     return {
         "uuid": result.uuid,
         "position": result.position,
-        **task_input(result),
+        **_input(result),
         "hooks": list(_hooks(result)),
         "contexts_results": [
             {

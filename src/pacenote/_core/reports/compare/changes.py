@@ -20,7 +20,7 @@ from pacenote._core.samples.batch import ActionPath
 FigureName = Literal["median", "p95", "throughput", "errors", "slow stretch", "outage"]
 Finding = Literal[
     "regression", "improvement", "below threshold", "within noise", "hiccup", "too noisy",
-    "too few samples",
+    "too few samples", "see the entries",
 ]  # fmt: skip
 
 TESTS = 6
@@ -39,6 +39,8 @@ class FigureChange(Record, frozen=True, kw_only=True):
     """Empty for the whole iteration."""
     request: bool = False
     """If so, ``action`` holds the name of an HTTP request."""
+    entry: str = ""
+    """The entry of a mix whose iteration, action or request it is."""
     figure: FigureName
     base: float
     new: float
@@ -62,18 +64,23 @@ class SeriesPair(msgspec.Struct, frozen=True):
     rare: bool
     """Few of the iterations ran this action, so the workload holds or not without it."""
     request: bool = False
+    entry: str = ""
+    blended: bool = False
+    """It is the whole of a mix, whose entries are compared too. Their times are the ones judged:
+    a percentile of the whole may lie between two entries' times, and jump from one to the other."""
 
     def changes(self) -> list[FigureChange]:
         slow = None
         # Among dozens of names with scattered times, chance alone gives one a slow stretch.
-        if not self.request:
+        if not (self.request or self.blended):
             slow = stretches.slow(self.base, self.new, self.threshold, self.risk)
-        if not (slow or self.action):
+        is_part = bool(self.action or self.entry)
+        if not (slow or is_part):
             slow = stretches.standstill(self.base, self.new, self.threshold)
         outage = stretches.failing(self.base, self.new, self.risk)
-        # An action's throughput is that of the iteration, whichever action slowed it.
+        # A part's throughput follows that of the whole, whichever part slowed it.
         names: list[FigureName] = ["median", "p95"]
-        names += ["errors"] if self.action else ["throughput", "errors"]
+        names += ["errors"] if is_part else ["throughput", "errors"]
         in_part = {"median": slow, "p95": slow, "throughput": slow or outage, "errors": outage}
         found = {name: self._change(name, in_part[name] is not None) for name in names}
         parts: list[tuple[FigureName, FigureName, stretches.Stretch | None]]
@@ -83,6 +90,7 @@ class SeriesPair(msgspec.Struct, frozen=True):
                 found[name] = FigureChange(
                     action=self.action,
                     request=self.request,
+                    entry=self.entry,
                     figure=name,
                     base=part.base,
                     new=part.new,
@@ -98,7 +106,9 @@ class SeriesPair(msgspec.Struct, frozen=True):
         moved = abs(after.whole - before.whole) > self.threshold * before.whole
         estimate, undecided = None, False
         finding: Finding
-        if before.blocks is None or after.blocks is None:
+        if self.blended and name in ("median", "p95"):
+            finding = "see the entries"
+        elif before.blocks is None or after.blocks is None:
             finding = (
                 "regression"
                 if moved and worse and self._is_obvious_regression(name)
@@ -124,6 +134,7 @@ class SeriesPair(msgspec.Struct, frozen=True):
         return FigureChange(
             action=self.action,
             request=self.request,
+            entry=self.entry,
             figure=name,
             base=before.whole,
             new=after.whole,

@@ -1,5 +1,6 @@
 """Compares two runs, workload by workload, and comes to a verdict."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
@@ -72,10 +73,11 @@ def compare(
     # Bonferroni's correction: the more figures, the likelier that one is off by chance. Whole
     # iterations have half of the risk, and actions and requests each a part of the rest, so that no
     # number of one kind blunts the tests of another.
-    actions = sum(pair.actions_tested() for pair in pairs)
-    requests = sum(len(pair.requests) for pair in pairs)
+    every = [each for pair in pairs for each in (pair, *pair.entries)]
+    actions = sum(pair.actions_tested() for pair in every)
+    requests = sum(len(pair.requests) for pair in every)
     kinds = 2 if actions and requests else 1
-    tested = (len(pairs), kinds * actions, kinds * requests)
+    tested = (len(every), kinds * actions, kinds * requests)
     risks = _Risks(*(RISK / 2 / TESTS / max(count, 1) for count in tested))
     labels = differences([facts_of(new.task, w, "", n) for n, w in enumerate(new.workloads, 1)])
     workloads = [pair.compared(threshold, risks, labels) for pair in pairs]
@@ -113,11 +115,14 @@ class _Risks(NamedTuple):
 
 
 class _Side:
-    """One workload of one run."""
+    """One workload of one run, or one entry of its mix."""
 
-    def __init__(self, run: Results, place: int) -> None:
-        self.run, self.number, self.result = run, place + 1, run.workloads[place]
-        self.name = matching.name_of(run.task, self.result)
+    def __init__(self, run: Results, place: int, entry: WorkloadResult | None = None) -> None:
+        self.run, self.number, self.result = run, place + 1, entry or run.workloads[place]
+        self.name = matching.name_of(run.task, run.workloads[place])
+        if entry:
+            self.name = f"The entry {entry.entry} of {self.name}"
+        self.entries = {name: _Side(run, place, it) for name, it in self.result.entries.items()}
         self.summary = self.result.summary or Summary()
         self.actions = {action.path: action.stats for action in self.summary.actions}
         # What the catch-all holds differs from run to run.
@@ -151,29 +156,23 @@ class _Pair:
         self._measure: ColumnName = "duration"
         if base.summary.latency and new.summary.latency:
             self._measure = "latency"
+        self._fewest = min(base.summary.iterations, new.summary.iterations)
+        self._matched = matching.pair_entries(base.result, new.result)
+        self.entries = [
+            _Pair(base.entries[was], new.entries[name]) for name, was in self._matched.items()
+        ]
+        if self.entries:  # each entry's own are compared, and not their blend
+            base.actions, base.requests, new.actions, new.requests = {}, {}, {}, {}
         self._shared = [path for path in new.actions if path in base.actions]
         self.requests = [name for name in new.requests if name in base.requests]
-        self._fewest = min(base.summary.iterations, new.summary.iterations)
 
     def actions_tested(self) -> int:
         return sum(not self._rare(path) for path in self._shared)
 
     def compared(self, threshold: float, risks: _Risks, labels: list[str]) -> WorkloadComparison:
         base, new = self._base, self._new
-        changes: list[FigureChange] = []
-        # The times of a base that never succeeded are those of failing.
-        if self._fewest and base.summary.failed < base.summary.iterations:
-            both = [s.profiles(self._measure, self._shared, self.requests) for s in (base, new)]
-            for path in [(), *self._shared]:
-                before, after = map(next, both)
-                risk, rare = (risks.action, self._rare(path)) if path else (risks.iteration, False)
-                changes += SeriesPair(path, before, after, threshold, risk, rare).changes()
-            for name, before, after in zip(self.requests, *both, strict=True):
-                # Like a rare action, a request that cannot be judged is no gap: its iteration is.
-                pair = SeriesPair(
-                    (name,), before, after, threshold, risks.request, rare=True, request=True
-                )
-                changes += pair.changes()
+        every = (self, *self.entries)
+        changes = [change for pair in every for change in pair._changes(threshold, risks)]
         failures, gaps = list(_failures(base, new)), list(self._gaps())
         return WorkloadComparison(
             name=new.name,
@@ -188,6 +187,25 @@ class _Pair:
             differs=labels[new.number - 1],
         )
 
+    def _changes(self, threshold: float, risks: _Risks) -> Iterator[FigureChange]:
+        base, new = self._base, self._new
+        # The times of a base that never succeeded are those of failing.
+        if not self._fewest or base.summary.failed == base.summary.iterations:
+            return
+        both = [s.profiles(self._measure, self._shared, self.requests) for s in (base, new)]
+        pair = functools.partial(
+            SeriesPair, threshold=threshold, entry=new.result.entry, blended=bool(self.entries)
+        )
+        for path in [(), *self._shared]:
+            before, after = map(next, both)
+            risk, rare = (risks.action, self._rare(path)) if path else (risks.iteration, False)
+            yield from pair(path, before, after, risk=risk, rare=rare).changes()
+        for name, before, after in zip(self.requests, *both, strict=True):
+            # Like a rare action, a request that cannot be judged is no gap: its iteration is.
+            yield from pair(
+                (name,), before, after, risk=risks.request, rare=True, request=True
+            ).changes()
+
     def _rare(self, path: ActionPath) -> bool:
         """Whether chance alone could keep the action out of a run, going by the base."""
         expected = self._base.actions[path].count * self._fewest / self._base.summary.iterations
@@ -198,7 +216,7 @@ class _Pair:
         for word, side in self._sides.items():
             if not side.summary.iterations:
                 yield f"{new.name} ran no iteration in the {word} run."
-            elif side.result.status != "finished":
+            elif side.result.status != "finished" and not side.result.entry:
                 yield f"{new.name} did not finish in the {word} run: it is {side.result.status}."
             elif side.summary.failed == side.summary.iterations:
                 yield f"{new.name} had no successful iteration in the {word} run."
@@ -208,6 +226,17 @@ class _Pair:
                 yield f"{new.name} no longer runs these actions: {_listed(gone)}."
             if rarer := [path for path in self._shared if self._much_rarer(path)]:
                 yield f"{new.name} runs these actions far less often: {_listed(rarer)}."
+            yield from self._gaps_of_entries()
+
+    def _gaps_of_entries(self) -> Iterator[str]:
+        base, new = self._base, self._new
+        # The old JSON shape does not say which entry an iteration ran.
+        gone = [(name,) for name in base.entries if name not in self._matched.values()]
+        if gone and new.entries:
+            yield f"{new.name} no longer has these entries: {_listed(gone)}."
+        for pair in self.entries:
+            if pair._base.summary.iterations:
+                yield from pair._gaps()
 
     def _much_rarer(self, path: ActionPath) -> bool:
         """Whether its share of the successful iterations halved, which chance does not explain."""
@@ -219,6 +248,21 @@ class _Pair:
     def _notes(self) -> Iterator[str]:
         base, new = self._base, self._new
         yield from matching.differences(base.result, new.result)
+        yield from self._notes_on_parts()
+        for name, pair in zip(self._matched, self.entries, strict=True):
+            yield from (f"In the entry {name}: {note}" for note in pair._notes_on_parts())
+        compared = {pair._new for pair in self.entries if pair._base.summary.iterations}
+        if alone := [(name,) for name, side in new.entries.items() if side not in compared]:
+            yield f"The base has no figures for these entries: {_listed(alone)}."
+        for word, side in self._sides.items():
+            steps = side.result.steps
+            if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
+                yield f"In the {word} run: {limit}"
+        if both := _failing(base.result).keys() & _failing(new.result).keys():
+            yield f"Both runs fail {', '.join(sorted(both))}."
+
+    def _notes_on_parts(self) -> Iterator[str]:
+        base, new = self._base, self._new
         shared = set(self._shared)
         for word, side in self._sides.items():
             if self._fewest and (alone := [path for path in side.actions if path not in shared]):
@@ -227,13 +271,8 @@ class _Pair:
             names = [(name,) for name in side.requests if name not in self.requests]
             if names and base.requests and new.requests:
                 yield f"Requests only in the {word} run: {_listed(names)}."
-            steps = side.result.steps
-            if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
-                yield f"In the {word} run: {limit}"
         if statuses := [(text,) for text in self._new_statuses()]:
             yield f"Statuses only in the new run: {_listed(statuses)}."
-        if both := _failing(base.result).keys() & _failing(new.result).keys():
-            yield f"Both runs fail {', '.join(sorted(both))}."
 
     def _new_statuses(self) -> Iterator[str]:
         for name in self.requests:

@@ -8,6 +8,7 @@ from typing import Any
 
 from pacenote._core.records.results import Match, Resolution, TaskResult, WorkloadResult
 from pacenote._core.records.selection import Selection
+from pacenote._core.records.task import MIX
 from pacenote._core.reports.figures import for_whom
 from pacenote.errors import KeyPath, format_path
 from pacenote.exporter import Results
@@ -18,16 +19,42 @@ _MADE_BY_THE_RUN = re.compile(r"[sc][-_]rally[-_][0-9a-f]{8}[-_]")
 
 Rule = Callable[[str, WorkloadResult], Any]
 """Takes a title and a workload, and gives what two workloads must share to be a pair."""
+_Titled = list[tuple[str, WorkloadResult]]
+
+_RULES: tuple[Rule, ...] = (
+    lambda title, result: [title, inputs(result)],
+    lambda title, result: inputs(result),
+    lambda title, result: [title, _arguments(result)],
+    lambda title, result: [title, inputs(result)["runner"]],
+    lambda title, result: title,
+    lambda title, result: _arguments(result),
+)
+# An entry without a name is numbered by its place, so its arguments say more than its name does.
+_ENTRY_RULES: tuple[Rule, ...] = (
+    lambda name, result: [name, _arguments(result)],
+    lambda name, result: _arguments(result),
+    lambda name, result: name,
+)
 
 
 def inputs(result: WorkloadResult) -> dict[str, Any]:
     """All that the task says of the load. Its SLA and hooks only watch it."""
     written = result.workload
+    mix = {
+        it.name: {"weight": it.weight, "scenario": it.scenario, "args": it.args}
+        for it in written.mix
+    }
     return {
         "args": written.args,
+        **({MIX: mix} if mix else {}),
         "runner": {written.runner: written.runner_config},
         "contexts": {name.partition("@")[0]: each for name, each in written.contexts.items()},
     }
+
+
+def _arguments(result: WorkloadResult) -> list[str]:
+    """Neither the names, the order nor the weights of its entries make a mix another one."""
+    return sorted(_key(each.scenario, each.args) for each in result.workload.entries)
 
 
 def identity(result: WorkloadResult) -> str:
@@ -53,7 +80,11 @@ def pair_up(
             if selection.keeps(result.workload.names, subtask.title, subtask.tags)
         ]
 
-    pairs, in_base, in_new = _matches(base, new), set(selected(base)), set(selected(new))
+    def titled(run: Results) -> _Titled:
+        return [(run.task.subtasks[each.subtask].title, each) for each in run.workloads]
+
+    pairs = _matches(titled(base), titled(new))
+    in_base, in_new = set(selected(base)), set(selected(new))
     selection.refuse_unused()
     return (
         {place: match for place, match in pairs.items() if place in in_new or match in in_base},
@@ -62,25 +93,23 @@ def pair_up(
     )
 
 
-def _matches(base: Results, new: Results) -> dict[int, int]:
+def pair_entries(base: WorkloadResult, new: WorkloadResult) -> dict[str, str]:
+    """For each entry of a mix that has a match in ``base``, the name of that."""
+    before, after = list(base.entries.items()), list(new.entries.items())
+    pairs = _matches(before, after, _ENTRY_RULES)
+    return {after[place][0]: before[pairs[place]][0] for place in sorted(pairs)}
+
+
+def _matches(base: _Titled, new: _Titled, rules: Iterable[Rule] = _RULES) -> dict[int, int]:
     """For each workload of ``new`` that has one, the position of its match in ``base``.
 
     The closest rule goes first, so that adding or moving a workload disturbs no other. One
     with another title and other arguments is another workload, and stands in for nothing.
     """
-    rules: list[Rule] = [
-        lambda title, result: [title, inputs(result)],
-        lambda title, result: inputs(result),
-        lambda title, result: [title, result.workload.args],
-        lambda title, result: [title, inputs(result)["runner"]],
-        lambda title, result: title,
-        lambda title, result: result.workload.args,
-    ]
 
-    def keys(run: Results, taken: set[int], rule: Rule) -> Iterator[tuple[int, str]]:
-        for place, result in enumerate(run.workloads):
+    def keys(run: _Titled, taken: set[int], rule: Rule) -> Iterator[tuple[int, str]]:
+        for place, (title, result) in enumerate(run):
             if place not in taken:
-                title = run.task.subtasks[result.subtask].title
                 yield place, _key(result.workload.scenario, rule(title, result))
 
     pairs: dict[int, int] = {}
@@ -107,9 +136,9 @@ def _changed(before: Any, after: Any, path: KeyPath) -> Iterator[str]:
 
 
 def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
-    earlier = {(each.context, each.argument): each for each in base.resolutions}
+    earlier = {each.label: each for each in base.resolutions}
     for after in new.resolutions:
-        before = earlier.get((after.context, after.argument))
+        before = earlier.get(after.label)
         if before is None or not (before.matches and after.matches):
             continue
         was, now = _stable_matches(before.matches), _stable_matches(after.matches)
@@ -119,10 +148,8 @@ def _resources(base: WorkloadResult, new: WorkloadResult) -> Iterator[str]:
             if not moved:
                 continue
             was, now = (_stable_matches([each[moved[0]]]) for each in (was, now))
-        where = f" of the context {after.context}" if after.context else ""
         yield (
-            f"The resource {after.argument}{where} was {_listed(was, now)} "
-            f"and is now {_listed(now, was)}."
+            f"The resource {after.label} was {_listed(was, now)} and is now {_listed(now, was)}."
         )
 
 

@@ -87,9 +87,9 @@ def rows(workload: WorkloadComparison) -> Iterator[tuple[str, ...]]:
     """The cells under ``HEADINGS``."""
     hidden = _hidden_requests(workload)
     for change in workload.changes:
-        if change.request and change.action in hidden:
+        if change.request and _name(change) in hidden:
             continue
-        name = _name(change) or f"iteration ({workload.measure})"
+        name = _name(change) + ("" if change.action else f" ({workload.measure})")
         estimate, interval = change.estimate, _during(change)
         if estimate:
             interval = f"{_signed(change, estimate.low)} to {_signed(change, estimate.high)}"
@@ -111,10 +111,10 @@ def notes(workload: WorkloadComparison) -> list[str]:
     return [*workload.notes, left_out]
 
 
-def _hidden_requests(workload: WorkloadComparison) -> set[ActionPath]:
+def _hidden_requests(workload: WorkloadComparison) -> set[str]:
     changes = [change for change in workload.changes if change.request]
-    names = {change.action for change in changes}
-    changed = {c.action for c in changes if c.undecided or c.finding in _CHANGED}
+    names = set(map(_name, changes))
+    changed = {_name(c) for c in changes if c.undecided or c.finding in _CHANGED}
     return names - changed if len(names) > _MOST_REQUESTS else set()
 
 
@@ -145,6 +145,7 @@ def main_regressions(workload: WorkloadComparison) -> list[str]:
     found: dict[ActionPath, FigureChange] = {}
     for change in ranked:
         path = (_name(change),) if change.request else change.action
+        path = (change.entry, *path) if change.entry else path
         known = found.setdefault(path, change)
         # A median that a stretch merely nudged says less than the stretch.
         if known.figure == "median" and change.during and change.new > 2 * known.new:
@@ -154,7 +155,7 @@ def main_regressions(workload: WorkloadComparison) -> list[str]:
         for depth in range(1, len(path)):
             parent = found.get(path[:depth])
             if parent and _weight(parent) <= _weight(change, 2):
-                del found[parent.action]
+                del found[path[:depth]]
     actions = sorted(found.values(), key=_weight, reverse=True)
     if whole and len(actions) >= _NAMED:
         return list(map(_summarized, [*actions[: _NAMED - 1], whole, *actions[_NAMED - 1 :]]))
@@ -167,14 +168,16 @@ def _weight(change: FigureChange, times: float = 1) -> tuple[bool, float]:
 
 def _summarized(change: FigureChange) -> str:
     """Such as "pay median +300.0% (10.0 ms to 40.0 ms)"."""
-    name = _name(change) or "iteration"
     values = f"{_shown(change, change.base)} to {_shown(change, change.new)}"
     figure = {"outage": "errors", "slow stretch": "time"}.get(change.figure, change.figure)
-    return f"{name} {figure} {_difference(change)} ({values}) {_during(change)}".rstrip()
+    return f"{_name(change)} {figure} {_difference(change)} ({values}) {_during(change)}".rstrip()
 
 
 def _name(change: FigureChange) -> str:
-    return ("request " if change.request else "") + " > ".join(change.action)
+    name = ("request " if change.request else "") + " > ".join(change.action)
+    if change.entry:
+        return f"{change.entry}: {name}" if name else f"entry {change.entry}"
+    return name or "iteration"
 
 
 def _some(items: list[str], joint: str = ", ") -> str:

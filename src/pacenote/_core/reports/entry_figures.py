@@ -1,0 +1,28 @@
+"""The figures of the entries of a mix, as the terminal and the report both show them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from pacenote._core.records.results import Stats, Summary, WorkloadResult
+from pacenote._core.reports import figures
+
+
+class EntryFigures(NamedTuple):
+    name: str
+    result: WorkloadResult
+    summary: Summary
+    asked: str
+    """Its share of the weights."""
+    share: str
+    """Its share of the iterations."""
+    times: Stats | None
+    """Latencies under a rate, and otherwise durations."""
+
+
+def entry_figures(result: WorkloadResult) -> Iterator[EntryFigures]:
+    mix, iterations = result.workload.mix, (result.summary or Summary()).iterations
+    weights = sum(each.weight for each in mix)
+    for entry, own in zip(mix, result.entries.values(), strict=False):
+        summary = own.summary or Summary()
+        shares = figures.share(entry.weight, weights), figures.share(summary.iterations, iterations)
+        yield EntryFigures(entry.name, own, summary, *shares, summary.latency or summary.duration)
