@@ -66,6 +66,13 @@ def test_the_task_files_run(pacenote):
     assert [each.summary.iterations for each in pacenote.last_run().workloads] == [20, 20]
 
 
+def test_the_mix_has_its_shares(pacenote):
+    save(pacenote, *blocks("mixes.md", "yaml"))
+    assert "PASS  max_percentiles (pay)" in shell(pacenote, *blocks("mixes.md", "sh"))
+    summaries = pacenote.last_run().workloads[0].entry_summaries
+    assert [each.iterations for each in summaries] == [160, 30, 10]
+
+
 def test_the_mistakes_are_reported_as_shown(pacenote):
     save(pacenote, *blocks("task-files.md", "json"))
     (session,) = blocks("task-files.md", "console")

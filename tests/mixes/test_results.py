@@ -7,10 +7,8 @@ from collections import Counter
 from xml.etree import ElementTree
 
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from pacenote import api
-from pacenote._core.monitoring.metrics import LiveMetrics
 from pacenote.errors import PacenoteError
 
 FAILING = {"Dummy.failure": {"sleep": 0, "from_iteration": 1, "to_iteration": 99}}
