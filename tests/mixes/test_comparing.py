@@ -1,7 +1,8 @@
-"""Two runs of a mix are compared entry by entry."""
+"""Runs of a mix are compared and followed entry by entry."""
 
 import itertools
 import json
+import re
 
 import numpy as np
 import pytest
@@ -79,3 +80,16 @@ def test_an_entry_that_is_gone_was_not_compared(made_up, other, gap):
 def test_mixes_with_nothing_in_common_are_no_pair(made_up):
     base, new = made_up(("a", 1, 0.01), title="one"), made_up(("b", 1, 0.01), title="two")
     assert not api.compare(base, new).workloads
+
+
+def test_a_trend_names_the_entry_that_slowed_and_no_other(made_up, tmp_path):
+    runs = [
+        made_up(("quick", 10, 0.01), ("slow", 10, 0.2), ("pay", 1, pay), count=120)
+        for pay in [0.3] * 8 + [0.6] * 4
+    ]
+    api.trends(*runs, to=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    assert set(re.findall(r"(?:Slower|Was slower) \w+ runs? (\d+).*?: (\w+)", page)) == {
+        ("9", "pay")
+    }
+    assert "Median of each entry" in page

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 from collections import Counter
 from xml.etree import ElementTree
 
@@ -55,6 +56,28 @@ def test_csv_and_junit_tell_the_entries_apart(export):
         "mix (t)": "pay (card): 5",
         "failure (t: pay (card))": "5",
     }
+
+
+def test_the_report_has_a_row_a_line_and_a_section_for_each_entry(run_mix, tmp_path):
+    rare = 0.02, {"Dummy.dummy": {}}, {"name": "<b>rare"}
+    never = 1e-9, {"Dummy.dummy": {}}, {"name": "never"}
+    run = run_mix(*ENTRIES, rare, never, runner={"rps": {"times": 402, "rps": 400}}, workers=1)
+    api.export(run, to=tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text()
+    table = page.split('class="figures entries"')[1].split("</table>")[0]
+    counts = re.findall(r"<b>(.*?)</b>.*?/s<td>(\d+)", table, re.DOTALL)
+    assert counts == [
+        ("=read", "300"),
+        ("pay (card)", "100"),
+        ("&lt;b&gt;rare", "2"),
+        ("never", "0"),
+    ]
+    charts = map(json.loads, re.findall(r'application/json">(.*?)</script>', page))
+    (lines,) = (each["series"] for each in charts if each["title"] == "p95 of each entry")
+    assert [each["name"] for each in lines] == ["=read", "pay (card)", "<b>rare"]
+    assert sum(value is not None for value in lines[2]["y"]) in (1, 2)
+    sections = [each.split("</details>")[0] for each in page.split('class="fold entry"')[1:]]
+    assert ["Errors" in each for each in sections] == [False, True, False]
 
 
 def test_an_import_keeps_the_entries_or_says_nothing_of_them(run, export, tmp_path, monkeypatch):

@@ -3,14 +3,17 @@
 import math
 import re
 from collections.abc import Callable, Collection
+from typing import Literal
 
 import numpy as np
 from msgspec.structs import replace
 
 from pacenote._core.records.results import Summary, WorkloadResult
 from pacenote._core.reports import figures
+from pacenote._core.reports.entry_figures import entry_figures
 from pacenote._core.reports.html import action_choice
 from pacenote._core.reports.html.charts import (
+    COLOURS,
     Axis,
     Chart,
     Detail,
@@ -48,7 +51,7 @@ class Timeline:
                 for batch in samples.batches()
             ]
         )
-        self._zero, _, shortest, _ = extents.min(axis=0).tolist()
+        self._zero, _, self._shortest, _ = extents.min(axis=0).tolist()
         _, end, _, self._longest = extents.max(axis=0).tolist()
         self._singly = self._count <= _DRAWN_SINGLY
         span = max(end - self._zero, 1e-6)
@@ -64,7 +67,7 @@ class Timeline:
         self._fine = Slices(
             self._zero,
             _edges(span, width if self._singly else width / _FINER),
-            (shortest, self._longest),
+            (self._shortest, self._longest),
             self._actions_to_read(),
             self._count if self._singly else 0,
         )
@@ -170,6 +173,42 @@ class Timeline:
             moments=values(self._starts, 7),
             marks=[],
         )
+
+    def entries(self, samples: Samples) -> list[Chart]:
+        """The median and the p95 of each entry of a mix. Of too many, those that ran most."""
+        entries = [each for each in entry_figures(self._result) if each.times]
+        commonest = sorted(entries, key=lambda each: -each.summary.iterations)[:COLOURS]
+        if not commonest:
+            return []
+        edges, shown = self._slices.edges, {each.name for each in commonest}
+        slices = {
+            each.name: Slices(self._zero, edges, (self._shortest, self._longest), (), 0)
+            for each in entries
+            if each.name in shown
+        }
+        for batch in samples.batches():
+            for name, own in slices.items():
+                own.add(batch.of_entries([name]), None)
+        caption = f"Iterations that started in each {self._slice()}."
+        if len(shown) < len(entries):
+            caption += f" The {len(shown)} commonest of {len(entries)} entries."
+
+        def chart(figure: str, percent: float) -> Chart:
+            times = {name: own.percentile(percent) for name, own in slices.items()}
+            kind: Literal["points", "line"] = "points" if self._singly else "line"
+            series = [
+                Series(name, kind, values(each), absent=np.flatnonzero(np.isnan(each)).tolist())
+                for name, each in times.items()
+            ]
+            levels = [float(np.nanmax(each)) for each in times.values()]
+            return self._chart(
+                f"{figure} of each entry",
+                lambda _: series,
+                time_axis(min(levels), max(levels)),
+                caption,
+            )
+
+        return [replace(chart(*each), detail=None) for each in (("Median", 50), ("p95", 95))]
 
     def outline(self) -> str:
         """The slowest iteration of each stretch of time."""

@@ -50,16 +50,17 @@ class Finding(NamedTuple):
     lasts: bool
     action: ActionPath = ()
     """The action that slowed, or that grew most when the whole iteration did."""
+    entry: str = ""
+    """The entry of a mix that it is about."""
 
     @property
     def text(self) -> str:
         _, _, before, during, gradual = self.slowdown
         change = f"{figures.seconds(before)} to {figures.seconds(during)}"
         text = f"{self.figure} {during / before - 1:+,.0%} ({change}){', gradually' * gradual}"
-        if not self.action:
-            return text
-        name = " > ".join(self.action)
-        return f"{name} median{text}" if not self.figure else f"{text}, most of all in {name}"
+        if name := " > ".join(self.action):
+            text = f"{text}, most of all in {name}" if self.figure else f"{name} median{text}"
+        return f"{self.entry}: {text}" if self.entry else text
 
     def repeats(self, other: "Finding") -> bool:
         """Whether it is the same event, seen in a lesser figure."""
@@ -67,7 +68,9 @@ class Finding(NamedTuple):
         shared = min(new.last, old.last) - max(new.first, old.first) + 1
         related = not self.action or self.action == other.action[: len(self.action)]
         lesser = self.figure != other.figure or (not self.figure and self.action != other.action)
-        return lesser and related and 2 * shared > new.last - new.first
+        return (
+            self.entry == other.entry and lesser and related and 2 * shared > new.last - new.first
+        )
 
 
 class Trend:
@@ -81,6 +84,8 @@ class Trend:
         self.failures: dict[int, Failed] = {}
         self.latest: tuple[TaskResult, WorkloadResult] | None = None
         """None in a trend of tasks that ran no workload."""
+        self.entries: dict[str, Trend] = {}
+        """Those of its mix. Each has a place for every run."""
         self._figures = array("d")
         self._actions: dict[ActionPath, array[float]] = {}
         """For each, the place of a run and its median there, in turn."""
@@ -88,6 +93,13 @@ class Trend:
     def add(self, task: TaskResult, result: WorkloadResult | None) -> None:
         """:param result: None if the task never got as far as having workloads"""
         place, summary = len(self.tasks), (result and result.summary) or Summary()
+        entries = result.entries if result else {}
+        for name in entries:
+            self.entries.setdefault(name, Trend(self.where, name, 1))
+        for name, own in self.entries.items():
+            for earlier in self.tasks[len(own.tasks) :]:
+                own.add(earlier, None)
+            own.add(task, entries.get(name))
         self.tasks.append(task)
         if result:
             self.latest = task, result
@@ -130,7 +142,7 @@ class Trend:
     def findings(self) -> list[Finding]:
         """The slowdowns: those that last, and then the largest."""
         found: list[Finding] = []
-        for each in self._findings():
+        for each in self._findings(_RISK):
             if not any(each.repeats(old) for old in found):
                 found.append(each)
         return sorted(
@@ -141,8 +153,12 @@ class Trend:
     def is_slower(self) -> bool:
         return any(each.lasts for each in self.findings)
 
-    def _findings(self) -> Iterator[Finding]:
-        if len(self.tasks) < 3:
+    def _findings(self, chance: float) -> Iterator[Finding]:
+        """:param chance: that of a false alarm"""
+        for name, own in self.entries.items():
+            yield from (it._replace(entry=name) for it in own._findings(chance / len(self.entries)))
+        # A percentile of a whole mix may jump from one entry's times to another's.
+        if len(self.tasks) < 3 or self.entries:
             return
         # The times of a run that mostly failed are those of failing.
         sound = self.column("failed") <= self.column("iterations") / 2
@@ -155,15 +171,15 @@ class Trend:
             found = slowdowns.find(seconds, threshold, OWN_NOISE[name], risk, alone)
             return ((each, not (seconds[each.last + 1 :] > 0).any()) for each in found)
 
-        for found, lasts in search(self.column("median"), "median", _THRESHOLD, _RISK, alone=True):
+        for found, lasts in search(self.column("median"), "median", _THRESHOLD, chance, alone=True):
             yield Finding("median", found, lasts, self._grown_most(actions, found))
         p95s = np.where(
             self.column("iterations") >= MIN_SAMPLES_FOR_P95, self.column("p95"), np.nan
         )
-        for found, lasts in search(p95s, "p95", _THRESHOLD_OF_PARTS, _RISK):
+        for found, lasts in search(p95s, "p95", _THRESHOLD_OF_PARTS, chance):
             yield Finding("p95", found, lasts)
         for path in sorted(actions, key=len, reverse=True):
-            risk = _RISK / len(actions)
+            risk = chance / len(actions)
             for found, lasts in search(self.action(path), "median", _THRESHOLD_OF_PARTS, risk):
                 yield Finding("", found, lasts, path)
 

@@ -25,6 +25,7 @@ from pacenote._core.reports.html.charts import (
 )
 from pacenote._core.reports.html.trend import FIGURES, Failed, Finding, Trend
 from pacenote._core.reports.workload_facts import task_input
+from pacenote._core.samples.batch import ActionPath
 from pacenote._core.samples.table import in_tree_order
 
 _ACTIONS_READ = 1000
@@ -140,6 +141,16 @@ class TrendView:
             band = Series(label, "band", values(self._highest(numbers)), colour, lows)
             return [line, band] if merged else [line]
 
+        def some(title: str, times: dict[ActionPath, Floats], slowed: list[ActionPath]) -> Chart:
+            shown = list(filter(action_choice.choose(times, slowed).__contains__, times))
+            lines = [Series(" > ".join(path), "points", values(times[path], 3)) for path in shown]
+            levels = [float(np.nanmax(times[path])) for path in shown]
+            found = chart(title, lines, time_axis(min(levels), max(levels)), "The highest")
+            if len(shown) < len(times):
+                part = f"{len(shown)} of {len(times):,}: those that changed, and the longest."
+                found = replace(found, caption=f"{part} {found.caption}".strip())
+            return found
+
         medians, slowest = trend.column("median"), trend.column("max")
         series = [*usual("median", "median", "c0"), *usual("p95", "p95", "c1")]
         series.append(Series("max", "points", values(self._highest(slowest)), "faint"))
@@ -154,19 +165,18 @@ class TrendView:
         rates = usual("throughput", "succeeded", "c0")
         yield chart("Throughput", rates, Axis("rate"), "The median and the range")
 
+        for figure, title in (("median", "Median"), ("p95", "p95")):
+            times: dict[ActionPath, Floats] = {
+                (name,): self._highest(own.column(figure))
+                for name, own in trend.entries.items()
+                if not np.isnan(own.column(figure)).all()
+            }
+            if times:
+                yield some(f"{title} of each entry", times, [(it.entry,) for it in trend.findings])
         if paths := in_tree_order(trend.actions(_ACTIONS_READ)):
             times = {path: self._highest(trend.action(path)) for path in paths}
             slowed = [each.action for each in trend.findings if each.action in times]
-            shown = list(filter(action_choice.choose(times, slowed).__contains__, paths))
-            lines = [Series(" > ".join(path), "points", values(times[path], 3)) for path in shown]
-            levels = [float(np.nanmax(times[path])) for path in shown]
-            found = chart(
-                "Medians of actions", lines, time_axis(min(levels), max(levels)), "The highest"
-            )
-            if len(shown) < len(paths):
-                some = f"{len(shown)} of {len(paths):,}: those that changed, and the longest."
-                found = replace(found, caption=f"{some} {found.caption}".strip())
-            yield found
+            yield some("Medians of actions", times, slowed)
         if (trend.column("failed") > 0).any():
             shares = 100 * ratio(*(self._sums(trend.column(n)) for n in ("failed", "iterations")))
             line = Series("failed", "points", values(shares), "bad")

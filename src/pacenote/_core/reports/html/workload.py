@@ -16,6 +16,7 @@ from pacenote._core.records.results import (
     WorkloadResult,
 )
 from pacenote._core.reports import figures, request_notes, step_notes
+from pacenote._core.reports.entry_figures import entry_figures
 from pacenote._core.reports.html import plugin_charts
 from pacenote._core.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote._core.reports.html.timeline import Timeline
@@ -52,16 +53,45 @@ def state_of(status: str, passed: bool) -> str:
     return _STATES.get(status, status)
 
 
-class WorkloadView:
-    def __init__(self, run: Results, result: WorkloadResult, number: int, anchor: str) -> None:
-        self.task, self.result, self.number, self.anchor = run.task, result, number, anchor
-        self.summary = result.summary or Summary()
+class FiguresView:
+    """The tables of a workload, or of one entry of its mix."""
+
+    status_text = staticmethod(request_notes.status_text)
+
+    def __init__(self, result: WorkloadResult) -> None:
+        self.result, self.summary = result, result.summary or Summary()
         self.times = self.summary.latency or self.summary.duration
         self.measure = "latency" if self.summary.latency else "duration"
+        self.request_overflow = request_notes.overflow(self.summary)
+        self.errors, self.uncounted_errors = self.summary.errors, False
+
+    @property
+    def rows(self) -> Iterator[tuple[str, int, Stats, str]]:
+        """For the table of percentiles: a name, its depth, its figures and a remark."""
+        summary = self.summary
+        if summary.latency and summary.lateness:
+            yield "latency", 0, summary.latency, "duration plus lateness"
+            yield "lateness", 0, summary.lateness, "from due to started"
+        if summary.duration:
+            yield "duration", 0, summary.duration, ""
+        if summary.resolve:
+            yield "deferred values", 1, summary.resolve, ""
+        for action in summary.actions:
+            each = action.calls / action.stats.count
+            remark = f"{figures.number(each)} calls, summed" if each > 1 else ""
+            yield action.path[-1], len(action.path), action.stats, remark
+        if summary.idle:
+            yield "idle", 0, summary.idle, "not part of the duration"
+
+
+class WorkloadView(FiguresView):
+    def __init__(self, run: Results, result: WorkloadResult, number: int, anchor: str) -> None:
+        super().__init__(result)
+        self.task, self.number, self.anchor = run.task, number, anchor
         self.state = state_of(result.status, result.passed)
         self.subtask = run.task.subtasks[result.subtask]
         self.input = task_input(result)
-        self.request_overflow = request_notes.overflow(self.summary)
+        self.entries = [(each, FiguresView(each.result)) for each in entry_figures(result)]
         self.outline = ""
 
         samples, everything = run.samples(result), run.samples(result, everything=True)
@@ -69,12 +99,12 @@ class WorkloadView:
         if len(everything):
             timeline = Timeline(result, everything)
             charts += timeline.latency(), timeline.throughput(), timeline.actions()
+            charts += timeline.entries(everything)
             self.outline = timeline.outline()
         if self.times and self.summary.iterations > 1:
             charts.append(_distribution(samples, self.times, self.measure))
         self.charts = [chart for chart in charts if chart]
         # Failures in a warm-up or in a probe are in no figure, and would otherwise go unseen.
-        self.errors = self.summary.errors
         self.uncounted_errors = len(everything) > len(samples) and any(
             step.failed and not step.counted for step in result.steps
         )
@@ -97,30 +127,11 @@ class WorkloadView:
         return [text.removesuffix(".") + "." for text in (*texts, step_notes.pause(steps)) if text]
 
     reasons = staticmethod(step_notes.reasons)
-    status_text = staticmethod(request_notes.status_text)
 
     @property
     def load(self) -> str:
         written, config = self.result.workload, self.result.workload.runner_config
         return f"{written.runner}: {figures.inline(config)}" if config else written.runner
-
-    @property
-    def rows(self) -> Iterator[tuple[str, int, Stats, str]]:
-        """For the table of percentiles: a name, its depth, its figures and a remark."""
-        summary = self.summary
-        if summary.latency and summary.lateness:
-            yield "latency", 0, summary.latency, "duration plus lateness"
-            yield "lateness", 0, summary.lateness, "from due to started"
-        if summary.duration:
-            yield "duration", 0, summary.duration, ""
-        if summary.resolve:
-            yield "deferred values", 1, summary.resolve, ""
-        for action in summary.actions:
-            each = action.calls / action.stats.count
-            remark = f"{figures.number(each)} calls, summed" if each > 1 else ""
-            yield action.path[-1], len(action.path), action.stats, remark
-        if summary.idle:
-            yield "idle", 0, summary.idle, "not part of the duration"
 
     @property
     def time_spent(self) -> list[TimeSpent]:
