@@ -72,6 +72,21 @@ def test_workloads_of_one_scenario_are_told_apart(files, inputs, labels):
         assert list(map(html.unescape, re.findall('"differs">(.*?)<', overview))) == labels
 
 
+def test_the_runner_is_named_and_the_sla_only_where_nothing_else_differs(files):
+    def workload(concurrency, allowed, **args):
+        runner = {"constant": {"times": 1, "concurrency": concurrency}}
+        found = files.workload([1], scenario={"Shop.buy": args}, runner=runner)
+        return found | {"sla": {"failure_rate": {"max": allowed}}}
+
+    def labels(*workloads):
+        return re.findall('"differs">(.*?)<', page_of(files.run(*workloads)))[:2]
+
+    assert labels(workload(1, 0), workload(2, 5)) == ["concurrency: 1", "concurrency: 2"]
+    assert labels(workload(1, 0), workload(1, 5))[1] == "sla.failure_rate.max: 5"
+    found = labels(workload(1, 0, times=1), workload(2, 0, times=2))
+    assert found[1] == "args.times: 2, runner.concurrency: 2"
+
+
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.lists(st.dictionaries(st.sampled_from("abcdef"), st.sampled_from("xy")), max_size=8))
 def test_labels_are_distinct_and_true(inputs):

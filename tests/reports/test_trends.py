@@ -226,6 +226,19 @@ def test_noise_is_seldom_a_slowdown_and_a_doubling_nearly_always_is(noise, count
     assert located >= 38
 
 
+@pytest.mark.parametrize("usual", [2, 3, 5, 20])
+def test_a_doubling_stays_flagged_from_its_first_run_on(usual):
+    for slow in range(1, 12):
+        seconds = np.array([1.0] * usual + [2.0] * slow)
+        (found,) = slowdowns.find(seconds, 0.1, 0, 0.002, alone=True)
+        assert found[:2] == (usual, usual + slow - 1)
+
+
+@pytest.mark.parametrize("seconds", [[1] + [2] * 30, [1] * 20 + [1.3] * 2, [1] * 9 + [1.09] * 9])
+def test_one_quick_run_or_a_small_rise_is_no_slowdown(seconds):
+    assert slowdowns.find(np.array(seconds, float), 0.1, 0, 0.002, alone=True) == []
+
+
 def test_a_creep_without_a_step_is_found():
     seconds = np.geomspace(1, 2.5, 300) * np.random.default_rng(1).lognormal(0, 0.03, 300)
     assert any(each.last == 299 for each in slowdowns.find(seconds, 0.1, 0, 0.002))

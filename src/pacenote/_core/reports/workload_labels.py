@@ -13,6 +13,8 @@ from pacenote.errors import KeyPath, format_path
 
 _NAMED = 3
 """How many differences are named at least, if there are as many."""
+_LAST_RESORT = ("sla.", "hooks")
+"""These only watch the load, so they are named only where nothing else differs."""
 _SHOWN = 60
 _CONTEXT = 12
 """Characters kept before the place where long values begin to differ."""
@@ -30,18 +32,14 @@ class Facts(NamedTuple):
 def facts_of(task: TaskResult, result: WorkloadResult, shown: str, number: int) -> Facts:
     """:param shown: what the page says of it besides its title"""
     written = result.workload
-    inputs = {
-        **matching.inputs(result),
-        "runner": written.runner,
-        written.runner: written.runner_config,
-        "sla": written.sla,
-        "hooks": [hook.description or hook.action for hook in written.hooks],
-    }
-    args = inputs.pop("args")
-    leaves = [*_leaves(args, ()), *_leaves(inputs, ())]
-    # An argument goes by its bare name, unless that is taken.
+    inputs = matching.inputs(result) | {"runner": written.runner}
+    hooks = [hook.description or hook.action for hook in written.hooks]
+    inputs |= {"sla": written.sla, "hooks": hooks}
+    args, config = inputs.pop("args"), written.runner_config
+    leaves = [*_leaves(args, ()), *_leaves(config, ()), *_leaves(inputs, ())]
+    # The scenario's and the runner's keys go by their bare names, unless one is taken.
     if len(dict(leaves)) < len(leaves):
-        leaves = [*_leaves({"args": args, **inputs}, ())]
+        leaves = [*_leaves({"args": args, "runner": config}, ()), *_leaves(inputs, ())]
     return Facts(
         written.scenario, (task.subtasks[result.subtask].title, shown), number, dict(leaves)
     )
@@ -72,7 +70,7 @@ def _texts(inputs: list[dict[str, str]]) -> list[str]:
     named: list[list[str]] = [[] for _ in inputs]
     # Workloads of one kind are those that the paths so far have not told apart.
     kinds, sizes = [0] * len(inputs), [len(inputs)]
-    for path, held in holders.items():
+    for path, held in sorted(holders.items(), key=lambda item: item[0].startswith(_LAST_RESORT)):
         if len(distinct := set(held.values())) == 1 and len(held) == len(inputs):
             continue
         parts: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
@@ -86,7 +84,7 @@ def _texts(inputs: list[dict[str, str]]) -> list[str]:
                 sizes.append(len(places))
             for place in places:
                 kinds[place] = len(sizes) - 1 if tells else kind
-                if tells or len(named[place]) < _NAMED:
+                if tells or (len(named[place]) < _NAMED and not path.startswith(_LAST_RESORT)):
                     named[place].append(f"{path}: {_shortened(value, shared)}")
     return [", ".join(each) for each in named]
 

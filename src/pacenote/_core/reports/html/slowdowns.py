@@ -15,6 +15,7 @@ from pacenote._core.reports.compare.estimates import student_t
 from pacenote._core.reports.html.charts import Floats
 
 _IN_A_ROW = 3
+_FEWEST_BEFORE = 2
 _MEMORY = 30
 """How many earlier runs, or blocks of runs, give the usual level and the noise."""
 _COARSER = 4
@@ -131,7 +132,7 @@ def _shift(logs: Floats, least: float, risk: float) -> list[Slowdown]:
     count = len(logs)
     if count < 2 * _IN_A_ROW:
         return []
-    splits = np.arange(_IN_A_ROW, count - _IN_A_ROW + 1)
+    splits = np.arange(_FEWEST_BEFORE, count - _IN_A_ROW + 1)
     shortfalls = -(logs - logs.mean()).cumsum()[splits - 1]
     first = int(splits[(shortfalls / np.sqrt(splits * (count - splits))).argmax()])
     parts = logs[:first], logs[first:]
@@ -144,10 +145,14 @@ def _shift(logs: Floats, least: float, risk: float) -> list[Slowdown]:
         (1 / first + 1 / (count - first)) * (1 + alike) / (1 - alike)
     )
     margin = student_t(min(count - 2, _MEMORY), risk) * error
-    lasts = np.median(parts[1][-max(len(parts[1]) // 4, _IN_A_ROW) :]) > (before + during) / 2
-    rise = min(during - before, parts[1].mean() - parts[0].mean())
+    rise, halfway = min(during - before, parts[1].mean() - parts[0].mean()), (before + during) / 2
+    lasts = np.median(parts[1][-max(len(parts[1]) // 4, _IN_A_ROW) :]) > halfway
+    # A split leaves some runs on each side, even where only the first or the last two stand out.
+    first += int((parts[1] > halfway).argmax())
+    enough = count - first >= _IN_A_ROW and np.mean(parts[0] < halfway) > 0.5
     step = Slowdown(first, count - 1, before, during)
-    return [step] if rise > max(margin, least) and lasts and _is_unusual(logs, step, risk) else []
+    found = rise > max(margin, least) and lasts and enough and _is_unusual(logs, step, risk)
+    return [step] if found else []
 
 
 def _extent(logs: Floats, size: int, start: int, level: float) -> Slowdown:
@@ -201,7 +206,8 @@ def _creep(logs: Floats, least: float) -> list[Slowdown]:
 
 def _at_the_end(logs: Floats, least: float, risk: float) -> list[Slowdown]:
     """The last run or two, if they are far beyond the noise, and the runs before have no such."""
-    for first in range(max(len(logs) - _IN_A_ROW + 1, 2), len(logs)):
+    too_short_for_a_step = len(logs) < 2 * _IN_A_ROW
+    for first in range(_FEWEST_BEFORE if too_short_for_a_step else len(logs) - 2, len(logs)):
         earlier, low = logs[:first], logs[first:].min()
         recent = earlier[-_MEMORY:]
         (level,), spread = _usual(recent[None])

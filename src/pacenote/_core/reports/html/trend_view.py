@@ -112,7 +112,7 @@ class TrendView:
             return []
         first, *others = self._charts()
         edges = np.append(self._firsts, self._count) + 0.5
-        origin = self.trend.tasks[0].created_at
+        origin = int(self.trend.tasks[0].created_at)
         starts = np.array([task.created_at - origin for task in self.trend.tasks])
         breaks, pauses = self._pauses(starts)
         first = replace(
@@ -124,7 +124,7 @@ class TrendView:
             breaks=breaks,
             marks=[*self._marks(), *pauses],
         )
-        x = Axis("count", "Run", origin=int(origin))
+        x = Axis("count", "Run", origin=origin)
         return [replace(chart, x=x, group="runs") for chart in (first, *others)]
 
     def _charts(self) -> Iterator[Chart]:

@@ -123,6 +123,7 @@ function xTicks(chart, places, first, last, width) {
   if (!clock) return ticks.map((tick) => [tick, [format(chart.x, tick)]]);
   const nearest = (x) => least(chart.xs.map((at) => Math.abs(at - x)));
   const moment = (x) => chart.x.origin + (chart.moments?.[nearest(x)] ?? x);
-  const apart = (moment(last) - moment(first)) / (ticks.length + 1) || 5;
+  const finest = chart.group === "runs" ? 5 : 0; // runs are dated to the second
+  const apart = Math.max((moment(last) - moment(first)) / (ticks.length + 1), finest);
   return ticks.map((tick) => [tick, [format(chart.x, tick), clockTick(moment(tick), apart)]]);
 }
