@@ -6,7 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from pacenote import api
+from pacenote import api, settings
+from pacenote._core.records.ledger import Entry
 from pacenote._core.store import Store
 
 TASK = {"scenario": {"Dummy.dummy": {}}}
@@ -93,6 +94,21 @@ def test_another_homes_store_is_shared_with_its_locks(pacenote, connect):
         store.add_task(api.TaskResult(uuid="a" * 8, status="running"), [])
         connect(f"sqlite:///{store.database.path}")
         assert pacenote("task", "status", "a" * 8).stdout.endswith(": running\n")
+
+
+def test_stores_in_one_folder_keep_their_ledgers_credentials_apart(tmp_path, monkeypatch):
+    def store(name):
+        url = f"sqlite:///{tmp_path}/{name}"
+        monkeypatch.setattr(settings, "_values", {("database", "connection"): (url, "a.conf")})
+        return Store()
+
+    entry = Entry(key="k", task="t", kind="crate", private_data={"token": "hunter2"})
+    with store("a.sqlite") as first:
+        first.add_task(api.TaskResult(uuid="t", status="finished"), [])
+        first.ledger.write(entry, durable=False)
+    store("b.sqlite").close()
+    with store("a.sqlite") as first:
+        assert first.ledger.of_task("t") == [entry]
 
 
 def test_a_file_that_is_no_database_is_refused_unchanged(pacenote, connect):

@@ -114,6 +114,14 @@ def test_an_unclear_request_deletes_nothing(store, rules):
     assert stored() == [kept]
 
 
+def test_many_unfinished_cleanups_are_one_warning(store, run_task, caplog):
+    for days in range(5):
+        add(store, days, left=True)
+    run_task({"scenario": {"Dummy.dummy": {}}})
+    [warning] = caplog.messages
+    assert "did not finish its cleanup (1 left), and neither did 4 more." in warning
+
+
 def test_since_takes_an_age_or_a_date(pacenote, store):
     _, middle, new = (add(store, days) for days in (40, 20, 1))
     then = datetime.now(UTC) - timedelta(days=30)

@@ -118,11 +118,11 @@ def _new_record(run: TaskRun, tags: Iterable[str], labels: dict[str, str]) -> Ta
 
 
 def _mention_unfinished_cleanups(store: Store) -> None:
-    for uuid, count in store.ledger.counts().items():
-        if not store.is_live(uuid):
-            LOG.warning(
-                "An earlier run, %s, did not finish its cleanup (%d left). "
-                "'task cleanup' deletes them.",
-                uuid,
-                count,
-            )
+    left = {uuid: n for uuid, n in store.ledger.counts().items() if not store.is_live(uuid)}
+    if left:  # in one line, since a probe may add one for every five minutes of an outage
+        first, others = next(iter(left)), len(left) - 1
+        LOG.warning(
+            "An earlier run, %s, did not finish its cleanup (%d left)%s. "
+            "'task cleanup' deletes them.",
+            *(first, left[first], f", and neither did {others:,} more" if others else ""),
+        )

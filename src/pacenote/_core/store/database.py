@@ -63,13 +63,13 @@ class Database:
 
     def __init__(self, location: Location) -> None:
         path = location.file
-        self.path, self._folder, self._chosen_by = location
+        self.path, self.folder, self._chosen_by = location
         self._lock = threading.RLock()
         self._durable: bool | None = None
-        self.reserve = Reserve(self._folder / "reserve")
+        self.reserve = Reserve(self.folder / "reserve")
         require_local(path, self._chosen_by)
         with self.errors():
-            self._folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             if not path.exists():  # closing any descriptor of an open database drops its locks
                 path.touch(mode=0o600)
             self._connection = sqlite3.connect(
@@ -104,7 +104,7 @@ class Database:
 
     def exclusive(self, name: str) -> AbstractContextManager[None]:
         """Take turns with the other processes that use this store and ask for this name."""
-        return locked(self._folder / f"{name}.lock")
+        return locked(self.folder / f"{name}.lock")
 
     def upgrade(self) -> None:
         """Call this before writing a batch. Until then, an older Pacenote can share the store.

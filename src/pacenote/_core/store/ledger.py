@@ -18,7 +18,7 @@ _ERASE = "DELETE FROM ledger WHERE key = ?"
 class StoredLedger:
     def __init__(self, database: Database) -> None:
         self._database = database
-        self._private = PrivateData(database.path.with_name("private"))
+        self._private = PrivateData(database.folder / "private")
 
     def write(self, entry: Entry, *, durable: bool) -> None:
         if entry.private_data:
