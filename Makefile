@@ -73,9 +73,9 @@ $(VENV)/.product: $(VENV)/.pip pyproject.toml constraints.txt
 	@touch $@
 
 $(VENV)/.test: $(VENV)/.pip pyproject.toml constraints.txt
-	$(INSTALL_PROJECT) ".[ec2]" --group test
+	$(INSTALL_PROJECT) ".[ec2,ssh]" --group test
 	@touch $(VENV)/.product $@
 
 $(VENV)/.everything: $(VENV)/.pip pyproject.toml constraints.txt
-	$(INSTALL_PROJECT) ".[ec2,ray]" --group test --group lint
+	$(INSTALL_PROJECT) ".[ec2,ray,ssh]" --group test --group lint
 	@touch $(VENV)/.product $(VENV)/.test $@

@@ -123,6 +123,7 @@ def create(names: Sequence[str]) -> None:
         sql.execute(
             "CREATE USER IF NOT EXISTS %s@%s IDENTIFIED BY %s", (*account, BACKEND_PASSWORD)
         )
+        sql.execute("SET foreign_key_checks = 0")  # or Gnocchi's old tables cannot be dropped
         for name in names:
             sql.execute(f"CREATE OR REPLACE DATABASE {name} CHARACTER SET utf8")
             sql.execute(f"GRANT ALL ON {name}.* TO %s@%s", account)

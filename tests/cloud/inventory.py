@@ -11,6 +11,7 @@ import os
 import pickle
 import sqlite3
 import subprocess
+from collections import ChainMap
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 from pathlib import Path
@@ -113,7 +114,9 @@ class Cloud:
         listings = LISTINGS + [each for each in OPTIONAL_LISTINGS if each[0] in catalog]
         with ThreadPoolExecutor(4) as pool:
             parts = pool.map(lambda listing: self._items(*listing), listings)
-            return {*self._grants(), *_from_databases(), *_containers()}.union(*parts)
+            return {*self._grants(), *_from_databases(catalog.__contains__), *_containers()}.union(
+                *parts
+            )
 
     def _items(self, service, path, key):
         return {
@@ -146,10 +149,39 @@ QUERIES = {
     "cinder_quotas": "SELECT resource, hard_limit, project_id FROM cinder.quotas WHERE NOT deleted",
     "designate_quotas": "SELECT resource, hard_limit, tenant_id FROM designate.quotas",
 }
+# The same for optional groups, by their type in the catalog.
+OPTIONAL_QUERIES = {
+    "metric": {
+        **{
+            table: f"SELECT name, name, '' FROM gnocchi.{table}"
+            for table in ("archive_policy", "archive_policy_rule", "resource_type")
+        },
+        "metrics": "SELECT HEX(id), name, SUBSTRING_INDEX(creator, ':', -1) FROM gnocchi.metric"
+        " WHERE status = 'active'",
+        "resources": "SELECT HEX(id), original_resource_id, SUBSTRING_INDEX(creator, ':', -1)"
+        " FROM gnocchi.resource",
+    },
+    "workflowv2": {
+        table: f"SELECT id, name, project_id FROM mistral.{table}_v2"
+        for table in (
+            "workbooks",
+            "workflow_definitions",
+            "action_definitions",
+            "workflow_executions",
+        )
+    },
+    "baremetal": {"nodes": "SELECT uuid, name, '' FROM ironic.nodes"},
+    "container-infra": {
+        table: f"SELECT uuid, name, project_id FROM magnum.{table}"
+        for table in ("cluster", "cluster_template", "nodegroup")
+    },
+}
 
 
-def _from_databases():
-    sql = ";".join(query.replace("SELECT", f"SELECT '{kind}',") for kind, query in QUERIES.items())
+def _from_databases(has):
+    optional = (each for service, each in OPTIONAL_QUERIES.items() if has(service))
+    queries = ChainMap(QUERIES, *optional)
+    sql = ";".join(query.replace("SELECT", f"SELECT '{kind}',") for kind, query in queries.items())
     command = ["mariadb", "--no-defaults", "-h127.0.0.1", "-P15306", "-ulab", "-plab", "-NBe", sql]
     rows = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     return [Item(*row.split("\t")) for row in rows.splitlines()]

@@ -10,8 +10,12 @@ if TYPE_CHECKING:
     from .service.cinder import Cinder
     from .service.designate import Designate
     from .service.glance import Glance
+    from .service.gnocchi import Gnocchi
     from .service.heat import Heat
+    from .service.ironic import Ironic
     from .service.keystone import Keystone
+    from .service.magnum import Magnum
+    from .service.mistral import Mistral
     from .service.neutron import Neutron
     from .service.nova import Nova
     from .service.swift import Swift
@@ -27,8 +31,12 @@ class Clients(BaseClients):
     cinder: "Cinder"
     designate: "Designate"
     glance: "Glance"
+    gnocchi: "Gnocchi"
     heat: "Heat"
+    ironic: "Ironic"
     keystone: "Keystone"
+    magnum: "Magnum"
+    mistral: "Mistral"
     neutron: "Neutron"
     nova: "Nova"
     swift: "Swift"

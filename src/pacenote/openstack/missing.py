@@ -14,15 +14,12 @@ def _lacking(what: str, scenarios: str = "", contexts: str = "") -> None:
 
 _lacking("Octavia", "Octavia.* Authenticate.validate_octavia")
 _lacking("Manila", "ManilaShares.*", "manila_*")
-_lacking("Magnum", "Magnum*.* K8sPods.*", "ca_certs cluster_templates clusters")
-_lacking("Mistral", "Mistral*.*")
-_lacking("Ironic", "IronicNodes.*")
+_lacking("workloads inside Kubernetes clusters", "K8sPods.*", "ca_certs")
 _lacking("Zaqar", "ZaqarBasic.*")
-_lacking(
-    "metrics and logging services",
-    "Gnocchi*.* GrafanaMetrics.* ElasticsearchLogging.* Authenticate.validate_ceilometer",
-)
-_lacking("commands inside servers", "VMTasks.*", "image_command_customizer heat_dataplane")
+_lacking("Grafana and Elasticsearch", "GrafanaMetrics.* ElasticsearchLogging.*")
+_lacking("commands inside stacks", "VMTasks.runcommand_heat", "heat_dataplane")
+_lacking("name resolution inside servers", "VMTasks.check_designate_dns_resolving")
+_lacking("images that a command customizes", contexts="image_command_customizer")
 _lacking("Neutron's load balancers", "NeutronLoadbalancerV*.*", "lbaas")
 _lacking("Neutron's BGP VPNs and firewalls", "NeutronBGPVPN.* NeutronFWaaS.*")
 _lacking("binding ports to agents", "NeutronNetworks.create_and_bind_ports", "networking_agents")

@@ -56,6 +56,10 @@ class Api(atomic.ActionTimerMixin):
         """Where a call with a microversion goes, if the catalog's endpoint would ignore it."""
         return url
 
+    def microversion_headers(self, microversion: str) -> dict[str, str]:
+        """Override it for a service that has a header of its own."""
+        return {"OpenStack-API-Version": f"{self._header} {microversion}"}
+
     def request(
         self,
         method: str,
@@ -76,7 +80,7 @@ class Api(atomic.ActionTimerMixin):
         version = at_least if needs_later else self.microversion
         headers = dict(options.get("headers") or {})
         if version and self._header:
-            headers["OpenStack-API-Version"] = f"{self._header} {version}"
+            headers |= self.microversion_headers(version)
             url = self.url_for_microversion(url, version)
         options["headers"] = headers
         patient = clients.patient or transport.is_untimed()
@@ -158,7 +162,7 @@ class Api(atomic.ActionTimerMixin):
         only: tuple[str, ...] = (),
         at_least: str = "",
     ) -> Iterator[list[Record]]:
-        """Each page of the list that stands under ``key``.
+        """Each page of the list that stands under ``key``, or with "" of a bare list.
 
         :param only: the fields to keep. Skipping the rest of a long list saves most of the time.
         """

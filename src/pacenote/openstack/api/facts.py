@@ -97,13 +97,15 @@ class KindFacts(plugin.Plugin):
     @classmethod
     def stamp(cls, api: Any, body: Record, stamp: str) -> bool:
         """Add it to a create request. False if that would change what the task asks for."""
-        if not cls.STAMPED or (cls.STAMPED[0] == "description" and body.get("description")):
+        if not cls.STAMPED:
             return False
-        if cls.STAMPED[0] == "description":
-            word = api.clients.owner.generate_random_name().replace(" ", "_")
-            body["description"] = f"{word} {stamp}"
+        if (field := cls.STAMPED[0]) not in ("description", cls.NAME):
+            stamps.put(body, field, stamp)
+        elif body.get(field):
+            return False
         else:
-            stamps.put(body, cls.STAMPED[0], stamp)
+            word = api.clients.owner.generate_random_name().replace(" ", "_")
+            body[field] = f"{word} {stamp}"
         return True
 
     @classmethod

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypedDict
 from urllib.parse import parse_qs, urlsplit
@@ -40,11 +41,7 @@ def read(
             error.accept()
             queries.pop()
             continue
-        page = response.json(dict[str, msgspec.Raw])
-        if key not in page:
-            raise http.InvalidResponse(f"{response.request} answered without {key!r}.")
-        records = _decoder(only).decode(page.pop(key))
-        rest = {name: msgspec.json.decode(value) for name, value in page.items()}
+        records, rest = _opened(response, key, only)
         link = _next_link(rest)
         # Only the link's query is used: behind a proxy, its host and path are often wrong.
         following = queries[-1] | parse_qs(urlsplit(link).query)
@@ -60,16 +57,30 @@ def read(
         queries.append(following)
 
 
+def _opened(
+    response: http.Response, key: str, only: tuple[str, ...]
+) -> tuple[list[Record], Record]:
+    """A page's records, and what stands beside them. A bare list has its link in a header."""
+    if not key:
+        link = re.search(r'<([^>]*)>\s*;\s*rel="?next', response.headers.get("link", ""))
+        return response.json(_list_of(only)), {"next": link and link[1]}
+    page = response.json(dict[str, msgspec.Raw])
+    if key not in page:
+        raise http.InvalidResponse(f"{response.request} answered without {key!r}.")
+    records = msgspec.json.decode(page.pop(key), type=_list_of(only))
+    return records, {name: msgspec.json.decode(value) for name, value in page.items()}
+
+
 def joined(pages: Iterable[list[Record]], limit: Any = None) -> list[Record]:
     """The pages' records. With a limit, no more pages are read than it needs."""
     return list(itertools.islice(itertools.chain.from_iterable(pages), int(limit or 0) or None))
 
 
 @functools.cache
-def _decoder(fields: tuple[str, ...]) -> "msgspec.json.Decoder[list[Record]]":
+def _list_of(fields: tuple[str, ...]) -> type[list[Record]]:
     typed_dict: Any = TypedDict
     item = typed_dict("Item", dict.fromkeys(fields, Any), total=False) if fields else Record
-    return msgspec.json.Decoder(list[item])  # type: ignore[valid-type]
+    return list[item]  # type: ignore[valid-type]
 
 
 def _next_link(page: Record) -> str:

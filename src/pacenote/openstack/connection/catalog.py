@@ -14,11 +14,7 @@ A = TypeVar("A", bound=type)
 # Plugins may require these by name although no API is registered for them, and use the SDK.
 _TYPES_WITHOUT_API = {
     "ceilometer": ("metering",),
-    "gnocchi": ("metric",),
-    "ironic": ("baremetal",),
-    "magnum": ("container-infrastructure-management", "container-infra"),
     "manila": ("shared-file-system", "sharev2", "share"),
-    "mistral": ("workflow", "workflowv2"),
     "octavia": ("load-balancer",),
     "trove": ("database",),
 }

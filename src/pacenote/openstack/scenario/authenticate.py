@@ -34,17 +34,29 @@ class _FixedLogin(sessions.Login):
 
 
 class _Validate(OpenStackScenario):
-    def validate(self, service: str, path: str, repetitions: int, **query: object) -> None:
+    def validate(
+        self, service: str, path: str, repetitions: int, action: str = "", **query: object
+    ) -> None:
         """The token is new, so the service cannot have it in its cache for the first request."""
         credential = self.clients.credential
         session = sessions.log_in(credential)
         api = Clients(credential, _FixedLogin(session), self, patient=False)(service)
         with (
             masking.on_failure(session.token),
-            atomic.ActionTimer(self, f"authenticate.validate_{service}"),
+            atomic.ActionTimer(self, f"authenticate.validate_{action or service}"),
         ):
             for _ in range(repetitions):
                 api.request("GET", path, params=query)
+
+
+@configure("Authenticate.validate_ceilometer", services=["gnocchi"])
+class ValidateCeilometer(_Validate):
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Gnocchi validate the token by listing metrics.
+
+        Ceilometer has had no API since Queens, and keeps its meters in Gnocchi.
+        """
+        self.validate("gnocchi", "/metric", repetitions, action="ceilometer")
 
 
 @configure("Authenticate.validate_cinder", services=["cinder"])
