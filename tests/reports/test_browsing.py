@@ -184,8 +184,8 @@ def test_the_filter_outlasts_links_reload_and_back(kind, files, browser, tmp_pat
 
 
 def test_print_has_every_column_and_what_was_folded(files, browser, tmp_path):
-    cells = [f"{1_000_000 + n}.5" for n in range(14)]
-    table = {"cols": [f"c{n}" for n in range(15)], "rows": [["words " * 60 + "ending", *cells]]}
+    cells = [f"{1_000_000 + n}.5" for n in range(22)]
+    table = {"cols": [f"c{n}" for n in range(23)], "rows": [["words " * 60 + "ending", *cells]]}
     table["rows"] += [[f"row{n}", *cells] for n in range(40)]
     output = {"title": "Wide", "chart_plugin": "Table", "data": table}
     late = files.workload(
@@ -199,7 +199,7 @@ def test_print_has_every_column_and_what_was_folded(files, browser, tmp_path):
     assert "w6" not in at_first
     text = browser.printed()
     assert text.count("Min Median p90 p95 p99 Max Mean Count Failed") == 6
-    assert [text.count(cell) for cell in cells] == [41] * 14
+    assert [text.count(cell) for cell in cells] == [41] * 22
     assert all(word in text for word in ("innermost", "ending", "row39"))
     assert text.count("08:00:00") >= 12  # the charts of the closed workload too
     assert (browser.value(OPEN), browser.complaints) == (at_first, [])
