@@ -36,7 +36,7 @@ class CountedNetwork(networks.Network):
 
 @types.configure(name="flavor_memory")
 class FlavorMemory(openstack_types.OpenStackResourceType):
-    def pre_process(self, resource_spec, config):
+    def pre_process(self, *, resource_spec, config, output_type):
         return self._find_resource(resource_spec, self._clients.nova().flavors.list()).ram
 
 

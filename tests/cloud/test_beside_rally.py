@@ -57,7 +57,7 @@ def test_helpers_contexts_types_and_managers(beside):
     runner = {"type": "constant", "times": 2, "concurrency": 2}
     task = {
         "Pack.build": [{"args": ARGS, "context": contexts, "runner": runner}],
-        "Pack.group": [{}],
+        "Pack.group": [{"context": {"counted_network": {"router": {}}}}],
     }
     output = beside.start(task, timeout=300).output
     built, _ = beside.last_run().workloads

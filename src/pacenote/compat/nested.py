@@ -25,6 +25,7 @@ from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import ThreadHost
+from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Lineup, Stage, Work
 from pacenote._core.mixing import Picker
 from pacenote._core.records.rows import TIME_FIELDS
@@ -75,7 +76,13 @@ class _Results(Recorder):
         super().__init__(clock.now(), lambda rows: None, RequestNamer())
         self._results = results
 
-    def _rows(self, times: list[Any]) -> Any:
+    def flush(self) -> None:
+        with self._lock:
+            if times := self.pending[:]:
+                del self.pending[: len(times)]
+                self._hand_over(times)
+
+    def _hand_over(self, times: list[Any]) -> None:
         self.requests.rows(times[:: TIME_FIELDS + 1])  # which lets go of them
         rows = (times[at : at + TIME_FIELDS + 1] for at in range(0, len(times), TIME_FIELDS + 1))
         self._results.append(sorted(map(_result, rows), key=lambda each: each["timestamp"]))
@@ -132,7 +139,8 @@ def _supervise(
     stage: Stage, schedules: Schedules, results: _Results, aborted: threading.Event
 ) -> None:
     schedule, alone, zero = schedules.first, Share(0, 1), clock.now()
-    loop = Loop(stage, Leases(lambda message: None), results, schedule.timeout)
+    no_leases = Leases(lambda message: None)
+    loop = Loop(stage, no_leases, results, StoryKeeper(stage, zero), schedule.timeout)
     # The pacer has all numbers from the start, so each request for more is answered with none.
     claims = queue.SimpleQueue[Callable[[None], None]]()
     if schedules.pacer:

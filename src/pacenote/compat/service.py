@@ -1,5 +1,9 @@
 """``rally.task.service``: a layer over a client library, which times actions for its plugin."""
 
+import functools
+import importlib
+import pkgutil
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, TypeVar
 
@@ -70,6 +74,7 @@ class UnifiedService(Service):
 
     def discover_impl(self) -> tuple[Any, dict[Any, Any]]:
         """The first layer that fits the clients, and each layer with the class that it wraps."""
+        _import_package(getattr(sys.modules.get(type(self).__module__), "__package__", None))
         found = itersubclasses(type(self))
         layers = {cls: cls._meta["impl"] for cls in found if "impl" in cls._meta}
         names = {each._meta["name"] for each in layers.values()}
@@ -84,6 +89,14 @@ class UnifiedService(Service):
         return bool(
             facts and getattr(clients, facts["client_name"]).choose_version() == facts["version"]
         )
+
+
+@functools.cache
+def _import_package(name: str | None) -> None:
+    """Rally imports every module at its start, so nothing imports a service's versions."""
+    if name:
+        for module in pkgutil.walk_packages(sys.modules[name].__path__, f"{name}."):
+            importlib.import_module(module.name)
 
 
 def service(

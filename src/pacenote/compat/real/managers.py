@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 from pacenote import ledger, waiting
+from pacenote._core import discovery
 from pacenote.compat.discover import itersubclasses
 from pacenote.compat.real.accounts import clients_of
 from pacenote.errors import PacenoteError
@@ -17,10 +18,16 @@ _CONTEXTS = {"cleanup": False, "admin_cleanup": True}
 """Each with whether it acts as the admin."""
 
 
+def load_managers() -> None:
+    """They are found as subclasses, in modules that nothing else may have imported."""
+    importlib.import_module("rally_openstack.task.cleanup.resources")
+    discovery.load_everything()
+
+
 def _managers(names: Collection[str], admin: bool) -> list[Any]:
     """Of those that the names stand for: a plugin's own, and those of services that we lack."""
+    load_managers()
     base = importlib.import_module("rally_openstack.task.cleanup.base")
-    importlib.import_module("rally_openstack.task.cleanup.resources")
     found = [
         each
         for each in itersubclasses(base.ResourceManager)
