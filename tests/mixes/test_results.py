@@ -76,6 +76,7 @@ def test_the_report_has_a_row_a_line_and_a_section_for_each_entry(run_mix, tmp_p
     (lines,) = (each["series"] for each in charts if each["title"] == "p95 of each entry")
     assert [each["name"] for each in lines] == ["=read", "pay (card)", "<b>rare"]
     assert sum(value is not None for value in lines[2]["y"]) in (1, 2)
+    assert "which never ran: never." in page
     sections = [each.split("</details>")[0] for each in page.split('class="fold entry"')[1:]]
     assert ["Errors" in each for each in sections] == [False, True, False]
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 from pacenote._core.records.results import WorkloadResult
 from pacenote._core.reports import figures
-from pacenote._core.reports.entry_figures import EntryFigures, entry_figures
-from pacenote.cli.layout import columns, failed_count, shortened
+from pacenote._core.reports.entry_figures import EntryFigures, entry_figures, never_ran
+from pacenote.cli.layout import columns, failed_count, paragraph, shortened
 from pacenote.cli.terminal import Line, Styled
 
 _LONGEST_NAME = 60
@@ -18,6 +18,8 @@ def mix_lines(result: WorkloadResult, *, whole: bool) -> Iterator[Line]:
     if rows and result.summary and result.summary.iterations:
         head = [Styled(name, "dim") for name in _HEADINGS]
         yield from columns([head, *rows], indent=2, right=range(1, 10), spare=(5, 6, 1, 7))
+    if warning := never_ran(result):
+        yield from paragraph(["  "], warning, "yellow")
 
 
 def _row(entry: EntryFigures, whole: bool) -> list[str]:

@@ -26,3 +26,11 @@ def entry_figures(result: WorkloadResult) -> Iterator[EntryFigures]:
         summary = own.summary or Summary()
         shares = figures.share(entry.weight, weights), figures.share(summary.iterations, iterations)
         yield EntryFigures(entry.name, own, summary, *shares, summary.latency or summary.duration)
+
+
+def never_ran(result: WorkloadResult) -> str:
+    """A warning, since a load that is too short for its rarest entry passes without it."""
+    names = [each.name for each in entry_figures(result) if not each.summary.iterations]
+    if not (names and result.status == "finished" and result.summary and result.summary.iterations):
+        return ""
+    return f"The load was too short for these entries, which never ran: {', '.join(names)}."

@@ -16,7 +16,7 @@ from pacenote._core.records.results import (
     WorkloadResult,
 )
 from pacenote._core.reports import figures, request_notes, step_notes
-from pacenote._core.reports.entry_figures import entry_figures
+from pacenote._core.reports.entry_figures import entry_figures, never_ran
 from pacenote._core.reports.html import plugin_charts
 from pacenote._core.reports.html.charts import Axis, Chart, Mark, Series, middles, time_axis, values
 from pacenote._core.reports.html.timeline import Timeline
@@ -124,7 +124,8 @@ class WorkloadView(FiguresView):
     def warnings(self) -> list[str]:
         steps = self.result.steps
         texts = [text for step in steps if step.counted for _, text in step_notes.warnings(step)]
-        return [text.removesuffix(".") + "." for text in (*texts, step_notes.pause(steps)) if text]
+        texts += step_notes.pause(steps), never_ran(self.result)
+        return [text.removesuffix(".") + "." for text in texts if text]
 
     reasons = staticmethod(step_notes.reasons)
 
