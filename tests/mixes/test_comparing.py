@@ -29,7 +29,7 @@ def made_up(tmp_path):
             {"name": name, "weight": weight, "scenario": {"Shop.do": {"what": (*more, name)[0]}}}
             for name, weight, _, *more in entries
         ]
-        workload = {"scenario": {"mix": {"entries": mix}}, "runner": {"rps": {"rps": 50}}}
+        workload = {"scenario": {"Pacenote.mix": {"entries": mix}}, "runner": {"rps": {"rps": 50}}}
         workload |= {"data": data, "sla_results": {}}
         subtasks = [{"title": title, "workloads": [workload]}]
         path = tmp_path / f"{seed}.json"

@@ -90,6 +90,7 @@ def test_an_import_keeps_the_entries_or_says_nothing_of_them(run, export, tmp_pa
 
     report, old = json.loads(export("json")), json.loads(export("old-json-results"))
     assert all("entry" not in each for each in old[0]["result"])
+    assert old[0]["key"]["name"].count(".") == 1  # Rally's report splits it there
     monkeypatch.setenv("PACENOTE_HOME", str(tmp_path / "other"))
     (task,) = api.import_tasks(str(tmp_path / "json"))
     assert facts(api.load_run(task.uuid)) == facts(run) != []

@@ -30,7 +30,7 @@ from pacenote._core.store.redaction import (
 )
 from pacenote.compat.reports import records
 from pacenote.compat.reports.iterations import ImportedSamples, failure, names_entries
-from pacenote.compat.reports.shapes import OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
+from pacenote.compat.reports.shapes import MIX_SCENARIO, OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote.errors import PacenoteError
 
 MAX_BYTES = 2 * 2**30
@@ -242,7 +242,7 @@ def _workload_input(given: records.RallyWorkload) -> task.Workload:
     ((runner, config),) = given.runner.items()
     mix = _mix(given)
     written = task.Workload(
-        scenario=scenario,
+        scenario=task.MIX if mix else scenario,
         args={} if mix else args or {},
         mix=mix,
         description=given.description or "",
@@ -268,9 +268,9 @@ def _workload_input(given: records.RallyWorkload) -> task.Workload:
 
 
 def _mix(given: records.RallyWorkload) -> tuple[task.MixEntry, ...]:
-    if task.MIX not in given.scenario:
+    if MIX_SCENARIO not in given.scenario:
         return ()
-    entries = msgspec.convert(given.scenario[task.MIX], records.ExportedMix).entries
+    entries = msgspec.convert(given.scenario[MIX_SCENARIO], records.ExportedMix).entries
     if len({each.name for each in entries}) < len(entries):
         raise msgspec.ValidationError("two entries of a mix have one name")
     return tuple(

@@ -33,6 +33,8 @@ OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
     *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),
 )
+MIX_SCENARIO = "Pacenote.mix"
+"""What a mix passes for. Rally's reports split a scenario's name at its dot."""
 _OLD_TIME_FORMAT = "%Y-%d-%mT%H:%M:%S"
 """The day comes before the month, as Rally writes it in this shape."""
 
@@ -81,6 +83,7 @@ def own_fields(run: Results) -> Iterator[tuple[str, Shape]]:
 def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
     """One entry of ``task results``."""
     written, started = result.workload, time.gmtime(result.started_at or run.task.created_at)
+    ((scenario, args),) = _input(result)["scenario"].items()
     hooks = [
         {
             "name": each.action,
@@ -92,11 +95,11 @@ def old_shape(run: Results, result: WorkloadResult, data: Any) -> Shape:
     ]
     return {
         "key": {
-            "name": written.scenario,
+            "name": scenario,
             "description": written.description,
             "pos": result.position,
             "kw": {
-                "args": _input(result)["scenario"][written.scenario],
+                "args": args,
                 "runner": {**written.runner_config, "type": written.runner},
                 "context": written.contexts,
                 "sla": written.sla,
@@ -165,7 +168,7 @@ def _input(result: WorkloadResult) -> Shape:
     """Rally's shapes need a scenario, so a mix passes for one whose argument is its entries."""
     written = task_input(result)
     if MIX in written:
-        written["scenario"] = {MIX: {"entries": written.pop(MIX)}}
+        written["scenario"] = {MIX_SCENARIO: {"entries": written.pop(MIX)}}
     return written
 
 
