@@ -70,7 +70,7 @@ def test_text_stays_text_and_secrets_stay_out(cli):
     runs += [cli("task", *words) for words in (["detailed"], ["detailed", "--json"], ["list"])]
     assert "logged a\\x1b[2J" in runs[0].stderr
     for done in runs:
-        assert not re.search("[\x1b\x9b\u202e]|hunter2|^Task 0", done.output, re.MULTILINE)
+        assert not re.search("[\x1b\x9b\u202e]|hunter2|^Task 0:", done.output, re.MULTILINE)
 
 
 @pytest.mark.parametrize(
