@@ -33,6 +33,9 @@ class Scenario(plugin.Plugin, atomic.ActionTimerMixin, RandomNames, Assertions):
 
     SHARED_ARGS: ClassVar[tuple[str, ...]] = ()
     """Arguments that ``run`` never changes. Iterations get them as they are, and not as copies."""
+    SPELLED_ARGS: ClassVar[tuple[str, ...]] = ()
+    """Arguments whose values may become text or data. In these, an unquoted scalar that JSON would
+    spell differently is ``{"$value": 1.1, "$written": "1.10"}``."""
 
     # Most iterations set neither, so they cost nothing until they are used.
     _idle_duration = 0.0

@@ -42,6 +42,13 @@ def test_a_refused_create_needs_no_cleanup(run_task, service):
     assert not service.seen("/", "DELETE")
 
 
+def test_a_create_that_fails_in_the_service_is_looked_for(run_task, service):
+    on_create(service, lambda _: (500, {"id": 99}))
+    create = service.create | {"cleanup": service.create["cleanup"] | {"find": FIND}}
+    assert run_task(service.workload([create], ONE)).workloads[0].leftovers == ()
+    assert [each.path for each in service.seen("/", "DELETE")] == ["/notes/1"]
+
+
 def test_what_was_made_later_is_deleted_first(run_task, service):
     assert run_task(service.workload([service.create] * 3, ONE)).passed
     assert [each.path[-1] for each in service.seen("/", "DELETE")] == ["3", "2", "1"]
@@ -92,13 +99,15 @@ def test_a_create_without_an_id_is_reported_or_found(run_task, service, answer):
     assert (workload.summary.failed, workload.leftovers, service.notes) == (1, (), {})
 
 
-@pytest.mark.parametrize("source", ["file", "task", "variable"])
+@pytest.mark.parametrize("source", ["file", "tokens", "task", "variable"])
 def test_a_killed_run_is_cleaned_up_as_its_users(pacenote, service, source, monkeypatch):
     rows = [{"username": name, "password": it} for name, it in service.passwords.items()]
     if source == "variable":
         monkeypatch.setenv("ANNS", rows[0]["password"])
         rows = [rows[0] | {"password": {"$resource": {"secret": {"env": "ANNS"}}}}]
-    users = {} if source == "file" else {"accounts": rows}
+    users = {"file": {}, "tokens": {"token": "${user.key}"}}.get(source, {"accounts": rows})
+    if source == "tokens":
+        pacenote.write("users.csv", "\n".join(["key", *map(service.new_token, service.passwords)]))
     runner = {"constant": {"times": 6, "concurrency": 6}}
     workload = service.workload([service.create, service.read, {"think": 60}], runner, **users)
     process = pacenote.spawn("task", "start", pacenote.write("task.json", workload))
@@ -106,7 +115,10 @@ def test_a_killed_run_is_cleaned_up_as_its_users(pacenote, service, source, monk
     time.sleep(0.5)  # for the ids to reach the store
     process.send_signal(signal.SIGKILL)
     process.wait()
-    service.tokens.clear()
+    header, *lines = (pacenote.folder / "users.csv").read_text().splitlines()
+    pacenote.write("users.csv", "\n".join([header, *lines[1:], lines[0]]))
+    if source != "tokens":
+        service.tokens.clear()
     for file in filter(lambda file: file.is_file(), pacenote.home.rglob("*")):
         if [each for each in service.secrets if each in file.read_text(errors="replace")]:
             assert (source, file.parent.name) == ("task", "private")

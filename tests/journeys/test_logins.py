@@ -76,6 +76,38 @@ def test_a_login_that_the_service_has_ended_is_made_again(run_task, service, way
     assert run.samples(0).requests("GET /me").failed.sum() == 3
 
 
+def test_a_login_form_is_known_wherever_it_is(run_task, service, other_service):
+    def send_away(request, answer):
+        if request.path == "/echo":
+            service.tokens.clear()
+        return (302, "", {"Location": f"{other_service.url}/login"}) if answer[0] == 302 else answer
+
+    service.interfere = send_away
+    steps = [service.create, {"get": "/echo"}, {"get": "/me"}, {"get": "/echo"}]
+    assert run_task(service.workload(steps, {"serial": {"times": 1}}, login=FORM)).passed
+    assert (service.counts["refused"], service.notes) == (2, {})
+
+
+def test_a_token_that_is_still_good_outlasts_a_failed_renewal(run_task, service):
+    def refuse_later(request, answer):
+        return (503, "down") if request.path == "/token" and service.seen("/me") else answer
+
+    service.lifetime, service.interfere = 6, refuse_later
+    steps = [WHO, {"think": 3.1}, WHO]
+    assert run_task(service.workload(steps, {"serial": {"times": 1}})).passed
+    assert service.counts["renewed"] >= 1
+
+
+def test_accounts_need_no_column_named_username(run_task, service, tmp_path):
+    rows = "".join(f"web,Same Name,{name},{it}\n" for name, it in service.passwords.items())
+    (tmp_path / "users.csv").write_text(f"client_id,name,Email,password\n{rows}")
+    workload = service.workload()
+    lookup = workload["scenario"]["Http.journey"]["vars"]["folder"]["$resource"]["http_lookup"]
+    lookup["params"] = {"owner": "${user.email}"}
+    assert run_task(workload).passed
+    assert all(each.query == {"owner": each.user} for each in service.seen("/folders", "GET"))
+
+
 def test_what_a_journey_saves_wins_over_what_the_login_saved(run_task, service):
     create = service.create | {"save": {"csrf": "$.id"}, "cleanup": {"delete": "/notes/${csrf}"}}
     assert run_task(service.workload([create], login=FORM)).passed
@@ -135,10 +167,11 @@ def test_resolve_shows_each_users_value_and_creates_nothing(pacenote, service):
     ("change", "message"),
     [
         ({"folder": "inbx"}, "(?s)inbx.*inbox"),
+        ({"folder": "${user.username}"}, "the same for all users"),
         ({"steps": [{"get": "/${user.mail}"}]}, "has no 'mail'"),
         ({"headers": {"X-Key": "${user.key}"}}, r"http_users.headers.X-Key: .* has no 'key'"),
         ({"accounts": "nobody.csv"}, "nobody.csv"),
-        ({"accounts": [{"username": "a", "password": "b"}] * 2}, "have a twice"),
+        ({"accounts": [{"username": "a", "password": "b"}] * 2}, "Rows 1 and 2"),
         ({"base_url": "notes.invalid"}, "http://"),
     ],
 )
@@ -150,7 +183,10 @@ def test_a_mistake_stops_the_run_before_the_load(run_task, service, change, mess
 
 def test_a_users_token_stays_on_its_server(run_task, service, other_service):
     assert run_task(service.workload([{"get": f"{other_service.url}/echo"}])).passed
-    assert {each.credential for each in other_service.log} == {None}
+    workload = service.workload([{"get": "/echo", "cleanup": {"delete": "/echo"}}])
+    workload["scenario"]["Http.journey"]["base_url"] = other_service.url
+    assert run_task(workload).passed
+    assert [each.credential for each in other_service.log] == [None] * 18
 
 
 @pytest.mark.parametrize("way", ["password", "form"])

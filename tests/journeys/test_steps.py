@@ -1,5 +1,7 @@
 """What a step expects, saves and repeats, and the mistakes that are refused before the load."""
 
+import time
+
 import pytest
 
 from pacenote import api
@@ -120,6 +122,12 @@ def test_until_fails_at_its_deadline_with_what_it_last_saw(journey):
         journey({"get": "/echo", "until": until})
 
 
+def test_until_does_not_wait_for_an_answer_long_after_its_deadline(journey, service):
+    service.interfere = lambda request, answer: time.sleep(10) or answer
+    with pytest.raises(PacenoteError, match="no answer at its deadline"):
+        journey({"get": "/echo", "until": {"deadline": 0.01}})
+
+
 @pytest.mark.parametrize(
     ("steps", "message"),
     [
@@ -128,6 +136,9 @@ def test_until_fails_at_its_deadline_with_what_it_last_saw(journey):
         ([{"get": "/${user.name}"}], "has no users"),
         ([{"get": "/${name.first}"}], "has no 'first'"),
         ([{"get": "/${name"}], "has no } after"),
+        ([{"get": "/a/{name}"}], r"Write \$\{name\}"),
+        ([{"get": "/a?b=$name"}], r"Write \$\{name\}"),
+        ([{"post": "/", "body": "x"}], "a body in 'json' or 'data'"),
         ([{"get": "/", "expect": {"json": {"$.id": "${x}"}}}], "Nothing defines"),
         ([{"get": "/", "cleanup": {"delete": "/${x}"}}], "Nothing defines"),
         ([{"get": "/", "save": {"id": "id"}}], "not a JSONPath"),

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, example, given, settings
 from hypothesis import strategies as st
 
+from pacenote import api
 from pacenote.errors import PacenoteError
 
 TEXT = st.text(st.sampled_from("/?#&=%+ .@:;\\\"'<>${}a1é🙂\r\n\t"), max_size=8)
@@ -58,6 +59,43 @@ def test_a_value_never_adds_a_header_or_a_cookie(journey, service, text):
 def test_json_keeps_the_type(journey, service, value):
     journey(from_an_answer(service, value), {"post": "/echo", "json": {"a": "${v}"}})
     assert service.log[1].body == json.dumps({"a": value}, separators=(",", ":")).encode()
+
+
+def test_vars_are_text_as_written_and_data_by_type_also_in_a_restart(service, tmp_path):
+    (tmp_path / "task.yaml").write_text(f"""
+        Http.journey:
+          - args:
+              base_url: {service.url}
+              vars: {{zip: 01234, row: {{price: 9.90}}, land: NO}}
+              steps:
+                - post: /echo/${{zip}}?land=${{land}}
+                  json: ["${{row.price}}", "EUR ${{row.price}}"]
+                  save: {{zip: "$[0]"}}
+                  cleanup: {{put: "/echo/${{row.price}}", json: "${{row.price}}"}}
+                - get: /echo/${{zip}}
+        """)
+    run = api.run_task("task.yaml")
+    api.restart_task(run.uuid).close()
+    run.close()
+    assert [(each.path, each.query, each.json) for each in service.log] == [
+        ("/echo/01234", {"land": "NO"}, [9.9, "EUR 9.90"]),
+        ("/echo/9.9", {}, None),
+        ("/echo/9.90", {}, 9.9),
+    ] * 2
+
+
+def test_a_body_without_a_type_is_escaped_as_what_it_looks_like(journey, service):
+    bodies = ['{"a": "${v}"}', "a=${v}&b=1", "say ${v}"]
+    journey(*({"post": "/echo", "data": each} for each in bodies), vars={"v": '"&c=2'})
+    as_json, form, plain = service.log
+    assert (as_json.json, form.form) == ({"a": '"&c=2'}, {"a": '"&c=2', "b": "1"})
+    assert plain.body == b'say "&c=2'
+
+
+def test_a_link_that_has_a_default_field_does_not_get_it_twice(journey, service):
+    first = from_an_answer(service, "/echo?size=9")
+    journey(first, {"get": "${v}", "link": True}, params={"size": "5", "key": "k"})
+    assert service.log[1].query == {"size": "9", "key": "k"}
 
 
 def test_markup_is_escaped(journey, service):

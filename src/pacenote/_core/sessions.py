@@ -29,6 +29,8 @@ LOG = logging.getLogger(__name__)
 State = TypeVar("State")
 
 _RENEWAL_MARGIN = 600.0
+_SHORTEST_REPRIEVE = 1.0
+"""A state that has fewer seconds left is not used again after its renewal has failed."""
 _SHORTEST_SECRET = 8
 
 
@@ -158,6 +160,7 @@ class Keeper:
         """Each is told the key after a change, and who made it if that was an update."""
         self.refused = 0
         """The latest generation that the service has refused."""
+        self._expires_at = 0.0
         self._spent = 0
         """The latest generation that has been given to ``renew``."""
         self._updates: dict[str, Any] = {}
@@ -176,11 +179,22 @@ class Keeper:
                 old, self._updates = self.held, {}
             if (asked := time.time()) < old.renew_at:
                 return old
-            state = self._next_state(session, old)
+            try:
+                state = self._next_state(session, old)
+            except Exception as error:
+                if (left := self._expires_at - time.time()) < _SHORTEST_REPRIEVE:
+                    raise
+                LOG.warning(
+                    "A login cannot be renewed, and is used while it lasts: %s", describe(error)
+                )
+                with self._lock:
+                    self.held = Held(self.held.state, old.generation, time.time() + left / 2)
+                    return self.held
             masking.register(*session.secrets(state))
             lifetime = session.lifetime(state)
             seconds = math.inf if lifetime is None else float(lifetime)
             renew_at = asked + seconds - min(seconds / 2, _RENEWAL_MARGIN)
+            self._expires_at = asked + seconds
             held = self._accept(state, old.generation + 1, renew_at)
         self._changed(None)
         return held
@@ -219,7 +233,7 @@ class Keeper:
     def refuse_generation(self, generation: int) -> None:
         with self._lock:
             if generation == self.held.generation:
-                self.refused = generation
+                self.refused, self._expires_at = generation, 0.0
                 self.expire()
 
     def expire(self) -> None:

@@ -2,14 +2,16 @@
 
 import functools
 import inspect
+import json
 import traceback
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import Any
 
 import msgspec
 
 from pacenote._core import schema
 from pacenote._core.calling import finish
+from pacenote._core.records.task import paths_where
 from pacenote._core.resources import bindings
 from pacenote._core.resources.base import ResourceType
 from pacenote._core.resources.bindings import Binding
@@ -46,6 +48,7 @@ def check(
         value, problems = bindings.conform_around_references(written, input_schema(cls), spelling)
     except PluginError as error:
         return Checked(written, [Problem(error.message, hint=error.hint)], [])
+    value = _with_spellings(value, getattr(cls, "SPELLED_ARGS", ()), spelling)
     found, malformed = bindings.find(cls, value, scenario)
     problems += malformed
     used = list(bindings.flatten(found))
@@ -87,6 +90,17 @@ def problem_of(error: BaseException, binding: Binding) -> Problem:
         binding.spec_path,
         f"That was at {file}:{lines[-1]}." if lines else "",
     )
+
+
+def _with_spellings(args: Any, names: Collection[str], spelling: Spelling) -> Any:
+    """They are made part of the data, so that a stored task has them too."""
+    both = {}
+    for path in paths_where(lambda each: isinstance(each, int | float), args) if names else ():
+        value = bindings.value_at(args, path)
+        text = spelling(path) if path[0] in names and "$resource" not in path else None
+        if text and text != json.dumps(value):
+            both[path] = {"$value": value, "$written": text}
+    return schema.replaced(args, both) if both else args
 
 
 def _conform_spec(binding: Binding, value: Any, spelling: Spelling) -> tuple[Any, list[Problem]]:

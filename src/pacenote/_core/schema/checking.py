@@ -234,7 +234,7 @@ class _Explainer:
         known = [key for key, part in properties.items() if part is not False]
         expected = f", expected {either(map(quoted, known))}" if known else ""
         for key in error.kind.value:
-            hint = suggest(key, known)
+            hint = suggest(key, known) or self._owner(error).get("x-hint", "")
             path = (*error.instance_path, key)
             name, colon, _ = key.partition(":")
             if colon and name in known:

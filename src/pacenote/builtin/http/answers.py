@@ -25,7 +25,7 @@ CONDITIONS = ("status", "headers", "json", "text", "regex")
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCHED = 16 * 1024
-_PASSWORD_FIELD = re.compile(r"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password", re.IGNORECASE)
+_PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password", re.IGNORECASE)
 _UNREAD = object()
 
 
@@ -143,8 +143,8 @@ def described(response: http.Response) -> str:
     return f"{response.request} answered {status}" + (f": {body}" if body else ".")
 
 
-def asks_for_password(response: http.Response) -> bool:
-    return _PASSWORD_FIELD.search(response.text) is not None
+def asks_for_password(page: bytes | bytearray) -> bool:
+    return _PASSWORD_FIELD.search(page) is not None
 
 
 def page_text(response: http.Response) -> str:

@@ -56,6 +56,8 @@ class Creation:
         used, scope.used = scope.used, outer | scope.used
         self._saves = [each for each in step.saves if each.name in map(_first, needed)]
         self._saves = self._saves or (step.saves if needed else [])
+        can_look = not self._saves or (self._delete and "find" in written)
+        self._in_doubt = range(500, 600) if can_look else _NO_WORD_FROM_THE_SERVICE
         varying = {
             name: template
             for name, template in used.items()
@@ -94,7 +96,8 @@ class Creation:
             if not getattr(error, "may_have_arrived", False):
                 book.forget(entry)
             raise
-        if response.ok:
+        # The body of an error may have an id too, which is not that of the thing.
+        if response.ok or (response.history and not any(it.reads_body for it in self._saves)):
             # Whatever else is wrong with the answer, the thing exists.
             with contextlib.suppress(Unexpected):
                 before = dict(visit.values)
@@ -104,7 +107,7 @@ class Creation:
                 entry = book.confirm(entry, _address(request), values=values, private_data=private)
                 created[identity_of(request)] = entry
                 visit.values.update(before)
-        elif not (response.history or response.status_code in _NO_WORD_FROM_THE_SERVICE):
+        elif not (response.history or response.status_code in self._in_doubt):
             book.forget(entry)
         self._step.judge(response, visit)
 
@@ -229,7 +232,11 @@ class HttpResource(ledger.ResourceKind):
             self._faults.append(error)
             raise
         self._faults.clear()
-        if response.history and not step.judges_body and asks_for_password(response):
+        if (
+            response.history
+            and not step.request.judges_body
+            and asks_for_password(response.content)
+        ):
             raise Unexpected(f"{response.history[0].request} led to a login form.")
         if response.status_code not in _GONE or step.names_status:
             step.judge(response, visit)

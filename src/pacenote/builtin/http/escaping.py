@@ -27,13 +27,15 @@ def in_json(before: str) -> Encoder:
     return {'"': _in_double_quotes, "'": _in_single_quotes}.get(opened, _as_json)
 
 
-def in_body(content_type: str) -> Escaping:
+def in_body(content_type: str, written: Any) -> Escaping:
+    """Without a Content-Type, the text that the task wrote shows what it is."""
     kind = content_type.partition(";")[0].strip().lower()
-    if kind == "application/x-www-form-urlencoded":
+    start = written.lstrip() if isinstance(written, str) and not kind else ""
+    if kind == "application/x-www-form-urlencoded" or re.match(r"[\w.\[\]-]+=", start):
         return in_url
-    if kind.endswith(("json", "graphql")):
+    if kind.endswith(("json", "graphql")) or start.startswith(("{", "[")):
         return in_json
-    return _in_markup if kind.endswith(("xml", "html")) else unescaped
+    return _in_markup if kind.endswith(("xml", "html")) or start.startswith("<") else unescaped
 
 
 def _in_markup(before: str) -> Encoder:

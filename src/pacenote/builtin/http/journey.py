@@ -16,6 +16,10 @@ from pacenote.errors import InvalidInput, KeyPath, PacenoteError
 from pacenote.typeutils import Field
 
 _USERS = "http_users@default"
+_KEYS_HINT = (
+    "A step has a method such as 'get', a body in 'json' or 'data', checks in 'expect', and "
+    "values to keep in 'save'. A pause is 'think'."
+)
 
 
 class Plan:
@@ -61,10 +65,14 @@ class Plan:
             written = {key: f"${{{row}.{key}}}" for key in examples[0] if key.isidentifier()}
             scope.is_open = not resolved
         for name, value in written.items():
+            spellings: dict[str, str] = {}
+            value = _without_spellings(value, name, spellings)
             template = scope.value(value, ("vars", name))
             self._reader.define(
                 name, ("vars", name), scope.examples.get(whole_name(value) or "", ())
             )
+            for each in spellings.items():
+                scope.spell(*each)
             if isinstance(template, Constant):
                 scope.examples.pop(name, None)
                 scope.constants[name] = template.value
@@ -113,8 +121,21 @@ class Plan:
         )
 
 
+def _without_spellings(value: Any, name: str, spellings: dict[str, str]) -> Any:
+    """Moves the texts that ``SPELLED_ARGS`` has brought to ``spellings``, by their names."""
+    if isinstance(value, list):
+        return [_without_spellings(it, f"{name}.{at}", spellings) for at, it in enumerate(value)]
+    if not isinstance(value, dict):
+        return value
+    if value.keys() == {"$value", "$written"}:
+        spellings[name] = value["$written"]
+        return value["$value"]
+    return {key: _without_spellings(it, f"{name}.{key}", spellings) for key, it in value.items()}
+
+
 @scenario.configure(name="Http.journey")
 class Journey(scenario.Scenario):
+    SPELLED_ARGS = ("vars",)
     SHARED_ARGS = ("prepared", "steps", "vars", *syntax.Defaults.__optional_keys__)
 
     @classmethod
@@ -124,7 +145,7 @@ class Journey(scenario.Scenario):
     async def run(
         self,
         prepared: Plan,
-        steps: Annotated[list[syntax.Step], Field(min_length=1)],
+        steps: Annotated[list[Annotated[syntax.Step, Field(hint=_KEYS_HINT)]], Field(min_length=1)],
         vars: dict[str, Any] | None = None,
         **defaults: Unpack[syntax.Defaults],
     ) -> None:

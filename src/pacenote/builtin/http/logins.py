@@ -14,11 +14,14 @@ from pacenote.builtin.http.request_templates import (
     RequestTemplate,
     read_options,
     read_request,
+    server_of,
 )
 from pacenote.builtin.http.steps import StepReader
 from pacenote.builtin.http.templates import Constant, Scope, Unusable, Values, member
 from pacenote.builtin.http.visits import State, Visit
 from pacenote.errors import InvalidInput, KeyPath, PacenoteError
+
+NAME_COLUMNS = ("username", "user", "login", "email", "name")
 
 live: "weakref.WeakValueDictionary[str, Login]" = weakref.WeakValueDictionary()
 """The logins that this process has made, by their keys."""
@@ -103,10 +106,12 @@ class _Grant:
         grant = scope.text(written.get("grant"), at).of({})
         grant = grant or ("password" if by_password else "client_credentials")
         fields = {key: f"${{user.{key}}}" for key in own - {"password"}}
+        name = next((key for key in NAME_COLUMNS if column(account, key) is not None), "username")
+        pair = f"${{user.{name}}}", "${user.password}"
         if grant == "password":
-            fields |= {"username": "${user.username}", "password": "${user.password}"}
+            fields |= zip(("username", "password"), pair, strict=True)
         elif not fields and "client_id" not in written:
-            fields = {"client_id": "${user.username}", "client_secret": "${user.password}"}
+            fields |= zip(("client_id", "client_secret"), pair, strict=True)
         keys = ("username", "password", "client_id", "client_secret", "scope")
         fields |= {key: written[key] for key in keys if key in written}
         self._fields = scope.text({"grant_type": grant, **fields}, at)
@@ -145,7 +150,7 @@ class Login(users.Session[State]):
     def __init__(self, method: Method, account: dict[str, Any], recipe: Any = None) -> None:
         """:param recipe: plain data from which a later process can make this login again"""
         self._method, self.account, self.recipe = method, account, recipe
-        self.base_url = method.base_url
+        self.base_url, self.server = method.base_url, server_of(method.base_url)
         self.transport: Any = method.transport.of({"user": account})
         self.can_renew = bool(method.steps or method.grant)
         self.id = uuid.uuid4().hex
@@ -158,17 +163,20 @@ class Login(users.Session[State]):
         return await Visit("", {}, self).send(plain_request(method, url, options))
 
     async def log_in(self) -> State:  # type: ignore[override]
-        visit, method, form = self._visit(), self._method, ""
+        visit, method, forms = self._visit(), self._method, []
         if method.grant:
             return self._with_tokens(await method.grant.tokens(visit))
         for step in method.steps:
             try:
                 response = await step.take(visit)
                 if step.request.method == "POST":
-                    form = (response.history or [response])[0].url.partition("?")[0]
+                    forms.append((response.history or [response])[0].url.partition("?")[0])
                 # A wrong password mostly gets the form again, with the status 200.
-                last = step is method.steps[-1]
-                if last and not step.judges_body and asks_for_password(response):
+                if not asks_for_password(response.content):
+                    continue
+                if step is not method.steps[-1]:
+                    forms.append(response.url.partition("?")[0])
+                elif not step.request.judges_body:
                     raise PacenoteError(
                         f"its answer asks for a password again, and reads: {page_text(response)}",
                         hint="If that page means success, say so with 'expect: {text: ...}'.",
@@ -180,11 +188,19 @@ class Login(users.Session[State]):
         cookies = visit.client.kept_cookies()
         if method.steps and not (values or cookies):
             raise PacenoteError("Its steps got no cookie, and saved nothing.")
-        return self._state(values, cookies=cookies, form=form, expires_in=values.get("expires_in"))
+        return self._state(
+            values, cookies=cookies, forms=forms, expires_in=values.get("expires_in")
+        )
 
     def lifetime(self, state: State) -> float | None:
         seconds = self._method.lifetime or state["expires_in"]
-        return float(seconds) or None if seconds else None
+        try:
+            return float(seconds or 0) or None
+        except (TypeError, ValueError):
+            hint = "Give http_users a 'lifetime'."
+            raise PacenoteError(
+                f"Its expires_in is {seconds!r:.40}, not seconds.", hint=hint
+            ) from None
 
     def secrets(self, state: State) -> Iterable[str]:
         """The client finds the rest as it sends them. A saved id must stay readable."""
@@ -209,7 +225,7 @@ class Login(users.Session[State]):
             raise PacenoteError("Its token is empty.")
         if token:
             options = http.merge_options({"headers": {"Authorization": f"Bearer {token}"}}, options)
-        usual: State = {"cookies": [], "form": "", "expires_in": None, "refresh_token": None}
+        usual: State = {"cookies": [], "forms": [], "expires_in": None, "refresh_token": None}
         return usual | more | {"options": options, "values": values, "token": token}
 
 

@@ -10,13 +10,15 @@ from pacenote.builtin.http.json_paths import JsonPath
 from pacenote.builtin.http.logins import Login, plain_request
 from pacenote.builtin.http.options import ClientOptions, FieldValue
 from pacenote.builtin.http.request_templates import read_url, server_of
-from pacenote.builtin.http.templates import Scope
-from pacenote.builtin.http.visits import Visit
+from pacenote.builtin.http.templates import Constant, Scope, container
+from pacenote.builtin.http.visits import Visit, not_in_query
 from pacenote.errors import PacenoteError, ResourceError
 
 Get = Callable[[str, Any], Awaitable[http.Response]]
 """Takes a URL and its query."""
 
+_USER = "${user."
+_ONLY_USER = "Beside http_users, 'get', 'params' and 'headers' may use ${user.column}."
 _MOST_PAGES = 10_000
 _PATHS = {"list_path": None, "name_path": "$.name", "id_path": "$.id", "next_path": "$.next"}
 _LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
@@ -65,6 +67,9 @@ class HttpLookup(types.Lookup):
     def check_spec(cls, resource_spec: Any) -> None:
         super().check_spec(resource_spec)
         _Paths(resource_spec)
+        for key in ("name", "id"):
+            if "${" in str(resource_spec.get(key)):
+                raise ResourceError(f"The {key} is the same for all users.", hint=_ONLY_USER)
 
     def views(self) -> Sequence[types.View]:
         if "http_users@default" in self._context.get("config", {}):
@@ -142,17 +147,24 @@ class _Paths:
         return types.Candidate(id=found, name=self.first("name_path", record))
 
 
-def _getter(view: types.View, spec: Mapping[str, Any]) -> tuple[Get, str]:
-    """What asks as the view's user, and the address of the first page."""
-    login, url, base_url = (view.identity or {}).get("login"), spec["get"], spec.get("base_url", "")
+def _getter(view: types.View, spec: Mapping[str, Any]) -> tuple[Get, str, dict[str, Any]]:
+    """What asks as the view's user, and the first page's address and query."""
+    login, base_url = (view.identity or {}).get("login"), spec.get("base_url", "")
     login = login if isinstance(login, Login) else None
-    if login and "${" in url:
-        scope = Scope()
+    scope, values = Scope(), {"user": login and login.account}
+    if login:
         scope.define("user")
-        url = read_url(url, scope, ()).of({"user": login.account})
-        for problem in scope.problems:
-            raise ResourceError(problem.message, hint="Only ${user.column} has a value here.")
-    options = {key: spec[key] for key in ClientOptions.__optional_keys__ if key in spec}
+    url = spec["get"]
+    url = read_url(url, scope, ()) if "${" in url else Constant(url)
+    # Only where a user is named, since a secret may hold "${" too.
+    keys = spec.keys() & {"params", *ClientOptions.__optional_keys__}
+    given = {
+        k: scope.text(spec[k], ()) if _USER in str(spec[k]) else Constant(spec[k]) for k in keys
+    }
+    for problem in scope.problems:
+        raise ResourceError(problem.message, hint=_ONLY_USER)
+    url, options = url.of(values), container(given).of(values)
+    params = options.pop("params", {})
     address = urlsplit(url) if urlsplit(url).netloc else urlsplit(base_url)
     if not (address.netloc or login):
         raise ResourceError(
@@ -162,17 +174,18 @@ def _getter(view: types.View, spec: Mapping[str, Any]) -> tuple[Get, str]:
     if address.username and not spec.get("auth"):  # the links to later pages do not repeat it
         options["auth"] = unquote(address.username), unquote(address.password or "")
     visit = Visit(base_url, {}, login)
-    return lambda url, params: visit.send(
-        plain_request("GET", url, options | {"params": params})
-    ), url
+
+    def get(url: str, params: Any) -> Awaitable[http.Response]:
+        return visit.send(plain_request("GET", url, options | {"params": params}))
+
+    return get, url, params
 
 
 async def _pages(
     view: types.View, spec: Mapping[str, Any], paths: _Paths
 ) -> AsyncIterator[tuple[str, Any]]:
     """Each page's JSON, with its address as a message may show it."""
-    params = spec.get("params", {})
-    get, url = _getter(view, spec)
+    get, url, params = _getter(view, spec)
     response = await get(url, params)
     first_url = (response.history or [response])[0].url
     seen: set[str] = set()
@@ -211,9 +224,7 @@ async def _pages(
                 f"The next page of {shown} is on another server, {server}. "
                 "It is not asked, since it would get the credentials."
             )
-        # A link mostly repeats the query, but may leave out a key that it counts as a credential.
-        linked = dict(parse_qsl(urlsplit(url).query, keep_blank_values=True))
-        response = await get(url, {k: v for k, v in params.items() if k not in linked})
+        response = await get(url, not_in_query(params, url))
 
 
 def _next_link(response: http.Response) -> str | None:

@@ -31,6 +31,7 @@ CREDENTIALS = ("headers", "params", "auth", "cookies", "cert")
 
 _OPTIONS = RequestOptions.__optional_keys__ - {"stream", "name"}
 _SERVER = re.compile(r"\s*https?://[^/?#]*", re.IGNORECASE)
+_MISSPELT_NAME = re.compile(r"(?<!\$)\{([\w.-]+)\}|(?<=[/=])\$(\w+)")
 _AFTER_PATH = re.compile(r"[?#].*", re.DOTALL)
 
 
@@ -45,6 +46,7 @@ class RequestTemplate:
     """It is known to be below ``base_url``."""
     link: bool | str = False
     takes_401: bool = False
+    judges_body: bool = False
     sure_options: Any = None
     """Those that are the same in each iteration."""
 
@@ -139,7 +141,10 @@ def read_options(written: Mapping[str, Any], scope: Scope) -> Template:
 def _options(
     written: Mapping[str, Any], scope: Scope, path: KeyPath, content_type: str
 ) -> dict[str, Template]:
-    escapes = {"params": escaping.in_url, "data": escaping.in_body(content_type)}
+    escapes = {
+        "params": escaping.in_url,
+        "data": escaping.in_body(content_type, written.get("data")),
+    }
     parts = {}
     for key, value in written.items():
         if key == "json":
@@ -165,14 +170,17 @@ def _content_type(options: Mapping[str, Any]) -> str | None:
 def read_url(written: str, scope: Scope, path: KeyPath) -> Template:
     if is_resource(whole_name(written) or ""):
         return scope.text(written, path)
-    shape = PLACEHOLDER.sub(lambda found: "\0" if found[1] else "$", written.strip())
+    shape = PLACEHOLDER.sub(lambda found: "\0" if found[1] else "${", written.strip())
     server = _SERVER.match(shape)
     if "\0" in (server[0] if server else shape.partition("/")[0].partition("?")[0]):
         return scope.refuse(
             path,
             "A value cannot choose the server.",
-            "Begin with / or give base_url. To follow a link from an answer, add 'link: true'.",
+            "Begin with /. If the value is a whole path or a link, add 'link: true'.",
         )
+    for found in _MISSPELT_NAME.finditer(shape):
+        if (name := found[1] or found[2]).partition(".")[0] in scope:
+            return scope.refuse(path, f"{found[0]} would be sent as it is.", f"Write ${{{name}}}.")
     text = scope.escaped(written.strip(), path, escaping.in_url)
     segments = _AFTER_PATH.sub("", shape).split("/")
     filled = [position for position, segment in enumerate(segments) if "\0" in segment]

@@ -1,5 +1,6 @@
 """Reads the steps that send a request, and takes them."""
 
+import asyncio
 import contextlib
 import itertools
 import re
@@ -24,6 +25,8 @@ RESERVED = ("user", "iteration")
 
 _NAME = re.compile(r"\w[\w-]*")
 _NOT_YET = frozenset({404, 409, 423, 425})
+_LAST_ANSWER_SECONDS = 1.0
+"""The last request is sent at the deadline, and has this long."""
 _STRUCTURE = ("expect", "until", "save", "cleanup", "find", "link", "method", "name")
 
 
@@ -52,6 +55,7 @@ class Step:
         keeps_body = reader.keeps_bodies or any(each.reads_body for each in readers)
         sink = None if keeps_body else http.DISCARD
         self.request = read_request(written, reader.defaults, scope, path, name=name, sink=sink)
+        self.request.judges_body = self._expect.reads_body
         self.request.takes_401 = any(
             isinstance(each.status, Constant) and each.names(401, {}) for each in readers[:2]
         )
@@ -63,10 +67,6 @@ class Step:
     @property
     def names_status(self) -> bool:
         return self._expect.status is not None
-
-    @property
-    def judges_body(self) -> bool:
-        return self._expect.reads_body
 
     async def take(self, visit: Visit) -> http.Response:
         response = await (self._repeat(visit) if self.repeats else visit.send(self.request))
@@ -117,13 +117,19 @@ class Step:
                 return response, f"still {error.message}"
             return response, ""
 
-        response, _ = await waiting.until_async(
-            look,
-            lambda seen: not seen[1],
-            limit=deadline,
-            describe=lambda seen: seen[1],
-            interval=interval,
-        )
+        try:
+            async with asyncio.timeout(deadline + _LAST_ANSWER_SECONDS):
+                response, _ = await waiting.until_async(
+                    look,
+                    lambda seen: not seen[1],
+                    limit=deadline,
+                    describe=lambda seen: seen[1],
+                    interval=interval,
+                )
+        except TimeoutError as error:
+            if isinstance(error, PacenoteError):
+                raise
+            raise Unexpected(f"it had no answer at its deadline of {deadline:g} s.") from None
         return response
 
 

@@ -16,6 +16,7 @@ Escaping = Callable[[str], Encoder]
 
 PLACEHOLDER = re.compile(r"\$\$\{|\$\{\s*([^{}]*?)\s*\}|\$\{")
 _WHOLE = re.compile(r"\$\{\s*([^{}]*?)\s*\}")
+_AS_WRITTEN = "#as written "
 _ESCAPE_HINT = "For the two characters themselves, write $${."
 
 
@@ -169,8 +170,14 @@ class Scope:
         return name in self.constants or name in self.examples
 
     def define(self, name: str, examples: Sequence[Any] = ()) -> None:
+        for key in [it for it in self.constants if f"{it}.".startswith(f"{_AS_WRITTEN}{name}.")]:
+            del self.constants[key]
         self.constants.pop(name, None)
         self.examples[name] = examples
+
+    def spell(self, name: str, text: str) -> None:
+        """Within text, the name is to give this, and not its number or switch."""
+        self.constants[_AS_WRITTEN + name] = text
 
     def refuse(self, path: KeyPath, message: str, hint: str = "") -> Constant:
         """Returns a stand-in, so that the search for mistakes can go on."""
@@ -192,7 +199,7 @@ class Scope:
             return parts
         if name is None:
             return self._joined(written, path, escaping)
-        value = self.name(name, path)
+        value = self._in_text(name, path)
         if isinstance(value, Constant) and isinstance(value.value, str | bytes):
             return value
         text = self._joined(written, path, unescaped)
@@ -217,7 +224,12 @@ class Scope:
         self.used[text] = template
         return template
 
+    def _in_text(self, name: str, path: KeyPath) -> Template:
+        return self.name(_AS_WRITTEN + name if _AS_WRITTEN + name in self else name, path)
+
     def _hint(self, name: str) -> str:
+        if "[" in name:
+            return "For an item of a list, write it like ${tags.0}."
         if name in self.saved_later:
             return "It is saved only by this step or a later one."
         if name == "user":
@@ -249,7 +261,7 @@ class Scope:
             texts[-1] += literal
             before += literal
             if found[1] is not None:
-                holes.append((self.name(found[1], path), escaping(before), found[1]))
+                holes.append((self._in_text(found[1], path), escaping(before), found[1]))
                 texts.append("")
                 before += "_"
         texts[-1] += written[position:]

@@ -1,5 +1,6 @@
 """The context that logs the users of an HTTP service in."""
 
+import hashlib
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, Literal, Required
 
@@ -8,7 +9,7 @@ from typing_extensions import TypedDict
 
 from pacenote import context, masking, types, users
 from pacenote.builtin.data.rows import AllRows
-from pacenote.builtin.http.logins import Login, Method, column, new_login
+from pacenote.builtin.http.logins import NAME_COLUMNS, Login, Method, column, new_login
 from pacenote.builtin.http.options import ClientOptions, Fields, Seconds
 from pacenote.builtin.http.resources import Resources, lasting_path, with_secrets
 from pacenote.builtin.http.syntax import SavingRequest
@@ -16,7 +17,8 @@ from pacenote.builtin.http.templates import Scope, as_text
 from pacenote.errors import PacenoteError, describe
 from pacenote.typeutils import Field
 
-_LABELS = ("username", "client_id", "email", "name")
+_LABELS = (*NAME_COLUMNS, "client_id")
+_UNNAMED = "in row "
 
 
 class OAuth2(TypedDict, total=False):
@@ -83,7 +85,7 @@ class HttpUsers(context.Context):
 
     def setup(self) -> None:
         accounts = [dict(each) for each in self.config.get("accounts", [{}])]
-        masking.collect(accounts)
+        _collect_secrets(accounts)
         scope = Scope()
         scope.define("user", accounts)
         resources = Resources(self.written, scope, self.context)
@@ -101,7 +103,7 @@ class HttpUsers(context.Context):
         for user, account in zip(everyone, accounts, strict=True):
             if _encoded(account) not in logins:
                 row = {"row": resources.without_secrets(account)}
-                found = {"file": source, "user": [user.id, user.project]} if source else row
+                found = {"file": source, "user": _mark(user, account)} if source else row
                 logins.setdefault(_encoded(account), new_login(method, account, recipe | found))
             user.data.update(account=account, login=logins[_encoded(account)])
         self.for_each(
@@ -124,11 +126,11 @@ class LoginMaker:
     """Makes the logins of a run that has ended, from their recipes."""
 
     def __init__(self) -> None:
-        self._files: dict[bytes, dict[Any, dict[str, Any]]] = {}
+        self._files: dict[bytes, dict[str, dict[str, Any]]] = {}
 
     def login(self, recipe: Mapping[str, Any]) -> Login:
         account = self._account(recipe) if "file" in recipe else with_secrets(recipe["row"])
-        masking.collect(account)
+        _collect_secrets([account])
         scope = Scope()
         scope.define("user", [account])
         scope.constants = with_secrets(recipe["constants"])
@@ -141,23 +143,46 @@ class LoginMaker:
                 resource_spec=spec, config={"type": "rows"}, output_type=None
             )
             found = zip(_identities(rows), rows, strict=True)
-            self._files[key] = {(user.id, user.project): row for user, row in found}
+            self._files[key] = {_mark(user, row): row for user, row in found}
         try:
-            return self._files[key][tuple(recipe["user"])]
+            return self._files[key][recipe["user"]]
         except KeyError:
-            raise PacenoteError(f"{spec['path']} no longer has {recipe['user'][0]}.") from None
+            raise PacenoteError(f"{spec['path']} no longer has that user's row.") from None
+
+
+def _collect_secrets(accounts: list[dict[str, Any]]) -> None:
+    masking.collect(accounts)
+    # Elsewhere, these two words say too little.
+    masking.collect([{"password": column(each, "key", "pin")} for each in accounts])
 
 
 def _identities(accounts: Sequence[Mapping[str, Any]]) -> list[users.Identity]:
-    found: dict[tuple[str, Any], users.Identity] = {}
+    """Each is named by the first column that tells them all apart, or else by its row."""
+    rows: dict[bytes, int] = {}
     for number, account in enumerate(accounts, start=1):
-        label, project = column(account, *_LABELS), column(account, "project")
-        name = as_text(label) if label not in (None, "") else f"in row {number}"
-        project = as_text(project) if project not in (None, "") else None
-        if (name, project) in found:
-            raise PacenoteError(f"The accounts have {name} twice.", hint="Remove one of the rows.")
-        found[name, project] = users.Identity(id=name, name=name, project=project, data={})
-    return list(found.values())
+        if (first := rows.setdefault(_encoded(account), number)) != number:
+            message = f"Rows {first} and {number} of the accounts are the same."
+            raise PacenoteError(message, hint="Remove one of them.")
+    projects = _texts(accounts, "project")
+    for key in _LABELS:
+        names = _texts(accounts, key)
+        if all(names) and len(set(zip(names, projects, strict=True))) == len(accounts):
+            break
+    else:
+        names = [f"{_UNNAMED}{number}" for number in rows.values()]
+    pairs = zip(names, projects, strict=True)
+    return [users.Identity(id=name, name=name, project=it or None, data={}) for name, it in pairs]
+
+
+def _texts(accounts: Sequence[Mapping[str, Any]], key: str) -> list[str]:
+    values = (column(account, key) for account in accounts)
+    return ["" if value is None else as_text(value) for value in values]
+
+
+def _mark(user: users.Identity, account: Mapping[str, Any]) -> str:
+    """What finds its row in a file whose rows may since have moved."""
+    told_by = account if str(user.id).startswith(_UNNAMED) else [user.id, user.project]
+    return hashlib.sha256(_encoded(told_by)).hexdigest()
 
 
 def _log_in(user: users.Identity) -> None:
