@@ -85,8 +85,13 @@ def glance() -> Sections:
     return {
         "DEFAULT": {
             "enabled_backends": "local:file",
-            "enabled_import_methods": "[glance-direct]",  # nothing that downloads
+            "enabled_import_methods": "[glance-direct,web-download]",
             "worker_self_reference_url": url("glance"),
+        },
+        # It downloads from the lab's file server and nowhere else.
+        "import_filtering_opts": {
+            "allowed_hosts": f"[{HOST}]",
+            "allowed_ports": f"[{PORTS['files']}]",
         },
         "glance_store": {"default_backend": "local"},
         "local": {"filesystem_store_datadir": DATA / "files/images"},
@@ -136,7 +141,8 @@ def nova() -> Sections:
             "AggregateInstanceExtraSpecsFilter",
         },
         "notifications": {"notification_format": "unversioned"},
-        "vnc": {"enabled": False},
+        # No proxy runs at that URL: the fake hypervisor would lead it to an outside host.
+        "vnc": {"enabled": True, "novncproxy_base_url": "http://console.invalid/vnc_lite.html"},
         "service_user": {**SERVICE_AUTH, "send_service_user_token": True},
         "cinder": SERVICE_AUTH,
         "neutron": SERVICE_CLIENT,
@@ -181,7 +187,10 @@ def cinder() -> Sections:
             "enabled_backends": "fake",
             "default_volume_type": VOLUME_TYPE,
             "glance_api_servers": url("glance"),
+            "backup_driver": "cinder.backup.drivers.posix.PosixBackupDriver",
+            "backup_posix_path": DATA / "groups/backup",
         },
+        "privsep_osbrick": {"helper_command": VENV / "bin/privsep-helper"},
         "fake": {"volume_driver": "lab_cinder.Driver", "target_ip_address": HOST},
         "coordination": {"backend_url": f"file://{RUN / 'locks'}"},
         "service_user": {**SERVICE_AUTH, "send_service_user_token": True},
@@ -213,6 +222,7 @@ def heat() -> Sections:
             "stack_domain_admin_password": SERVICE.password,
         },
         "paste_deploy": {"api_paste_config": PACKAGED / "heat/api-paste.ini"},
+        "ec2authtoken": {**SERVICE_AUTH, "endpoint_override": url("keystone")},
         "clients_keystone": {"auth_uri": url("keystone")},
         # A trustee takes its project from the trust.
         "trustee": {key: value for key, value in SERVICE_AUTH.items() if "project" not in key},

@@ -140,6 +140,17 @@ def create_schemas() -> None:
         list(pool.map(run_in_order, schema_steps()))
 
 
+def add_agent(host: str) -> None:
+    """The record of an L2 agent. None runs, so its last heartbeat lies far in the future."""
+    with connect() as connection, connection.cursor() as sql:
+        sql.execute(
+            "INSERT INTO neutron.agents (id, agent_type, `binary`, topic, host, configurations,"
+            " created_at, started_at, heartbeat_timestamp) VALUES (UUID(), 'Open vSwitch agent',"
+            " 'neutron-openvswitch-agent', 'N/A', %s, '{}', NOW(), NOW(), '2100-01-01')",
+            (host,),
+        )
+
+
 def tables(sql: Any, schemas: tuple[str, ...]) -> Any:
     sql.execute(
         "SELECT table_schema, table_name FROM information_schema.tables"

@@ -44,6 +44,7 @@ PORTS = {
     "ec2": 15788,
     "files": 15800,
     # The optional groups
+    "heat-cfn": 15008,
     "gnocchi": 15041,
     "ironic": 15385,
     "magnum": 15511,

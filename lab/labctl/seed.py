@@ -17,6 +17,7 @@ from .layout import (
     HOST,
     IMAGE_FILE,
     IMAGE_NAME,
+    NODE,
     PORTS,
     REGION,
     RUNTIME,
@@ -171,6 +172,7 @@ def resources() -> None:
     admin = Admin()
     database.manage("nova-manage", "cell_v2", "discover_hosts", "--strict")
     database.manage("designate-manage", "pool", "update", "--file", ETC / "designate/pools.yaml")
+    database.add_agent(NODE)
     for flavor in FLAVORS:
         admin.create("nova", "/v2.1/flavors", "flavor", **flavor)
 

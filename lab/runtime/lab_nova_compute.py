@@ -1,4 +1,4 @@
-"""Start nova-compute with a fake hypervisor whose snapshots reach Glance."""
+"""Start nova-compute with a fake hypervisor that has an uptime, and uploads its snapshots."""
 
 from nova.cmd import compute  # first: it patches the standard library
 
@@ -23,4 +23,6 @@ def snapshot(self: Any, context: Any, instance: Any, image_id: str, update_task_
 
 if __name__ == "__main__":
     fake.FakeDriver.snapshot = snapshot
+    fake.FakeDriver.get_host_uptime = lambda self: " 12:00:00 up 1 day,  0 users"
+    fake.FakeDriver.capabilities["supports_extend_volume"] = True
     compute.main()
