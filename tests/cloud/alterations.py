@@ -1,24 +1,21 @@
 """The lab with other settings, or without one of its services, for the length of a block."""
 
-import subprocess
 from contextlib import contextmanager
-from pathlib import Path
 
-LAB = Path(__file__).parents[2] / "lab/lab"
-
-
-def _lab(*args):
-    done = subprocess.run([LAB, *args], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+from lab_groups import lab
 
 
 @contextmanager
 def _altered(command, service, *settings):
     try:
-        _lab(command, service, *settings)
+        lab(command, service, *settings)
         yield
     finally:
-        _lab("restart", service)
+        lab("restart", service)
+
+
+def restarted(service, *settings):
+    return _altered("restart", service, *settings)
 
 
 def stopped(service):

@@ -30,6 +30,7 @@ from alterations import password_policy, stopped
 from bystanders import OF_PROJECTS, OF_THE_CLOUD, RECIPES, Bystanders
 from footprint import Footprint
 from inventory import Cloud
+from lab_groups import Groups, groups_of
 from tenancy import QUOTAS, broad_roles, existing_project, overridden
 
 from pacenote._core.store import Store
@@ -191,7 +192,7 @@ class Campaign(ExitStack):
             self._succeed("env", "create", "--name", name, "--spec", self._file("spec", env))
         self._endow(own)
         self.bystanders = self.enter_context(Bystanders(self.cloud))
-        for kind in kinds:
+        for kind in (each for each in kinds if self.cloud.has(RECIPES[each].service)):
             for position, name in enumerate(("s_rally_00000000_", "c_rally_00000000_")):
                 name += f"Bystand{position}" + ".name." * (kind == "designate.zone")
                 account = (self.user, self.neighbour)[position]
@@ -352,8 +353,10 @@ def conduct(home, planned, *, whole_cloud, kinds=tuple(RECIPES)):
     :param home: must be ``$PACENOTE_HOME``
     :param kinds: those of which there are bystanders throughout
     """
-    outcomes = []
-    with Campaign(home, whole_cloud=whole_cloud) as campaign:
+    outcomes, planned, tasks = [], list(planned), subtasks()
+    with Groups() as groups, ExitStack() as stack:
+        groups.need(*{name for trial in planned for name in groups_of(tasks[trial.title])})
+        campaign = stack.enter_context(Campaign(home, whole_cloud=whole_cloud))
         campaign.prepare(kinds)
         for number, trial in enumerate(planned, 1):
             start = time.monotonic()

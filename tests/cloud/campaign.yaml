@@ -1,5 +1,5 @@
 # The workloads of the fault campaign. Each runs with temporary users and with an existing one,
-# whose env has an admin too only if the tag says so.
+# whose env has an admin too only if the tag says so. Other tags name groups of the lab.
 - title: servers
   scenario:
     NovaServers.boot_and_associate_floating_ip: &tiny {image: cirros, flavor: m1.tiny}
@@ -40,6 +40,13 @@
     volume_types: [campaign]
     volumes: {size: 1}
     quotas: {cinder: {volumes: -1, gigabytes: -1}}
+
+- title: backups
+  tags: [lab:backup]
+  run_in_parallel: true
+  workloads:
+    - scenario: {CinderVolumeBackups.create_incremental_volume_backup: {size: 1, do_delete: false}}
+    - scenario: {CinderVolumes.create_and_restore_volume_backup: {size: 1}}
 
 - title: routers
   scenario:

@@ -40,8 +40,9 @@ ROOTS = {
     "infra-optim": "/v1",
 }
 HEADERS = {"compute": {"OpenStack-API-Version": "compute 2.13"}}
+HEADERS["block-storage"] = {"OpenStack-API-Version": "volume 3.18"}  # for the owners of backups
 OWNERS = ("project_id", "tenant_id", "owner", "os-vol-tenant-attr:tenant_id", "project", "user_id")
-OWNERS += ("os-extended-snapshot-attributes:project_id",)
+OWNERS += ("os-extended-snapshot-attributes:project_id", "os-backup-project-attr:project_id")
 
 # The service's type, the path, and the key of the list.
 LISTINGS = [
@@ -63,6 +64,7 @@ LISTINGS = [
     ("network", "/trunks", "trunks"),
     ("block-storage", "/volumes/detail?all_tenants=1", "volumes"),
     ("block-storage", "/snapshots/detail?all_tenants=1", "snapshots"),
+    ("block-storage", "/backups/detail?all_tenants=1", "backups"),
     ("block-storage", "/os-volume-transfer?all_tenants=1", "transfers"),
     ("block-storage", "/types?is_public=None", "volume_types"),
     ("block-storage", "/qos-specs", "qos_specs"),
@@ -97,6 +99,9 @@ class Cloud:
             else None
         )
 
+    def has(self, service):
+        return service in self.session.auth.get_access(self.session).service_catalog.get_endpoints()
+
     def records(self, service, path, key):
         found, query = [], {}
         while True:
@@ -110,13 +115,10 @@ class Cloud:
     def inventory(self):
         """Every resource of every project, role grants and changed quotas included."""
         self.session.invalidate()  # the catalog comes with the token, and groups change it
-        catalog = self.session.auth.get_access(self.session).service_catalog.get_endpoints()
-        listings = LISTINGS + [each for each in OPTIONAL_LISTINGS if each[0] in catalog]
+        listings = LISTINGS + [each for each in OPTIONAL_LISTINGS if self.has(each[0])]
         with ThreadPoolExecutor(4) as pool:
             parts = pool.map(lambda listing: self._items(*listing), listings)
-            return {*self._grants(), *_from_databases(catalog.__contains__), *_containers()}.union(
-                *parts
-            )
+            return {*self._grants(), *_from_databases(self.has), *_containers()}.union(*parts)
 
     def _items(self, service, path, key):
         return {

@@ -3,6 +3,8 @@
 import subprocess
 from pathlib import Path
 
+import pytest
+
 LAB = Path(__file__).parents[2] / "lab" / "lab"
 
 
@@ -10,6 +12,16 @@ def lab(*arguments):
     done = subprocess.run([LAB, *arguments], capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     return done.stdout
+
+
+def groups_of(subtask):
+    """Those that its tags name, as in ``lab:octavia``."""
+    return [tag.removeprefix("lab:") for tag in subtask.get("tags", ()) if tag.startswith("lab:")]
+
+
+def marks_of(subtask):
+    marks = [pytest.mark.full] if "full" in subtask.get("tags", ()) else []
+    return marks + [pytest.mark.group(name) for name in groups_of(subtask)]
 
 
 class Groups:

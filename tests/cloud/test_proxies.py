@@ -15,6 +15,7 @@ from urllib.parse import urlsplit
 import pytest
 from campaign import subtasks
 from inventory import Cloud
+from lab_groups import marks_of
 from tenancy import existing_project
 
 NETWORKS = "NeutronNetworks.create_and_delete_networks"
@@ -206,7 +207,9 @@ def test_a_quota_update_that_arrives_after_its_timeout_is_undone(proxy, pacenote
 
 @pytest.mark.full
 @pytest.mark.timeout(900)
-@pytest.mark.parametrize("title", subtasks())
+@pytest.mark.parametrize(
+    "title", [pytest.param(title, marks=marks_of(each)) for title, each in subtasks().items()]
+)
 def test_any_one_answer_may_be_lost(title, proxy, pacenote, footprint, cloud, admin_env):
     """Each run loses the answer to another request that changes something, until none is left."""
     lost, lock, this_run = set(), threading.Lock(), []

@@ -155,21 +155,6 @@ def test_an_unknown_network_is_refused_before_anything_is_created(run_task, user
 
 
 @pytest.mark.full
-def test_a_consoles_url_is_asked_for(nova, passing):
-    def answer(request, forward):
-        status, *_ = refusal = forward()
-        if not request.endswith("/remote-consoles"):
-            return refusal
-        statuses.append(status)
-        console = {"remote_console": {"url": "http://console.invalid/"}}
-        return 200, {"Content-Type": "application/json"}, json.dumps(console).encode()
-
-    statuses, nova.meddle = [], answer
-    passing(on_one_server("boot_and_get_console_url", console_type="novnc"), env=nova.env)
-    assert len(statuses) == 1
-
-
-@pytest.mark.full
 def test_the_network_that_auto_allocates_is_deleted(passing, cloud, admin_env, access_log):
     (public,) = cloud.records("network", "/networks?name=public", "networks")
     fields = {"name": "auto", "prefixes": ["198.19.128.0/20"], "default_prefixlen": 24}

@@ -53,9 +53,7 @@ def netid(cloud):
 @public
 def test_functest(pacenote, netid, footprint):
     arguments = ("--task-args-file", "lab-args.yaml", "--task-args", json.dumps({"netid": netid}))
-    # The lab's servers have no console.
-    expected = ["NovaServers.boot_and_get_console_url"]
-    assert failures(pacenote, "functest", "task.yaml", *arguments) == expected
+    assert failures(pacenote, "functest", "task.yaml", *arguments) == []
 
 
 def test_a_suite_of_our_own_in_their_style(pacenote, netid, footprint):

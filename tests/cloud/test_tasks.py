@@ -9,18 +9,13 @@ from pathlib import Path
 
 import pytest
 import yaml
-
-
-def marks(tags):
-    groups = [tag.removeprefix("lab:") for tag in tags if tag.startswith("lab:")]
-    return [pytest.mark.group(*groups)] if groups else [pytest.mark.full] * ("full" in tags)
-
+from lab_groups import marks_of
 
 SUBTASKS = [
     pytest.param(
         subtask,
         id=f"{file.stem}-{subtask['title']}",
-        marks=marks(subtask.get("tags", ())),
+        marks=marks_of(subtask),
     )
     for file in sorted(Path(__file__).with_name("tasks").glob("*.yaml"))
     for subtask in yaml.safe_load(os.path.expandvars(file.read_text()))["subtasks"]

@@ -4,6 +4,7 @@ import os
 import uuid
 
 import pytest
+from alterations import restarted
 from inventory import Cloud
 from keystoneauth1.identity.v3 import Password
 from keystoneauth1.session import Session
@@ -65,19 +66,25 @@ def errors(run):
             "needs a URL",
         ),
         (
-            "GlanceImages.import_and_delete_image",
-            {
-                **IMAGE,
-                "image_location": os.environ.get("LAB_IMAGE_URL"),
-                "import_method": "web-download",
-            },
-            "does not offer",
+            "NovaServers.boot_server_attach_created_volume_and_extend",
+            {"image": "cirros", "flavor": "m1.tiny", "volume_size": 2, "new_volume_size": 1},
+            "larger than volume_size",
         ),
     ],
 )
 def test_mistake_is_refused_before_anything_is_made(admin_env, scenario, args, message):
     with pytest.raises(InvalidInput, match=message):
         api.check_task(task(scenario, args), env=admin_env)
+
+
+@pytest.mark.full
+def test_an_import_method_that_is_turned_off_is_refused(admin_env):
+    args = {**IMAGE, "image_location": os.environ["LAB_IMAGE_URL"], "import_method": "web-download"}
+    with (
+        restarted("glance", "DEFAULT.enabled_import_methods=[glance-direct]"),
+        pytest.raises(InvalidInput, match="does not offer"),
+    ):
+        api.check_task(task("GlanceImages.import_and_delete_image", args), env=admin_env)
 
 
 @pytest.mark.full

@@ -23,8 +23,8 @@ REQUIRED = inspect.Parameter.empty
 OTHER_DEFAULTS = {("CinderVolumes.modify_volume_metadata", "deletes"): 10}
 # Rally's set-up fails without these, though the catalogue does not mark them.
 UNSTATED_NEEDS = {("images", "image_url"), ("flavors", "name"), ("flavors", "ram")}
-# They need an existing zone and a stand-in for a console, so tests in tests/cloud run them.
-TRIED_ELSEWHERE = {"DesignateBasic.list_recordsets", "NovaServers.boot_and_get_console_url"}
+# It needs an existing zone, so a test in tests/cloud runs it.
+TRIED_ELSEWHERE = {"DesignateBasic.list_recordsets"}
 
 
 def promised(kind):

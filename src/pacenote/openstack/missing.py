@@ -22,13 +22,4 @@ _lacking("name resolution inside servers", "VMTasks.check_designate_dns_resolvin
 _lacking("images that a command customizes", contexts="image_command_customizer")
 _lacking("Neutron's load balancers", "NeutronLoadbalancerV*.*", "lbaas")
 _lacking("Neutron's BGP VPNs and firewalls", "NeutronBGPVPN.* NeutronFWaaS.*")
-_lacking("binding ports to agents", "NeutronNetworks.create_and_bind_ports", "networking_agents")
-_lacking(
-    "volume backups",
-    "CinderVolumeBackups.* CinderVolumes.create_volume_backup "
-    "CinderVolumes.create_and_list_volume_backups CinderVolumes.create_and_restore_volume_backup",
-)
-_lacking("scaling stacks", "HeatStacks.create_stack_and_scale")
 _lacking("certificate orders", "BarbicanOrders.create_certificate_and_delete")
-_lacking("hypervisors' uptime", "NovaHypervisors.list_and_get_uptime_hypervisors")
-_lacking("extending attached volumes", "NovaServers.boot_server_attach_created_volume_and_extend")

@@ -139,3 +139,14 @@ subtasks:
             set_consumer: back-end
             set_write_iops_sec: 11
             set_read_iops_sec: 1001
+  - title: backups
+    tags: [lab:backup]
+    workloads:
+      - scenario:
+          CinderVolumes.create_volume_backup:
+            {size: 1, create_backup_kwargs: {description: nightly, force: true}}
+      - scenario: {CinderVolumes.create_and_list_volume_backups: {size: 1, detailed: false}}
+      - scenario: {CinderVolumes.create_and_restore_volume_backup: {size: 1}}
+      - scenario:
+          CinderVolumeBackups.create_incremental_volume_backup:
+            {size: 1, create_backup_kwargs: {container: chain}}

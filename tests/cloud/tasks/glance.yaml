@@ -45,3 +45,8 @@ subtasks:
     tags: [full]
     scenario:
       GlanceImages.create_image_and_boot_instances: {<<: *image, flavor: m1.tiny, number_instances: 2}
+  - title: web-download
+    tags: [full]
+    scenario:
+      GlanceImages.import_and_delete_image:
+        {image_location: $LAB_IMAGE_URL, import_method: web-download, disk_format: raw, container_format: bare}

@@ -39,3 +39,10 @@ subtasks:
       - scenario: {HeatStacks.list_stacks_and_events: {}}
         contexts:
           stacks: {stacks_per_tenant: 1, resources_per_stack: 1}
+  - title: scaling
+    tags: [lab:cfn]
+    workloads:
+      - scenario:
+          HeatStacks.create_stack_and_scale: &scale
+            {template_path: templates/scaling.yaml, output_key: url, delta: 1}
+      - scenario: {HeatStacks.create_stack_and_scale: {<<: *scale, delta: -1, parameters: {step: -1}}}

@@ -120,8 +120,16 @@ subtasks:
       - scenario: {Quotas.nova_get: {}}
       - scenario: {Quotas.nova_update: {}}
       - scenario: {Quotas.nova_update_and_delete: {max_quota: 5}}
+      - scenario: {Quotas.nova_update: {max_quota: -1}}
+      - scenario: {Quotas.cinder_update: {max_quota: -1}}
+      - scenario: {Quotas.neutron_update: {max_quota: -1}}
       - scenario: {Quotas.cinder_get: {}}
       - scenario: {Quotas.cinder_update: {}}
       - scenario: {Quotas.cinder_update_and_delete: {}}
       - scenario: {Quotas.neutron_update: {max_quota: 0}}
         contexts: {network: {router: {}}}
+  - title: bound ports
+    tags: [full]
+    scenario: {NeutronNetworks.create_and_bind_ports: {ports_per_network: 2}}
+    runner: {constant: {times: 2, concurrency: 2}}
+    contexts: {network: {dualstack: true, subnets_per_network: 2}, networking_agents: {}}

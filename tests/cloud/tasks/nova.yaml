@@ -212,3 +212,14 @@ subtasks:
           servers: {<<: *tiny, servers_per_tenant: 2, auto_assign_nic: true}
       - scenario:
           NovaServers.boot_server_and_attach_interface: *tiny
+  - title: consoles, uptime and a volume that grows
+    tags: [full]
+    workloads:
+      - scenario:
+          NovaServers.boot_and_get_console_url: {image: cirros, flavor: m1.tiny, console_type: novnc}
+      - scenario:
+          NovaServers.boot_server_attach_created_volume_and_extend:
+            {image: cirros, flavor: m1.tiny, volume_size: 1, new_volume_size: 2}
+      - scenario: {NovaHypervisors.list_and_get_uptime_hypervisors: {detailed: false}}
+      - scenario: {NovaHypervisors.list_and_get_uptime_hypervisors: {}}
+        contexts: {api_versions: {nova: {version: "2.88"}}}

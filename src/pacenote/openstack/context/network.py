@@ -172,3 +172,13 @@ class ExistingNetwork(OpenStackContext):
             self.context["tenants"][id].update(networks=list(networks.values()), subnets=subnets)
 
         self.for_each(look, self._iterate_per_tenants(), label="networks")
+
+
+@configure("networking_agents", order=349, services=["neutron"], admin=True, clients_only=True)
+class NetworkingAgents(OpenStackContext):
+    """List Neutron's agents. Their records are the context's ``networking_agents``."""
+
+    PROVIDES = ()
+
+    def setup(self) -> None:
+        self.context["networking_agents"] = self.admin_clients.neutron.list_agents()

@@ -37,17 +37,20 @@ class NewVolume(SizeAndImage, VolumeOptions):
 class VolumeSizes(validation.Validator):
     """No range of sizes is empty, and ``new_size`` can be larger than ``size``."""
 
+    def __init__(self, size: str = "size", new_size: str = "new_size") -> None:
+        self.size, self.new_size = size, new_size
+
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
         ranges = {}
-        for name in ("size", "new_size"):
+        for name in (self.size, self.new_size):
             size = config["args"].get(name)
             ends = (size.get("min"), size.get("max")) if isinstance(size, Mapping) else (size, size)
             if isinstance(ends[0], int | float) and isinstance(ends[1], int | float):
                 ranges[name] = ends[0], ends[1]
                 if ends[0] > ends[1]:
                     self.fail(f"min ({ends[0]}) is above max ({ends[1]}).", path=(name,))
-        if len(ranges) == 2 and ranges["new_size"][1] <= ranges["size"][0]:
-            self.fail("It must be larger than size.", path=("new_size",))
+        if len(ranges) == 2 and ranges[self.new_size][1] <= ranges[self.size][0]:
+            self.fail(f"It must be larger than {self.size}.", path=(self.new_size,))
 
 
 @validation.add_default("volume_sizes")

@@ -4,12 +4,12 @@ from typing import Annotated, Any, Unpack
 
 from typing_extensions import TypedDict
 
-from pacenote.errors import PacenoteError
 from pacenote.types import Convert
 from pacenote.typeutils import Field
 
 from ..arguments import Fields
 from ..service import Record, given
+from ..service.heat import checked_output
 from . import OpenStackScenario
 from .clients_only import configure
 
@@ -95,7 +95,7 @@ class CreateStackAndListOutput(_StackScenario):
 
     def use(self, stack: Record) -> None:
         for output in self.clients.heat.list_outputs_of_stack(stack):
-            _check_output(output.get("output_key"), output)
+            checked_output(output.get("output_key"), output)
 
 
 @configure("HeatStacks.create_stack_and_list_output_via_API", services=["heat"])
@@ -113,7 +113,7 @@ class CreateStackAndShowOutput(OpenStackScenario):
     ) -> None:
         """Create a stack, then fetch it whole for one of its outputs."""
         stack = self.clients.heat.create_stack(template_path, **options)
-        _check_output(output_key, self.clients.heat.show_output_of_stack(stack, output_key))
+        checked_output(output_key, self.clients.heat.show_output_of_stack(stack, output_key))
 
 
 @configure("HeatStacks.create_stack_and_show_output_via_API", services=["heat"])
@@ -123,7 +123,21 @@ class CreateStackAndShowOutputViaApi(OpenStackScenario):
     ) -> None:
         """Create a stack, then fetch one of its outputs alone."""
         stack = self.clients.heat.create_stack(template_path, **options)
-        _check_output(output_key, self.clients.heat.show_output(stack, output_key))
+        checked_output(output_key, self.clients.heat.show_output(stack, output_key))
+
+
+@configure("HeatStacks.create_stack_and_scale", services=["heat"])
+class CreateStackAndScale(OpenStackScenario):
+    def run(
+        self, template_path: Template, output_key: str, delta: int, **options: Unpack[StackOptions]
+    ) -> None:
+        """Create a stack, call a scaling policy's URL, and wait until the stack has scaled.
+
+        :param output_key: the output whose value is the policy's alarm_url
+        :param delta: how many servers the policy adds; negative if it removes some
+        """
+        stack = self.clients.heat.create_stack(template_path, **options)
+        self.clients.heat.scale_stack(stack, output_key, delta)
 
 
 @configure("HeatStacks.create_update_delete_stack", services=["heat"])
@@ -166,10 +180,3 @@ class ListStacksAndEvents(_HeatScenario):
         """List the project's stacks, and the events of each."""
         for stack in self.stacks():
             self.clients.heat.list_events(stack)
-
-
-def _check_output(key: str | None, output: Record | None) -> None:
-    if output is None:
-        raise PacenoteError(f"The stack has no output {key!r}.")
-    if error := output.get("output_error"):  # Heat answers 200 for one that it could not work out
-        raise PacenoteError(f"The stack's output {key!r} failed: {error}")

@@ -1,9 +1,12 @@
 """Scenarios on ports."""
 
+import uuid
 from typing import Annotated, Unpack
 
 from typing_extensions import TypedDict
 
+from pacenote.errors import PacenoteError
+from pacenote.settings import Setting
 from pacenote.typeutils import Field
 
 from ..arguments import Changes, Count, Fields
@@ -12,6 +15,13 @@ from .clients_only import configure
 from .neutron_networks import FallbackFields, NetworkScenario
 
 Ports = Annotated[Count, Field(description="How many ports.")]
+
+_AGENT_TYPES = Setting(
+    "openstack",
+    "neutron_bind_l2_agent_types",
+    "Open vSwitch agent,Linux bridge agent,OVN Controller agent",
+    "The types of agent on whose hosts create_and_bind_ports binds ports, with commas between.",
+)
 
 
 class PortArgs(TypedDict, total=False):
@@ -61,3 +71,38 @@ class CreateAndUpdatePorts(PortScenario):
         """
         ports = self.make_ports(ports_per_network, args)
         self.check_updated(ports, self.clients.neutron.update_port, port_update_args)
+
+
+@configure(
+    "NeutronNetworks.create_and_bind_ports",
+    context={"network@openstack": {}, "networking_agents@openstack": {}},
+    services=["neutron"],
+    admin=True,
+)
+class CreateAndBindPorts(NetworkScenario):
+    def run(self, ports_per_network: Ports = 1) -> None:
+        """Add an IPv4 subnet, an IPv6 subnet and ports to each network, and bind the ports.
+
+        The admin binds them as Nova would, to a host that has a live L2 agent.
+        """
+        neutron, networks = self.clients.neutron, self.context["tenant"]["networks"]
+        host, server = self.host(), str(uuid.uuid4())
+        binding = {"binding:host_id": host, "device_owner": "compute:nova", "device_id": server}
+        for network, position in zip(networks, self.cidr_positions(len(networks)), strict=True):
+            for version in (4, 6):
+                neutron.create_subnet(network["id"], {"ip_version": version}, position=position)
+            for _ in range(ports_per_network):
+                id = neutron.create_port(network["id"])["id"]
+                outcome = self.admin_clients.neutron.update_port(id, binding)["binding:vif_type"]
+                if outcome in ("binding_failed", "unbound"):  # Neutron answers 200 all the same
+                    raise PacenoteError(f"The port {id} was not bound to {host!r}: {outcome}.")
+
+    def host(self) -> str:
+        types = [each.strip() for each in _AGENT_TYPES.get().split(",")]
+        for agent in reversed(self.context["networking_agents"]):
+            if agent["agent_type"] in types and agent["alive"] and agent["admin_state_up"]:
+                return str(agent["host"])
+        raise PacenoteError(
+            f"Neutron has no live agent of these types: {', '.join(types)}.",
+            hint=f"The setting {_AGENT_TYPES.name} names the types.",
+        )

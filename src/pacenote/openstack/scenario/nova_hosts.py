@@ -128,6 +128,17 @@ class ListAndGetHypervisors(OpenStackScenario):
             self.assertEqual(nova.get_hypervisor(hypervisor["id"])["id"], hypervisor["id"])
 
 
+@configure("NovaHypervisors.list_and_get_uptime_hypervisors", services=["nova"], admin=True)
+class ListAndGetUptimeHypervisors(OpenStackScenario):
+    def run(self, detailed: Detailed = True) -> None:
+        """List the hypervisors, then ask each that is up for its uptime."""
+        nova = self.admin_clients.nova
+        for hypervisor in nova.list_hypervisors(detailed=detailed):
+            if hypervisor["state"] == "up" and not nova.hypervisor_uptime(hypervisor["id"]):
+                name = hypervisor["hypervisor_hostname"]
+                raise PacenoteError(f"The hypervisor {name!r} does not tell its uptime.")
+
+
 @configure("NovaHypervisors.list_and_search_hypervisors", services=["nova"], admin=True)
 class ListAndSearchHypervisors(OpenStackScenario):
     def run(self, detailed: Detailed = True) -> None:

@@ -182,6 +182,30 @@ class BootServerAttachCreatedVolumeAndResize(AttachedVolumeScenario):
             self.delete_both(server, volume_id, force_delete)
 
 
+@validation.add("volume_sizes", size="volume_size", new_size="new_volume_size")
+@configure("NovaServers.boot_server_attach_created_volume_and_extend", services=_SERVICES)
+class BootServerAttachCreatedVolumeAndExtend(AttachedVolumeScenario):
+    def run(
+        self,
+        volume_size: Size,
+        new_volume_size: Size,
+        min_sleep: MinSleep = 0,
+        max_sleep: MaxSleep = 0,
+        force_delete: Force = False,
+        do_delete: DoDelete = True,
+        **args: Unpack[ServerAndVolume],
+    ) -> None:
+        """Boot a server, attach a new volume, pause, extend the volume, then delete both.
+
+        :param new_volume_size: the size to extend it to, or a range of sizes
+        """
+        server, (volume_id,) = self.boot_and_attach(volume_size, 1, args)
+        self.sleep_between(min_sleep, max_sleep)
+        self.clients.cinder.extend_volume(volume_id, new_volume_size, attached=True)
+        if do_delete:
+            self.delete_both(server, volume_id, force_delete)
+
+
 @validation.add("required_compute_hosts", count=2)
 @configure(
     "NovaServers.boot_server_attach_created_volume_and_live_migrate", services=_SERVICES, admin=True

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from pacenote.typeutils import Field
 
-from ..arguments import Amount
 from ..service.quotas import QuotaApi
 from . import OpenStackScenario
 from .clients_only import configure
@@ -33,7 +32,7 @@ _RESOURCES = {
     ),
 }
 
-MaxQuota = Annotated[Amount, Field(description="The highest limit to choose.")]
+MaxQuota = Annotated[int, Field(ge=-1, description="The highest limit to choose; -1 lifts them.")]
 
 
 def _changing(service: str) -> dict[str, Any]:
@@ -50,7 +49,7 @@ class QuotaScenario(OpenStackScenario):
         project = self.context["tenant"]
         usage = project["quota_usage"]
         limits = {
-            key: random.randint(usage[key], max(usage[key], highest))
+            key: -1 if highest == -1 else random.randint(usage[key], max(usage[key], highest))
             for key in _RESOURCES[service]
             if key in usage
         }

@@ -1,34 +1,29 @@
-"""Cinder: volumes, snapshots and transfers."""
+"""Cinder: volumes, snapshots, backups and transfers."""
 
 import contextlib
 import random
-import threading
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Annotated, Any, Unpack
 from urllib.parse import quote
 
-from msgspec.structs import replace
 from typing_extensions import TypedDict
 
-from pacenote import atomic, http, ledger
+from pacenote import atomic, http
 from pacenote.typeutils import Field
 from pacenote.waiting import ResourceFailed
 
 from .. import arguments
 from ..api.facts import KindFacts
 from ..api.paging import joined
-from . import Api, CloudError, Kind, Parents, Record, WaitSetting, configure, given, ignoring
+from . import Api, Parents, Record, WaitSetting, configure, given, ignoring
+from .cinder_kinds import TRANSFERS, Backup
+from .cinder_kinds import Snapshot as Snapshot
+from .cinder_kinds import Volume as Volume
 from .cinder_types import CinderTypes
 from .glance import Image
 
-_CREATE_TIMEOUT = WaitSetting(
-    "cinder_volume_create_timeout", 600, "a volume or snapshot to be ready"
-)
-_DELETE_TIMEOUT = WaitSetting("cinder_volume_delete_timeout", 600, "a volume or snapshot to go")
+_RESTORE_TIMEOUT = WaitSetting("cinder_backup_restore_timeout", 600, "a backup to be restored")
 _IDLE_STATES = ("AVAILABLE", "IN-USE")
-_ATTACHED = ("IN-USE", "RESERVED", "ATTACHING", "DETACHING")
-_BUSY_STATES = ("CREATING", "DOWNLOADING", "UPLOADING", "EXTENDING", "RETYPING", "BACKING-UP")
-_TRANSFERS = "/os-volume-transfer"
 
 
 class SizeRange(TypedDict, closed=True):
@@ -64,111 +59,12 @@ class SnapshotOptions(Labels, total=False):
     force: Annotated[bool, Field(description="Take it even if the volume is attached.")]
 
 
-class _VolumeOrSnapshot(Kind):
-    """What volumes and snapshots have in common."""
-
-    DETAIL, READY = "/detail", ("AVAILABLE",)
-    READY_TIMEOUT, DELETE_TIMEOUT = _CREATE_TIMEOUT, _DELETE_TIMEOUT
-    BUSY, KEPT = (400, 409), ("AVAILABLE",)
-    DESCRIBED, STAMPED = True, ("metadata",)
-    ADMIN_QUERY = {"all_tenants": 1}
-    LISTS_OWN = True  # a policy may hide the owner
-
-    def remove(self, api: Api, entry: ledger.Entry) -> None:
-        try:
-            super().remove(api, entry)
-        except CloudError as error:
-            if error.status_code not in self.BUSY:
-                raise
-            self.free(api, api.wait(type(self), entry.id, self._is_idle))
-            super().remove(api, entry)
-
-    def _is_idle(self, record: Record) -> bool:
-        return self.state(record) not in (*_BUSY_STATES, "DELETING")
-
-    def free(self, api: Api, record: Record) -> None:
-        """Undo whatever made Cinder refuse to delete it."""
-
-
-@ledger.configure(name="cinder.snapshot", order=410, platform="openstack")
-class Snapshot(_VolumeOrSnapshot):
-    """A snapshot of a volume. The volumes that the run made from it go first."""
-
-    PATH, ONE, MANY = "/snapshots", "snapshot", "snapshots"
-    OWNER = "os-extended-snapshot-attributes:project_id"
-
-    def __init__(self, env: Mapping[str, Any], storage: ledger.LedgerStorage) -> None:
-        super().__init__(env, storage)
-        self._derived: dict[tuple[str, str], dict[str, list[ledger.Entry]]] = {}
-        self._locks: dict[tuple[str, str], threading.Lock] = {}
-
-    def release(self, api: Api, entry: ledger.Entry) -> None:
-        """Some back ends, such as Ceph, keep a snapshot for as long as it has clones."""
-        key = entry.workload, entry.data["project"]
-        with self._locks.setdefault(key, threading.Lock()):
-            if key not in self._derived:
-                self._derived[key] = self._list_derived(api, entry)
-        derived = self._derived[key]
-        for clone in derived.get(entry.id, ()):
-            for snapshot in derived.get(clone.id, ()):
-                self.delete(snapshot)
-            self.sibling(Volume).delete(clone)
-
-    def _list_derived(self, api: Api, cause: ledger.Entry) -> dict[str, list[ledger.Entry]]:
-        """The run's own in one project: clones by their snapshot, and snapshots by their volume."""
-        found: dict[str, list[ledger.Entry]] = {}
-        project, prefix = cause.data["project"], cause.data.get("prefix")
-        temporary = self.accounts.temporary_project(project)
-        for kind, parent in ((Volume, "snapshot_id"), (Snapshot, "volume_id")):
-            for record in kind.owned(api, project):
-                id, name = record["id"], record.get("name") or ""
-                if record.get(parent) and (
-                    temporary
-                    or self.accounts.is_in_ledger(kind.get_name(), id, cause.task)
-                    or (prefix and name.startswith(prefix))
-                ):
-                    entry = replace(cause, kind=kind.get_name(), id=id, name=name)
-                    found.setdefault(record[parent], []).append(entry)
-            if not found:
-                break
-        return found
-
-
-@ledger.configure(name="cinder.volume", order=430, platform="openstack")
-class Volume(_VolumeOrSnapshot):
-    """A volume, with any offer to transfer it."""
-
-    PATH, ONE, MANY = "/volumes", "volume", "volumes"
-    OWNER = "os-vol-tenant-attr:tenant_id"
-
-    def free(self, api: Api, record: Record) -> None:
-        id = record["id"]
-        if self.state(record) == "AWAITING-TRANSFER":
-            query = {"volume_id": id, **self.ADMIN_QUERY}
-            for offer in joined(api.pages(_TRANSFERS, "transfers", query)):
-                if offer["volume_id"] == id:
-                    with ignoring(404):
-                        api.request("DELETE", f"{_TRANSFERS}/{offer['id']}")
-        elif self.state(record) in _ATTACHED:
-            query = {"volume_id": id, **(self.ADMIN_QUERY if api.clients.session.is_admin else {})}
-            for each in joined(api.pages("/attachments", "attachments", query, at_least="3.27")):
-                if each["volume_id"] == id and each["instance"]:
-                    _detach(api, each)
-
-
-def _detach(api: Api, attachment: Record) -> None:
-    server, volume = attachment["instance"], attachment["volume_id"]
-    with ignoring(404):
-        api.clients("nova").send("DELETE", f"/servers/{server}/os-volume_attachments/{volume}")
-        api.wait(Volume, volume, timeout=_DELETE_TIMEOUT, until=_left(server))
-        return
-    # A server that is deleted in the middle of an attachment or a migration leaves this behind.
-    with ignoring(404):
-        api.request("DELETE", f"/attachments/{attachment['id']}", at_least="3.27")
-
-
-def _left(server: str) -> Callable[[Record], bool]:
-    return lambda volume: all(each["server_id"] != server for each in volume["attachments"])
+class BackupOptions(TypedDict, total=False, closed=True):
+    description: Annotated[str | None, Field(description="Any text.")]
+    container: Annotated[str | None, Field(description="Where the back end stores it.")]
+    incremental: Annotated[bool, Field(description="Build on the volume's last backup.")]
+    force: Annotated[bool, Field(description="Make it even if the volume is attached.")]
+    snapshot_id: Annotated[str | None, Field(description="A snapshot of the volume to back up.")]
 
 
 def gibibytes(size: Size) -> int:
@@ -191,7 +87,7 @@ def current_names(labels: Mapping[str, Any]) -> Record:
     creates_in=["glance"],
 )
 class Cinder(CinderTypes):
-    """Cinder: volumes, snapshots, transfers, volume types and QoS specs."""
+    """Cinder: volumes, snapshots, backups, transfers, volume types and QoS specs."""
 
     def wait(
         self,
@@ -331,23 +227,51 @@ class Cinder(CinderTypes):
     def delete_snapshot(self, snapshot_id: str) -> None:
         self.delete(Snapshot, snapshot_id)
 
+    @atomic.action_timer("cinder_v3.create_backup")
+    def create_backup(self, volume_id: str, **options: Unpack[BackupOptions]) -> Record:
+        """Back a volume up, and wait until the backup is available."""
+        return self.create(Backup, given(volume_id=volume_id, **options))
+
+    @atomic.action_timer("cinder_v3.list_backups")
+    def list_backups(self, *, detailed: bool = True) -> list[Record]:
+        return self.list_all(Backup, detailed=detailed, only=("id",))
+
+    @atomic.action_timer("cinder_v3.restore_backup")
+    def restore_backup(self, backup_id: str) -> Record:
+        """Returns the new volume, once it is available and the backup is free again."""
+
+        def send(volume: Record) -> Record:
+            # It takes no stamp, but gets the metadata of the volume that was backed up.
+            body = {"restore": {"name": volume["name"]}}
+            answer = self.send("POST", f"{Backup.url(backup_id)}/restore", body)
+            return {"id": answer["restore"]["volume_id"]}
+
+        id = self.create(Volume, {}, send=send, wait=False)["id"]
+        volume = self.wait(Volume, id, timeout=_RESTORE_TIMEOUT)
+        self.wait(Backup, backup_id, timeout=_RESTORE_TIMEOUT)
+        return volume
+
+    @atomic.action_timer("cinder_v3.delete_backup")
+    def delete_backup(self, backup_id: str) -> None:
+        self.delete(Backup, backup_id)
+
     @atomic.action_timer("cinder_v3.transfer_create")
     def create_transfer(self, volume_id: str) -> Record:
         """Not in the ledger, so only for a volume that is."""
         offer = {"volume_id": volume_id, "name": self.clients.owner.generate_random_name()}
-        return dict(self.send("POST", _TRANSFERS, {"transfer": offer})["transfer"])
+        return dict(self.send("POST", TRANSFERS, {"transfer": offer})["transfer"])
 
     @atomic.action_timer("cinder_v3.transfer_accept")
     def accept_transfer(self, transfer: Record) -> None:
         key = {"accept": {"auth_key": transfer["auth_key"]}}
-        self.send("POST", f"{_TRANSFERS}/{transfer['id']}/accept", key)
+        self.send("POST", f"{TRANSFERS}/{transfer['id']}/accept", key)
 
     @atomic.action_timer("cinder_v3.list_transfers")
     def list_transfers(
         self, query: Mapping[str, Any] | None = None, *, detailed: bool = True
     ) -> list[Record]:
         detail = "/detail" if detailed else ""
-        pages = list(self.pages(_TRANSFERS + detail, "transfers", query, only=("id",)))
+        pages = list(self.pages(TRANSFERS + detail, "transfers", query, only=("id",)))
         if len(pages) > 1:  # this path links to a second page, but that is always empty
             path = "/volume-transfers" + detail
             pages = list(self.pages(path, "transfers", query, only=("id",), at_least="3.59"))

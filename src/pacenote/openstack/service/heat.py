@@ -7,14 +7,14 @@ from urllib.parse import quote
 
 from pacenote import atomic, ledger
 from pacenote.errors import PacenoteError
-from pacenote.waiting import polls, timed_out
+from pacenote.waiting import ResourceFailed, polls, timed_out
 
 from ..api import stamps
 from ..api.facts import DELETION_TIMEOUT, KindFacts
 from ..api.paging import joined
 from ..cleanup import side_effects
-from ..connection import catalog
-from . import Api, Kind, Parents, Record, WaitSetting, configure, given, ignoring
+from ..connection import catalog, transport
+from . import Api, Kind, Parents, Record, WaitSetting, configure, given, ignoring, untimed
 
 _SECONDS_TO_BEGIN = 30
 _ANY_DEPTH = 100  # Heat lowers it to its own limit
@@ -22,7 +22,7 @@ _TIMEOUTS = {
     action: WaitSetting(f"heat_stack_{action}_timeout", 3600, f"a stack's {action} action to end")
     for action in (
         *("create", "delete", "update", "check"),
-        *("suspend", "resume", "snapshot", "restore"),
+        *("suspend", "resume", "snapshot", "restore", "scale"),
     )
 }
 
@@ -162,6 +162,26 @@ class Heat(Api):
         self.send("POST", f"{_url(stack)}/snapshots/{snapshot_id}/restore")
         return self._complete(stack, "restore")
 
+    def scale_stack(self, stack: Record, output_key: str, delta: int) -> None:
+        """Call the signed URL in an output, and wait until the stack has ``delta`` servers more."""
+        with untimed(self.clients.timer):
+            url = _webhook(self._outputs(stack), output_key)
+            wanted = len(_servers(self._nested_resources(stack))) + delta
+        with atomic.ActionTimer(self, f"heat.scale_with_{output_key}"):
+            with atomic.ActionTimer(self, f"heat.{output_key}_webhook"):
+                # The signature is its credential, so it gets no token.
+                transport.send(self.clients.credential, "POST", url, {}, patient=False)
+            self.poll(
+                lambda: self._nested_resources(stack),
+                lambda resources: _are_complete(resources) and len(_servers(resources)) == wanted,
+                _TIMEOUTS["scale"],
+                describe=lambda resources: f"The stack has {len(_servers(resources))} servers.",
+                goal=f"{wanted} servers",
+            )
+
+    def _nested_resources(self, stack: Record) -> list[Record]:
+        return list(self.get(f"{_url(stack)}/resources", {"nested_depth": 1})["resources"])
+
     @atomic.action_timer("heat.delete_stack")
     def delete_stack(self, stack: Record) -> None:
         self.delete(Stack, Stack.id_of(stack))
@@ -223,6 +243,41 @@ class Heat(Api):
 
 def _url(stack: Record) -> str:
     return Stack.url(Stack.id_of(stack))
+
+
+def _servers(resources: list[Record]) -> list[Record]:
+    return [each for each in resources if each["resource_type"] == "OS::Nova::Server"]
+
+
+def _are_complete(resources: list[Record]) -> bool:
+    """A group that scales leaves its stack's state as it was, so only the resources tell."""
+    for each in resources:
+        if each["resource_status"].endswith("FAILED"):
+            raise ResourceFailed(
+                f"The stack's resource {each['resource_name']!r} is "
+                f"{each['resource_status']}: {each['resource_status_reason']}"
+            )
+    states = {each["resource_status"] for each in resources}
+    return "INIT_COMPLETE" not in states and all(state.endswith("COMPLETE") for state in states)
+
+
+def _webhook(outputs: list[Record], key: str) -> str:
+    output = next((each for each in outputs if each["output_key"] == key), None)
+    url = checked_output(key, output).get("output_value")
+    if not (isinstance(url, str) and url.startswith(("http://", "https://"))):
+        raise PacenoteError(
+            f"The stack's output {key!r} is not a URL.",
+            hint="Its value should be the alarm_url of a scaling policy.",
+        )
+    return url
+
+
+def checked_output(key: str | None, output: Record | None) -> Record:
+    if output is None:
+        raise PacenoteError(f"The stack has no output {key!r}.")
+    if error := output.get("output_error"):  # Heat answers 200 for one that it could not work out
+        raise PacenoteError(f"The stack's output {key!r} failed: {error}")
+    return output
 
 
 def _services_in(definition: str) -> set[str]:

@@ -188,6 +188,15 @@ class NovaAdmin(Api):
     def get_hypervisor(self, hypervisor_id: int | str) -> Record:
         return dict(self.get(f"{_HYPERVISORS}/{hypervisor_id}")["hypervisor"])
 
+    @atomic.action_timer("nova.uptime_hypervisor")
+    def hypervisor_uptime(self, hypervisor_id: int | str) -> str | None:
+        """From microversion 2.88 it is part of the record, and None if the driver cannot tell."""
+        part = "" if self.has_microversion("2.88") else "/uptime"
+        uptime: str | None = self.get(f"{_HYPERVISORS}/{hypervisor_id}{part}")["hypervisor"][
+            "uptime"
+        ]
+        return uptime
+
     @atomic.action_timer("nova.search_hypervisors")
     def search_hypervisors(self, hostname: str) -> list[Record]:
         if self.has_microversion("2.53"):
