@@ -12,6 +12,7 @@ from functools import cached_property, partial
 from typing import Any, NamedTuple
 
 import http_rows
+import monitoring
 import numpy as np
 import table
 from generators import (
@@ -264,6 +265,7 @@ GROUPS = {
         group.__name__: group
         for group in (users, rate, concurrency, memory, size, report, startup, workers)
     },
+    "metrics": monitoring.metrics,
 }
 
 

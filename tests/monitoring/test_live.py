@@ -7,11 +7,15 @@ import struct
 import time
 from contextlib import ExitStack
 
+import numpy as np
 import psutil
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from prometheus_client.parser import text_string_to_metric_families
 
 from pacenote import api, atomic, http, scenario
+from pacenote._core.monitoring.totals import BOUNDS, Histogram
 from pacenote.errors import PacenoteError
 
 DUMMY = {"scenario": {"Dummy.dummy": {}}}
@@ -71,6 +75,15 @@ def test_the_totals_are_the_stored_ones_and_each_verdict_waits_for_its_end(run_t
     assert buckets["+Inf"] == 60
     with pytest.raises(http.ConnectionFailed):
         scrape(seen.url)
+
+
+@given(st.lists(st.lists(st.sampled_from(BOUNDS) | st.floats(0, 4000) | st.floats(0, 0.01))))
+def test_a_bucket_counts_every_time_up_to_its_bound(batches):
+    histogram = Histogram()
+    for batch in batches:
+        histogram.add(np.array(batch, float))
+    times = [each for batch in batches for each in batch]
+    assert histogram.counts.tolist() == [sum(t <= end for t in times) for end in (*BOUNDS, np.inf)]
 
 
 def test_names_are_masked_and_bounded_and_nothing_goes_uncounted(run_task):

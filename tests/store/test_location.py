@@ -28,7 +28,7 @@ def shown(pacenote):
 
 def test_a_sqlite_file_holds_the_tasks_and_has_envs_of_its_own(pacenote, connect):
     file = pacenote.folder / "new folder/rally.sqlite"
-    connect(f"sqlite:///{file}")
+    connect(f"sqlite:///{file}  # on the large disk")
     pacenote("env", "create", "--name", "lab")
     assert "WARNING" not in pacenote.start(TASK).stderr
     with closing(sqlite3.connect(file)) as connection:

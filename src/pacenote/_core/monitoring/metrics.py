@@ -151,7 +151,7 @@ def _add(family: Metric, labels: Labels, value: float | Histogram) -> None:
         suffix = "_total" if family.type == "counter" else ""
         family.add_sample(family.name + suffix, labels, float(value))
         return
-    counts = value.counts.cumsum().tolist()
+    counts = value.counts.tolist()
     for upper_end, count in zip(_UPPER_ENDS, counts, strict=True):
         family.add_sample(f"{family.name}_bucket", {**labels, "le": upper_end}, count)
     family.add_sample(f"{family.name}_count", labels, counts[-1])

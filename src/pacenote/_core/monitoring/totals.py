@@ -1,5 +1,6 @@
 """Counts and histograms of one workload, added up from the same batches that are stored."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any
@@ -24,16 +25,21 @@ _NAMES_OF_A_KIND = 100
 """Of one workload's actions, and of its requests."""
 _STATUSES_OF_A_NAME = 10
 _LONGEST_NAME = 200
-_BOUNDS = np.array(BOUNDS)
 
 
 class Histogram:
     def __init__(self) -> None:
         self.counts = np.zeros(len(BOUNDS) + 1, np.int64)
+        """Of the times up to each bound, and then of all."""
         self.sum = 0.0
 
     def add(self, seconds: NDArray[Any]) -> None:
-        self.counts += np.bincount(_BOUNDS.searchsorted(seconds), minlength=len(self.counts))
+        # Times span few buckets, and a pass for each is quicker than a search for each time.
+        lowest = bisect_left(BOUNDS, seconds.min(initial=np.inf))
+        highest = bisect_left(BOUNDS, seconds.max(initial=0))
+        for bucket in range(lowest, highest):
+            self.counts[bucket] += np.count_nonzero(seconds <= BOUNDS[bucket])
+        self.counts[highest:] += len(seconds)
         self.sum += float(seconds.sum())
 
 
@@ -82,8 +88,8 @@ class Totals:
     def add(self, batch: Batch) -> None:
         self.iterations.add(batch, slice(None))
         self.lateness.add(batch.lateness)
-        for position, entry in enumerate(self.entries.values()):
-            entry.add(batch, batch.entry == position)
+        for name, entry in self.entries.items():
+            entry.add(batch, batch.in_entries([name]))
         # The commonest first, so that a flood of unique names leaves room for the steady ones.
         for action in sorted(batch.packed.actions, key=lambda each: -each.calls):
             series = self._series(self.actions, " > ".join(action.path), OTHER_ACTIONS)

@@ -21,6 +21,7 @@ _KEYS = (
 )
 """Rally reads the older names too."""
 _SQLITE = re.compile(r"sqlite(?:\+\w+)?:///(?!:memory:|file:)([^?$\0]+)(?:\?.*)?")
+_REMARK = re.compile(r"\s+[#;].*")
 _SCHEME = re.compile(r"(\w+)(?:\+\w+)?://")
 
 
@@ -84,7 +85,7 @@ def _configured(key: tuple[str, str], url: str, source: str, home: Location) -> 
 
 
 def _file_of(url: str) -> Path | None:
-    if not (found := _SQLITE.fullmatch(url)):
+    if not (found := _SQLITE.fullmatch(_REMARK.sub("", url))):
         return None
     file = os.path.realpath(os.path.expanduser(found[1]))
     return Path(file) if os.path.isfile(file) or not os.path.exists(file) else None
