@@ -40,6 +40,8 @@ class Problem(msgspec.Struct, frozen=True):
     """What to try."""
     where: str = ""
     """The file, line and path, once someone who knows the file has located it."""
+    unavailable: bool = False
+    """As ``PacenoteError.unavailable``."""
 
     @classmethod
     def of(cls, error: BaseException) -> "Problem":
@@ -49,7 +51,8 @@ class Problem(msgspec.Struct, frozen=True):
         # A plugin's own exception may have an __init__ that sets none of these.
         message = getattr(error, "message", "") or str(error)
         path = getattr(error, "path", ())
-        return cls(message, path if isinstance(path, tuple) else (), getattr(error, "hint", ""))
+        path, hint = path if isinstance(path, tuple) else (), getattr(error, "hint", "")
+        return cls(message, path, hint, unavailable=error.unavailable)
 
     def under(self, *parents: str | int) -> "Problem":
         """The same problem, seen from a value that contains the checked one."""
@@ -70,12 +73,15 @@ def format_path(path: KeyPath) -> str:
     return "".join(parts).removeprefix(".")
 
 
-def suggest(name: str, known: Iterable[str]) -> str:
-    """A hint that names the nearest of ``known``, or "" if none is near."""
+def suggest(name: str, known: Iterable[str], *, likeness: float = 0.6) -> str:
+    """A hint that names the nearest of ``known``, or "" if none is near.
+
+    :param likeness: from 0 to 1, the least that counts as near
+    """
     import difflib
 
     by_folded = {candidate.casefold(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1)
+    nearest = difflib.get_close_matches(name.casefold()[:200], by_folded, n=1, cutoff=likeness)
     return f"Did you mean {by_folded[nearest[0]]!r}?" if nearest else ""
 
 
@@ -95,6 +101,11 @@ class PacenoteError(Exception):
 
     The error is then located at that line of the task.
     """
+    unavailable = False
+    """The task may be right, but needs what this installation or this env lacks.
+
+    If the checks before a run raise such an error, ``--skip-unavailable`` skips its workload.
+    """
 
     def __init__(self, message: str = "", *, hint: str = "", path: KeyPath = ()) -> None:
         super().__init__(message)
@@ -113,6 +124,9 @@ class InvalidInput(PacenoteError):
     def __init__(self, problems: Iterable[Problem]) -> None:
         self.problems = tuple(problems)
         super().__init__("\n".join(map(str, self.problems)))
+
+    def __str__(self) -> str:
+        return f"{self.message}\n{self.hint}" if self.hint else self.message
 
     def __reduce__(self) -> tuple[type["InvalidInput"], tuple[tuple[Problem, ...]]]:
         return type(self), (self.problems,)

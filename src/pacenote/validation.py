@@ -69,9 +69,18 @@ class Validator(plugin.Plugin):
         raise NotImplementedError
 
     @staticmethod
-    def fail(msg: str, *, hint: str = "", path: KeyPath = ()) -> NoReturn:
-        """Refuse the workload. ``path`` leads to the fault within ``plugin_cfg``."""
-        raise ValidationError(msg, hint=hint, path=path)
+    def fail(
+        msg: str, *, hint: str = "", path: KeyPath = (), unavailable: bool = False
+    ) -> NoReturn:
+        """Refuse the workload.
+
+        :param path: leads to the fault within ``plugin_cfg``
+        :param unavailable: it is no mistake, but the env or this machine lacks something, so
+            ``--skip-unavailable`` skips the workload
+        """
+        error = ValidationError(msg, hint=hint, path=path)
+        error.unavailable = unavailable
+        raise error
 
 
 def add(name: str, *args: Any, **kwargs: Any) -> Callable[[P], P]:

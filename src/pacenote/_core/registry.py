@@ -204,10 +204,12 @@ def _refuse_if_broken(base: type, name: str, could_win: Callable[[str], bool]) -
 def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
     known = find_all(base, None, allow_hidden)
     if missing := why_not_provided(base, name):
-        return PluginNotFound(
+        error = PluginNotFound(
             f"The {kind_of(missing.base)} {name!r} is not provided. {missing.reason}",
             hint="Leave it out, or load a plugin of that name with --plugin-paths.",
         )
+        error.unavailable = True
+        return error
     hints = [suggest(name, (found.fullname if "@" in name else found.name for found in known))]
     hints += [
         f"{source.path} failed to load: {cause}"
@@ -215,4 +217,8 @@ def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
         if source.computes_names
     ]
     hint = " ".join(filter(None, hints)) or "'plugin list' shows what is installed."
-    return PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)
+    error = PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)
+    # A slip of the hand, or a plugin file that is broken, must not pass for a missing package.
+    slip = suggest(name.partition("@")[0], (found.name for found in known), likeness=0.8)
+    error.unavailable = not (slip or hints[1:])
+    return error

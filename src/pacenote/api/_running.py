@@ -45,10 +45,11 @@ def check_task(
     args: Mapping[str, Any] | None = None,
     env: EnvSource = None,
     only: Iterable[str] = (),
+    skip_unavailable: bool = False,
     seed: int = 0,
 ) -> "CheckedTask":
     """Check a task and preview its resources, creating nothing. Raises all its problems at once."""
-    return _check(task, args, env, only, seed, None, {})
+    return _check(task, args, env, only, skip_unavailable, seed, None, {})
 
 
 def _check(
@@ -56,6 +57,7 @@ def _check(
     args: Mapping[str, Any] | None,
     env: EnvSource,
     only: Iterable[str],
+    skip_unavailable: bool,
     seed: int,
     undo: ExitStack | None,
     targets: dict[str, dict[str, str]],
@@ -74,7 +76,7 @@ def _check(
         task = taskfile.load(task, args)
     try:
         task = selection.select(task, several(only))
-        return preflight.check_task(task, Envs(), env, seed, undo, targets)
+        return preflight.check_task(task, Envs(), env, seed, undo, targets, skip_unavailable)
     except SystemExit as leaving:  # its code must not pass for the task's verdict
         message = f"A plugin called sys.exit({leaving.code!r}) while the task was being checked."
         raise PacenoteError(message) from leaving
@@ -91,6 +93,7 @@ def run_task(
     tags: Iterable[str] = (),
     labels: Mapping[str, object] | None = None,
     only: Iterable[str] = (),
+    skip_unavailable: bool = False,
     seed: int | None = None,
     workers: int | None = None,
     ray: str | None = None,
@@ -107,6 +110,8 @@ def run_task(
     :param args: the variables of the file's template
     :param labels: for every series of its metrics, live or exported
     :param only: run just the workloads that match one of these patterns
+    :param skip_unavailable: leave out the workloads that need what the env or this installation
+        lacks. They are in the run's ``task.skipped``
     :param workers: how many worker processes to use; by default up to one for each core
     :param ray: the address of a Ray cluster to run the workers on
     :param metrics: serve Prometheus metrics on this HOST:PORT while it runs
@@ -130,7 +135,7 @@ def run_task(
                 display = outer.enter_context(serving_metrics(metrics, display, control))
             pool = stack.enter_context(Pool(_backend(ray, workers, control), workers))
             with yielding_to(control.aborted):
-                arguments = task, args, env, only, chosen_seed, platforms, targets
+                arguments = task, args, env, only, skip_unavailable, chosen_seed, platforms, targets
                 checked = call(_check, *arguments, deadline=None)
             pool.backend.connect({use.plugin for plan in checked.plans for use in plan.uses})
         except (Exception, Interrupted) as error:
@@ -182,6 +187,7 @@ def restart_task(
             run = store.run(run.task.restart_of)
         if same_plugins:
             load_plugins(*filter(os.path.isfile, run.task.plugin_files))
+        options["skip_unavailable"] = options.get("skip_unavailable") or bool(run.task.skipped)
         options["labels"] = {**run.task.labels, **(options.get("labels") or {})}
         return run_task(Restart(run, several(scenarios), not options.get("tags")), **options)
 

@@ -278,6 +278,7 @@ class RequiredPlatform(validation.Validator):
                 self.fail(
                     f"The env's platform {self.platform!r} has no {_quoted(keys, ' or ')}.",
                     hint="Use an env that has these credentials.",
+                    unavailable=True,
                 )
 
 

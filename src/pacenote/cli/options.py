@@ -47,6 +47,12 @@ only = click.option(
     help="Only the workloads whose scenario, title or tag matches. May be repeated.",
 )
 
+skip_unavailable = click.option(
+    "--skip-unavailable",
+    is_flag=True,
+    help="Leave out the workloads that need what the env or this installation lacks.",
+)
+
 
 def _labels(ctx: click.Context, param: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
     labels: dict[str, str] = {}

@@ -1,7 +1,7 @@
 """Shows what became of a workload, and of a task."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from pacenote._core.records.ledger import Leftover
 from pacenote._core.records.results import (
@@ -77,6 +77,7 @@ def task_lines(task: TaskResult, results: Sequence[WorkloadResult]) -> Iterator[
     yield (f"\t{program()} task report {task.uuid} --json --out output.json",)
     yield ()
     yield (status_line(task),)
+    yield from skipped_lines((task.name_of(each), each.reason) for each in task.skipped)
     if task.status in LIVE_STATUSES:
         return
     if task.error:
@@ -92,10 +93,17 @@ def task_lines(task: TaskResult, results: Sequence[WorkloadResult]) -> Iterator[
     if len(results) > 1 and passed < len(results):
         facts.append(f"{passed:,} passed")
     facts += [f"{never_run:,} not run"] if never_run else []
+    facts += [f"{len(task.skipped):,} more skipped"] if task.skipped else []
     if task.updated_at > task.created_at:
         facts.append(seconds(task.updated_at - task.created_at))
     verdict = Styled("PASSED", "bold green") if task.passed else Styled("FAILED", "bold red")
     yield verdict, f"  {', '.join(facts)}, seed {task.seed}"
+
+
+def skipped_lines(skipped: Iterable[tuple[str, str]]) -> Iterator[Line]:
+    """:param skipped: the name of each workload, and the reason"""
+    for name, reason in skipped:
+        yield from paragraph(["  ", Styled("SKIP", "yellow"), f"  {name}: "], reason)
 
 
 def status_line(task: TaskResult) -> str:

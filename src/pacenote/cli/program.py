@@ -125,6 +125,7 @@ def _explain(error: Exception) -> None:
         count = len(error.problems)
         if count > 1:
             echo(_ERROR, f"{count} problems were found.", err=True)
+        _advise("", error.hint)
         return
     if isinstance(error, PacenoteError):
         message, hint = error.message, error.hint

@@ -4,7 +4,7 @@ import functools
 import os
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -12,6 +12,7 @@ import click
 
 from pacenote import api
 from pacenote._core import masking
+from pacenote._core.records.results import Skipped
 from pacenote._core.reports.figures import counted
 from pacenote.cli import logs, options, outcome, terminal
 from pacenote.cli.attempt import attempt
@@ -19,7 +20,7 @@ from pacenote.cli.options import Function
 from pacenote.cli.parsing import Command, ListOption
 from pacenote.cli.progress import Activity, ProgressDisplay
 from pacenote.cli.resolutions import resolution_lines
-from pacenote.cli.terminal import Styled, echo, echo_json, program, show
+from pacenote.cli.terminal import Line, Styled, echo, echo_json, program, show
 from pacenote.errors import PacenoteError, StoreError
 
 _FILE = click.Path(readable=False, allow_dash=True)
@@ -34,6 +35,7 @@ def _task_file(function: Function) -> Function:
     @click.option("--task-args-file", type=_FILE, help="A file of those. --task-args wins over it.")
     @options.env
     @options.only
+    @options.skip_unavailable
     @functools.wraps(function)
     def command(
         listed: str | None,
@@ -100,6 +102,7 @@ def start(**arguments: Any) -> None:
 @click.option("--scenario", "scenarios", cls=ListOption, metavar="NAME...", help="Only these.")
 @options.env
 @options.only
+@options.skip_unavailable
 @_run_options
 def restart(uuid: str, scenarios: tuple[str, ...], **arguments: Any) -> None:
     """Run a stored task again, as a new task."""
@@ -124,7 +127,10 @@ def validate(**arguments: Any) -> None:
         if any(match.how != "exact" for match in resolution.matches)
     ]
     show(resolution_lines(list({repr(each.spec): each for each in inexact}.values())))
-    echo(Styled("The task is valid", "green"), f": {counted(len(checked.plans), 'workload')}.")
+    show(_skipped_lines(checked.skipped))
+    counts = counted(len(checked.plans), "workload")
+    counts += f", and {len(checked.skipped):,} skipped" if checked.skipped else ""
+    echo(Styled("The task is valid", "green"), f": {counts}.")
 
 
 @click.command(cls=Command)
@@ -146,6 +152,16 @@ def resolve(as_json: bool, **arguments: Any) -> None:
                 }
                 for plan, previews in pairs
             ]
+            + [
+                {
+                    "scenario": each.workload.scenario,
+                    "subtask": each.subtask,
+                    "position": each.position,
+                    "resolutions": [],
+                    "skipped": masking.mask(each.reason),
+                }
+                for each in checked.skipped
+            ]
         )
         return
     for number, (plan, previews) in enumerate(pairs, 1):
@@ -153,6 +169,13 @@ def resolve(as_json: bool, **arguments: Any) -> None:
         show([outcome.heading(number, len(pairs), plan.workload, title)])
         nothing = [[Styled("  No argument names a resource.", "dim")]]
         show(resolution_lines(previews, whole=True) if previews else nothing)
+    show(_skipped_lines(checked.skipped))
+
+
+def _skipped_lines(skipped: Sequence[Skipped]) -> Iterator[Line]:
+    return outcome.skipped_lines(
+        (each.workload.scenario, masking.mask(each.reason)) for each in skipped
+    )
 
 
 @click.command()
@@ -224,6 +247,9 @@ class _TaskDisplay(_CheckDisplay):
                 lines.append(f"It is not the current task. {error}")
         if task.env_name:
             lines.append(Styled(f"Env: {terminal.one_line(task.env_name)}", "dim"))
+        if task.skipped:
+            count = counted(len(task.skipped), "workload")
+            lines.append(Styled(f"Skipping {count} that cannot run here.", "yellow"))
         self.later(lambda: show([line] for line in lines))
 
     def workload_started(self, workload: api.WorkloadResult) -> None:

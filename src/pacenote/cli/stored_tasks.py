@@ -131,13 +131,18 @@ def sla_check(uuid: str, as_json: bool) -> None:
     failed = sum(not row[3] for row in rows)
     for row in rows:
         row[3] = Styled("PASS", "green") if row[3] else Styled("FAIL", "bold red")
+    judged = bool(rows)
+    rows += [
+        [each.workload.scenario, each.position, "available", Styled("SKIP", "yellow"), each.reason]
+        for each in run.task.skipped
+    ]
     header = ("benchmark", "pos", "criterion", "status", "detail")
     if as_json:
         plain = ([str(cell) if isinstance(cell, str) else cell for cell in row] for row in rows)
         echo_json([dict(zip(header, row, strict=True)) for row in plain])
     else:
         boxed(header, rows)
-    sys.exit(min(failed, _HIGHEST_EXIT_CODE) if rows else 2)
+    sys.exit(min(failed, _HIGHEST_EXIT_CODE) if judged else 2)
 
 
 @click.command()
@@ -256,6 +261,9 @@ def _task_data(task: TaskResult) -> dict[str, Any]:
         "load_duration": task.load_seconds,
         "status": task.status,
         "passed": task.passed,
+        "skipped": [
+            {"scenario": each.workload.scenario, "reason": each.reason} for each in task.skipped
+        ],
         "tags": task.tags,
         "seed": task.seed,
     }

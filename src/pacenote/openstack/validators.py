@@ -61,7 +61,9 @@ class RequiredServices(CloudValidator):
             try:
                 clients.endpoint(name)
             except PacenoteError as error:
-                self.fail(error.message, hint=error.hint)
+                # An account without a project is not shown the whole catalog.
+                unavailable = bool(clients.session.project_id)
+                self.fail(error.message, hint=error.hint, unavailable=unavailable)
 
 
 @validation.configure(name="required_neutron_extensions", platform="openstack")
@@ -73,7 +75,9 @@ class RequiredNeutronExtensions(CloudValidator):
 
     def check(self, context: Any, config: Any) -> None:
         if missing := self.extensions - env_clients(context).neutron.extensions():
-            self.fail(f"Neutron lacks the extension {', '.join(sorted(missing))}.")
+            self.fail(
+                f"Neutron lacks the extension {', '.join(sorted(missing))}.", unavailable=True
+            )
 
 
 @validation.configure(name="required_clients", platform="openstack")
@@ -85,11 +89,12 @@ class RequiredClients(CloudValidator):
 
     def check(self, context: Any, config: Any) -> None:
         if self.admin and not Accounts.of(context["env"]).admin:
-            self.fail("This needs an OpenStack admin account, and the env has none.")
-        clients = env_clients(context)
+            self.fail(
+                "This needs an OpenStack admin account, and the env has none.", unavailable=True
+            )
         for name in self.services:
-            clients(name)
-            clients.endpoint(name)
+            env_clients(context)(name)
+        RequiredServices(self.services).check(context, config)
 
 
 @validation.configure(name="required_api_versions", platform="openstack")
@@ -123,7 +128,10 @@ class RequiredCinderServices(CloudValidator):
         if admin := _admin_clients(context):
             services = admin.cinder.get("/os-services")["services"]
             if missing := self.binaries - {each["binary"] for each in services if is_up(each)}:
-                self.fail(f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.")
+                self.fail(
+                    f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.",
+                    unavailable=True,
+                )
 
 
 @validation.configure(name="required_compute_hosts", platform="openstack")
@@ -137,7 +145,10 @@ class RequiredComputeHosts(CloudValidator):
         if admin := _admin_clients(context):
             services = admin.nova.list_services(binary="nova-compute")
             if (found := sum(map(is_up, services))) < self.count:
-                self.fail(f"This needs {self.count} working compute hosts; the cloud has {found}.")
+                self.fail(
+                    f"This needs {self.count} working compute hosts; the cloud has {found}.",
+                    unavailable=True,
+                )
 
 
 @validation.configure(name="required_context_config", platform="openstack")

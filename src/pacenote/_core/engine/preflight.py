@@ -18,11 +18,12 @@ from pacenote._core.engine.mixes import Resolvers
 from pacenote._core.engine.plan import Plan, PluginUse
 from pacenote._core.engine.planning import Planner, collect_secrets
 from pacenote._core.engine.scheduling import Schedules
+from pacenote._core.engine.skipping import OFFER, Skips
 from pacenote._core.engine.validating import Validators
 from pacenote._core.load.leases import held_by_all, leases_in
 from pacenote._core.parallel import map_parallel
 from pacenote._core.records.env import Env
-from pacenote._core.records.results import Resolution
+from pacenote._core.records.results import Resolution, Skipped
 from pacenote._core.records.task import Task, is_reference, paths_where
 from pacenote._core.resources.deferred import DeferredResource
 from pacenote._core.resources.resolver import Outcome, masked_problems
@@ -47,6 +48,7 @@ class CheckedTask(msgspec.Struct, frozen=True):
     """For each plan, what its resources would resolve to."""
     targets: dict[str, dict[str, str]]
     """Where the env's platforms lead."""
+    skipped: tuple[Skipped, ...] = ()
 
 
 class _Preview(NamedTuple):
@@ -64,6 +66,7 @@ def check_task(
     seed: int,
     undo: ExitStack | None,
     targets: dict[str, dict[str, str]],
+    skip_unavailable: bool = False,
 ) -> CheckedTask:
     """Raises all of the task's problems at once.
 
@@ -71,7 +74,8 @@ def check_task(
         None, nothing is created
     :param targets: gets where the env's platforms lead, also if the task is refused
     """
-    plans, problems = _plan(task)
+    skips = Skips(task, allowed=skip_unavailable)
+    plans, problems = _plan(task, skips)
     needed = _platforms_needed(use for plan in plans for use in plan.uses)
     try:
         # A task that is refused anyway is not worth a platform.
@@ -89,7 +93,10 @@ def check_task(
             return _preview(plan, task, chosen, seed, contexts)
 
     found = map_parallel(preview, plans, _CONCURRENCY if needed else 1)
-    problems += [problem for each in found for problem in each.problems]
+    found = [
+        it for it in found if not skips.excuses(it.plan.subtask, it.plan.position, it.problems)
+    ]
+    problems += [problem for each in found for problem in each.problems] + skips.problems()
     _refuse(task, problems + _too_few_to_lease(task, found))
     for name in needed.intersection(chosen.uncreated):
         LOG.warning(
@@ -98,10 +105,11 @@ def check_task(
             name,
         )
     previews = [each.shown for each in found]
-    return CheckedTask(task, chosen, [each.plan for each in found], previews, targets)
+    plans = [each.plan for each in found]
+    return CheckedTask(task, chosen, plans, previews, targets, skips.records())
 
 
-def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
+def _plan(task: Task, skips: Skips) -> tuple[list[Plan], list[Problem]]:
     """The checks that need no env. Gives the valid workloads' plans, and all problems."""
     plans, problems = [], []
     caches: Caches = {}
@@ -124,6 +132,8 @@ def _plan(task: Task) -> tuple[list[Plan], list[Problem]]:
             if plan and not found:
                 waiting = tuple(validators.waiting)
                 plans.append(replace(plan, waiting_validators=waiting, context_caches=caches))
+                continue
+            if skips.excuses(index, position, origin.located(found)):
                 continue
             # A refused workload gets no preview, but a missing file belongs in the same report.
             context = {"task_folder": task.folder, "config": workload.contexts}
@@ -265,4 +275,6 @@ def _refuse(task: Task, problems: list[Problem]) -> None:
         for problem in dict.fromkeys([*task.problems, *problems])
     ]
     if masked:
-        raise (InvalidTask if task.problems or not task.subtasks else InvalidWorkload)(masked)
+        error = (InvalidTask if task.problems or not task.subtasks else InvalidWorkload)(masked)
+        error.hint = OFFER if any(each.unavailable for each in masked) else ""
+        raise error

@@ -7,6 +7,7 @@ from typing import Any
 import msgspec
 
 from pacenote._core.masking import MASK
+from pacenote._core.records.results import Skipped, WorkloadResult
 from pacenote._core.records.task import Origin, Subtask, Task, Workload, paths_where
 from pacenote._core.store import Run
 from pacenote.errors import KeyPath, PacenoteError, format_path, suggest
@@ -34,12 +35,14 @@ def task_of(restart: Restart) -> Task:
             f"Task {run.uuid} has no workloads to run again.",
             hint="It never started. Run its file with 'task start'.",
         )
-    known = {name for result in run.workloads for name in result.workload.names}
+    written: list[WorkloadResult | Skipped] = [*run.workloads, *run.task.skipped]
+    written.sort(key=lambda each: (each.subtask, each.position))
+    known = {name for result in written for name in result.workload.names}
     for name in scenarios:
         if name not in known:
             message = f"Task {run.uuid} has no scenario {name!r}."
             raise PacenoteError(message, hint=suggest(name, known))
-    chosen = [each for each in run.workloads if set(each.workload.names) & set(scenarios or known)]
+    chosen = [each for each in written if set(each.workload.names) & set(scenarios or known)]
     for result in chosen:
         masked = paths_where(_is_masked, msgspec.to_builtins(result.workload))
         if path := next((each for each in masked if not _is_description(each)), None):

@@ -112,6 +112,7 @@ def _new_record(run: TaskRun, tags: Iterable[str], labels: dict[str, str]) -> Ta
         plugin_files=tuple(map(str, discovery.loose_files())),
         created_at=now,
         updated_at=now,
+        skipped=checked.skipped,
         subtasks=tuple(SubtaskInfo(uuid=str(uuid4()), **each.heading()) for each in task.subtasks),
     )
     return masked_task(record, {plan.workload.scenario for plan in checked.plans})

@@ -24,6 +24,7 @@ _FAMILIES = {
     "task_start_seconds": ("gauge", "When the task started, since the epoch."),
     "task_end_seconds": ("gauge", "When the task ended, since the epoch."),
     "task_passed": ("gauge", "Once the task has ended: 1 if every workload passed."),
+    "task_skipped_workloads": ("gauge", "Workloads that were skipped as unavailable."),
     "workload_running": ("gauge", "1 from the workload's set-up to the end of its cleanup."),
     "workload_passed": ("gauge", "Once the workload has ended: 1 if it met every criterion."),
     "criterion_passed": ("gauge", "Once the workload has ended: 1 if the criterion was met."),
@@ -107,6 +108,7 @@ class LiveMetrics(Observer):
             return
         labels = task_labels(task)
         yield "task_start_seconds", labels, task.created_at
+        yield "task_skipped_workloads", labels, len(task.skipped)
         if self._ended:
             yield "task_end_seconds", labels, task.updated_at
             yield "task_passed", labels, task.passed

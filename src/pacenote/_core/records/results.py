@@ -314,6 +314,15 @@ class SubtaskInfo(SubtaskHeading, frozen=True, kw_only=True):
     uuid: str
 
 
+class Skipped(Record, frozen=True, kw_only=True):
+    """A workload that ``--skip-unavailable`` left out. It has no results, and no verdict."""
+
+    subtask: int
+    position: int
+    workload: Workload
+    reason: str
+
+
 class TaskResult(Record, frozen=True, kw_only=True):
     uuid: str
     title: str = ""
@@ -338,6 +347,7 @@ class TaskResult(Record, frozen=True, kw_only=True):
     updated_at: float = 0.0
     load_seconds: float = 0.0
     subtasks: tuple[SubtaskInfo, ...] = ()
+    skipped: tuple[Skipped, ...] = ()
     error: Failure | None = None
     """Why it was refused, or what went wrong outside its workloads."""
     restart_of: str = ""
@@ -346,6 +356,15 @@ class TaskResult(Record, frozen=True, kw_only=True):
     """The id that an imported task ran under. Its ledger stayed where it ran."""
     unreadable: str = ""
     """Why its stored record cannot be read, in which case only its id is known."""
+
+    def __post_init__(self) -> None:
+        if not all(0 <= each.subtask < len(self.subtasks) for each in self.skipped):
+            raise ValueError("A skipped workload belongs to none of the task's subtasks")
+
+    def name_of(self, each: "WorkloadResult | Skipped") -> str:
+        """A workload's scenario, with its subtask's title if that adds anything."""
+        title, scenario = self.subtasks[each.subtask].title, each.workload.scenario
+        return scenario if title in ("", scenario) else f"{scenario} ({title})"
 
     @property
     def where(self) -> str:

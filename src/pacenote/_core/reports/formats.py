@@ -1,9 +1,19 @@
 """The built-in exporters. Each imports its writer on first use, so that listing them is quick."""
 
+import logging
 from collections.abc import Iterator, Sequence
 
 from pacenote import exporter
 from pacenote.exporter import Results, StreamingExporter
+
+LOG = logging.getLogger(__name__)
+
+
+def noting_skipped(runs: Sequence[Results]) -> Sequence[Results]:
+    """For a format that has no place for a workload without results."""
+    if names := dict.fromkeys(run.task.name_of(it) for run in runs for it in run.task.skipped):
+        LOG.warning("These workloads were skipped, and have no results: %s.", ", ".join(names))
+    return runs
 
 
 @exporter.configure(name="html")
@@ -28,7 +38,7 @@ class Trends(StreamingExporter):
     def stream(self, runs: Sequence[Results]) -> Iterator[str]:
         from pacenote._core.reports.html.trends_page import trends
 
-        return trends(runs)
+        return trends(noting_skipped(runs))
 
 
 @exporter.configure(name="trends-html-static")
@@ -53,7 +63,7 @@ class Csv(StreamingExporter):
     def stream(self, runs: Sequence[Results]) -> Iterator[str]:
         from pacenote._core.reports.csv_export import iterations_csv
 
-        return iterations_csv(runs)
+        return iterations_csv(noting_skipped(runs))
 
 
 @exporter.configure(name="requests-csv")
@@ -63,7 +73,7 @@ class RequestsCsv(StreamingExporter):
     def stream(self, runs: Sequence[Results]) -> Iterator[str]:
         from pacenote._core.reports.csv_export import requests_csv
 
-        return requests_csv(runs)
+        return requests_csv(noting_skipped(runs))
 
 
 @exporter.configure(name="openmetrics")

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from xml.etree import ElementTree
 
-from pacenote._core.records.results import TaskResult, WorkloadResult
+from pacenote._core.records.results import Skipped, TaskResult, WorkloadResult
 from pacenote._core.reports.figures import moment, writable
 from pacenote._core.reports.workload_facts import full_duration
 from pacenote.exporter import Results
@@ -25,6 +25,7 @@ def _suite(run: Results) -> ElementTree.Element:
     for result in run.workloads:
         judged = (each for each in result.entries.values() if each.criteria)
         cases += [_case(each, task) for each in (result, *judged)]
+    cases += [_skipped_case(each, task) for each in task.skipped]
     if not task.passed and all(result.passed for result in run.workloads):
         # Such as a crash after the last workload, which must not read as a pass.
         reason = task.error.message if task.error else f"The task is {task.status}."
@@ -36,7 +37,7 @@ def _suite(run: Results) -> ElementTree.Element:
         failures=str(sum(case.find("failure") is not None for case in cases)),
         id=task.uuid,
         name=task.title or task.uuid,
-        skipped="0",
+        skipped=str(len(task.skipped)),
         tests=str(len(cases)),
         time=f"{task.updated_at - task.created_at:.2f}",
         timestamp=moment(task.created_at, "T"),
@@ -66,6 +67,20 @@ def _case(result: WorkloadResult, task: TaskResult) -> ElementTree.Element:
         ]
         details = details or [f"The workload is {result.status}."]
         ElementTree.SubElement(case, "failure", message=details[0]).text = "\n".join(details)
+    return case
+
+
+def _skipped_case(skipped: Skipped, task: TaskResult) -> ElementTree.Element:
+    """It has the name that it would have had, so that a CI server keeps its history."""
+    empty = WorkloadResult(
+        uuid=f"{task.uuid}/{skipped.subtask}.{skipped.position}",
+        subtask=skipped.subtask,
+        position=skipped.position,
+        workload=skipped.workload,
+        status="finished",
+    )
+    case = _case(empty, task)
+    ElementTree.SubElement(case, "skipped", message=skipped.reason)
     return case
 
 

@@ -28,6 +28,7 @@ _FAMILIES = {
     "task_passed": ("gauge", "1 if the task finished and every workload passed."),
     "task_start_seconds": ("gauge", "When the task started, since the epoch."),
     "task_end_seconds": ("gauge", "When the task ended, since the epoch."),
+    "task_skipped_workloads": ("gauge", "Workloads that were skipped as unavailable."),
     "workload_passed": ("gauge", "1 if the workload finished and met every criterion."),
     "criterion_passed": ("gauge", "1 if the criterion was met."),
     "iterations_total": ("", "Iterations that finished."),
@@ -91,6 +92,7 @@ def _of_run(run: Results) -> Iterator[Sample]:
     task, labels = run.task, task_labels(run.task)
     ended = task.status not in LIVE_STATUSES
     yield "task_start_seconds", "", labels, task.created_at
+    yield "task_skipped_workloads", "", labels, len(task.skipped)
     if ended:
         yield "task_passed", "", labels, int(task.passed)
         yield "task_end_seconds", "", labels, _end_of(run)

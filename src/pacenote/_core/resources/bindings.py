@@ -170,7 +170,7 @@ class _BindingSearch:
                 for each in self.walk(spec, spec_hint(cls), spec_path)
             )
         except PluginError as error:
-            self.problems.append(Problem(error.message, spec_path, error.hint))
+            self.problems.append(replace(Problem.of(error), path=spec_path))
             return
         yield Binding(
             path=path,

@@ -246,7 +246,10 @@ class _Attempt:
 def masked_problems(error: BaseException) -> list[Problem]:
     """What a plugin raised about its own input."""
     found = error.problems if isinstance(error, InvalidInput) else [Problem.of(error)]
-    return [Problem(masking.mask(it.message), it.path, masking.mask(it.hint)) for it in found]
+    return [
+        Problem(masking.mask(it.message), it.path, masking.mask(it.hint), "", it.unavailable)
+        for it in found
+    ]
 
 
 def _require_one_for_each_user(value: Any, context: dict[str, Any]) -> None:

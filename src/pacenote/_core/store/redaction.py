@@ -11,8 +11,13 @@ from pacenote._core.records.task import Hook, MixEntry, Workload, unused_name
 
 def masked_task(task: TaskResult, scenarios: set[str]) -> TaskResult:
     """:param scenarios: the names of its scenarios, which serve as titles where none is given"""
+    scenarios = scenarios | {each.workload.scenario for each in task.skipped}
     return replace(
         task,
+        skipped=tuple(
+            replace(each, workload=masked_workload(each.workload), reason=mask(each.reason))
+            for each in task.skipped
+        ),
         title=mask(task.title),
         description=mask(task.description),
         source=mask_name(task.source),

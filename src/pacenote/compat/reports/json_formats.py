@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from pacenote import exporter
+from pacenote._core.reports.formats import noting_skipped
 from pacenote.exporter import Results, StreamingExporter
 
 
@@ -23,4 +24,4 @@ class OldJson(StreamingExporter):
     def stream(self, runs: Sequence[Results]) -> Iterator[bytes]:
         from pacenote.compat.reports.writing import old_results
 
-        return old_results(runs)
+        return old_results(noting_skipped(runs))

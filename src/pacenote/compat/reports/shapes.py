@@ -26,7 +26,7 @@ DataOf = Callable[[Results, WorkloadResult], Any]
 
 # What format 1.2 has no place for.
 OWN_TASK_FIELDS = (
-    *("error", "source", "platforms", "targets", "labels"),
+    *("error", "source", "platforms", "targets", "labels", "skipped"),
     *("seed", "version", "created_at", "updated_at"),
 )
 OWN_WORKLOAD_FIELDS = (

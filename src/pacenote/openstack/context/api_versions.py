@@ -31,7 +31,7 @@ class ApiVersionsExist(validation.Validator):
                 )
             chosen = choice.get("service_name") or choice.get("service_type")
             if chosen and not clients.has(name):
-                self.fail(f"The cloud's catalog has no {chosen!r}.", path=(name,))
+                self.fail(f"The cloud's catalog has no {chosen!r}.", path=(name,), unavailable=True)
 
 
 @validation.add("api_versions_exist")

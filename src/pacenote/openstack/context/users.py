@@ -57,6 +57,7 @@ class UsersCanBeCreated(validation.Validator):
             self.fail(
                 "Creating projects and users needs an admin account, and this env has none.",
                 hint="Leave the users context out, or empty, to run as the env's own users.",
+                unavailable=True,
             )
 
 

@@ -184,6 +184,7 @@ class ImportMethodOffered(validation.Validator):
             self.fail(
                 f"Glance does not offer the import method {method}.",
                 hint=f"It offers: {', '.join(offered) or 'none'}.",
+                unavailable=True,
             )
 
 

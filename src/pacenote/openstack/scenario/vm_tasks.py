@@ -63,10 +63,14 @@ class CanReachServers(validation.Validator):
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
         if not importlib.util.find_spec("paramiko"):
-            self.fail("SSH needs the extra 'ssh'.", hint="Install it with: pip install paramiko")
+            self.fail(
+                "SSH needs the extra 'ssh'.",
+                hint="Install it with: pip install paramiko",
+                unavailable=True,
+            )
         if plugin_cfg.get("wait_for_ping", True) and not shutil.which("ping"):
             hint = "Install it, or set wait_for_ping to false."
-            self.fail("This machine has no program called ping.", hint=hint)
+            self.fail("This machine has no program called ping.", hint=hint, unavailable=True)
 
 
 @validation.configure(name="valid_command", platform="openstack")

@@ -119,7 +119,7 @@ class _Side:
 
     def __init__(self, run: Results, place: int, entry: WorkloadResult | None = None) -> None:
         self.run, self.number, self.result = run, place + 1, entry or run.workloads[place]
-        self.name = matching.name_of(run.task, run.workloads[place])
+        self.name = run.task.name_of(run.workloads[place])
         if entry:
             self.name = f"The entry {entry.entry} of {self.name}"
         self.entries = {name: _Side(run, place, it) for name, it in self.result.entries.items()}
@@ -312,6 +312,9 @@ def _notes(base: Results, new: Results, added: list[int]) -> Iterator[str]:
         yield f"The base run did not finish: its status is {base.task.status}."
     for place in added:
         yield f"Only in the new run: workload {place + 1}, {_Side(new, place).name}."
+    for side, task in (("base", base.task), ("new", new.task)):
+        for each in task.skipped:
+            yield f"The {side} run skipped {task.name_of(each)}. {each.reason}"
 
 
 def _listed(paths: Sequence[ActionPath]) -> str:

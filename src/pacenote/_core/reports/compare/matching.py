@@ -6,7 +6,7 @@ from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from pacenote._core.records.results import Match, Resolution, TaskResult, WorkloadResult
+from pacenote._core.records.results import Match, Resolution, WorkloadResult
 from pacenote._core.records.selection import Selection
 from pacenote._core.records.task import MIX
 from pacenote._core.reports.figures import for_whom
@@ -59,12 +59,6 @@ def _arguments(result: WorkloadResult) -> list[str]:
 
 def identity(result: WorkloadResult) -> str:
     return _key(result.workload.scenario, inputs(result))
-
-
-def name_of(task: TaskResult, result: WorkloadResult) -> str:
-    """The scenario, with the subtask's title if that adds anything."""
-    title, scenario = task.subtasks[result.subtask].title, result.workload.scenario
-    return scenario if title in ("", scenario) else f"{scenario} ({title})"
 
 
 def pair_up(

@@ -30,6 +30,7 @@ def report(runs: Sequence[Results]) -> Iterator[str]:
         view.charts = [replace(chart, detail=None) for chart in view.charts]
     tasks = [(run.task, state_of(run.task.status, run.task.passed)) for run in runs]
     counts = Counter(view.state for view in views)
+    counts += Counter(skipped=sum(len(run.task.skipped) for run in runs))
     title = runs[0].task.title or runs[0].task.source or "Task"
     yield from render(
         "report.html",
@@ -38,6 +39,7 @@ def report(runs: Sequence[Results]) -> Iterator[str]:
         state=min((state for _, state in tasks), key=_WORST_FIRST.index),
         tasks=tasks,
         views=views,
+        total=counts.total(),
         differences=labels,
         tally=", ".join(f"{count:,} {state}" for state, count in counts.items()),
         opened=_OPEN_AT_FIRST,

@@ -14,7 +14,6 @@ import numpy as np
 
 from pacenote._core.records.results import Summary, TaskResult, WorkloadResult
 from pacenote._core.reports import figures
-from pacenote._core.reports.compare import matching
 from pacenote._core.reports.compare.estimates import OWN_NOISE
 from pacenote._core.reports.compare.profiles import MIN_SAMPLES_FOR_P95
 from pacenote._core.reports.html import slowdowns
@@ -116,7 +115,7 @@ class Trend:
     @property
     def name(self) -> str:
         if self.latest:
-            return matching.name_of(*self.latest)
+            return TaskResult.name_of(*self.latest)
         return f"{self.tasks[-1].source or 'A task'}, which did not start"
 
     def state(self, place: int = -1) -> str:

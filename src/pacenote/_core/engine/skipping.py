@@ -1,0 +1,45 @@
+"""Sets aside the workloads that need something which this installation or this env lacks."""
+
+from msgspec.structs import replace
+
+from pacenote._core.records.results import Skipped
+from pacenote._core.records.task import Task
+from pacenote.errors import Problem
+
+OFFER = "--skip-unavailable leaves out the workloads that cannot run here, and runs the rest."
+
+
+class Skips:
+    def __init__(self, task: Task, *, allowed: bool) -> None:
+        self._task, self._allowed = task, allowed
+        self._lacks: dict[tuple[int, int], list[Problem]] = {}
+
+    def excuses(self, subtask: int, position: int, problems: list[Problem]) -> bool:
+        """Whether a workload is skipped. Its other problems may follow from what it lacks."""
+        lacks = [each for each in problems if each.unavailable and self._allowed]
+        if lacks:
+            self._lacks[subtask, position] = lacks
+        return bool(lacks)
+
+    def records(self) -> tuple[Skipped, ...]:
+        return tuple(
+            Skipped(
+                subtask=subtask,
+                position=position,
+                workload=self._task.subtasks[subtask].workloads[position],
+                reason=" ".join(dict.fromkeys(each.message for each in lacks)),
+            )
+            for (subtask, position), lacks in sorted(self._lacks.items())
+        )
+
+    def problems(self) -> list[Problem]:
+        """None, unless every workload was skipped."""
+        total = sum(len(each.workloads) for each in self._task.subtasks)
+        if not self._lacks or len(self._lacks) < total:
+            return []
+        lacks = [each for _, found in sorted(self._lacks.items()) for each in found]
+        nothing = Problem("Every workload is skipped, so nothing is left to run.")
+        return [
+            *(replace(each, unavailable=False) for each in lacks),
+            nothing.at(self._task.source),
+        ]
