@@ -36,7 +36,7 @@ test-cloud: $(VENV)/.test ## Start the lab and run the short form of its tests
 test-cloud-all: $(VENV)/.test ## Start the lab and run all of its tests
 	$(IN_LAB) $(BIN)/pytest tests/cloud
 
-campaign: $(VENV)/.test ## Start the lab, kill 50 runs on it, and check that cleanup restores it
+campaign: $(VENV)/.test ## Start the lab, kill runs on it, and check that cleanup restores it
 	$(IN_LAB) $(BIN)/python tests/cloud/campaign.py $(ARGS)
 
 bench: $(VENV)/.test ## Measure speed beside Rally, k6 and Locust; ROWS="http journey" picks rows

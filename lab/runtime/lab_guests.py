@@ -86,6 +86,8 @@ def build_system(root: Path) -> None:
     for applet in subprocess.check_output(["busybox", "--list"], text=True).split():
         if applet != "busybox":
             (root / "bin" / applet).symlink_to("busybox")
+    (root / "bin/sudo").write_text('#!/bin/sh\necho "not run: $*"\n')  # a guest has no root
+    (root / "bin/sudo").chmod(0o755)
     (root / "etc/passwd").write_text(f"{USER}:x:{UID}:{UID}::/home/{USER}:/bin/sh\n")
     (root / "etc/group").write_text(f"{USER}:x:{UID}:\n")
     subprocess.run(["dropbearkey", "-t", "ed25519", "-f", root / "etc/host.key"], check=True)

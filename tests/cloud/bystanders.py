@@ -19,6 +19,7 @@ class Recipe(NamedTuple):
 _TEMPLATE = {"heat_template_version": "2018-08-31"}
 _HEADERS = {"dns": {"X-Auth-All-Projects": "false"}}
 _HEADERS["compute"] = {"OpenStack-API-Version": "compute 2.37"}
+_MANILA = "shared-file-system"
 
 # By the ledger's name for the kind. Fields that are None are filled in from the cloud.
 OF_PROJECTS = {
@@ -37,6 +38,14 @@ OF_PROJECTS = {
     ),
     "cinder.volume": Recipe("block-storage", "/volumes", "volume", {"size": 1}),
     "glance.image": Recipe("image", "/images"),
+    "octavia.load_balancer": Recipe(
+        "load-balancer", "/v2/lbaas/loadbalancers", "loadbalancer", {"vip_subnet_id": None}
+    ),
+    "manila.share": Recipe(_MANILA, "/shares", "share", {"share_proto": "NFS", "size": 1}),
+    "manila.share_network": Recipe(_MANILA, "/share-networks", "share_network"),
+    "manila.security_service": Recipe(
+        _MANILA, "/security-services", "security_service", {"type": "ldap"}
+    ),
     "heat.stack": Recipe("orchestration", "/stacks", "", {"template": _TEMPLATE}, "stack_name"),
     "designate.zone": Recipe("dns", "/zones", "", {"email": "hostmaster@example.com"}),
     "swift.container": Recipe("object-store", ""),
@@ -67,6 +76,7 @@ class Bystanders(ExitStack):
         image = cloud.records("image", "/images?name=cirros-0.6.2-x86_64-disk", "images")[0]
         network = cloud.records("network", "/networks?name=public", "networks")[0]
         self._found = {"imageRef": image["id"], "floating_network_id": network["id"]}
+        self._found["vip_subnet_id"] = network["subnets"][0]
 
     def __len__(self):
         return len(self._made)

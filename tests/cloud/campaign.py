@@ -1,6 +1,6 @@
 """Kills runs on the lab at random moments, and checks that `task cleanup` restores the cloud.
 
-    eval "$(lab/lab env)"; python tests/cloud/campaign.py [--rounds 50] [--seed 1]
+    eval "$(lab/lab env)"; python tests/cloud/campaign.py [--rounds N] [--seed 1]
 
 Each round starts a task of campaign.yaml, follows its phases in its log, and sends SIGKILL to the
 coordinator or to a worker. With --abort it sends SIGTERM, after which the run must clean up by
@@ -48,7 +48,7 @@ UNUSED = {"stacks": "swift", "servers": "cinder", "trunks": "cinder"}
 
 def can_be_swept(title, users):
     """Nothing stamps an audit, nor an existing project's quotas, roles and Barbican containers."""
-    unstamped = ("quotas and roles", "objects and secrets") if users == "existing" else ()
+    unstamped = ("quotas and roles", "objects and secrets", "shares") if users == "existing" else ()
     return title not in ("audits", *unstamped)
 
 
@@ -92,6 +92,11 @@ def subtasks():
         for workload in subtask.get("workloads", [subtask]):
             workload.setdefault("runner", RUNNER)
     return {subtask["title"]: subtask for subtask in found}
+
+
+def full_rounds():
+    """Enough for each task to come up twice with each kind of user."""
+    return 4 * len(subtasks())
 
 
 def trials(titles, rounds, seed):
@@ -381,7 +386,7 @@ def conduct(home, planned, *, whole_cloud, kinds=tuple(RECIPES)):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
-    parser.add_argument("--rounds", type=int, default=50)
+    parser.add_argument("--rounds", type=int, default=full_rounds())
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--abort", action="store_true", help="abort each run, and kill none")
     parser.add_argument("--only", action="append", choices=subtasks(), help="just this task")

@@ -55,6 +55,28 @@
       router_update_args: {admin_state_up: false}
   contexts: {router: {network_id: public}, existing_network: {}}
 
+- title: load balancers
+  tags: [lab:octavia]
+  scenario: {Octavia.create_and_update_pools: {protocol: HTTP, lb_algorithm: ROUND_ROBIN}}
+  contexts: {network: *bare}
+
+- title: shares
+  tags: [admin, lab:manila]
+  scenario: {ManilaShares.create_and_extend_share: {share_proto: NFS, share_type: dhss_true}}
+  contexts:
+    quotas: {manila: {shares: -1}}
+    network: *bare
+    manila_security_services: {security_services: [{type: ldap}]}
+    manila_share_networks: {use_share_networks: true}
+    manila_shares: {share_type: dhss_true}
+
+- title: scaling
+  tags: [lab:cfn]
+  scenario:
+    HeatStacks.create_stack_and_scale:
+      {template_path: tasks/templates/scaling.yaml, output_key: url, delta: 1}
+  runner: {serial: {times: 1}}
+
 - title: trunks
   scenario:
     NeutronTrunks.boot_server_and_add_subports: {image: cirros, flavor: m1.tiny, subport_count: 1}

@@ -74,7 +74,15 @@ LISTINGS = [
 ]
 # The same for the lab's optional groups, each of which is listed while it is in the catalog.
 OPTIONAL_LISTINGS = [
-    ("load-balancer", "/v2/lbaas/loadbalancers", "loadbalancers"),
+    *(
+        ("load-balancer", f"/v2/lbaas/{key}", key)
+        for key in ("loadbalancers", "listeners", "pools")
+    ),
+    *(
+        ("shared-file-system", f"/{key.replace('_', '-')}/detail?all_tenants=1", key)
+        for key in ("shares", "share_networks", "security_services")
+    ),
+    ("shared-file-system", "/share-servers", "share_servers"),
 ]
 
 
@@ -171,6 +179,10 @@ OPTIONAL_QUERIES = {
             "action_definitions",
             "workflow_executions",
         )
+    },
+    "shared-file-system": {
+        "manila_quotas": "SELECT resource, hard_limit, project_id FROM manila.quotas"
+        " WHERE NOT deleted"
     },
     "baremetal": {"nodes": "SELECT uuid, name, '' FROM ironic.nodes"},
     "container-infra": {

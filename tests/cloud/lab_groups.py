@@ -14,6 +14,10 @@ def lab(*arguments):
     return done.stdout
 
 
+def is_up(name):
+    return dict(line.split() for line in lab("groups").splitlines())[name] == "up"
+
+
 def groups_of(subtask):
     """Those that its tags name, as in ``lab:octavia``."""
     return [tag.removeprefix("lab:") for tag in subtask.get("tags", ()) if tag.startswith("lab:")]
@@ -35,11 +39,9 @@ class Groups:
         if spare := self.started - set(names):
             lab("down", *spare)
             self.started -= spare
-        if missing := set(names) - self.started:
-            states = dict(line.split() for line in lab("groups").splitlines())
-            if down := {name for name in missing if states[name] == "down"}:
-                self.started |= down
-                lab("up", *down)
+        if down := {name for name in set(names) - self.started if not is_up(name)}:
+            self.started |= down
+            lab("up", *down)
 
     def __enter__(self):
         return self

@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from campaign import CONDITIONS, PHASES, Trial, conduct, subtasks, trials
+from campaign import CONDITIONS, PHASES, Trial, conduct, full_rounds, subtasks, trials
 
 
 @pytest.mark.timeout(300)
@@ -29,7 +29,7 @@ def test_a_kill_in_each_phase_leaves_the_cloud_as_it_was(home):
 
 
 def test_the_full_form_covers_every_task_user_and_phase():
-    planned = list(trials(subtasks(), 50, seed=1))
+    planned = list(trials(subtasks(), full_rounds(), seed=1))
     assert len({trial[:2] for trial in planned}) == 2 * len(subtasks())
     assert min(sum(trial.phase == phase for trial in planned) for phase in PHASES) >= 15
     assert {trial.victim for trial in planned} == {"coordinator", "worker"}

@@ -86,12 +86,15 @@ def test_an_override_with_the_projects_id_leads_to_an_account_that_is_emptied(
 
 @pytest.mark.full
 @pytest.mark.parametrize(("override", "crash"), [(False, False), (False, True), (True, True)])
-def test_no_kind_of_anothers_is_deleted(override, crash, footprint, operator, roles, pacenote):
+def test_no_kind_of_anothers_is_deleted(
+    override, crash, footprint, operator, roles, pacenote, cloud
+):
     """Every service is searched, by project and by name."""
-    operator.keep(*OF_PROJECTS)
+    kinds = [kind for kind, recipe in OF_PROJECTS.items() if cloud.has(recipe.service)]
+    operator.keep(*kinds)
     if override:
         use(pacenote, operator.override)
-    services = sorted({kind.partition(".")[0] for kind in OF_PROJECTS} | {"keystone", "watcher"})
+    services = sorted({kind.partition(".")[0] for kind in kinds} | {"keystone", "watcher"})
     pacenote.plugin(WAITING.replace("SERVICES", repr(services)))
     task = {"scenario": {"Test.wait": {}}, "contexts": {"roles": roles}}
     run = pacenote.spawn("task", "start", pacenote.write("task.json", task))

@@ -25,7 +25,7 @@ TASK = {"Dummy.dummy": [{}]}
         ("--config-file . task list", "Cannot read the settings in .: Is a directory."),
         ("task status \udcff", "holds bytes that are not UTF-8"),
         ("task start .", "cannot read the file: Is a directory"),
-        ("plugin show Octavia.create_and_list_pools", "does not cover Octavia"),
+        ("plugin show ZaqarBasic.create_queue", "does not cover Zaqar"),
     ],
 )
 def test_a_wrong_command_line(pacenote, line, answer):

@@ -23,6 +23,9 @@ REQUIRED = inspect.Parameter.empty
 OTHER_DEFAULTS = {("CinderVolumes.modify_volume_metadata", "deletes"): 10}
 # Rally's set-up fails without these, though the catalogue does not mark them.
 UNSTATED_NEEDS = {("images", "image_url"), ("flavors", "name"), ("flavors", "ram")}
+# Its iterations fail without these, unless a context that is not provided makes the image.
+UNSTATED_NEEDS |= {("VMTasks.boot_runcommand_delete", key) for key in ("command", "image")}
+UNSTATED_NEEDS |= {("VMTasks.dd_load_test", "image")}
 # It needs an existing zone, so a test in tests/cloud runs it.
 TRIED_ELSEWHERE = {"DesignateBasic.list_recordsets"}
 
@@ -30,12 +33,13 @@ TRIED_ELSEWHERE = {"DesignateBasic.list_recordsets"}
 def promised(kind):
     if not CATALOGUE.exists():
         pytest.skip("Rally's catalogue is not beside the repository.")
+    ours = {cls.get_name() for cls in {"scenario": Scenario, "context": Context}[kind].get_all()}
     with CATALOGUE.open(newline="") as file:
         rows = csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE)
         found = {
             row["name"]: row["arguments"]
             for row in rows
-            if row["build"] == "yes" and row["kind"] == kind
+            if row["kind"] == kind and (row["build"] == "yes" or row["name"] in ours)
         }
     assert found
     return found
@@ -56,6 +60,7 @@ def test_scenarios_take_rallys_arguments_with_its_defaults():
         cls = Scenario.get(name)
         ours = inspect.signature(cls.run).parameters
         theirs, takes_more = parameters(signature)
+        theirs |= {key: REQUIRED for owner, key in UNSTATED_NEEDS if owner == name}
         for key, default in theirs.items():
             expected = OTHER_DEFAULTS.get((name, key), default)
             if key not in {row.name for row in rows_of(cls)}:

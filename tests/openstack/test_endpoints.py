@@ -69,7 +69,9 @@ def test_each_temporary_user_fills_in_their_own_project(fake, run_task):
         ("network", "/v2.0/", "neutron", "/v2.0"),
         ("volumev3", "/volume/v3/{project}", "cinder", "/volume/v3/demo-project"),
         ("volume", "/volume/v2/{project}", "cinder", "/volume/v3/demo-project"),
-        ("load-balancer", "/lb", "octavia", "/lb"),
+        ("load-balancer", "/lb", "octavia", "/lb/v2"),
+        ("sharev2", "/share/v2/{project}", "manila", "/share/v2/demo-project"),
+        ("database", "/db", "trove", "/db"),
     ],
 )
 def test_a_listed_version_may_be_absent_or_old(fake, type, listed, service, used):

@@ -17,7 +17,9 @@ __all__ = [
     "Location",
     "Network",
     "Seconds",
+    "ShareTypeOrDefault",
     "Strategy",
+    "Subnet",
     "TypeOrDefault",
     "VolumeType",
 ]
@@ -29,6 +31,8 @@ ExternalNetwork = Annotated[str, Convert("neutron_external_network")]
 VolumeType = Annotated[str, Convert("cinder_volume_type")]
 TypeOrDefault = VolumeType | Literal[""] | None
 """Templates write an empty text for the default volume type."""
+Subnet = Annotated[str, Convert("neutron_subnet")]
+ShareTypeOrDefault = Annotated[str, Convert("manila_share_type")] | Literal[""] | None
 Goal = Annotated[str, Convert("watcher_goal")]
 Strategy = Annotated[str, Convert("watcher_strategy")]
 Location = Annotated[str, Convert("path_or_url")]

@@ -15,9 +15,11 @@ if TYPE_CHECKING:
     from .service.ironic import Ironic
     from .service.keystone import Keystone
     from .service.magnum import Magnum
+    from .service.manila import Manila
     from .service.mistral import Mistral
     from .service.neutron import Neutron
     from .service.nova import Nova
+    from .service.octavia import Octavia
     from .service.swift import Swift
     from .service.watcher import Watcher
 
@@ -36,8 +38,10 @@ class Clients(BaseClients):
     ironic: "Ironic"
     keystone: "Keystone"
     magnum: "Magnum"
+    manila: "Manila"
     mistral: "Mistral"
     neutron: "Neutron"
     nova: "Nova"
+    octavia: "Octavia"
     swift: "Swift"
     watcher: "Watcher"

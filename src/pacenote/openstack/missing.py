@@ -12,8 +12,6 @@ def _lacking(what: str, scenarios: str = "", contexts: str = "") -> None:
             plugin.not_provided(base, reason, *patterns.split())
 
 
-_lacking("Octavia", "Octavia.* Authenticate.validate_octavia")
-_lacking("Manila", "ManilaShares.*", "manila_*")
 _lacking("workloads inside Kubernetes clusters", "K8sPods.*", "ca_certs")
 _lacking("Zaqar", "ZaqarBasic.*")
 _lacking("Grafana and Elasticsearch", "GrafanaMetrics.* ElasticsearchLogging.*")

@@ -14,8 +14,6 @@ A = TypeVar("A", bound=type)
 # Plugins may require these by name although no API is registered for them, and use the SDK.
 _TYPES_WITHOUT_API = {
     "ceilometer": ("metering",),
-    "manila": ("shared-file-system", "sharev2", "share"),
-    "octavia": ("load-balancer",),
     "trove": ("database",),
 }
 

@@ -15,7 +15,7 @@ from pacenote import ledger
 from pacenote.errors import PacenoteError
 
 from ..cleanup.entries import CloudEntry
-from ..service.quotas import Limits, QuotaApi
+from ..service.quotas import WITH_USERS, Limits, QuotaApi
 from . import OpenStackContext
 
 LOG = logging.getLogger(__name__)
@@ -32,6 +32,7 @@ class Hold(CloudEntry):
         if admin is None:
             raise PacenoteError("Only an admin can restore quotas, and this env has none.")
         quotas = QuotaApi(admin, entry.data["service"])
+        quotas.show_every_limit()
         if entry.data["temporary"]:
             quotas.reset(entry.data["project"])
             return
@@ -91,7 +92,7 @@ def hold(owner: OpenStackContext, wanted: Mapping[str, Limits | None]) -> None:
     temporary, place = owner.context.get("temporary_users", False), admin.credential.place
     apis = {service: QuotaApi(admin, service) for service in wanted}
     for quotas in apis.values():
-        quotas.microversion = ""  # later ones hide some of Nova's limits
+        quotas.show_every_limit()
     defaults = dict(
         zip(apis, owner.for_each(lambda api: api.defaults(projects[0]), apis.values()), strict=True)
     )
@@ -136,12 +137,12 @@ def _known(service: str, limits: Limits | None, defaults: Limits) -> Limits | No
 
 
 def _survey(quotas: QuotaApi, project: str, current: Limits) -> dict[str, Any]:
-    """The limits that are not defaults: the project's ``own``, and in Nova its ``users``'."""
+    """The limits that are not defaults: the project's ``own``, and any of its ``users``'."""
     own = _differing(current, quotas.defaults(project))
     if quotas.service == "cinder":
         quotas.impose(project, own)  # what Cinder would refuse afterwards must stop the run now
     users = {}
-    if quotas.service == "nova":
+    if quotas.service in WITH_USERS:
         query = {"scope.project.id": project, "effective": True}
         pages = quotas.clients.keystone.pages("/role_assignments", "role_assignments", query)
         for user in {grant["user"]["id"] for page in pages for grant in page}:

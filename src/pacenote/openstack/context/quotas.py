@@ -65,12 +65,20 @@ class DesignateLimits(TypedDict, total=False, closed=True):
     api_export_size: Annotated[Limit, Field(description="Record sets in an export.")]
 
 
+class ManilaLimits(TypedDict, total=False, closed=True):
+    shares: Annotated[Limit, Field(description="Shares.")]
+    gigabytes: Annotated[Limit, Field(description="Shares, in GiB.")]
+    snapshots: Annotated[Limit, Field(description="Snapshots.")]
+    snapshot_gigabytes: Annotated[Limit, Field(description="Snapshots, in GiB.")]
+    share_networks: Annotated[Limit, Field(description="Share networks.")]
+
+
 class QuotasConfig(TypedDict, total=False, closed=True):
     nova: Annotated[NovaLimits, Field(description="Nova's limits; -1 is none.")]
     cinder: Annotated[CinderLimits, Field(description="Cinder's limits; -1 is none.")]
     neutron: Annotated[NeutronLimits, Field(description="Neutron's limits; -1 is none.")]
     designate: Annotated[DesignateLimits, Field(description="Designate's limits; -1 is none.")]
-    manila: Annotated[dict[str, Limit], Field(description="Refused unless it is empty.")]
+    manila: Annotated[ManilaLimits, Field(description="Manila's limits; -1 is none.")]
 
 
 @validation.configure(name="quota_services", platform="openstack")
@@ -81,8 +89,6 @@ class QuotaServices(validation.Validator):
 
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
         services = [service for service, limits in plugin_cfg.items() if limits]
-        if "manila" in services:
-            self.fail("Pacenote does not set Manila's quotas.", path=("manila",))
         RequiredServices(services).validate(context, config, plugin_cls, plugin_cfg)
 
 

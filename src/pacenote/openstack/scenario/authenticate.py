@@ -92,3 +92,10 @@ class ValidateNova(_Validate):
     def run(self, repetitions: Repetitions) -> None:
         """Log in, then have Nova validate the token by listing flavors."""
         self.validate("nova", "/flavors/detail", repetitions)
+
+
+@configure("Authenticate.validate_octavia", services=["octavia"])
+class ValidateOctavia(_Validate):
+    def run(self, repetitions: Repetitions) -> None:
+        """Log in, then have Octavia validate the token by listing load balancers."""
+        self.validate("octavia", "/lbaas/loadbalancers", repetitions)

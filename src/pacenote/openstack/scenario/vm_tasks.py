@@ -5,7 +5,7 @@ import importlib.resources
 import importlib.util
 import json
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Annotated, Any, Required, Unpack
 
 from typing_extensions import TypedDict
@@ -107,8 +107,13 @@ class GuestScenario(BootScenario):
         super().prepare_worker(context)
         importlib.import_module("paramiko")
 
-    def visit(self, command: Command, options: Visit) -> None:
+    def visit(
+        self, command: Command, options: Visit, before: Callable[[str], object] | None = None
+    ) -> None:
+        """:param before: gets the server's address, before anything connects to it"""
         with self._server(options) as (server, address):
+            if before:
+                before(address)
             try:
                 finished = self._run_in(address, command, options)
             except waiting.WaitTimeout:
@@ -208,11 +213,11 @@ def _words(words: Words | None) -> list[str]:
 
 
 _SERVICES = ["nova", "neutron"]
-_ACCESS: Record = {"keypair@openstack": {}, "allow_ssh@openstack": None}
+ACCESS: Record = {"keypair@openstack": {}, "allow_ssh@openstack": None}
 
 
 @validation.add("valid_command", param_name="command")
-@configure("VMTasks.boot_runcommand_delete", context=_ACCESS, services=_SERVICES)
+@configure("VMTasks.boot_runcommand_delete", context=ACCESS, services=_SERVICES)
 class BootRunCommandDelete(GuestScenario):
     def run(self, command: Command, **options: Unpack[Visit]) -> None:
         """Boot a server, run a command in it over SSH, then delete it.
@@ -225,7 +230,7 @@ class BootRunCommandDelete(GuestScenario):
         self.visit(command, options)
 
 
-@configure("VMTasks.dd_load_test", context=_ACCESS, services=_SERVICES)
+@configure("VMTasks.dd_load_test", context=ACCESS, services=_SERVICES)
 class DdLoadTest(GuestScenario):
     def run(
         self,

@@ -1,21 +1,20 @@
 """Cinder: volumes, snapshots, backups and transfers."""
 
-import contextlib
 import random
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from typing import Annotated, Any, Unpack
 from urllib.parse import quote
 
 from typing_extensions import TypedDict
 
-from pacenote import atomic, http
+from pacenote import atomic
 from pacenote.typeutils import Field
 from pacenote.waiting import ResourceFailed
 
 from .. import arguments
-from ..api.facts import KindFacts
 from ..api.paging import joined
-from . import Api, Parents, Record, WaitSetting, configure, given, ignoring
+from ..api.user_messages import ExplainedFailures
+from . import Api, Record, WaitSetting, configure, given, ignoring
 from .cinder_kinds import TRANSFERS, Backup
 from .cinder_kinds import Snapshot as Snapshot
 from .cinder_kinds import Volume as Volume
@@ -86,29 +85,12 @@ def current_names(labels: Mapping[str, Any]) -> Record:
     microversions="volume",
     creates_in=["glance"],
 )
-class Cinder(CinderTypes):
+class Cinder(CinderTypes, ExplainedFailures):
     """Cinder: volumes, snapshots, backups, transfers, volume types and QoS specs."""
 
-    def wait(
-        self,
-        kind: type[KindFacts],
-        id: str,
-        until: Collection[str] | Callable[[Record], bool] = (),
-        timeout: WaitSetting | None = None,
-        parents: Parents = None,
-    ) -> Record:
-        try:
-            return super().wait(kind, id, until, timeout, parents)
-        except ResourceFailed as error:
-            raise ResourceFailed(error.message + self._fault(id)) from None
-
-    def _fault(self, id: str) -> str:
-        """Cinder keeps the reason for a failure apart from the record."""
-        with contextlib.suppress(http.HttpError):
-            query = {"resource_uuid": id, "sort": "created_at:desc", "limit": 1}
-            for message in self.get("/messages", query, at_least="3.5")["messages"]:
-                return f" Cinder says: {message['user_message']}"
-        return ""
+    def messages(self, id: str) -> list[Record]:
+        query = {"resource_uuid": id, "sort": "created_at:desc", "limit": 1}
+        return list(self.get("/messages", query, at_least="3.5")["messages"])
 
     def act(self, volume_id: str, action: str, fields: Record, *, at_least: str = "") -> Any:
         """Ask for one of a volume's actions, without waiting for it."""
@@ -166,7 +148,7 @@ class Cinder(CinderTypes):
             raise ResourceFailed(
                 f"The volume {volume_id} has {volume['size']} GiB, not {size}."
                 + self.clients.request_ids.about(volume_id)
-                + self._fault(volume_id)
+                + self.reason(volume_id)
             )
         return volume
 
@@ -208,7 +190,7 @@ class Cinder(CinderTypes):
             glance.stamp(Image, image_id)
             return image
         # Cinder deletes an image that it could not fill.
-        reasons = self.clients.request_ids.about(volume_id) + self._fault(volume_id)
+        reasons = self.clients.request_ids.about(volume_id) + self.reason(volume_id)
         raise ResourceFailed(f"The volume {volume_id} was not uploaded.{reasons}")
 
     @atomic.action_timer("cinder_v3.create_snapshot")

@@ -1,4 +1,4 @@
-"""The quotas of Nova, Cinder, Neutron and Designate, which differ only in their spelling."""
+"""The quotas of five services, which differ only in their spelling."""
 
 import uuid
 from collections.abc import Mapping
@@ -13,6 +13,10 @@ from . import Api, given, ignoring
 
 Limits = dict[str, int]
 """By resource. -1 is no limit."""
+
+
+WITH_USERS = ("nova", "manila")
+"""The services in which a project's users may have limits of their own."""
 
 
 class _Dialect(msgspec.Struct, frozen=True):
@@ -31,6 +35,7 @@ _DIALECTS = {
     "cinder": _Dialect("/os-quota-sets", "quota_set", "/defaults", "?usage=true"),
     "neutron": _Dialect("/quotas", "quota", "/default", "/details"),
     "designate": _Dialect("/quotas", update="PATCH", headers={"X-Auth-All-Projects": "true"}),
+    "manila": _Dialect("/quota-sets", "quota_set", "/defaults", "/detail"),
 }
 
 
@@ -44,6 +49,16 @@ class QuotaApi(Api):
     def url_for_microversion(self, url: str, microversion: str) -> str:
         own: Api = self.clients(self.service)
         return own.url_for_microversion(url, microversion)
+
+    def microversion_headers(self, microversion: str) -> dict[str, str]:
+        own: Api = self.clients(self.service)
+        return own.microversion_headers(microversion)
+
+    def show_every_limit(self) -> None:
+        """A reset takes them all, so one that the microversion hides could not be put back."""
+        manila = self.service == "manila"
+        # Nova's later microversions hide some, and so do Manila's earlier ones.
+        self.microversion = self.clients.manila.latest_microversion() if manila else ""
 
     @atomic.action_timer("quotas.get_quotas")
     def get_quotas(self, project: str) -> Limits:
@@ -76,8 +91,8 @@ class QuotaApi(Api):
 
     def write(self, project: str, limits: Mapping[str, int], user: str | None = None) -> Limits:
         """Returns all the limits in force."""
-        # Unforced, Nova refuses a limit below the sum of the users' own.
-        body = {**limits, "force": True} if self.service == "nova" else limits
+        # Unforced, they refuse a limit below the sum of the users' own.
+        body = {**limits, "force": True} if self.service in WITH_USERS else limits
         with self.changing(f"{self.service} quotas of {project}"):
             return _numbers(self._call(self._dialect.update, project, body, user))
 
@@ -92,7 +107,7 @@ class QuotaApi(Api):
         self.write(project, limits)
 
     def reset(self, project: str) -> None:
-        """Return to the defaults. In Nova that takes the users' own limits too."""
+        """Return to the defaults. That takes any limits of single users too."""
         # Neutron answers 404 if there was nothing to reset.
         with self.changing(f"{self.service} quotas of {project}"), ignoring(404):
             self._call("DELETE", project)
