@@ -2,7 +2,9 @@
 
 import signal
 import time
+from pathlib import Path
 
+import certifi
 import pytest
 
 ONE = {"serial": {"times": 1}}
@@ -47,6 +49,41 @@ def test_a_create_that_fails_in_the_service_is_looked_for(run_task, service):
     create = service.create | {"cleanup": service.create["cleanup"] | {"find": FIND}}
     assert run_task(service.workload([create], ONE)).workloads[0].leftovers == ()
     assert [each.path for each in service.seen("/", "DELETE")] == ["/notes/1"]
+
+
+@pytest.mark.parametrize(
+    ("method", "status", "follows", "done"),
+    [("post", 301, True, False), ("post", 302, True, True), ("delete", 307, False, False)],
+)
+def test_a_redirect_is_not_always_a_delete(run_task, service, method, status, follows, done):
+    moved = status, "", {"Location": "/echo"}
+    service.interfere = lambda request, answer: moved if "/old" in request.path else answer
+    delete = {method: "/echo/old/${id}", "allow_redirects": follows}
+    workload = run_task(service.workload([service.create | {"cleanup": delete}, delete], ONE))
+    reasons = [each.reason for each in workload.workloads[0].leftovers]
+    assert ["not carried out" in each for each in reasons] == ([] if done else [True])
+
+
+def test_what_a_job_makes_is_deleted(run_task, service):
+    wait = {"get": "/jobs/7", "save": {"state": "$.state"}, "cleanup": {"delete": "/echo/${state}"}}
+    wait["until"] = {"status": 200, "json": {"$.state": "done"}, "deadline": 20, "interval": 0.01}
+    assert run_task(service.workload([wait], ONE)).passed
+    assert [each.path for each in service.seen("/", "DELETE")] == ["/echo/done"]
+
+
+def test_several_ids_for_one_cleanup_are_not_passed_over(run_task, service):
+    create = service.create | {"post": "/echo", "json": [1, 2], "save": {"id": "$[*]"}}
+    workload = run_task(service.workload([create | {"expect": {}}], ONE)).workloads[0]
+    assert (workload.summary.failed, len(workload.leftovers)) == (1, 1)
+
+
+def test_a_certificate_is_found_beside_the_task_and_again_from_elsewhere(pacenote, service):
+    pacenote.write("sub/ca.pem", Path(certifi.where()).read_text())
+    create = service.create | {"cleanup": {"delete": "/status/403", "verify": "ca.pem"}}
+    path = pacenote.write("sub/task.json", service.workload([create], ONE, verify="ca.pem"))
+    pacenote("task", "start", path, code=2)
+    (private,) = (pacenote.home / "private").iterdir()
+    assert private.read_text().count(str(path.with_name("ca.pem"))) == 2
 
 
 def test_what_was_made_later_is_deleted_first(run_task, service):

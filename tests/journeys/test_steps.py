@@ -97,6 +97,23 @@ def test_a_value_that_is_not_there_fails_its_step(journey, source):
         journey(echo(save={"id": source}))
 
 
+def test_links_and_markup_are_read_as_a_browser_reads_them(journey, service):
+    page = '<a href="/echo?a=1&amp;b=x&#43;y&copy=2">', {"Link": '</echo/2>; rel="next"'}
+    service.interfere = lambda request, answer: (200, *page)
+    journey(
+        {"get": "/echo", "save": {"a": {"regex": 'href="(.*?)"'}, "b": {"link": "next"}}},
+        *({"get": each, "link": True} for each in ("${a}", "${b}")),
+    )
+    assert service.log[1].query == {"a": "1", "b": "x y", "copy": "2"}
+    assert service.log[2].path == "/echo/2"
+
+
+def test_a_redirect_that_is_expected_is_not_followed(journey, service):
+    service.interfere = lambda request, answer: (302, "", {"Location": "/echo"})
+    journey({"get": "/echo", "expect": {"status": 302, "headers": {"Location": "/echo"}}})
+    assert len(service.log) == 1
+
+
 def test_a_default_waits_for_the_name_that_it_needs(journey, service):
     journey(echo(save={"id": "$.id"}), {"get": "/echo"}, headers={"X-Id": "${id}", "X-All": "1"})
     assert [(e.headers["X-Id"], e.headers["X-All"]) for e in service.log] == [

@@ -1,5 +1,6 @@
 """What a step expects of an answer, and what it saves from it."""
 
+import html
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,10 +23,14 @@ from pacenote.builtin.http.templates import (
 from pacenote.errors import KeyPath, PacenoteError
 
 CONDITIONS = ("status", "headers", "json", "text", "regex")
+REDIRECTS = (301, 302, 303, 307, 308)
 
 _LONGEST_QUOTE = 300
 _LONGEST_SEARCHED = 16 * 1024
 _PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password", re.IGNORECASE)
+_LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
+_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
+_ENTITY = re.compile(r"&#?\w{1,32};")
 _UNREAD = object()
 
 
@@ -35,6 +40,8 @@ class Unexpected(PacenoteError):
 
 class Absent(Unexpected):
     """An answer lacks what its step saves."""
+
+    response: http.Response
 
 
 class Answer:
@@ -107,17 +114,27 @@ class Saving:
         read = {"": _json_path, "regex": _regex}.get(self._kind)
         self._source = read(text, scope, path) if read else scope.text(text, path)
         self.reads_body = read is not None
+        self.must_be_one = False
+        """It says what a cleanup is to delete."""
 
     def value(self, answer: Answer, values: Values, client: http.AsyncClient) -> Any:
         source, response = self._source.of(values), answer.response
         if not self._kind:
             if found := source.find(answer.json()):
+                if self.must_be_one and found.count(found[0]) < len(found):
+                    raise Unexpected(
+                        f"{source.text} finds several values, and a cleanup deletes one."
+                    )
                 return found[0]
             lacking = f"a value at {source.text}"
         elif self._kind == "regex":
             if (match := source.search(response.text)) and match[min(source.groups, 1)] is not None:
-                return match[min(source.groups, 1)]
+                return _without_entities(match[min(source.groups, 1)], response)
             lacking = f"a match for {shown(source.pattern)}"
+        elif self._kind == "link":
+            if link := link_named(source, response):
+                return link
+            lacking = f"a Link header with rel={source}"
         elif self._kind == "header":
             # A form's Location is on the redirect, and not on the page that it leads to.
             for each in (response, *reversed(response.history)):
@@ -131,7 +148,24 @@ class Saving:
             if source in kept:
                 return kept[source]
             lacking = f"the cookie {source}"
-        raise Absent(f"expected {lacking} to save as {self.name!r}, but {described(response)}")
+        error = Absent(f"expected {lacking} to save as {self.name!r}, but {described(response)}")
+        error.response = response
+        raise error
+
+
+def link_named(relation: str, response: http.Response) -> str | None:
+    for link in _LINK.finditer(", ".join(response.headers.get_all("link"))):
+        if (rel := _REL.search(link[2])) and relation in (rel[1] or rel[2] or "").lower().split():
+            return link[1]
+    return None
+
+
+def _without_entities(text: str, response: http.Response) -> str:
+    """Only whole ones, since the "&copy=1" of a link is none."""
+    kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
+    if kind.endswith(("html", "xml")):
+        return _ENTITY.sub(lambda found: html.unescape(found[0]), text)
+    return text
 
 
 def described(response: http.Response) -> str:

@@ -1,4 +1,4 @@
-"""Puts what a step creates in the ledger, and deletes it from there as the user who made it."""
+"""Deletes what a step has created, as the user who made it."""
 
 import asyncio
 import contextlib
@@ -7,160 +7,32 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from pacenote import http, ledger, masking, waiting
+from pacenote import http, ledger, waiting
 from pacenote.builtin.http import logins
-from pacenote.builtin.http.answers import Absent, Answer, Unexpected, asks_for_password
+from pacenote.builtin.http.answers import (
+    Absent,
+    Unexpected,
+    asks_for_password,
+    link_named,
+)
+from pacenote.builtin.http.creating import GONE, KIND, shown_address, was_carried_out
 from pacenote.builtin.http.logins import Login
-from pacenote.builtin.http.request_templates import Defaults, source_of
-from pacenote.builtin.http.resources import Resources, with_secrets
+from pacenote.builtin.http.request_templates import Defaults
+from pacenote.builtin.http.resources import with_secrets
 from pacenote.builtin.http.steps import Step, StepReader
-from pacenote.builtin.http.templates import Constant, Scope, Template
+from pacenote.builtin.http.templates import Scope
 from pacenote.builtin.http.users import LoginMaker
 from pacenote.builtin.http.visits import Visit
-from pacenote.errors import InvalidInput, KeyPath, PacenoteError, describe
+from pacenote.errors import InvalidInput, PacenoteError, describe
 
 LOG = logging.getLogger(__name__)
 
-_KIND = "http_resource"
-_GONE = (404, 410)
-_NO_WORD_FROM_THE_SERVICE = (502, 504)
 _BUSY_SECONDS = 60.0
 _MOST_FAULTS_IN_A_ROW = 20
 """After so many deletes without an answer, the rest would only take as long to fail."""
 
-Created = dict[tuple[str, str, Any], ledger.Entry]
-"""An iteration's entries, by the request that deletes each."""
 
-
-class Creation:
-    """What a step with ``cleanup`` does around its request."""
-
-    def __init__(
-        self,
-        step: Step,
-        written: Any,
-        reader: StepReader,
-        path: KeyPath,
-        resources: Resources,
-        from_login: set[str],
-    ) -> None:
-        """:param from_login: the names that a cleanup takes from the user's login of that time"""
-        scope, self._step = reader.scope, step
-        outer, scope.used = scope.used, {}
-        self._delete = reader.read(written, path)
-        saved = {each.name for each in step.saves}
-        saved |= set(map(source_of, saved))
-        needed = {name for name in scope.used if _first(name) in saved}
-        if self._delete and "find" in written:
-            _check_find(written["find"], needed, saved, reader, (*path, "find"))
-        used, scope.used = scope.used, outer | scope.used
-        self._saves = [each for each in step.saves if each.name in map(_first, needed)]
-        self._saves = self._saves or (step.saves if needed else [])
-        can_look = not self._saves or (self._delete and "find" in written)
-        self._in_doubt = range(500, 600) if can_look else _NO_WORD_FROM_THE_SERVICE
-        varying = {
-            name: template
-            for name, template in used.items()
-            if not isinstance(template, Constant) and _first(name) not in from_login
-        }
-        self._before = {name: it for name, it in varying.items() if _first(name) not in saved}
-        self._all = varying
-        constants = {name: it.value for name, it in used.items() if isinstance(it, Constant)}
-        self._recipe = {
-            "name": step.name,
-            "where": reader.where(path),
-            "request": written,
-            "defaults": reader.defaults.at(scope),
-            "servers": sorted(reader.servers),
-            "constants": resources.without_secrets(constants),
-            "names": [*varying, *from_login],
-        }
-
-    async def take(
-        self, visit: Visit, book: ledger.Ledger, login: Login | None, created: Created
-    ) -> None:
-        await visit.catch_up()
-        visit.check(self._step.request)  # what cannot be sent needs no entry
-        values, private = self._data(self._before, visit, login)
-        entry = await book.intend_async(
-            _KIND,
-            f"of step {self._step.name!r} in iteration {visit.values['iteration']}",
-            id="" if self._saves else _address(self._request(visit)),
-            values=values,
-            login=login.id if login else "",
-            private_data=private,
-        )
-        try:
-            response = await visit.send(self._step.request)
-        except PacenoteError as error:
-            if not getattr(error, "may_have_arrived", False):
-                book.forget(entry)
-            raise
-        # The body of an error may have an id too, which is not that of the thing.
-        if response.ok or (response.history and not any(it.reads_body for it in self._saves)):
-            # Whatever else is wrong with the answer, the thing exists.
-            with contextlib.suppress(Unexpected):
-                before = dict(visit.values)
-                self._step.save(Answer(response), visit, self._saves)
-                request = self._request(visit)
-                values, private = self._data(self._all, visit, login)
-                entry = book.confirm(entry, _address(request), values=values, private_data=private)
-                created[identity_of(request)] = entry
-                visit.values.update(before)
-        elif not (response.history or response.status_code in self._in_doubt):
-            book.forget(entry)
-        self._step.judge(response, visit)
-
-    def _request(self, visit: Visit) -> http.Request:
-        assert self._delete is not None
-        return visit.check(self._delete.request)
-
-    def _data(
-        self, templates: Mapping[str, Template], visit: Visit, login: Login | None
-    ) -> tuple[dict[str, Any], dict[str, Any]]:
-        """What the ledger may show, and what it may not."""
-        values = {name: template.of(visit.values) for name, template in templates.items()}
-        values["#base_url"] = visit.client.base_url
-        hidden = {name: it for name, it in values.items() if masking.holds_secret({name: it})}
-        private = {"step": self._recipe, "login": login and login.recipe, "values": hidden}
-        private["cookies"] = visit.own_cookies()  # they may be a login, or go with a CSRF token
-        return {name: it for name, it in values.items() if name not in hidden}, private
-
-
-def cross_off(response: http.Response, book: ledger.Ledger, created: Created) -> None:
-    """Forget what the journey has just deleted itself. With 202, that may yet fail."""
-    first = (response.history or [response])[0]
-    is_done = response.status_code in _GONE or (response.ok and response.status_code != 202)
-    if is_done and (entry := created.pop(identity_of(first.request), None)):
-        book.forget(entry)
-
-
-def identity_of(request: http.Request) -> tuple[str, str, Any]:
-    return request.method, request.url, request.body
-
-
-def _address(request: http.Request) -> str:
-    """Only for people to read, since the request is made anew from the entry's values."""
-    return masking.mask(request.url)
-
-
-def _first(name: str) -> str:
-    return name.partition(".")[0]
-
-
-def _check_find(
-    written: Any, needed: set[str], saved: set[str], reader: StepReader, path: KeyPath
-) -> None:
-    scope = reader.scope
-    examples = dict(scope.examples)
-    scope.examples = {name: each for name, each in examples.items() if name not in saved}
-    reader.read(written, path)
-    for name in sorted(name for name in map(_first, needed) if name not in scope):
-        scope.refuse(path, f"This must save {name!r}, which the cleanup uses.")
-    scope.examples = examples
-
-
-@ledger.configure(name=_KIND)
+@ledger.configure(name=KIND)
 class HttpResource(ledger.ResourceKind):
     """What a step of ``Http.journey`` has created. Its ``cleanup`` request deletes it."""
 
@@ -174,7 +46,7 @@ class HttpResource(ledger.ResourceKind):
         self._faults: list[PacenoteError] = []
         self._warned: set[str] = set()
         self._made: defaultdict[tuple[str, int], list[ledger.Entry]] = defaultdict(list)
-        for entry in storage.entries(_KIND):
+        for entry in storage.entries(KIND):
             if entry.confirmed:
                 self._made[entry.workload, entry.iteration].append(entry)
 
@@ -189,10 +61,14 @@ class HttpResource(ledger.ResourceKind):
         visit = await self._visit(entry)
         try:
             await find.take(visit)
-        except Absent:
+        except Absent as error:
+            if link_named("next", error.response):
+                raise PacenoteError(
+                    "Its 'find' reads one page, and the listing has more."
+                ) from None
             return []
         self._found[entry.key] = visit.values
-        return [_address(visit.check(delete.request))]
+        return [shown_address(visit.check(delete.request))]
 
     async def delete(self, entry: ledger.Entry) -> None:  # type: ignore[override]
         """What its iteration made later may be a part of it, and goes first."""
@@ -238,7 +114,13 @@ class HttpResource(ledger.ResourceKind):
             and asks_for_password(response.content)
         ):
             raise Unexpected(f"{response.history[0].request} led to a login form.")
-        if response.status_code not in _GONE or step.names_status:
+        if not (was_carried_out(response) or step.names_status):
+            first = (response.history or [response])[0]
+            raise Unexpected(
+                f"{first.request} was redirected with {first.status_code}, and not carried out.",
+                hint="Give the cleanup the address that it leads to.",
+            )
+        if response.status_code not in GONE or step.names_status:
             step.judge(response, visit)
         elif entry.confirmed and entry.key not in self._found and step.where not in self._warned:
             self._warned.add(step.where)
@@ -262,6 +144,8 @@ class HttpResource(ledger.ResourceKind):
                 [written], scope, defaults, lambda path: recipe["where"], keeps_bodies=True
             )
             find = reader.read(written["find"], ()) if "find" in written else None
+            for each in find.saves if find else ():
+                each.must_be_one = True
             delete = reader.read(written, ())
             if scope.problems or delete is None:
                 raise InvalidInput(scope.problems)

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Unpack
 
 from pacenote import atomic, http, plugin, scenario, users
 from pacenote.builtin.http import syntax
-from pacenote.builtin.http.cleanup import Created, Creation, cross_off
+from pacenote.builtin.http.creating import Created, Creation, cross_off
 from pacenote.builtin.http.logins import Login, names_from_login
 from pacenote.builtin.http.request_templates import Defaults
 from pacenote.builtin.http.resources import Resources, at
@@ -111,8 +111,9 @@ class Plan:
         if step is None or "cleanup" not in written:
             return step, None, None
         path = (*path, "cleanup")
-        if step.repeats:
-            scope.refuse(path, "A step that creates cannot be repeated.", "Wait in the next step.")
+        if step.repeats and step.request.method != "GET":
+            hint = "Wait with a GET in the next step. That one may have the cleanup."
+            scope.refuse(path, "A step that creates cannot be repeated.", hint)
         cleanup = written["cleanup"]
         return (
             step,
@@ -178,16 +179,18 @@ class Journey(scenario.Scenario):
                 await self.sleep_between_async(*(seconds if type(seconds) is list else [seconds]))
                 continue
             try:
-                if creation:
-                    await creation.take(visit, self.ledger, login, created)
-                    continue
+                taking = (
+                    creation.take(visit, self.ledger, login, created)
+                    if creation
+                    else step.take(visit)
+                )
                 if step.repeats:
                     with atomic.ActionTimer(self, step.name):
-                        response = await step.take(visit)
+                        response = await taking
                 else:
-                    response = await step.take(visit)
+                    response = await taking
             except PacenoteError as error:
                 step.blame(error)
                 raise
-            if created:
+            if created and not creation:
                 cross_off(response, self.ledger, created)

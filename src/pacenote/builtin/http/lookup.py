@@ -6,6 +6,7 @@ from typing import Any, Required
 from urllib.parse import parse_qsl, unquote, urljoin, urlsplit
 
 from pacenote import http, types
+from pacenote.builtin.http.answers import link_named
 from pacenote.builtin.http.json_paths import JsonPath
 from pacenote.builtin.http.logins import Login, plain_request
 from pacenote.builtin.http.options import ClientOptions, FieldValue
@@ -21,8 +22,6 @@ _USER = "${user."
 _ONLY_USER = "Beside http_users, 'get', 'params' and 'headers' may use ${user.column}."
 _MOST_PAGES = 10_000
 _PATHS = {"list_path": None, "name_path": "$.name", "id_path": "$.id", "next_path": "$.next"}
-_LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
-_REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 
 
 class HttpLookupSpec(types.LookupSpec, ClientOptions, total=False):
@@ -194,7 +193,7 @@ async def _pages(
         if not isinstance(page, dict | list):
             raise ResourceError(f"{shown} answered with one value, not with a list of records.")
         yield shown, page
-        by_header = not {"next_path", "next_param"} & spec.keys() and _next_link(response)
+        by_header = not {"next_path", "next_param"} & spec.keys() and link_named("next", response)
         link = by_header or paths.first("next_path", page)
         if link is None or link is False or link == "":
             return
@@ -225,13 +224,6 @@ async def _pages(
                 "It is not asked, since it would get the credentials."
             )
         response = await get(url, not_in_query(params, url))
-
-
-def _next_link(response: http.Response) -> str | None:
-    for link in _LINK.finditer(", ".join(response.headers.get_all("link"))):
-        if (rel := _REL.search(link[2])) and "next" in (rel[1] or rel[2] or "").lower().split():
-            return link[1]
-    return None
 
 
 def _keys(value: Any) -> str:

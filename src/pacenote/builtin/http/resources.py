@@ -10,16 +10,18 @@ import operator
 import os
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from pacenote import plugin, types
 from pacenote.builtin.data.secret import SecretValue
 from pacenote.builtin.http.templates import Scope
-from pacenote.errors import KeyPath
+from pacenote.errors import KeyPath, ResourceError
 
 _REFERENCE = "$resource"
 _WITH_SECRETS = "$with_secrets"
 _MOST_EXAMPLES = 1000
+_AROUND_OPTIONS = ("steps", "login", "cleanup", "find")
 
 
 class Resources:
@@ -35,6 +37,9 @@ class Resources:
         """``value``, with a name in the place of each ``$resource``."""
         if isinstance(value, list | tuple):
             return [self.named(item, (*path, at)) for at, item in enumerate(value)]
+        if isinstance(value, str) and _is_for_tls(path):
+            with suppress(ResourceError):  # it is PEM text or a folder, or the client reports it
+                return str(types.find_file(value, self._context))  # a cleanup may run elsewhere
         if not isinstance(value, Mapping):
             return value
         if _REFERENCE not in value:
@@ -71,6 +76,11 @@ class Resources:
             self._secrets[text] = spec
         elif path := lasting_path(spec.get("file"), self._context):
             self._secrets[text] = {"file": path}
+
+
+def _is_for_tls(path: KeyPath) -> bool:
+    keys = [key for key in path if isinstance(key, str) and key not in _AROUND_OPTIONS]
+    return keys in (["verify"], ["cert"]) and path[-2:] != ("cert", 2)
 
 
 def with_secrets(value: Any) -> Any:

@@ -4,11 +4,18 @@ import asyncio
 import contextlib
 import itertools
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Mapping, Sequence
 from typing import Any
 
 from pacenote import http, masking, waiting
-from pacenote.builtin.http.answers import CONDITIONS, Answer, Expectation, Saving, Unexpected
+from pacenote.builtin.http.answers import (
+    CONDITIONS,
+    REDIRECTS,
+    Answer,
+    Expectation,
+    Saving,
+    Unexpected,
+)
 from pacenote.builtin.http.request_templates import (
     Defaults,
     address_of,
@@ -54,11 +61,12 @@ class Step:
         readers: list[Any] = [self._expect, self._goal, *self.saves]
         keeps_body = reader.keeps_bodies or any(each.reads_body for each in readers)
         sink = None if keeps_body else http.DISCARD
+        named = [each for each in (self._expect, self._goal) if isinstance(each.status, Constant)]
+        if any(each.names(status, {}) for each in named for status in REDIRECTS):
+            written = {"allow_redirects": False, **written}  # or it could never be seen
         self.request = read_request(written, reader.defaults, scope, path, name=name, sink=sink)
         self.request.judges_body = self._expect.reads_body
-        self.request.takes_401 = any(
-            isinstance(each.status, Constant) and each.names(401, {}) for each in readers[:2]
-        )
+        self.request.takes_401 = any(each.names(401, {}) for each in named)
         for each in self.saves:
             reader.define(each.name, (*path, "save", each.name))
         for link in self._links:
@@ -69,9 +77,12 @@ class Step:
         return self._expect.status is not None
 
     async def take(self, visit: Visit) -> http.Response:
-        response = await (self._repeat(visit) if self.repeats else visit.send(self.request))
+        response = await self.send(visit)
         self.judge(response, visit)
         return response
+
+    def send(self, visit: Visit) -> Awaitable[http.Response]:
+        return self._repeat(visit) if self.repeats else visit.send(self.request)
 
     def judge(self, response: http.Response, visit: Visit) -> None:
         try:

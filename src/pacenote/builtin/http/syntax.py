@@ -61,6 +61,12 @@ class FromCookie(TypedDict):
     cookie: str
 
 
+class FromLink(TypedDict):
+    """:param link: the relation of a link in the Link header, such as ``next``"""
+
+    link: str
+
+
 class FromText(TypedDict):
     """:param regex: its first group is saved, or all of the match if it has none"""
 
@@ -68,7 +74,7 @@ class FromText(TypedDict):
 
 
 # "token: $.access_token" says where a secret is, and is none itself.
-Source = Annotated[str | FromHeader | FromCookie | FromText, Field(secret=False)]
+Source = Annotated[str | FromHeader | FromCookie | FromLink | FromText, Field(secret=False)]
 
 
 class Request(RequestOptions, total=False):
@@ -103,7 +109,7 @@ class Request(RequestOptions, total=False):
 
 
 class SavingRequest(Request, total=False):
-    """:param save: names for later steps: each a JSONPath, a header, a cookie or a regex"""
+    """:param save: names for later steps: each a JSONPath, a header, a cookie, a link or a regex"""
 
     save: dict[str, Source]
 
