@@ -57,6 +57,8 @@ def errors(run):
         ("CinderVolumes.create_volume", {"size": {"min": 3, "max": 2}}, "is above max"),
         ("CinderVolumes.create_volume", {"size": 1, "volume_typ": "lab"}, "volume_type"),
         ("CinderVolumes.create_and_extend_volume", {"size": 2, "new_size": 2}, "larger than size"),
+        ("CinderVolumes.create_and_extend_volume", {"size": "10", "new_size": "9"}, "larger than"),
+        ("CinderVolumes.create_volume", {"size": "1G"}, "without a unit"),
         ("CinderVolumes.modify_volume_metadata", {"sets": 2}, "delete 30 keys, but set only 6"),
         ("CinderVolumes.create_and_delete_snapshot", {}, "'volumes'"),
         ("CinderVolumeTypes.create_volume_type_and_encryption_type", {}, "'provider'"),

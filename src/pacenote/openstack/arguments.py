@@ -39,6 +39,10 @@ Location = Annotated[str, Convert("path_or_url")]
 
 Count = Annotated[int, Field(ge=1)]
 Amount = Annotated[int, Field(ge=0)]
+# Rally hands sizes on as they are, and the services take them in quotes too.
+_NO_UNIT = "Write a whole number, without a unit."
+CountOrText = Count | Annotated[str, Field(pattern="^[1-9][0-9]*$", hint=_NO_UNIT)]
+AmountOrText = Amount | Annotated[str, Field(pattern="^[0-9]+$", hint=_NO_UNIT)]
 Seconds = Annotated[float, Field(ge=0)]
 Fields = dict[str, Any] | None
 """More fields for a request, as the service's API names them."""

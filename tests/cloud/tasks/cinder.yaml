@@ -150,3 +150,19 @@ subtasks:
       - scenario:
           CinderVolumeBackups.create_incremental_volume_backup:
             {size: 1, create_backup_kwargs: {container: chain}}
+  - title: quoted sizes and counts of zero
+    tags: [full]
+    workloads:
+      - scenario: {CinderVolumes.create_and_extend_volume: {size: "1", new_size: "2"}}
+      - scenario: {CinderVolumes.create_volume_and_clone: {size: 1, nested_level: 0}}
+      - scenario: {CinderVolumes.list_volumes: {limit: 0}}
+        contexts: {volumes: {size: 1}}
+      - scenario: {NovaFlavors.create_and_get_flavor: {ram: "64", vcpus: "1", disk: "0", swap: "0"}}
+      - scenario: {NovaFlavors.list_flavors: {limit: 0}}
+      - scenario: {NeutronTrunks.create_and_list_trunks: {subport_count: 0}}
+      - scenario:
+          NeutronTrunks.boot_server_and_batch_add_subports: {image: cirros, flavor: m1.tiny, batches: 0}
+      - scenario:
+          NeutronSecurityGroup.create_and_list_security_group_rules: {security_group_rules_count: 0}
+      - scenario: {DesignateBasic.create_and_list_recordsets: {recordsets_per_zone: 0}}
+        contexts: {zones: {}}

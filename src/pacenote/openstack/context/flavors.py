@@ -45,6 +45,7 @@ class Flavors(OpenStackContext):
         def provide(config: FlavorConfig) -> Record:
             sizes: dict[str, Any] = {**_DEFAULT_SIZES, **config}
             name, specs = sizes.pop("name"), sizes.pop("extra_specs", {})
+            sizes = {key: int(size) for key, size in sizes.items()}
             if name in existing:
                 self._require_same(existing[name], {**sizes, **as_text(specs)})
                 return existing[name]

@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 from pacenote import atomic, validation
 from pacenote.typeutils import Field
 
-from ..arguments import Count, Image
+from ..arguments import Amount, Count, Image
 from ..service import Record, cinder, given, glance, untimed
 from ..service.cinder import Labels, Volume, VolumeOptions
 from . import OpenStackScenario
@@ -44,6 +44,7 @@ class VolumeSizes(validation.Validator):
         ranges = {}
         for name in (self.size, self.new_size):
             size = config["args"].get(name)
+            size = int(size) if isinstance(size, str) and size.isdecimal() else size
             ends = (size.get("min"), size.get("max")) if isinstance(size, Mapping) else (size, size)
             if isinstance(ends[0], int | float) and isinstance(ends[1], int | float):
                 ranges[name] = ends[0], ends[1]
@@ -161,7 +162,7 @@ class CreateFromVolumeAndDeleteVolume(VolumeScenario):
 
 @configure("CinderVolumes.create_volume_and_clone", services=["cinder"])
 class CreateVolumeAndClone(VolumeScenario):
-    def run(self, nested_level: Count = 1, **options: Unpack[NewVolume]) -> None:
+    def run(self, nested_level: Amount = 1, **options: Unpack[NewVolume]) -> None:
         """Create a volume, clone it, then clone the clone, and so on.
 
         :param nested_level: how many clones
@@ -269,16 +270,16 @@ class ListVolumes(OpenStackScenario):
         detailed: Detailed = True,
         search_opts: Filters = None,
         marker: str | None = None,
-        limit: Count | None = None,
+        limit: Amount | None = None,
         sort: str | None = None,
     ) -> None:
         """List the project's volumes.
 
         :param marker: the id of the volume after which to start
-        :param limit: the most volumes to list
+        :param limit: the most volumes to list; 0 for all
         :param sort: keys and directions, as in ``size:desc,name``
         """
-        query = (search_opts or {}) | given(marker=marker, limit=limit and int(limit), sort=sort)
+        query = (search_opts or {}) | given(marker=marker, limit=int(limit or 0) or None, sort=sort)
         self.clients.cinder.list_volumes(query, detailed=detailed, only=("id",))
 
 

@@ -2,7 +2,7 @@
 
 from pacenote import validation
 
-from ..arguments import Count
+from ..arguments import Amount
 from . import OpenStackScenario
 from .clients_only import configure
 
@@ -53,7 +53,7 @@ class _RecordsetScenario(OpenStackScenario):
 
 @configure("DesignateBasic.create_and_delete_recordsets", services=["designate"])
 class CreateAndDeleteRecordsets(_RecordsetScenario):
-    def run(self, recordsets_per_zone: Count = 5) -> None:
+    def run(self, recordsets_per_zone: Amount = 5) -> None:
         """Create record sets in a zone, then delete them.
 
         :param recordsets_per_zone: how many
@@ -65,7 +65,7 @@ class CreateAndDeleteRecordsets(_RecordsetScenario):
 
 @configure("DesignateBasic.create_and_list_recordsets", services=["designate"])
 class CreateAndListRecordsets(_RecordsetScenario):
-    def run(self, recordsets_per_zone: Count = 5) -> None:
+    def run(self, recordsets_per_zone: Amount = 5) -> None:
         """Create record sets in a zone, then list all that it has.
 
         :param recordsets_per_zone: how many

@@ -7,7 +7,7 @@ from typing_extensions import TypedDict
 from pacenote import validation
 from pacenote.typeutils import Field
 
-from ..arguments import Count, Fields
+from ..arguments import Amount, Fields
 from ..service import Record
 from .clients_only import configure
 from .neutron_networks import NetworkScenario
@@ -89,7 +89,7 @@ class CreateAndDeleteSecurityGroupRule(SecurityGroupScenario):
 
 @configure("NeutronSecurityGroup.create_and_list_security_group_rules", services=["neutron"])
 class CreateAndListSecurityGroupRules(SecurityGroupScenario):
-    def run(self, security_group_rules_count: Count = 1, **args: Unpack[RuleArgs]) -> None:
+    def run(self, security_group_rules_count: Amount = 1, **args: Unpack[RuleArgs]) -> None:
         """Create a security group with rules, then find them in the list of all.
 
         :param security_group_rules_count: how many rules, each for the next port

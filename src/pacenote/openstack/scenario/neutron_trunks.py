@@ -6,15 +6,14 @@ from typing import Annotated, Unpack
 from pacenote import validation
 from pacenote.typeutils import Field
 
-from ..arguments import Count, Fields
+from ..arguments import Amount, Count, Fields
 from ..service import Record
-from .authenticate import Repetitions
 from .clients_only import configure
 from .neutron_networks import NetworkScenario
 from .nova_servers import BootScenario, ImageAndFlavor, ServerScenario
 
 Networking = Annotated[Fields, Field(description="More fields for each network.")]
-Subports = Annotated[Count, Field(description="How many subports.")]
+Subports = Annotated[Amount, Field(description="How many subports.")]
 
 _SERVICES = ["nova", "neutron"]
 
@@ -88,11 +87,12 @@ class BootServerAndBatchAddSubports(TrunkScenario, BootScenario):
     def run(
         self,
         subports_per_batch: Count = 10,
-        batches: Repetitions = 5,
+        batches: Amount = 5,
         **args: Unpack[ServerOnTrunk],
     ) -> None:
         """Boot a server on an empty trunk, then add subports in batches.
 
         :param subports_per_batch: how many subports each request adds
+        :param batches: how many requests
         """
         self.boot_then_add(args, subports_per_batch, batches)

@@ -2,7 +2,7 @@
 
 from typing import Literal, Unpack
 
-from ..arguments import Amount, Count, Flavor
+from ..arguments import Amount, Flavor
 from ..service.nova_admin import Disk, ExtraSpecs, FlavorOptions, Ram, Vcpus, as_text
 from . import OpenStackScenario
 from .clients_only import configure
@@ -18,7 +18,7 @@ class ListFlavors(OpenStackScenario):
         marker: Flavor | None = None,
         min_disk: Amount | None = None,
         min_ram: Amount | None = None,
-        limit: Count | None = None,
+        limit: Amount | None = None,
         sort_key: str | None = None,
         sort_dir: Literal["asc", "desc"] | None = None,
     ) -> None:
@@ -28,12 +28,13 @@ class ListFlavors(OpenStackScenario):
         :param marker: start after this flavor
         :param min_disk: only those with this much disk, in GiB
         :param min_ram: only those with this much memory, in MiB
-        :param limit: no more than this many
+        :param limit: no more than this many; 0 for all
         :param sort_key: the field to sort by
         :param sort_dir: the direction of the sort
         """
         query = {"is_public": str(is_public), "minDisk": min_disk, "minRam": min_ram}
-        query |= {"marker": marker, "limit": limit, "sort_key": sort_key, "sort_dir": sort_dir}
+        query |= {"marker": marker, "limit": limit or None}
+        query |= {"sort_key": sort_key, "sort_dir": sort_dir}
         self.clients.nova.list_flavors(query, detailed=detailed, only=("id",))
 
 
@@ -58,7 +59,8 @@ class CreateAndGetFlavor(OpenStackScenario):
         """Create a flavor, then fetch its record."""
         nova = self.admin_clients.nova
         flavor = nova.get_flavor(nova.create_flavor(ram, vcpus, disk, **options)["id"])
-        self.assertEqual((flavor["ram"], flavor["vcpus"], flavor["disk"]), (ram, vcpus, disk))
+        sizes = [flavor[key] for key in ("ram", "vcpus", "disk")]
+        self.assertEqual(sizes, [int(ram), int(vcpus), int(disk)])
 
 
 @configure("NovaFlavors.create_flavor_and_set_keys", services=["nova"], admin=True)

@@ -30,7 +30,7 @@ class SizeRange(TypedDict, closed=True):
     max: Annotated[arguments.Count, Field(description="The most, in GiB.")]
 
 
-Size = arguments.Count | SizeRange
+Size = arguments.CountOrText | SizeRange
 
 
 class Labels(TypedDict, total=False):

@@ -12,17 +12,17 @@ from pacenote.typeutils import Field
 
 from ..api import stamps
 from ..api.paging import joined
-from ..arguments import Amount, Count
+from ..arguments import AmountOrText, CountOrText
 from . import Api, Kind, Parents, Record, given, ignoring
 
 _HYPERVISORS = "/os-hypervisors"
 _FLAVOR_DESCRIPTIONS = "2.55"
 
-Ram = Annotated[Count, Field(description="The flavor's memory, in MiB.")]
-Vcpus = Annotated[Count, Field(description="Its number of CPUs.")]
-Disk = Annotated[Amount, Field(description="Its root disk, in GiB.")]
-Swap = Annotated[Amount, Field(description="Its swap disk, in MiB; none by default.")]
-Ephemeral = Annotated[Amount, Field(description="Its second disk, in GiB; none by default.")]
+Ram = Annotated[CountOrText, Field(description="The flavor's memory, in MiB.")]
+Vcpus = Annotated[CountOrText, Field(description="Its number of CPUs.")]
+Disk = Annotated[AmountOrText, Field(description="Its root disk, in GiB.")]
+Swap = Annotated[AmountOrText, Field(description="Its swap disk, in MiB; none by default.")]
+Ephemeral = Annotated[AmountOrText, Field(description="Its second disk, in GiB; none by default.")]
 ExtraSpecs = Annotated[dict[str, str | float | bool], Field(description="Its extra specs.")]
 
 
@@ -89,7 +89,7 @@ class Aggregate(Kind):
 class NovaAdmin(Api):
     @atomic.action_timer("nova.create_flavor")
     def create_flavor(
-        self, ram: int, vcpus: int, disk: int, name: str = "", **options: Unpack[FlavorOptions]
+        self, ram: Ram, vcpus: Vcpus, disk: Disk, name: str = "", **options: Unpack[FlavorOptions]
     ) -> Record:
         sizes = {"ram": ram, "vcpus": vcpus, "disk": disk, "swap": options.get("swap", 0)}
         sizes["OS-FLV-EXT-DATA:ephemeral"] = options.get("ephemeral", 0)
