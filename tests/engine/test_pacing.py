@@ -20,7 +20,6 @@ from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import Host, Slot
-from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Stage, Work
 from pacenote._core.mixing import Picker
 from pacenote._core.samples import Batch
@@ -120,7 +119,7 @@ def play(runner, seconds, workers=1):
 
         recorder = Recorder(ZERO, lambda rows: rows and parts.append(rows), RequestNamer())
         stage = Stage([Work(Takes, {}, {"seconds": seconds})], Picker(), world, None)
-        loop = Loop(stage, Leases(send=None), recorder, StoryKeeper(stage, ZERO), schedule.timeout)
+        loop = Loop(stage, Leases(send=None), recorder, schedule.timeout)
         first = 1 + share.before(opening := opening_count(schedule))
         if schedule.rate:
             loop.pacer = OpenPacer(loop, schedule, share, ZERO, 1, seed=7)

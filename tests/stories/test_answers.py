@@ -87,6 +87,13 @@ def test_no_secret_reaches_a_story_or_the_log(visit, shop, pacenote, everything)
         assert TOKEN[:8] not in text and "tulip" not in text
 
 
+def test_no_half_of_a_secret_is_left_where_a_download_is_cut(visit, shop):
+    shop.bodies["page"] = b"x " * 220 + b"tulip!bulb and more"
+    body = 'web.get("/?body=page", auth=("ann", "tulip!bulb"), sink=http.DISCARD).json()'
+    (story,) = visit(body, code=2)
+    assert story.requests[0].body == "x " * 220 + "…"
+
+
 def test_a_key_that_no_rule_knows_is_shortened(visit, shop):
     shop.bodies["vault"] = json.dumps({"foo": TOKEN, "note": "internationalization"}).encode()
     body = f"""

@@ -1,6 +1,7 @@
 """Which iterations keep their story, and what it holds."""
 
 import json
+import re
 from collections import Counter
 
 import pytest
@@ -45,6 +46,29 @@ def test_the_slowest_of_all_workers_keep_their_course(visit, shop, pacenote, way
     assert [each.name for each in wait.states] == ["queued", "packing", "done"]
     assert looks[2].end <= wait.states[0].end == wait.states[1].start <= looks[3].start
     assert pause.kind == "pause" and not any(each.body for each in story.requests)
+
+
+def test_a_request_is_not_shown_below_an_action_that_only_ran_beside_it(visit, pacenote):
+    body = """
+        async def step(name, wait):
+            with atomic.ActionTimer(self, name):
+                await asyncio.sleep(0.01)
+                await aweb.get(f"/{name}", params={"wait": wait})
+        await asyncio.gather(step("quick", 0), step("slow", 0.1))
+        await step("alone", 0)
+    """
+    visit(body)
+    rows = re.findall(r"s ( +)GET \S+/(\w+)\?\.\.\.", pacenote("task", "detailed").stdout)
+    assert {name: len(indent) for indent, name in rows} == {"quick": 1, "slow": 1, "alone": 3}
+
+
+def test_a_journeys_wait_shows_the_word_that_it_watches(pacenote, shop):
+    shop.bodies["job"] = b'{"job": {"phase": "queued"}}'
+    until = {"json": {"$.job.phase": "done"}, "deadline": 0.2}
+    steps = [{"get": f"{shop.url}/?body=job", "until": until}]
+    pacenote.start({"scenario": {"Http.journey": {"steps": steps}}}, code=2)
+    (story,) = pacenote.last_run().stories(0)
+    assert [each.name for each in story.waits[0].states] == ["queued"] and story.waits[0].failed
 
 
 def test_a_common_failure_leaves_room_for_rare_ones(visit):
@@ -102,7 +126,7 @@ def test_an_iteration_that_times_out_shows_what_it_was_waiting_for(visit, call):
     assert (story.error_type, len(story.values["item"])) == ("Timeout", 36)
     first, second = story.requests
     assert (first.request_id, second.status, second.end) == ("req-1", 0, pytest.approx(0.6))
-    assert story.actions[0].failed
+    assert story.actions[0].failed and story.where == f"plugins.py:{visit.line_of('/second')}"
 
 
 def test_an_aborted_run_keeps_its_stories(visit):
@@ -122,7 +146,7 @@ def test_a_run_that_is_killed_has_the_stories_of_its_failures(pacenote):
     runner = {"rps": {"rps": 20, "duration": 60}}
     task = {"scenario": {"Dummy.dummy_exception": {}}, "runner": runner}
     process = pacenote.spawn("task", "start", pacenote.write("task.json", task))
-    process.stdout.readline()
+    assert any("started" in line for line in process.stdout)
     pacenote.wait_until(lambda: pacenote.last_run().stories(0))
     process.kill()
     process.wait()

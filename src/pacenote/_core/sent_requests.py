@@ -9,6 +9,8 @@ import msgspec
 
 KEPT_OF_A_BODY = 4096
 """More than is ever shown, so that masking sees the whole of a secret that begins in that part."""
+KEPT_OF_A_DOWNLOAD = 448
+"""Of a body that goes to a sink. A larger block, among the large pieces, slows the allocator."""
 FEW_REQUESTS = 25
 """Up to so many of an iteration's requests keep their answers without ``KeptAnswers``."""
 

@@ -25,7 +25,6 @@ from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.slots import ThreadHost
-from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Lineup, Stage, Work
 from pacenote._core.mixing import Picker
 from pacenote._core.records.rows import TIME_FIELDS
@@ -140,7 +139,7 @@ def _supervise(
 ) -> None:
     schedule, alone, zero = schedules.first, Share(0, 1), clock.now()
     no_leases = Leases(lambda message: None)
-    loop = Loop(stage, no_leases, results, StoryKeeper(stage, zero), schedule.timeout)
+    loop = Loop(stage, no_leases, results, schedule.timeout)
     # The pacer has all numbers from the start, so each request for more is answered with none.
     claims = queue.SimpleQueue[Callable[[None], None]]()
     if schedules.pacer:

@@ -9,7 +9,7 @@ from pacenote._core.http.decoding import Pieces, decoded
 from pacenote._core.http.errors import HttpError, InvalidRequest, InvalidResponse
 from pacenote._core.http.response import Response, Timings
 from pacenote._core.http.transport import Transfer
-from pacenote._core.sent_requests import KEPT_OF_A_BODY
+from pacenote._core.sent_requests import KEPT_OF_A_BODY, KEPT_OF_A_DOWNLOAD
 
 T = TypeVar("T")
 
@@ -58,7 +58,7 @@ async def read_body(response: Response, transfer: Transfer, pieces: Pieces) -> N
             if piece:
                 if type(written := write(piece)) is CoroutineType:
                     await written
-                if (room := KEPT_OF_A_BODY - response.streamed) > 0:
+                if (room := KEPT_OF_A_DOWNLOAD - response.streamed) > 0:
                     response._sent.body += piece[:room]
                 response.streamed += len(piece)
             else:

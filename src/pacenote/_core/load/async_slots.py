@@ -7,13 +7,15 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from types import FrameType
 from typing import Any
 
 import uvloop
 
 from pacenote._core import branches, calling, clock
 from pacenote._core.load import async_tasks
-from pacenote._core.load.slots import Body, Host, Slot
+from pacenote._core.load.failures import Stack
+from pacenote._core.load.slots import Body, Host, Slot, stack_of
 
 _STALL_SECONDS = 0.25
 """A loop that takes longer to cancel a timed-out iteration is blocked by it."""
@@ -94,6 +96,16 @@ class _TaskSlot(Slot):
     def interrupt(self) -> None:
         self._loop.cancelling_since = self._loop.cancelling_since or clock.now()
         self._loop.call(self._cancel_here)
+
+    def stack(self) -> Stack:
+        coroutine: Any = self._task.get_coro()
+        if coroutine.cr_running:  # it blocks the event loop
+            return stack_of(self._loop.thread)
+        stack: list[tuple[FrameType, int]] = []
+        while frame := getattr(coroutine, "cr_frame", None):
+            stack.append((frame, frame.f_lineno))
+            coroutine = coroutine.cr_await
+        return reversed(stack)
 
     async def run_blocking(self, function: Callable[[], None]) -> None:
         with branches.OutsideIteration():

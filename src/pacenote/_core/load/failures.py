@@ -6,6 +6,7 @@ import os
 import sys
 import time
 import traceback
+from collections.abc import Iterable
 from types import FrameType
 from typing import Any
 
@@ -18,6 +19,8 @@ from pacenote.errors import KeyPath, PacenoteError, describe
 
 Error = tuple[str, str, str]
 """The type, the message and the traceback."""
+Stack = Iterable[tuple[FrameType, int]]
+"""Frames with their lines, the innermost first."""
 
 _EXHAUSTED = frozenset(
     (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL, errno.ENOBUFS, errno.ENOMEM, errno.ENOSPC)
@@ -55,7 +58,7 @@ def describe_error(error: BaseException, entry: int) -> Error:
     path = _path_of(error) if isinstance(error, PacenoteError) and error.path else ()
     key = entry, path, *[(type(each), *_frames(each)) for each in chain]
     if key not in _tracebacks:
-        line = "" if path else _line_in_plugin(chain)
+        line = "" if path else line_in_plugin(_stack_of(chain))
         place = line or (entry, ("args", *path) if path else ("scenario",))
         _tracebacks[key] = with_place(masking.mask(_format(chain)), place)
     try:
@@ -97,6 +100,15 @@ def is_library(frame: FrameType) -> bool:
     return package not in own_packages and "-packages" in frame.f_code.co_filename
 
 
+def line_in_plugin(stack: Stack) -> str:
+    """The innermost that the user wrote, if there is any."""
+    for frame, line in stack:
+        file = frame.f_code.co_filename
+        if not (is_library(frame) or file.startswith(_OWN_FOLDER)) and file.endswith(".py"):
+            return masking.mask_name(f"{os.path.basename(file)}:{line}")
+    return ""
+
+
 def _path_of(error: PacenoteError) -> KeyPath:
     """A plugin's own exception may use that name for something else, such as a file."""
     given = error.path if isinstance(error.path, tuple | list) else ()
@@ -106,14 +118,9 @@ def _path_of(error: PacenoteError) -> KeyPath:
     return path if path in _paths else ()
 
 
-def _line_in_plugin(chain: list[BaseException]) -> str:
-    """The innermost that the user wrote, if there is any."""
+def _stack_of(chain: list[BaseException]) -> Stack:
     for error in chain:
-        for frame, line in reversed(list(traceback.walk_tb(error.__traceback__))):
-            file = frame.f_code.co_filename
-            if not (is_library(frame) or file.startswith(_OWN_FOLDER)) and file.endswith(".py"):
-                return masking.mask_name(f"{os.path.basename(file)}:{line}")
-    return ""
+        yield from reversed(list(traceback.walk_tb(error.__traceback__)))
 
 
 def _chain(error: BaseException) -> list[BaseException]:

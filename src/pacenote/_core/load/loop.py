@@ -21,7 +21,6 @@ from pacenote._core.load.leases import Leased, Leases
 from pacenote._core.load.recorder import Details, Recorder
 from pacenote._core.load.slots import Slot
 from pacenote._core.load.story_keeper import StoryKeeper
-from pacenote._core.load.story_telling import Ending
 from pacenote._core.load.work import Stage
 from pacenote._core.records.rows import ABORTED
 from pacenote.errors import PluginError, describe
@@ -88,15 +87,10 @@ class Loop:
     pacer: Pacer
 
     def __init__(
-        self,
-        stage: Stage,
-        leases: Leases,
-        recorder: Recorder,
-        stories: StoryKeeper,
-        timeout: float | None,
+        self, stage: Stage, leases: Leases, recorder: Recorder, timeout: float | None
     ) -> None:
         self.recorder = recorder
-        self.stories = stories
+        self.stories = StoryKeeper(stage, recorder)
         self.leases = leases
         self.slots: set[Slot] = set()
         self.changed = threading.Event()
@@ -217,7 +211,7 @@ class Loop:
         details = _details(scenario, iteration, error)
         self.recorder.requests.take(number, slot.branch, iteration, end)
         slot.branch.requests = None
-        self._offer(slot, number, due, start, end, details, iteration)
+        self.stories.offer(slot, number, (due, start, end), details, iteration, stuck=True)
         self.recorder.pending.extend((number, due, start, 0.0, end, details))
         self.abandoned += 1
         slot.retired = slot.given_up = True
@@ -321,7 +315,7 @@ class Loop:
             if (iteration and iteration.branches) or branch.requests:
                 self.recorder.requests.take(number, branch, iteration, end)
             if took > slowest.bar or error:
-                self._offer(slot, number, due, start, end, details, iteration)
+                self.stories.offer(slot, number, (due, start, end), details, iteration)
             record((number, due, start, ready, end, details))
             if iteration and iteration.branches:
                 await slot.wait_for([each.task for each in iteration.branches.copy() if each.task])
@@ -366,24 +360,6 @@ class Loop:
             return True
         self.leases.give_back(leased)
         return False
-
-    def _offer(
-        self,
-        slot: Slot,
-        number: int,
-        due: float,
-        start: float,
-        end: float,
-        details: Details | None,
-        iteration: branches.Iteration | None,
-    ) -> None:
-        """Let an iteration that is about to be recorded keep its story, if there is room for it."""
-        actions, _, _, error = details or _NO_DETAILS
-        start, end = clock.running(start), clock.running(end)
-        requests = self.recorder.requests.of(number)
-        ending = Ending(number, due, start, end, error, actions, requests, iteration)
-        owner, resolved = slot.resolved
-        self.stories.offer(ending, slot.leased, resolved if owner == number else [])
 
     def _failed(
         self, slot: Slot, number: int, raised: BaseException, resolving: bool = False

@@ -35,7 +35,7 @@ class Recorder:
     ) -> None:
         self._entry_of = entry_of
         self.requests = RequestRecorder(namer)
-        self._zero = zero
+        self.zero = zero
         self._send = send
         self._lock = threading.Lock()
         self._flushed = 0
@@ -96,7 +96,7 @@ class Recorder:
                     masked[message] = masking.mask(message)[:MESSAGE_LIMIT]
                 errors.append((row, error_type, masked[message], text))
         return Rows(
-            self._zero,
+            self.zero,
             _bytes(times),
             _bytes(pauses),
             {path: _bytes(calls) for path, calls in actions.items()},

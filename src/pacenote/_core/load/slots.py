@@ -5,13 +5,16 @@ The loop is written once, as a coroutine. On a thread its awaits simply block.
 
 import contextlib
 import queue
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from pacenote._core import branches
 from pacenote._core.calling import interrupt
+from pacenote._core.load.failures import Stack
 from pacenote.errors import Interrupted
 from pacenote.scenario import Scenario
 
@@ -58,6 +61,10 @@ class Slot:
         """Try to end the iteration that it is in, which has been given up on."""
         raise NotImplementedError
 
+    def stack(self) -> Stack:
+        """Where it is at this moment."""
+        return ()
+
     def has_ended(self) -> bool:
         """Whether it has left its last iteration for good, and all that that started has ended."""
         iteration = self.branch.iteration or self.last_iteration
@@ -69,6 +76,11 @@ class Slot:
 
     async def wait_for(self, tasks: list[Any]) -> None:
         """Let the cancelled tasks of its last iteration unwind, if they are on its event loop."""
+
+
+def stack_of(thread: threading.Thread) -> Stack:
+    frame = sys._current_frames().get(thread.ident or 0)
+    return traceback.walk_stack(frame) if frame else ()
 
 
 class Host:
@@ -108,6 +120,9 @@ class _ThreadSlot(Slot):
 
     def interrupt(self) -> None:
         interrupt(self._thread)
+
+    def stack(self) -> Stack:
+        return stack_of(self._thread)
 
     def has_ended(self) -> bool:
         self.ended |= not self._thread.is_alive()  # the interruption may come at any line

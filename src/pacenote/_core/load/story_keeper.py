@@ -4,10 +4,12 @@ import functools
 import heapq
 import threading
 import zlib
-from collections.abc import Mapping
-from typing import Any
 
 from pacenote._core import clock, masking
+from pacenote._core.branches import Iteration
+from pacenote._core.load.failures import line_in_plugin
+from pacenote._core.load.recorder import Details, Recorder
+from pacenote._core.load.slots import Slot
 from pacenote._core.load.story_telling import Ending, story_of
 from pacenote._core.load.story_values import small_values
 from pacenote._core.load.work import Stage
@@ -42,31 +44,50 @@ class Slowest:
 
 
 class StoryKeeper:
-    def __init__(self, stage: Stage, zero: float) -> None:
+    def __init__(self, stage: Stage, recorder: Recorder) -> None:
         self.slowest = [Slowest() for _ in stage.works]
         """By entry. An iteration need only be offered if it failed or passed that one's bar."""
-        self._stage, self._zero = stage, zero
+        self._stage, self._zero, self._requests = stage, recorder.zero, recorder.requests.of
         self._lock = threading.Lock()
         self._sample = FailureSample()
         self._failures: list[tuple[Ending, int, FailureKind]] = []
-        self._held_until = zero + _HELD_SECONDS
+        self._held_until = recorder.zero + _HELD_SECONDS
 
-    def offer(self, ending: Ending, leased: Mapping[str, int] | None, resolved: list[Any]) -> None:
-        """Call this on the iteration's own thread or task, unless it has been given up on."""
-        entry = self._stage.picker.entry_of(ending.number)
+    def offer(
+        self,
+        slot: Slot,
+        number: int,
+        times: tuple[float, float, float],
+        details: Details | None,
+        iteration: Iteration | None,
+        *,
+        stuck: bool = False,
+    ) -> None:
+        """Call this between taking an iteration's requests and recording it.
+
+        :param times: when it was due, its start and its end, as the recorder gets them
+        :param stuck: the watchdog calls, and not the slot, which is still in the iteration
+        """
+        actions, _, _, error = details or ([], None, None, None)
+        due, start, end = times[0], clock.running(times[1]), clock.running(times[2])
+        ending = Ending(number, due, start, end, error, actions, self._requests(number), iteration)
+        entry = self._stage.picker.entry_of(number)
         slowest, kind, duration = self.slowest[entry], _kind(ending), ending.duration()
         with self._lock:
-            is_slow = slowest.takes(ending.number, duration)
+            is_slow = slowest.takes(number, duration)
             if kind and self._sample.takes(kind):
                 self._failures.append((ending, entry, kind))
             elif is_slow:
-                slowest.untold[ending.number] = ending
+                slowest.untold[number] = ending
             else:
                 return
-            work = self._stage.works[entry]
-            ending.user = work.make_context(ending.number, leased).identity
-            ending.values = small_values(work.arguments.sources, resolved)
+            work, (owner, resolved) = self._stage.works[entry], slot.resolved
+            ending.user = work.make_context(number, slot.leased).identity
+            ending.values = small_values(
+                work.arguments.sources, resolved if owner == number else []
+            )
             ending.notes = masking.latest_notes()
+            ending.stuck_at = line_in_plugin(slot.stack()) if stuck else ""
 
     def tell(self, *, last: bool = False) -> list[Told]:
         """Call this with each batch, since a failure is told while its secrets are still known."""

@@ -8,7 +8,12 @@ from pacenote._core import masking
 from pacenote._core.http.errors import printable
 from pacenote._core.load.folding import folded
 from pacenote._core.records.stories import StoryRequest
-from pacenote._core.sent_requests import KEPT_OF_A_BODY, SentRequest, request_id_in
+from pacenote._core.sent_requests import (
+    KEPT_OF_A_BODY,
+    KEPT_OF_A_DOWNLOAD,
+    SentRequest,
+    request_id_in,
+)
 
 _MOST_BODIES = 4
 _LONGEST_BODY = 1000
@@ -18,7 +23,7 @@ _BINARY = re.compile(r"[\x00-\x08\x0e-\x1a\x1c-\x1f\ufffd]")
 _BARE_VALUE = re.compile(r"""\s*["']?[\w+/=.~:-]{12,}["']?\s*""", re.ASCII)
 _LONG_SEGMENT = re.compile(r"(?<=/)(?<!://)[^/?]{13,}")
 _LONG_WORD = re.compile(r"[\w+/=~-]{16,}", re.ASCII)
-_LAST_WORD = re.compile(r"[\w+/=.~%-]*", re.ASCII)
+_LAST_WORD = re.compile(r"""[^\s"<>,\x80-\U0010ffff]*""")
 
 
 def telling_answers(requests: Sequence[SentRequest], with_last: bool) -> list[SentRequest]:
@@ -65,7 +70,7 @@ def _excerpt(sent: SentRequest, masker: masking.Masker) -> str:
     is_refusal = sent.status >= 400
     if not is_refusal and _BARE_VALUE.fullmatch(text):
         return masking.MASK  # nothing says what it is, and it may be a key that was asked for
-    is_cut = len(sent.body) >= KEPT_OF_A_BODY or not sent.status
+    is_cut = len(sent.body) in (KEPT_OF_A_BODY, KEPT_OF_A_DOWNLOAD) or not sent.status
     text = masker.text(text)
     if is_cut and (word := _LAST_WORD.match(text[::-1])):
         text = text[: len(text) - word.end()]  # it may be the first half of a secret

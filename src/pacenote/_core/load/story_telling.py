@@ -43,6 +43,8 @@ class Ending(msgspec.Struct, eq=False):
     iteration: Iteration | None
     user: Identity | None = None
     values: SmallValues = []
+    stuck_at: str = ""
+    """The plugin's line that it was at, if it was given up on."""
     notes: tuple[masking.Notes, ...] = ()
     """Where its secrets are, which the worker may have forgotten by the time that it is told."""
 
@@ -82,7 +84,7 @@ def story_of(ending: Ending, zero: float) -> Story:
         lateness=max(ending.start - ending.due, 0.0) if ending.due else 0.0,
         error_type=error_type,
         error=masker.text(message)[:_LONGEST_MESSAGE],
-        where=place_in(traceback),
+        where=place_in(traceback) or ending.stuck_at,
         user=course.name(user.label) if user else "",
         project=course.name(user.project_name or user.project or "") if user else "",
         values=shown_values(ending.values, masker),

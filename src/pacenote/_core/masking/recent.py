@@ -84,11 +84,13 @@ class RecentSecrets:
 class ThreadNotes:
     """The notes of one thread or async task."""
 
-    __slots__ = ("_batches", "_recent")
+    __slots__ = ("_batches", "_recent", "latest")
 
     def __init__(self, recent: RecentSecrets) -> None:
         self._recent = recent
         self._batches = recent._held[id(self)] = [{}]
+        self.latest: tuple[Notes, ...] = (*self._batches,)
+        """The same, for a story to hold on to. Each request reads this."""
 
     def add(self, note: Note) -> None:
         batch, recent = self._batches[-1], self._recent
@@ -99,12 +101,9 @@ class ThreadNotes:
         if len(batch) >= KEPT_BY_THREAD:
             earlier = self._batches[:-1]
             recent._released.extend(earlier)
-            self._batches[:] = batch, {}
+            self._batches[:] = self.latest = batch, {}
         if not recent.in_a_load and recent._count > recent._limit + _KEPT_OUTSIDE_A_LOAD:
             recent._drop(len(recent._released), _KEPT_OUTSIDE_A_LOAD)
-
-    def latest(self) -> tuple[Notes, ...]:
-        return tuple(self._batches)
 
     def __del__(self) -> None:
         self._recent._released.extend(self._batches)

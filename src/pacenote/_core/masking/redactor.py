@@ -86,7 +86,7 @@ def note(read: Callable[[T], Iterable[str]], source: T) -> None:
 def latest_notes() -> tuple[Notes, ...]:
     """Those of this thread or async task, for ``Masker.knowing`` to read after they are dropped."""
     _, all_notes = _thread_notes.get()
-    return all_notes[0].latest() if all_notes else ()
+    return all_notes[0].latest if all_notes else ()
 
 
 @contextmanager

@@ -56,16 +56,17 @@ def length(part: Part) -> float:
 def rows_of(story: Story) -> list[Row]:
     """In order of their start, each below the action and the wait that it falls within."""
     rows = [Row("action", each.name, [each], each.depth) for each in story.actions]
+    around = _without_parallel(story.actions)
     for wait in story.waits:
         label = f"wait for {wait.goal}" if wait.goal else wait.kind
-        rows.append(Row(wait.kind, label, [wait], _depth(wait, story.actions)))
+        rows.append(Row(wait.kind, label, [wait], _depth(wait, around)))
     looks: dict[tuple[int, str, str, int], list[Row]] = {}
     for request in story.requests:
         label = f"{request.method} {request.url.partition('://')[2] or request.url}"
         adds_to_it = request.name and not request.name.startswith(f"{request.method} /")
         row = Row("request", f"{request.name}: {label}" if adds_to_it else label, [request])
         wait_number = _wait_around(request, story.waits)
-        row.depth = _depth(request, story.actions) + bool(wait_number)
+        row.depth = _depth(request, around) + bool(wait_number)
         if wait_number and not (request.failed or request.body):
             key = wait_number, request.method, request.url, request.status
             looks.setdefault(key, []).append(row)
@@ -79,6 +80,16 @@ def rows_of(story: Story) -> list[Row]:
     for row in rows:
         row.depth = min(row.depth, _DEEPEST)
     return sorted(rows, key=lambda row: row.parts[0].start)
+
+
+def _without_parallel(actions: Sequence[StoryAction]) -> list[StoryAction]:
+    """Where two run at once, times do not tell which of them a request belongs to."""
+
+    def overlap(one: StoryAction, other: StoryAction) -> bool:
+        shared = min(one.end, other.end) - max(one.start, other.start)
+        return one is not other and one.depth == other.depth and shared > 1e-6
+
+    return [each for each in actions if not any(overlap(each, other) for other in actions)]
 
 
 def _depth(part: Part, actions: Sequence[StoryAction]) -> int:

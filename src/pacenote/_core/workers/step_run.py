@@ -13,7 +13,6 @@ from pacenote._core.load.loop import Claim, Loop, Pacer
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
-from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Stage
 from pacenote._core.printing import flush_output
 from pacenote._core.records.rows import Rows
@@ -55,7 +54,7 @@ class StepRun:
     def run(self, stage: Stage, zero: float, own_pacer: MakePacer | None) -> None:
         step = self._step
         recorder = Recorder(zero, lambda rows: self._report(loop, rows), self._namer, stage.pick)
-        loop = Loop(stage, self._leases, recorder, StoryKeeper(stage, zero), step.schedule.timeout)
+        loop = Loop(stage, self._leases, recorder, step.schedule.timeout)
         if own_pacer and not step.schedule.warmup:
             loop.pacer = own_pacer(loop, step.first_number)
         else:
