@@ -3,6 +3,7 @@
 import html
 import re
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import msgspec
@@ -31,6 +32,7 @@ _PASSWORD_FIELD = re.compile(rb"<input\b[^<>]{,500}?\btype\s*=\s*[\"']?password"
 _LINK = re.compile(r'<([^<>]*)>((?:"[^"]*"|[^<"])*)')
 _REL = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;,]+))', re.IGNORECASE)
 _ENTITY = re.compile(r"&#?\w{1,32};")
+_STATE = re.compile(r"[A-Za-z _-]{1,24}")
 _UNREAD = object()
 
 
@@ -85,6 +87,15 @@ class Expectation:
         """Whether the task has written that status."""
         wanted = self.status and self.status.of(values)
         return status == wanted or (isinstance(wanted, list | tuple) and status in wanted)
+
+    def state(self, answer: Answer, values: Values) -> str:
+        """For a wait's story: the word at its first JSONPath, or else the status."""
+        for path, _ in self._json[:1]:
+            with suppress(Unexpected):
+                for found in path.of(values).find(answer.json())[:1]:
+                    if isinstance(found, str) and _STATE.fullmatch(found):
+                        return found
+        return str(answer.response.status_code)
 
     def check(self, answer: Answer, values: Values) -> None:
         response = answer.response

@@ -115,33 +115,34 @@ class Step:
         goal, values = self._goal, visit.values
         deadline, interval = (each.of(values) for each in self._limits)
 
-        async def look() -> tuple[http.Response, str]:
-            response = await visit.send(self.request)
+        async def look() -> tuple[Answer, str]:
+            answer = Answer(response := await visit.send(self.request))
             try:
-                goal.check(Answer(response), values)
+                goal.check(answer, values)
             except Unexpected as error:
                 # Who waits for a 200 may meet a 404 first, but nobody waits through a 500.
                 status = response.status_code
                 if not goal.names(status, values) and not (goal.status and status in _NOT_YET):
                     response.raise_for_status()
                 response.failed = False
-                return response, f"still {error.message}"
-            return response, ""
+                return answer, f"still {error.message}"
+            return answer, ""
 
         try:
             async with asyncio.timeout(deadline + _LAST_ANSWER_SECONDS):
-                response, _ = await waiting.until_async(
+                answer, _ = await waiting.until_async(
                     look,
                     lambda seen: not seen[1],
                     limit=deadline,
                     describe=lambda seen: seen[1],
                     interval=interval,
+                    state=lambda seen: goal.state(seen[0], values),
                 )
         except TimeoutError as error:
             if isinstance(error, PacenoteError):
                 raise
             raise Unexpected(f"it had no answer at its deadline of {deadline:g} s.") from None
-        return response
+        return answer.response
 
 
 class StepReader:
