@@ -33,6 +33,10 @@ class SLA(plugin.Configurable):
     JUDGES_TIME: ClassVar[bool] = True
     """If so it cannot pass once iterations were cut short, since their times are unknown."""
 
+    lacks_data = False
+    """Set it in ``finish`` if the criterion fails only because what it judges never ran.
+    ``find_limit`` does not take that for overload."""
+
     def __init__(self, criterion_value: Any) -> None:
         self.config = self.criterion_value = self.with_defaults(criterion_value)
         self.success = True

@@ -249,8 +249,9 @@ def _search(result: WorkloadResult) -> Iterator[Line]:
         rates = [
             figures.rate(rate) if rate else "" for rate in (step.asked_rate, step.achieved_rate)
         ]
-        broken = ", ".join(each.name for each in step.criteria if not each.success)
-        verdict = Styled(f"broke {broken}", "red") if broken else Styled("held", "green")
+        verdict = Styled("held", "green") if step.passed else Styled("lacked data", "yellow")
+        if step.broken:
+            verdict = Styled(f"broke {', '.join(step.broken)}", "red")
         number = f"{len(rows)}{'*' if step.counted else ' '}"
         counts = [f"{step.finished:,}", failed_count(step.failed)]
         rows.append([number, *rates, *times, *counts, verdict if step.criteria else "cut short"])

@@ -104,18 +104,22 @@ class _Checker:
 
     def criteria(self, samples: Samples, cut_short: int) -> list[Criterion]:
         details: dict[type[SLA], str] = {}
+        lacking = set() if len(samples) else set(self._slas)
 
         def conclude(sla: Any) -> None:
             finish(sla.finish(samples))
             text = finish(sla.details())
             mask = masking.mask_name if isinstance(text, Figures) else masking.mask
             details[type(sla)] = mask(f"{text}")
+            if sla.lacks_data:
+                lacking.add(type(sla))
 
         if len(samples):
             self._each(conclude)
         criteria = []
         for cls in self._slas:
             success = cls in details and cls not in self._failing and cls not in self._faults
+            lacks_data = cls in lacking and not success and cls not in self._faults
             detail = details.get(cls, "No data: there were no iterations to judge.")
             if cls in self._faults:
                 detail = f"The SLA plugin failed: {masking.mask(self._faults[cls])}"
@@ -124,7 +128,11 @@ class _Checker:
                 detail = (
                     f"Not known, as iterations were cut short ({cut_short:,}). So far: {detail}"
                 )
-            criteria.append(Criterion(name=cls.get_name(), success=success, detail=detail))
+            criteria.append(
+                Criterion(
+                    name=cls.get_name(), success=success, detail=detail, lacks_data=lacks_data
+                )
+            )
         return criteria
 
     def _each(self, action: Callable[[SLA], Any]) -> None:

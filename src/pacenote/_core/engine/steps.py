@@ -60,7 +60,9 @@ def faults(step: LoadStep, ended: list[Ended]) -> Iterator[Criterion]:
         detail = counts if planned is None else f"{planned} were planned, {counts}"
         yield failed_criterion("iterations", f"Iterations went missing: {detail}")
     elif not step.finished:
-        yield failed_criterion("iterations", "No iteration ran.")
+        yield Criterion(
+            name="iterations", success=False, detail="No iteration ran.", lacks_data=True
+        )
     if late_errors := sum(each.late_errors.count for each in ended):
         first = next(each.late_errors.first for each in ended if each.late_errors.count)
         yield failed_criterion(

@@ -37,6 +37,8 @@ class Criterion(Record, frozen=True, kw_only=True):
     detail: str
     entry: str = ""
     """The entry of a mix whose own criterion it is. Its name then ends with that, in brackets."""
+    lacks_data: bool = False
+    """It failed only because something that it judges never ran."""
 
 
 def failed_criterion(name: str, detail: str) -> Criterion:
@@ -252,6 +254,11 @@ class LoadStep(Record, frozen=True, kw_only=True):
     def passed(self) -> bool:
         return all(criterion.success for criterion in self.criteria)
 
+    @property
+    def broken(self) -> list[str]:
+        """The criteria that failed on what was measured, and not for a lack of data."""
+        return [each.name for each in self.criteria if not (each.success or each.lacks_data)]
+
 
 def counted_steps(steps: Iterable[LoadStep]) -> set[int]:
     """The positions of the steps whose iterations are in the workload's statistics."""
@@ -286,6 +293,8 @@ class WorkloadResult(Record, frozen=True, kw_only=True):
     """One for each entry of its mix."""
     entry: str = ""
     """In one of a mix's ``entries``: its name."""
+    bare_actions: bool = False
+    """It was read from the old JSON shape, which has neither inner actions nor their failures."""
 
     @property
     def entries(self) -> dict[str, "WorkloadResult"]:

@@ -34,10 +34,10 @@ def pause(steps: tuple[LoadStep, ...]) -> str:
 
 
 def reasons(step: LoadStep) -> Iterator[str]:
-    """Why a probe broke, or what failed in a warm-up."""
+    """Why a probe did not hold, or what failed in a warm-up."""
     yield from (f"{each.name}: {each.detail}" for each in step.criteria if not each.success)
-    if step.summary and step.summary.errors and (step.schedule.warmup or not step.passed):
+    if step.summary and step.summary.errors and (step.schedule.warmup or step.broken):
         group = step.summary.errors[0]
         yield f"{group.count:,} x {group.type}: {group.messages[0][0] if group.messages else ''}"
-    if step.bottleneck and not (step.passed or step.generator_errors):
+    if step.bottleneck and step.broken and not step.generator_errors:
         yield step.bottleneck

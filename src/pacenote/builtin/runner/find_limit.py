@@ -13,6 +13,8 @@ from pacenote.typeutils import Field
 _LOWEST_SHARE_OF_START = 1 / 8
 _SAME_SPEED = 1.25
 """A target whose times grow by less than this factor has not slowed down."""
+_LONGEST_PROBE = 4
+"""In durations. A probe that lacks data is lengthened up to this, if the result depends on it."""
 
 
 class FindLimitConfig(Arrivals):
@@ -49,53 +51,65 @@ class FindLimit(runner.ScenarioRunner):
                 f"The search starts at {start:g}, above its max_rps of {bound:g}.",
                 hint="Lower start, or raise max_rps.",
             )
-        return self._probe(start)
+        return self._probe(start, self.config["duration"])
 
     def schedules(self) -> Generator[Schedule, LoadStep, str]:
         bound = self.config["max_rps"]
         precision = self.config["precision"] / 100
         start = rate = self.schedule().rate[0].start
+        seconds = self.config["duration"]
         held, broke, reason = 0.0, 0.0, ""
         probes: dict[float, LoadStep] = {}
         while True:
-            outcome = probes[rate] = yield self._probe(rate)
+            outcome = probes[rate] = yield self._probe(rate, seconds)
             if outcome.passed:
                 held = rate
-            elif _generator_gave_out(outcome):
-                found = f"The limit is at least {_shown(held)}" if held else "No limit was found"
+            elif outcome.broken and _generator_gave_out(outcome):
                 return (
-                    f"{found}: the load generator gave out first, at {_shown(rate)}. "
+                    f"{_at_least(held)}: the load generator gave out first, at {_shown(rate)}. "
                     f"{outcome.bottleneck}"
                 )
-            else:
-                broke = rate
-                reason = ", ".join(each.name for each in outcome.criteria if not each.success)
+            elif outcome.broken:
+                broke, reason = rate, ", ".join(outcome.broken)
 
-            if not broke:
-                if held >= bound:
-                    return f"The limit is at least {_shown(held)}: the SLA held up to max_rps."
-                rate = min(held + self.config.get("step", held), bound)
-            elif not held and broke <= start * _LOWEST_SHARE_OF_START:
+            # A probe that only lacked data guides the search as one that held, but proves nothing.
+            low = max((each for each, probe in probes.items() if not probe.broken), default=0.0)
+            if not broke and low < bound:
+                rate = min(low + self.config.get("step", low), bound)
+            elif not low and broke <= start * _LOWEST_SHARE_OF_START:
                 return f"No rate held: even {_shown(broke)} broke {reason}."
-            elif broke - held <= held * precision:
-                if _only_held_back(probes[broke], probes[min(probes)]):
+            elif broke - low > low * precision:
+                rate = (low + broke) / 2
+            elif low > held:
+                lasted = probes[low].schedule.duration or seconds
+                if lasted >= _LONGEST_PROBE * self.config["duration"]:
+                    lacking = (each.name for each in probes[low].criteria if each.lacks_data)
                     return (
-                        f"The limit is at least {_shown(held)}: at {_shown(broke)} the target was "
-                        "no slower, but max_concurrency held the load back."
+                        f"{_at_least(held)}: {lasted:g} s at {_shown(low)} gave no data for "
+                        f"{', '.join(lacking)}"
+                        + (f"; {_shown(broke)} broke {reason}." if broke else ".")
                     )
+                rate, seconds = low, max(seconds, 2 * lasted)
+            elif not broke:
+                return f"{_at_least(held)}: the SLA held up to max_rps."
+            elif _only_held_back(probes[broke], probes[min(probes)]):
+                return (
+                    f"{_at_least(held)}: at {_shown(broke)} the target was "
+                    "no slower, but max_concurrency held the load back."
+                )
+            else:
                 return (
                     f"The highest rate that held is {_shown(held)}; {_shown(broke)} broke {reason}."
                 )
-            else:
-                rate = (held + broke) / 2
 
-    def _probe(self, rate: float) -> Schedule:
+    def _probe(self, rate: float, seconds: float) -> Schedule:
         return schedule_of(
-            self.config,
-            duration=self.config["duration"],
-            rate=(Ramp(None, rate, rate),),
-            probe=True,
+            self.config, duration=seconds, rate=(Ramp(None, rate, rate),), probe=True
         )
+
+
+def _at_least(held: float) -> str:
+    return f"The limit is at least {_shown(held)}" if held else "No limit was found"
 
 
 def _generator_gave_out(probe: LoadStep) -> bool:

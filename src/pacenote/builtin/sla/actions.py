@@ -1,5 +1,6 @@
 """The criteria on times that can name an action, at any depth, or a request."""
 
+import operator
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
@@ -45,7 +46,9 @@ class MaxAveragePerAction(NamesParts):
         self.success = all(self._mean(name) <= most for name, most in self.config.items())
 
     def finish(self, samples: "Samples") -> None:
-        self.success = self.success and all(self._calls[name] for name in self.config)
+        limits = self.config.items()
+        missed = (name for name, most in limits if not self._calls[name] or self._mean(name) > most)
+        self.conclude([Part("actions", name) for name in missed])
 
     def details(self) -> str:
         return sla.Figures(
@@ -108,9 +111,12 @@ class MaxPercentiles(NamesParts):
     def finish(self, samples: "Samples") -> None:
         total: dict[str, Any] = {k: v for k, v in self.config.items() if k not in KINDS}
         verdicts: list[tuple[bool, str]] = []
+        failing: list[Part | None] = []
         for part, limits in [*([(None, total)] if total else []), *parts_in(self.config)]:
             percents = [float(str(key).lstrip("pP")) for key in limits]
             found = _percentiles(samples, part, percents)
+            if not found or any(map(operator.gt, found, limits.values())):
+                failing.append(part)
             if not found:
                 verdicts.append((False, self.without_data(part) if part else NO_SUCCESS))
             subject = f" of {part}" if part else ""
@@ -118,7 +124,7 @@ class MaxPercentiles(NamesParts):
                 (seconds <= limit, f"p{percent:g}{subject} is {against(seconds, limit, ' s')}")
                 for percent, limit, seconds in zip(percents, limits.values(), found, strict=False)
             ]
-        self.success = all(held for held, _ in verdicts)
+        self.conclude(failing)
         self._findings = tuple(text for _, text in sorted(verdicts, key=lambda each: each[0]))
 
     def details(self) -> str:

@@ -100,7 +100,7 @@ class FailureRate(NamesParts):
         self.success = not any(share.too_many for share in self._shares.values())
 
     def finish(self, samples: "Samples") -> None:
-        self.success = all(share.holds for share in self._shares.values())
+        self.conclude([part for part, share in self._shares.items() if not share.holds])
 
     def details(self) -> str:
         failed_first = sorted(self._shares, key=lambda part: self._shares[part].holds)

@@ -1,6 +1,6 @@
 """The parts of iterations that a criterion can name: actions and HTTP requests."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from pacenote import sla
@@ -40,10 +40,20 @@ class NamesParts(sla.SLA):
     def __init__(self, criterion_value: Any) -> None:
         super().__init__(criterion_value)
         self._seen: dict[str, set[str]] = {kind: set() for kind in KINDS}
+        self._any_success = False
 
     def add_batch(self, batch: "Batch") -> None:
         self._seen["actions"].update(path[-1] for path in batch.action_paths)
         self._seen["requests"].update(batch.request_names)
+        self._any_success = self._any_success or not batch.failed.all()
+
+    def conclude(self, failing: Sequence[Part | None]) -> None:
+        """:param failing: the parts that miss their limits; None for the whole iteration"""
+        self.success = not failing
+        # Where every iteration failed, that may be why none came as far as the part.
+        self.lacks_data = self._any_success and all(
+            part and part.name not in self._seen[part.kind] for part in failing
+        )
 
     def without_data(self, part: Part) -> str:
         name, seen = part.name, self._seen[part.kind]

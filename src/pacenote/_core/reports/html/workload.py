@@ -203,7 +203,7 @@ def _limit_curve(steps: tuple[LoadStep, ...]) -> Chart | None:
     if not probes:
         return None
     p95s = [times.p95 for _, _, times in probes]
-    broke = [np.nan if step.passed else times.p95 for step, _, times in probes]
+    broke = [times.p95 if step.broken else np.nan for step, _, times in probes]
     return Chart(
         "Latency against throughput",
         values(summary.throughput for _, summary, _ in probes),
