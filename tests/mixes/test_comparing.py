@@ -7,7 +7,7 @@ import re
 import numpy as np
 import pytest
 
-from pacenote import api
+from pacenote import api, atomic, scenario
 from pacenote._core.mixing import Picker
 
 
@@ -58,12 +58,41 @@ def test_a_median_that_jumps_between_entries_is_no_regression(made_up):
     assert {each.verdict for each in found} == {"ok"}
 
 
-def test_entries_are_paired_by_their_arguments_before_their_names(made_up):
-    base = made_up(("a", 1, 0.01, "quick"), ("b", 1, 0.2, "slow"))
-    new = made_up(("a", 1, 0.5, "added"), ("b", 1, 0.01, "quick"), ("c", 1, 0.2, "slow"))
-    found = api.compare(base, new)
+def test_entries_without_names_are_paired_by_their_arguments(made_up):
+    a, b, c = "Shop.do", "Shop.do #2", "Shop.do #3"
+    base = made_up((a, 1, 0.01, "quick"), (b, 1, 0.2, "slow"))
+    found = api.compare(
+        base, made_up((a, 1, 0.5, "added"), (b, 1, 0.01, "quick"), (c, 1, 0.2, "slow"))
+    )
     assert found.verdict == "ok"
-    assert "The base has no figures for these entries: a." in found.workloads[0].notes
+    added, alone = found.workloads[0].notes
+    assert "was not set and is now" in added and "added" in added
+    assert alone == "The base has no figures for these entries: Shop.do."
+
+
+def test_given_names_pair_entries_before_their_arguments_do(made_up):
+    base = made_up(("a", 1, 0.01, "quick"), ("b", 1, 0.2, "slow"))
+    new = made_up(("a", 1, 0.2, "slow"), ("b", 1, 0.01, "quick"))
+    assert regressions(api.compare(base, new)) == {("a",), ("a", "call")}
+
+
+def test_a_renamed_entry_is_found_by_its_arguments(made_up):
+    base, new = (made_up((name, 1, took, "same")) for name, took in (("a", 0.01), ("b", 0.2)))
+    assert ("b",) in regressions(api.compare(base, new))
+
+
+def test_criteria_follow_entries_that_change_places(run_mix):
+    def entry(sleep, limit):
+        return 1, {"Dummy.dummy": {"sleep": sleep}}, {"sla": {"max_avg_duration": limit}}
+
+    base = run_mix(entry(0, 60), entry(0.002, 0.001), runner={"serial": {"times": 2}})
+    moved = run_mix(entry(0.002, 0.001), entry(0, 60), runner={"serial": {"times": 2}})
+    found = api.compare(base, moved)
+    assert not found.failures
+    assert found.workloads[0].notes == ["Both runs fail max_avg_duration (Dummy.dummy)."]
+    other = run_mix(entry(0.002, 60), entry(0, 1e-12), runner={"serial": {"times": 2}})
+    (failure,) = api.compare(base, other).failures
+    assert "newly fails max_avg_duration (Dummy.dummy #2)" in failure
 
 
 @pytest.mark.parametrize(
@@ -75,6 +104,27 @@ def test_an_entry_that_is_gone_was_not_compared(made_up, other, gap):
     found = api.compare(base, made_up(("read", 1, 0.01), other))
     assert found.verdict == "inconclusive"
     assert gap in found.gaps[0]
+
+
+@scenario.configure(name="Compared.nested")
+class Nested(scenario.Scenario):
+    def run(self):
+        with atomic.ActionTimer(self, "outer"), atomic.ActionTimer(self, "inner"):
+            assert self.context["iteration"] % 3
+
+
+@pytest.mark.parametrize("mixed", [True, False])
+def test_a_run_is_no_different_from_its_export_in_the_old_shape(run_mix, run_task, tmp_path, mixed):
+    own, load = {"Compared.nested": {}}, {"runner": {"serial": {"times": 60}}}
+    run = run_mix((1, own), (1, own), **load) if mixed else run_task({"scenario": own, **load})
+    old, again = str(tmp_path / "old.json"), str(tmp_path / "again.json")
+    api.export(run, kind="old-json-results", to=old)
+    api.export(old, kind="json", to=again)
+    for pair in ((old, run), (run, old), (again, run)):
+        (found,) = api.compare(*pair).workloads
+        assert (found.verdict, found.gaps) == ("ok", [])
+        assert [each.action for each in found.changes if each.figure == "errors"] == [()]
+        assert {each.action for each in found.changes} == {(), ("outer",)}
 
 
 def test_mixes_with_nothing_in_common_are_no_pair(made_up):

@@ -1,6 +1,7 @@
 """A task as the user asked for it, in one shape for both file formats."""
 
 import itertools
+import re
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any
 
@@ -66,6 +67,11 @@ class MixEntry(msgspec.Struct, frozen=True, kw_only=True):
     scenario: str
     args: dict[str, Any] = {}
     sla: dict[str, Any] = {}
+
+    @property
+    def is_named(self) -> bool:
+        """Whether its name is more than the default, which is its scenario's with a number."""
+        return not re.fullmatch(rf"{re.escape(self.scenario)}( #\d+)?", self.name)
 
     @property
     def context(self) -> dict[str, str]:

@@ -71,6 +71,10 @@ def names_entries(data: Sequence[msgspec.Raw]) -> bool:
     return all(each.entry for each in _decoded(data[:1], 0))
 
 
+def has_bare_actions(data: Sequence[msgspec.Raw]) -> bool:
+    return any(isinstance(each.atomic_actions, dict) for each in _decoded(data[:1], 0))
+
+
 def _positions(iterations: list[RallyIteration], first_number: int, names: list[str]) -> bytes:
     positions = {name: position for position, name in enumerate(names)}
     for number, each in enumerate(iterations, first_number):

@@ -29,7 +29,12 @@ from pacenote._core.store.redaction import (
     with_masked_entry_names,
 )
 from pacenote.compat.reports import records
-from pacenote.compat.reports.iterations import ImportedSamples, failure, names_entries
+from pacenote.compat.reports.iterations import (
+    ImportedSamples,
+    failure,
+    has_bare_actions,
+    names_entries,
+)
 from pacenote.compat.reports.shapes import MIX_SCENARIO, OWN_TASK_FIELDS, OWN_WORKLOAD_FIELDS
 from pacenote.errors import PacenoteError
 
@@ -138,6 +143,7 @@ class FileRun:
             own = replace(
                 own,
                 status="aborted" if aborted else "finished",
+                bare_actions=has_bare_actions(given.data),
                 started_at=started_at,
                 finished_at=started_at + (given.full_duration or summary.seconds),
             )

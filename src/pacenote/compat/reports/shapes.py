@@ -31,7 +31,7 @@ OWN_TASK_FIELDS = (
 )
 OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
-    *("conclusion", "cleanup_seconds", "leftovers", "error", "summary"),
+    *("conclusion", "cleanup_seconds", "leftovers", "error", "summary", "bare_actions"),
 )
 MIX_SCENARIO = "Pacenote.mix"
 """What a mix passes for. Rally's reports split a scenario's name at its dot."""

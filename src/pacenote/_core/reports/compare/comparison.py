@@ -157,12 +157,17 @@ class _Pair:
         if base.summary.latency and new.summary.latency:
             self._measure = "latency"
         self._fewest = min(base.summary.iterations, new.summary.iterations)
-        self._matched = matching.pair_entries(base.result, new.result)
+        # The old JSON shape does not say which entry an iteration ran.
+        has_figures = base.entries and new.entries
+        self._matched = matching.pair_entries(base.result, new.result) if has_figures else {}
         self.entries = [
             _Pair(base.entries[was], new.entries[name]) for name, was in self._matched.items()
         ]
         if self.entries:  # each entry's own are compared, and not their blend
             base.actions, base.requests, new.actions, new.requests = {}, {}, {}, {}
+        self._bare = base.result.bare_actions or new.result.bare_actions
+        for side in (base, new) if self._bare else ():
+            side.actions = {path: stats for path, stats in side.actions.items() if len(path) == 1}
         self._shared = [path for path in new.actions if path in base.actions]
         self.requests = [name for name in new.requests if name in base.requests]
 
@@ -199,7 +204,9 @@ class _Pair:
         for path in [(), *self._shared]:
             before, after = map(next, both)
             risk, rare = (risks.action, self._rare(path)) if path else (risks.iteration, False)
-            yield from pair(path, before, after, risk=risk, rare=rare).changes()
+            for change in pair(path, before, after, risk=risk, rare=rare).changes():
+                if not (path and self._bare and change.figure in ("errors", "outage")):
+                    yield change
         for name, before, after in zip(self.requests, *both, strict=True):
             # Like a rare action, a request that cannot be judged is no gap: its iteration is.
             yield from pair(
@@ -230,7 +237,6 @@ class _Pair:
 
     def _gaps_of_entries(self) -> Iterator[str]:
         base, new = self._base, self._new
-        # The old JSON shape does not say which entry an iteration ran.
         gone = [(name,) for name in base.entries if name not in self._matched.values()]
         if gone and new.entries:
             yield f"{new.name} no longer has these entries: {_listed(gone)}."
@@ -247,8 +253,11 @@ class _Pair:
 
     def _notes(self) -> Iterator[str]:
         base, new = self._base, self._new
-        yield from matching.differences(base.result, new.result)
+        earlier = matching.with_new_names(base.result, new.result)
+        yield from matching.differences(earlier, new.result)
         yield from self._notes_on_parts()
+        if self._bare and self._shared:
+            yield "The old JSON shape has only the times of outer actions, and not their errors."
         for name, pair in zip(self._matched, self.entries, strict=True):
             yield from (f"In the entry {name}: {note}" for note in pair._notes_on_parts())
         compared = {pair._new for pair in self.entries if pair._base.summary.iterations}
@@ -258,7 +267,7 @@ class _Pair:
             steps = side.result.steps
             if limit := next((s.bottleneck for s in steps if s.counted and s.bottleneck), ""):
                 yield f"In the {word} run: {limit}"
-        if both := _failing(base.result).keys() & _failing(new.result).keys():
+        if both := _failing(earlier).keys() & _failing(new.result).keys():
             yield f"Both runs fail {', '.join(sorted(both))}."
 
     def _notes_on_parts(self) -> Iterator[str]:
@@ -295,7 +304,7 @@ def _failing(result: WorkloadResult) -> dict[str, str]:
 
 
 def _failures(base: _Side | None, new: _Side) -> Iterator[str]:
-    known = _failing(base.result) if base else {}
+    known = _failing(matching.with_new_names(base.result, new.result)) if base else {}
     lost = bool(base and base.summary.iterations and not new.summary.iterations)
     for criterion, detail in _failing(new.result).items():
         if new.result.status != "init" and (lost or criterion not in known):

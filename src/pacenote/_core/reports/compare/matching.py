@@ -3,12 +3,14 @@
 import json
 import re
 from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
 
-from pacenote._core.records.results import Match, Resolution, WorkloadResult
+from msgspec.structs import replace
+
+from pacenote._core.records.results import Criterion, Match, Resolution, WorkloadResult
 from pacenote._core.records.selection import Selection
-from pacenote._core.records.task import MIX
+from pacenote._core.records.task import MIX, MixEntry
 from pacenote._core.reports.figures import for_whom
 from pacenote.errors import KeyPath, format_path
 from pacenote.exporter import Results
@@ -17,10 +19,12 @@ _ABSENT = object()
 _SHOWN = 120
 _MADE_BY_THE_RUN = re.compile(r"[sc][-_]rally[-_][0-9a-f]{8}[-_]")
 
+T = TypeVar("T")
 Rule = Callable[[str, WorkloadResult], Any]
 """Takes a title and a workload, and gives what two workloads must share to be a pair."""
 _Titled = list[tuple[str, WorkloadResult]]
 
+# One with another title and other arguments is another workload, and stands in for nothing.
 _RULES: tuple[Rule, ...] = (
     lambda title, result: [title, inputs(result)],
     lambda title, result: inputs(result),
@@ -30,10 +34,12 @@ _RULES: tuple[Rule, ...] = (
     lambda title, result: _arguments(result),
 )
 # An entry without a name is numbered by its place, so its arguments say more than its name does.
-_ENTRY_RULES: tuple[Rule, ...] = (
-    lambda name, result: [name, _arguments(result)],
-    lambda name, result: _arguments(result),
-    lambda name, result: name,
+_ENTRY_RULES: tuple[Callable[[MixEntry], Any], ...] = (
+    lambda entry: entry.name if entry.is_named else None,
+    lambda entry: [entry.scenario, entry.args, entry.sla, entry.weight],
+    lambda entry: [entry.scenario, entry.args, entry.name],
+    lambda entry: [entry.scenario, entry.args],
+    lambda entry: [entry.scenario, entry.name],
 )
 
 
@@ -77,7 +83,7 @@ def pair_up(
     def titled(run: Results) -> _Titled:
         return [(run.task.subtasks[each.subtask].title, each) for each in run.workloads]
 
-    pairs = _matches(titled(base), titled(new))
+    pairs = _matches(titled(base), titled(new), map(_within_a_scenario, _RULES))
     in_base, in_new = set(selected(base)), set(selected(new))
     selection.refuse_unused()
     return (
@@ -89,32 +95,59 @@ def pair_up(
 
 def pair_entries(base: WorkloadResult, new: WorkloadResult) -> dict[str, str]:
     """For each entry of a mix that has a match in ``base``, the name of that."""
-    before, after = list(base.entries.items()), list(new.entries.items())
+    before, after = base.workload.mix, new.workload.mix
     pairs = _matches(before, after, _ENTRY_RULES)
-    return {after[place][0]: before[pairs[place]][0] for place in sorted(pairs)}
+    return {after[place].name: before[pairs[place]].name for place in sorted(pairs)}
 
 
-def _matches(base: _Titled, new: _Titled, rules: Iterable[Rule] = _RULES) -> dict[int, int]:
-    """For each workload of ``new`` that has one, the position of its match in ``base``.
+def with_new_names(base: WorkloadResult, new: WorkloadResult) -> WorkloadResult:
+    """The base, with each entry's input, resources and criteria under the name of its match."""
+    taken = {entry.name for entry in new.workload.mix}
+    names = {"": "", **{name: f"{name} in the base run" for name in taken}}
+    names |= {was: name for name, was in pair_entries(base, new).items()}
 
-    The closest rule goes first, so that adding or moving a workload disturbs no other. One
-    with another title and other arguments is another workload, and stands in for nothing.
+    def now(name: str) -> str:
+        return names.get(name, name)
+
+    def renamed(each: Criterion) -> Criterion:
+        name = each.name.replace(f" ({each.entry})", f" ({now(each.entry)})", 1)
+        return replace(each, name=name, entry=now(each.entry))
+
+    mix = tuple(replace(entry, name=now(entry.name)) for entry in base.workload.mix)
+    return replace(
+        base,
+        workload=replace(base.workload, mix=mix),
+        resolutions=tuple(replace(each, entry=now(each.entry)) for each in base.resolutions),
+        criteria=tuple(map(renamed, base.criteria)),
+    )
+
+
+def _matches(
+    base: Sequence[T], new: Sequence[T], rules: Iterable[Callable[[T], Any]]
+) -> dict[int, int]:
+    """For each item of ``new`` that has one, the position of its match in ``base``.
+
+    The closest rule goes first, so that adding or moving an item disturbs no other. A rule that
+    gives None does not apply to that item.
     """
 
-    def keys(run: _Titled, taken: set[int], rule: Rule) -> Iterator[tuple[int, str]]:
-        for place, (title, result) in enumerate(run):
-            if place not in taken:
-                yield place, _key(result.workload.scenario, rule(title, result))
+    def keys(run: Sequence[T], taken: set[int], rule: Callable[[T], Any]) -> dict[int, str]:
+        found = ((place, rule(item)) for place, item in enumerate(run) if place not in taken)
+        return {place: _key(shared) for place, shared in found if shared is not None}
 
     pairs: dict[int, int] = {}
     for rule in rules:
         free: defaultdict[str, deque[int]] = defaultdict(deque)
-        for place, key in keys(base, set(pairs.values()), rule):
+        for place, key in keys(base, set(pairs.values()), rule).items():
             free[key].append(place)
-        for place, key in keys(new, set(pairs), rule):
+        for place, key in keys(new, set(pairs), rule).items():
             if free[key]:
                 pairs[place] = free[key].popleft()
     return pairs
+
+
+def _within_a_scenario(rule: Rule) -> Callable[[tuple[str, WorkloadResult]], Any]:
+    return lambda titled: [titled[1].workload.scenario, rule(*titled)]
 
 
 def differences(base: WorkloadResult, new: WorkloadResult) -> list[str]:
