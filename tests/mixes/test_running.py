@@ -190,6 +190,15 @@ def test_a_probe_breaks_on_an_entrys_criterion(run_mix):
     assert result.conclusion.endswith("broke max_avg_duration (b).")
 
 
+def test_a_probe_without_a_rare_entry_is_no_overload(run_mix):
+    load = {"find_limit": {"start": 20, "max_rps": 40, "duration": 0.1}}
+    entries = awaiting(15, "a"), awaiting(1, "b", {"max_avg_duration": 60})
+    result = run_mix(*entries, runner=load, seed=2).workloads[0]
+    assert [it.name for it in result.steps[0].criteria if it.lacks_data] == ["max_avg_duration (b)"]
+    assert result.conclusion == "The limit is at least 40/s: the SLA held up to max_rps."
+    assert result.passed
+
+
 @runner.configure(name="mixed_driving")
 class Driving(runner.ScenarioRunner):
     def _run_scenario(self, cls, method_name, context, args):
@@ -207,21 +216,64 @@ def test_a_runner_written_for_rally_drives_every_entry(run_mix):
 def rows(tmp_path, count, order):
     path = tmp_path / "rows.csv"
     path.write_text("n\n" + "".join(f"{n}\n" for n in range(count)))
-    return {"$resource": {"dataset": {"path": str(path), "column": "n", "order": order}}}
+    spec = {"path": str(path), "column": "n", **({"order": order} if order else {})}
+    return {"$resource": {"dataset": spec}}
 
 
 def test_only_the_entries_that_read_a_file_use_up_its_rows(run_mix, tmp_path):
-    unique, random = rows(tmp_path, 12, "unique"), rows(tmp_path, 12, "random")
-    entries = (
-        plain(1, "a", value=unique),
-        awaiting(2, "b", value=unique),
-        plain(7, "c", value=random),
-    )
+    unique = rows(tmp_path, 12, "unique")
+    entries = plain(1, "a", value=unique), awaiting(2, "b", value=unique), plain(7, "c")
     run = run_mix(*entries, runner=constant(40, 4), workers=2)
     assert run.passed
     assert sorted(map(int, told(run)["a"] + told(run)["b"])) == list(range(12))
     with pytest.raises(InvalidWorkload, match="15 iterations each need a row"):
         run_mix(*entries, runner=constant(50))
+
+
+@pytest.mark.parametrize("order", ["unique", "exclusive"])
+@pytest.mark.parametrize("stating", ["a", "b"])
+def test_an_order_that_reserves_rows_holds_for_every_entry(run_mix, tmp_path, order, stating):
+    entries = [
+        awaiting(1, name, value=rows(tmp_path, 4, name == stating and order), sleep=0.3)
+        for name in "ab"
+    ]
+    found = told(run_mix(*entries, runner=constant(4, 4)))
+    assert sorted(found["a"] + found["b"]) == list("0123")
+
+
+@pytest.mark.parametrize(
+    "orders", [("unique", "random"), ("round_robin", "exclusive"), ("unique", "exclusive")]
+)
+def test_no_entry_may_take_reserved_rows_in_another_order(run_mix, tmp_path, orders):
+    with pytest.raises(InvalidWorkload, match="two iterations could get one row"):
+        run_mix(*(plain(1, order, value=rows(tmp_path, 4, order)) for order in orders))
+
+
+def test_orders_that_reserve_nothing_are_each_entrys_own(run_mix, tmp_path):
+    entries = [plain(1, it or "b", value=rows(tmp_path, 9, it)) for it in ("random", None)]
+    assert told(run_mix(*entries, runner=constant(8)))["b"] == list("0123")
+
+
+def test_too_few_rows_are_refused_with_every_seed(run_mix, tmp_path):
+    entries = plain(1, "a", value=rows(tmp_path, 30, "unique")), plain(2, "b")
+    for seed in range(6):
+        with pytest.raises(InvalidWorkload, match="Up to 31 iterations each need a row"):
+            run_mix(*entries, runner=constant(91), seed=seed)
+
+
+@scenario.configure(name="Mixed.prepared")
+class Prepared(Telling):
+    @classmethod
+    def prepare_worker(cls, context):
+        context["mine"] = context["mix_entry"]
+
+    def run(self):
+        self.tell(self.context["mine"])
+
+
+def test_a_worker_is_prepared_for_each_entry_of_one_scenario(run_mix):
+    entries = [(1, {"Mixed.prepared": {}}, {"name": name}) for name in "ab"]
+    assert told(run_mix(*entries, runner=constant(2))) == {"a": ["a"], "b": ["b"]}
 
 
 def test_generated_values_differ_between_entries_and_a_sequence_has_no_gaps(run_mix):

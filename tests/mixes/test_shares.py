@@ -36,6 +36,21 @@ def test_whole_rounds_are_exact(weights, seed):
         assert [counts[entry] for entry in range(len(weights))] == weights
 
 
+@settings(max_examples=60)
+@given(weight_lists, st.sets(st.integers(0, 7)), st.integers(1, 10**6))
+def test_the_most_turns_are_the_same_for_all_seeds_and_none_has_more(weights, entries, number):
+    pickers = [Picker(weights, seed) for seed in range(10)]
+    (most,) = {picker.most(entries, number) for picker in pickers}
+    assert all(0 <= most - picker.count(entries, number) < 8 for picker in pickers)
+
+
+@pytest.mark.parametrize("weights", [[1, 2], [80, 15, 5], [7, 11, 13]])
+def test_some_seed_has_the_most_turns(weights):
+    pickers = [Picker(weights, seed) for seed in range(300)]
+    for number in (1, 50, 91, sum(weights)):
+        assert max(each.count({0}, number) for each in pickers) == pickers[0].most({0}, number)
+
+
 @pytest.mark.parametrize("weights", [[1, 1], [80, 20], [60, 40], [501, 499], [33, 33, 34]])
 @pytest.mark.parametrize("users", [2, 3, 5, 10])
 def test_no_entry_favours_a_user_who_comes_in_turn(weights, users):

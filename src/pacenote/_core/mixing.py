@@ -35,12 +35,26 @@ class Picker:
         """How many of the iterations up to that one run one of these entries."""
         return _count(self._root, entries, number)
 
+    def most(self, entries: Set[int], number: int) -> int:
+        """The greatest ``count`` that any seed can give."""
+
+        @functools.cache
+        def most(node: _Node, among: int) -> int:
+            if not isinstance(node, _Split):
+                return among if node in entries else 0
+            return max(
+                most(node.light, light) + most(node.heavy, among - light)
+                for light in node.possible_counts(among)
+            )
+
+        return most(self._root, number)
+
 
 class Turns:
     """Numbers the iterations of some entries, leaving out those of the others."""
 
     def __init__(self, picker: Picker, planned: int | None) -> None:
-        self._planned = planned
+        self._picker, self._planned = picker, planned
         self.entries: set[int] = set()
         self.of_iteration: Callable[[int], int] = (
             functools.partial(picker.count, self.entries) if picker.is_mix else int
@@ -49,8 +63,8 @@ class Turns:
 
     @property
     def planned(self) -> int | None:
-        """How many there will be, or None if that is not known."""
-        return self._planned and self.of_iteration(self._planned)
+        """The most that there will be with any seed, or None if that is not known."""
+        return self._planned and self._picker.most(self.entries, self._planned)
 
 
 class _Split:
@@ -70,14 +84,31 @@ class _Split:
         within, rest = divmod((index - start) * places + offset, length)
         return before + within, rest + places >= length
 
+    def possible_counts(self, index: int) -> range:
+        """What ``locate`` may count before this place, however the roundings and offsets fall."""
+        block, share = self._block_of(index), Fraction(self._places, self._period)
+        start, end = self._start_of(block), self._start_of(block + 1)
+        part = Fraction(index - start, end - start)
+        least, most = (
+            rounded(rounded(start * share) * (1 - part) + rounded(end * share) * part)
+            for rounded in (math.floor, math.ceil)
+        )
+        return range(least, most + 1)
+
+    def _block_of(self, index: int) -> int:
+        return ((index + 1) * self._blocks - 1) // self._period
+
+    def _start_of(self, block: int) -> int:
+        return block * self._period // self._blocks
+
     def _block_at(self, index: int) -> tuple[int, int, int, int, int]:
-        block = ((index + 1) * self._blocks - 1) // self._period
+        block = self._block_of(index)
         (start, before), (end, after) = self._edge(block), self._edge(block + 1)
         return start, end - start, before, after - before, self._below(end - start, 2 * block)
 
     def _edge(self, block: int) -> tuple[int, int]:
         """Where a block starts, and the lighter half's places before that, rounded by chance."""
-        start = block * self._period // self._blocks
+        start = self._start_of(block)
         before, rest = divmod(start * self._places, self._period)
         return start, before + (rest and self._below(self._period, 2 * block + 1) < rest)
 

@@ -8,8 +8,9 @@ from pacenote import validation
 from pacenote._core.engine.plan import PluginUse
 from pacenote._core.mixing import Picker
 from pacenote._core.records.task import Workload
-from pacenote._core.resources import Resolver
-from pacenote._core.resources.base import MIX_KEY
+from pacenote._core.resources import Resolver, bindings
+from pacenote._core.resources.base import MIX_KEY, MIX_SPECS_KEY
+from pacenote._core.resources.resolver import specs_by_type
 from pacenote.context import Context
 from pacenote.errors import PacenoteError
 from pacenote.plugin import Plugin
@@ -68,6 +69,9 @@ class Resolvers:
         if picker and self._mix:
             positions = {entry.name: position for position, entry in enumerate(self._mix)}
             cache[MIX_KEY] = {"picker": picker, "positions": positions}
+        entries = zip(scenarios, self._mix, strict=False)
+        found = (bindings.find(cls, entry.args, cls)[0] for cls, entry in entries if cls)
+        cache[MIX_SPECS_KEY] = specs_by_type([binding for each in found for binding in each])
         self._shared = Resolver(context, stand_in(*filter(None, scenarios)), cache)
         self._own = [Resolver(context, cls, cache) for cls in scenarios]
 

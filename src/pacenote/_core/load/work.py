@@ -85,13 +85,11 @@ class Lineup(msgspec.Struct, frozen=True):
         self, context: dict[str, Any], shared_keys: Iterable[str], live: LiveValues
     ) -> list[Work]:
         live.open(context, zip(self.classes, self.args, strict=True))
-        prepared: dict[type[Scenario], dict[str, Any]] = {}
-        for cls, own in zip(self.classes, self.contexts, strict=True):
-            if cls not in prepared:
-                # A copy, since two scenarios may both keep their client under one key.
-                prepared[cls] = {**context, **own} if own else context
-                live.prepare(cls, prepared[cls])
+        # Copies, since two entries may both keep their client under one key.
+        contexts = [{**context, **own} if own else context for own in self.contexts]
+        for cls, own in zip(self.classes, contexts, strict=True):
+            live.prepare(cls, own)
         return [
-            Work(cls, prepared[cls] | own, args, shared_keys, live.objects)
-            for cls, args, own in zip(self.classes, self.args, self.contexts, strict=True)
+            Work(cls, own, args, shared_keys, live.objects)
+            for cls, args, own in zip(self.classes, self.args, contexts, strict=True)
         ]

@@ -20,6 +20,8 @@ TO_BE_CREATED = "to be created by the context {!r}"
 
 MIX_KEY = "$mix"
 """In the caches of a mix: its picker, and the position of each entry by its name."""
+MIX_SPECS_KEY = "$mix specs"
+"""In the caches of a mix: for each resource type, its specs in the arguments of all entries."""
 
 
 class Missing(ResourceError):
@@ -122,6 +124,10 @@ class ResourceType(plugin.Plugin):
         entry, positions = self._context.get("mix_entry"), mix["positions"]
         turns.entries.update([positions[entry]] if entry in positions else positions.values())
         return turns
+
+    def specs_in_mix(self) -> Sequence[Any]:
+        """What ``expect`` is told for each entry of a mix, all at once. Empty outside a mix."""
+        return tuple(self._global_cache.get(MIX_SPECS_KEY, {}).get(type(self), ()))
 
     def report(self, *matches: Match, note: str = "") -> None:
         """Say what the current argument resolved to, for the run's output and its results."""

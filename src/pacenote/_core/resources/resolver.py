@@ -112,11 +112,7 @@ class _Attempt:
         self.bindings, self.problems = bindings.find(cls, written, resolver.scenario_cls)
         self.resolutions: list[Resolution] = []
         self._given: dict[KeyPath, Any] = {}
-        self._to_expect: dict[type[ResourceType], list[Any]] = {}
-        for binding in bindings.flatten(self.bindings):
-            specs = self._to_expect.setdefault(binding.type, [])
-            if not binding.inner:
-                specs.append(copy.deepcopy(binding.spec))
+        self._to_expect = specs_by_type(self.bindings)
 
     def run(self, where: Where) -> Outcome:
         values = {binding.path: self.value_of(binding) for binding in self.bindings}
@@ -241,6 +237,16 @@ class _Attempt:
                 seconds=time.perf_counter() - start,
             )
         )
+
+
+def specs_by_type(found: list[Binding]) -> dict[type[ResourceType], list[Any]]:
+    """Copies of the specs that wait for no other resource."""
+    by_type: dict[type[ResourceType], list[Any]] = {}
+    for binding in bindings.flatten(found):
+        specs = by_type.setdefault(binding.type, [])
+        if not binding.inner:
+            specs.append(copy.deepcopy(binding.spec))
+    return by_type
 
 
 def masked_problems(error: BaseException) -> list[Problem]:

@@ -36,6 +36,8 @@ if TYPE_CHECKING:
     from pacenote.scenario import Scenario
 
 Order = Literal["round_robin", "random", "unique", "exclusive"]
+_RESERVING = ("unique", "exclusive")
+"""These keep a row from other iterations, so they hold for all entries of a mix."""
 
 _64_BITS = 2**64 - 1
 _ZERO_FRACTION = re.compile(r"\.0+\s*$")
@@ -127,12 +129,20 @@ class Dataset(FileReader):
 
     def expect(self, resource_specs: Sequence[Any]) -> None:
         # Whichever argument names a file's columns or order, it does so for those before it too.
-        for spec in resource_specs:
+        for key, spec in self._with_files(resource_specs):
+            for option in {"columns", "order"} & set(spec):
+                self._files.setdefault((option, key), spec[option])
+        if "reserved" not in self._cache:
+            reserved = self._cache["reserved"] = dict[str, Order]()
+            for key, spec in self._with_files(self.specs_in_mix()):
+                if spec.get("order") in _RESERVING:
+                    reserved.setdefault(key, spec["order"])
+
+    def _with_files(self, specs: Sequence[Any]) -> Iterator[tuple[str, Any]]:
+        for spec in specs:
             with suppress(ResourceError, KeyError, TypeError):  # reported for its own argument
                 self.check_spec(spec)
-                key = os.path.realpath(types.find_file(spec["path"], self._context))
-                for option in {"columns", "order"} & set(spec):
-                    self._files.setdefault((option, key), spec[option])
+                yield os.path.realpath(types.find_file(spec["path"], self._context)), spec
 
     def pre_process(
         self,
@@ -156,10 +166,13 @@ class Dataset(FileReader):
                 f"Another argument reads {path} with other columns.",
                 hint="Arguments bound to one file get the same row, so give 'columns' once.",
             )
-        order = picker.order or spec.get("order") or self._files.get(("order", key), "round_robin")
+        reserved = self._cache.get("reserved", {}).get(key)
+        stated = spec.get("order") or self._files.get(("order", key), reserved)
+        order = picker.order or stated or "round_robin"
+        self._agree_with_other_entries(key, path, order, reserved)
         turns = self.turns((key, order))
         picker.turn_of = turns.of_iteration
-        self._agree_on_order(picker, spec.get("order"), turns.planned)
+        self._agree_on_order(picker, stated, turns.planned)
         exclusive = order == "exclusive"
         if self._files.setdefault(("exclusive", key), exclusive) != exclusive:
             raise ResourceError(
@@ -194,6 +207,19 @@ class Dataset(FileReader):
         seed = int.from_bytes(hashlib.sha256(os.fsencode(salted)).digest()[:8])
         return table, _RowPicker(str(path), len(table.rows), seed), sha256
 
+    def _agree_with_other_entries(
+        self, key: str, path: str, order: Order, reserved: Order | None
+    ) -> None:
+        entry, orders = self._context.get("mix_entry"), self._cache.setdefault(("orders", key), {})
+        for other in (reserved, *(its for name, its in orders.items() if name != entry)):
+            if other not in (None, order) and (order in _RESERVING or other in _RESERVING):
+                raise ResourceError(
+                    f"This takes the rows of {path} in the order {order!r}, and another part of "
+                    f"the mix in the order {other!r}, so two iterations could get one row.",
+                    hint="Give them one order, or give one of them a copy of the file.",
+                )
+        orders[entry] = order
+
     def _agree_on_order(self, picker: _RowPicker, order: Order | None, planned: int | None) -> None:
         if order is None or order == picker.order:
             return
@@ -206,8 +232,9 @@ class Dataset(FileReader):
         if order == "unique" and planned is None:
             self.report(note="iterations fail once the rows are used up")
         elif order == "unique" and planned and planned > picker.count:
+            up_to = "Up to " if self._context.get("mix_entry") else ""
             raise ResourceError(
-                f"{planned:,} iterations each need a row of their own, "
+                f"{up_to}{planned:,} iterations each need a row of their own, "
                 f"but {picker.path} has {picker.count:,}.",
                 hint="Add rows, run fewer iterations, or choose another order.",
             )
