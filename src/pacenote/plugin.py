@@ -37,6 +37,9 @@ class Plugin:
     KIND: ClassVar[str] = "plugin"
     """What messages call the plugins of this base class."""
 
+    NAME_PATTERN: ClassVar[str] = ""
+    """A regex that all names under this base class match. Listing them then imports less."""
+
     WORKER_FILES: ClassVar[tuple[str, ...]] = ()
     """Files, folders and glob patterns beside its module, which are copied to other machines."""
 

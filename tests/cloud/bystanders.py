@@ -4,6 +4,7 @@ import time
 from contextlib import ExitStack
 from typing import NamedTuple
 
+import yaml
 from keystoneauth1.exceptions import NotFound
 
 
@@ -17,7 +18,11 @@ class Recipe(NamedTuple):
 
 
 _TEMPLATE = {"heat_template_version": "2018-08-31"}
+_EACH_MINUTE = {"granularity": 60, "points": 10}
+_CLUSTER_TEMPLATE = {"coe": "kubernetes", "image_id": "cirros-0.6.2-x86_64-disk"}
+_CLUSTER_TEMPLATE |= {"external_network_id": "public"}
 _HEADERS = {"dns": {"X-Auth-All-Projects": "false"}}
+_HEADERS["baremetal"] = {"X-OpenStack-Ironic-API-Version": "1.11"}
 _HEADERS["compute"] = {"OpenStack-API-Version": "compute 2.37"}
 _MANILA = "shared-file-system"
 
@@ -53,6 +58,12 @@ OF_PROJECTS = {
     "barbican.container": Recipe(
         "key-manager", "/containers", "", {"type": "generic"}, id="container_ref"
     ),
+    "gnocchi.metric": Recipe("metric", "/v1/metric", "", {"archive_policy_name": "low"}),
+    "gnocchi.resource": Recipe("metric", "/v1/resource/generic", name="id"),
+    "magnum.cluster_template": Recipe(
+        "container-infra", "/clustertemplates", "", _CLUSTER_TEMPLATE, id="uuid"
+    ),
+    "mistral.workbook": Recipe("workflowv2", "/workbooks"),
 }
 OF_THE_CLOUD = {
     "keystone.project": Recipe("identity", "/projects", "project"),
@@ -63,6 +74,10 @@ OF_THE_CLOUD = {
     "watcher.audit_template": Recipe(
         "infra-optim", "/audit_templates", "", {"goal": "dummy"}, id="uuid"
     ),
+    "gnocchi.archive_policy": Recipe(
+        "metric", "/v1/archive_policy", "", {"definition": [_EACH_MINUTE]}, id="name"
+    ),
+    "ironic.node": Recipe("baremetal", "/v1/nodes", "", {"driver": "fake-hardware"}, id="uuid"),
 }
 RECIPES = OF_PROJECTS | OF_THE_CLOUD
 
@@ -89,6 +104,13 @@ class Bystanders(ExitStack):
             _call(
                 account, "PUT", recipe.service, path := f"/{name}/data", {"kept": True, "in": name}
             )
+        elif kind == "mistral.workbook":
+            workflows = {"kept": {"tasks": {"rest": {"action": "std.noop"}}}}
+            text = yaml.safe_dump({"version": "2.0", "name": name, "workflows": workflows})
+            headers = {"Content-Type": "text/plain"}
+            account.call("POST", recipe.service, recipe.path, data=text, headers=headers)
+            self.callback(_delete, account, recipe.service, f"/workbooks/{name}")
+            path = f"/workflows/{name}.kept"  # which a workbook's cleanup deletes by name
         else:
             body = {key: value or self._found[key] for key, value in recipe.fields.items()}
             body |= {recipe.name: name, **fields}

@@ -42,6 +42,7 @@ PHASES = ("set-up", "load", "cleanup")
 SIGNS = (": setting up ", "The load starts", ": cleaning up", ": computing statistics")
 RUNNER = {"constant": {"times": 2, "concurrency": 2}}
 LONGEST_COMMAND = 600
+IGNORE_CASE = ("nova.keypair", "heat.stack", "mistral.workbook")  # their services do
 # For some tasks, a service in which their projects are searched, but in which they make nothing.
 UNUSED = {"stacks": "swift", "servers": "cinder", "trunks": "cinder"}
 
@@ -301,7 +302,7 @@ class Campaign(ExitStack):
                 else:
                     twins.add(self.neighbour, kind, name)
                     twins.add(self.user, kind, f"{name}x")
-                    if kind not in ("nova.keypair", "heat.stack"):  # their services ignore case
+                    if kind not in IGNORE_CASE:
                         twins.add(self.user, kind, name.swapcase())
             self.twins += len(twins)
             yield twins

@@ -120,3 +120,42 @@
   scenario: {Watcher.create_audit_and_delete: {}}
   contexts:
     audit_templates: {params: [{goal: dummy, strategy: dummy}]}
+
+- title: commands in servers
+  tags: [lab:guests]
+  scenario:
+    VMTasks.boot_runcommand_delete:
+      <<: *tiny
+      username: cirros
+      volume_args: {size: 1}
+      command: {interpreter: /bin/sh, script_inline: sleep 1}
+  contexts: {network: {}}
+
+- title: metrics
+  tags: [admin, lab:gnocchi]
+  run_in_parallel: true
+  workloads:
+    - scenario: {GnocchiMetric.create_metric: {}}
+    - scenario: {GnocchiResource.create_resource: {}}
+    - scenario: {GnocchiResourceType.create_resource_type: {}}
+    - scenario: {GnocchiArchivePolicy.create_archive_policy: {}}
+    - scenario: {GnocchiArchivePolicyRule.create_archive_policy_rule: {}}
+
+- title: workflows
+  tags: [lab:mistral]
+  scenario:
+    MistralExecutions.create_execution_from_workbook:
+      {definition: tasks/templates/workbook.yaml, workflow_name: with_a_part}
+
+- title: nodes
+  tags: [admin, lab:ironic]
+  scenario: {IronicNodes.create_and_list_node: {driver: fake-hardware}}
+  runner: {constant: {times: 6, concurrency: 2}}
+
+- title: clusters
+  tags: [lab:magnum]
+  scenario: {MagnumClusters.create_and_list_clusters: {node_count: 1}}
+  runner: {serial: {times: 1}}
+  contexts:
+    cluster_templates: {coe: kubernetes, image_id: cirros, external_network_id: public}
+    clusters: {}

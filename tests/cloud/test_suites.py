@@ -5,6 +5,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+import yaml
 
 TASKS = Path(__file__).parents[3] / "shared/rally/tasks"
 _CIDR = "198.19.120.0/24"
@@ -51,8 +52,11 @@ def netid(cloud):
 
 
 @public
+@pytest.mark.group("gnocchi", "guests")
 def test_functest(pacenote, netid, footprint):
-    arguments = ("--task-args-file", "lab-args.yaml", "--task-args", json.dumps({"netid": netid}))
+    usual = yaml.safe_load((TASKS / "functest/lab-args.yaml").read_text())["service_list"]
+    more = {"netid": netid, "service_list": [*usual, "gnocchi", "vm"]}
+    arguments = ("--task-args-file", "lab-args.yaml", "--task-args", json.dumps(more))
     assert failures(pacenote, "functest", "task.yaml", *arguments) == []
 
 

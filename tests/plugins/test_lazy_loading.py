@@ -1,5 +1,6 @@
 """Naming a built-in plugin imports its own module, and not all the others."""
 
+import subprocess
 import sys
 from pathlib import Path
 
@@ -17,3 +18,13 @@ def test_every_built_in_name_can_be_read_from_its_source():
     }
     assert len(ours) > 300
     assert [cls for cls in ours if cls.get_name() not in sources[cls.__module__].names] == []
+
+
+def test_naming_the_services_imports_few_scenarios():
+    code = (
+        "import sys; from pacenote.openstack.connection import catalog\n"
+        "print(*catalog.registered(), *sys.modules)"
+    )
+    seen = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert {"gnocchi", "nova"} <= set(seen)
+    assert not {"pacenote.openstack.scenario.gnocchi_metrics", "paramiko"} & set(seen)

@@ -9,6 +9,7 @@ def settings() -> config.Sections:
     return {
         "api": {"api_paste_config": config.PACKAGED / "magnum/api-paste.ini", "max_limit": 10},
         "certificates": {"cert_manager_type": "x509keypair"},  # in its own database
+        "cinder": {"default_boot_volume_size": 1},  # with 0, a template needs both flavors
         "conductor": {"workers": 1},
     }
 

@@ -5,6 +5,7 @@ import importlib
 import importlib.util
 import logging
 import os
+import re
 import sys
 import threading
 import traceback
@@ -97,9 +98,12 @@ def borrow(name: str) -> None:
             _import(source)
 
 
-def load_everything() -> None:
+def load_everything(pattern: str = "") -> None:
+    """:param pattern: import only the modules that may declare a name which matches it"""
     for source in _installed():
-        _import(source)
+        named = (re.fullmatch(pattern, name) for name in source.names)
+        if not pattern or source.computes_names or any(named):
+            _import(source)
 
 
 def is_broken(module: str) -> bool:

@@ -120,7 +120,7 @@ def find(
 
 
 def find_all(base: type, platform: str | None, allow_hidden: bool) -> list[Registration]:
-    discovery.load_everything()
+    discovery.load_everything(getattr(base, "NAME_PATTERN", ""))
     return [
         found
         for name in sorted(_by_name)

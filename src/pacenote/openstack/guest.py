@@ -34,6 +34,8 @@ LONGEST_OUTPUT = 2**20
 
 _ATTEMPT_SECONDS = 15.0
 _CHUNK = 2**16
+_LINGER_SECONDS = 1.0
+"""Output may follow the exit status. It has no end if the command has left a daemon behind."""
 
 # Paramiko logs a traceback for each attempt on a server that is still booting.
 _QUIET = logging.getLogger(f"{__name__}.transport")
@@ -162,6 +164,7 @@ class Guest:
         connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         transport = self._transport = paramiko.Transport(connection)
         transport.set_log_channel(_QUIET.name)
+        transport.set_keepalive(30)  # or a router may forget a silent command's connection
         transport.auth_timeout = seconds
         transport.start_client(timeout=seconds)
         if self._key:
@@ -192,9 +195,12 @@ def _communicate(channel: "paramiko.Channel", stdin: memoryview) -> Finished:
         (out, channel.recv_ready, channel.recv),
         (err, channel.recv_stderr_ready, channel.recv_stderr),
     )
-    deadline = time.monotonic() + COMMAND_TIMEOUT.get()
+    busy_at = time.monotonic()
+    deadline = busy_at + COMMAND_TIMEOUT.get()
     while True:
-        ended = channel.closed or (channel.eof_received and channel.exit_status_ready())
+        drained = channel.eof_received or time.monotonic() - busy_at > _LINGER_SECONDS
+        has_status = channel.exit_status_ready()
+        ended = channel.closed or (has_status and drained)
         if feeding and not stdin:
             channel.shutdown_write()
             feeding = False
@@ -208,6 +214,8 @@ def _communicate(channel: "paramiko.Channel", stdin: memoryview) -> Finished:
                 kept += receive(_CHUNK)
                 del kept[:-LONGEST_OUTPUT]
                 moved = True
+        if moved or not has_status:
+            busy_at = time.monotonic()
         if ended and not moved:
             texts = (each.decode(errors="replace") for each in (out, err))
             return Finished(channel.recv_exit_status(), *texts)

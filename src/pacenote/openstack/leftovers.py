@@ -13,8 +13,7 @@ from pacenote.platform import Found
 
 from .api import stamps
 from .api.stamps import Stamp
-from .cleanup.searching import SearchableKind, kinds_of
-from .connection import catalog
+from .cleanup.searching import SearchableKind, every_kind
 from .connection.base_clients import BaseClients
 from .connection.credentials import Accounts
 from .service import CloudError, Record
@@ -54,7 +53,7 @@ def find(env: Mapping[str, Any]) -> Iterator[Found | PacenoteError]:
 
 def _search_as(clients: BaseClients, *, admin: bool) -> list[_Seen | PacenoteError]:
     """All that one account sees, and an error for each service that it could not search."""
-    kinds: list[type[SearchableKind]] = [*kinds_of(catalog.registered()), Ec2Credential]
+    kinds: list[type[SearchableKind]] = [*every_kind(), Ec2Credential]
     try:
         kinds = [kind for kind in kinds if clients.has(kind.service())]
     except PacenoteError as error:

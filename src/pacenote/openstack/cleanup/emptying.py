@@ -16,7 +16,7 @@ from ..connection import catalog
 from ..connection.base_clients import BaseClients
 from ..connection.transport import CloudError
 from .entries import CloudEntry
-from .searching import SearchableKind, kinds_of
+from .searching import SearchableKind, every_kind, kinds_of
 
 LOG = logging.getLogger(__name__)
 
@@ -45,9 +45,7 @@ def empty_project(cleaner: CloudEntry, project: Entry, before: float = math.inf)
     accounts = cleaner.accounts
     used = project.data.get("services", ())
     required = project.data.get("required", used)
-    kinds = kinds_of(
-        catalog.registered() if project.data.get("thorough", True) else {*used, *required}
-    )
+    kinds = every_kind() if project.data.get("thorough", True) else kinds_of({*used, *required})
     kinds = [kind for kind in kinds if kind.SCOPE != "cloud" and kind.get_order() < before]
     if not kinds:
         return
@@ -58,7 +56,9 @@ def empty_project(cleaner: CloudEntry, project: Entry, before: float = math.inf)
     inside = next(filter(None, logins), None) or accounts.admin_inside(project.id, project)
     searches: list[Search] = []
     for kind in kinds:
-        if kind.SCOPE == "user":
+        if kind.LISTED_BY_ADMIN and admin:
+            searches += [Search(kind, admin, user) for user in users]
+        elif kind.SCOPE == "user":
             for user, login in zip(users, logins, strict=True):
                 if clients := login or admin:
                     searches.append(Search(kind, clients, "" if login else user))

@@ -18,6 +18,8 @@ class SearchableKind(CloudEntry, KindFacts):
     """Whether a listing can be narrowed by the ``NAME`` field."""
     LISTS_OWN: ClassVar[bool] = False
     """Whether a record that names no owner is the caller's, whatever their roles and the URL."""
+    LISTED_BY_ADMIN: ClassVar[bool] = False
+    """Whether a user's listing may lack the user's own. The parent ``user`` says whose to list."""
     OWNER_FILTER: ClassVar[str] = ""
     """The query key that narrows a listing to one project."""
     ADMIN_QUERY: ClassVar[Mapping[str, Any] | None] = None
@@ -93,6 +95,12 @@ class SearchableKind(CloudEntry, KindFacts):
     def value_matches(cls, value: Any, data: Mapping[str, Any]) -> bool:
         """Whether a record's value in the entry's ``mark`` field is the one that was sent."""
         return bool(value == data["value"])
+
+
+def every_kind() -> list[type[SearchableKind]]:
+    """:func:`kinds_of` all services. It imports every plugin, since any may add a kind."""
+    SearchableKind.get_all()
+    return kinds_of(catalog.registered())
 
 
 def kinds_of(services: Iterable[str]) -> list[type[SearchableKind]]:

@@ -36,6 +36,7 @@ class CloudService(plugin.Plugin):
     """A service's entry among the plugins. Its ``Api`` cannot be one, as both have a ``get``."""
 
     KIND = "OpenStack service"
+    NAME_PATTERN = r"[^.]+"  # a dot ends it in the names of its kinds
 
     API: ClassVar[Any]
     FACTS: ClassVar[ServiceFacts]
@@ -89,7 +90,7 @@ def api_class(name: str) -> Any:
 
 
 def registered() -> list[str]:
-    """The names of the services that have an API. This imports every installed plugin."""
+    """The names of the services that have an API."""
     return [cls.get_name() for cls in CloudService.get_all("openstack")]
 
 

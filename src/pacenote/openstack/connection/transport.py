@@ -21,7 +21,7 @@ HTTP_TIMEOUT = Setting(
 )
 
 _HEADERS = {"Accept": "application/json", "User-Agent": f"pacenote/{__version__}"}
-_MESSAGE_KEYS = ("message", "faultstring", "error_message", "description")
+_MESSAGE_KEYS = ("message", "faultstring", "error_message", "description", "detail")
 _HARMLESS_HEADERS = frozenset({"accept", "accept-encoding", "range", "user-agent"})
 _REPEATABLE = frozenset({"GET", "HEAD", "PUT", "DELETE"})
 _MOST_REDIRECTS = 10
@@ -159,6 +159,8 @@ def _message(value: Any) -> str:
             value = msgspec.json.decode(value)
         except (msgspec.DecodeError, RecursionError):
             return ""
+    if isinstance(value, list):  # the errors of Magnum and Placement
+        return " ".join(filter(None, map(_message, value)))
     if not isinstance(value, dict):
         return ""
     for key in _MESSAGE_KEYS:

@@ -100,7 +100,7 @@ class Clusters(_OneInEach):
 
     def create(self, clients: Clients, project: Record) -> str:
         template = self.config.get("cluster_template_uuid") or project["cluster_template"]
-        fields = {"keypair": clients.nova.create_keypair()["name"]}
+        fields = {"keypair": clients.magnum.new_keypair()}
         return str(
             clients.magnum.create_cluster(template, self.config["node_count"], fields)["uuid"]
         )

@@ -63,6 +63,6 @@ class CreateAndListClusters(OpenStackScenario):
         """
         magnum = self.clients.magnum
         template = cluster_template_uuid or self.context["tenant"]["cluster_template"]
-        keypair = self.clients.nova.create_keypair()["name"]
+        keypair = magnum.new_keypair()
         cluster = magnum.create_cluster(template, node_count, given(keypair=keypair, **fields))
         self.require_listed([cluster["uuid"]], magnum.list_clusters(), "uuid")

@@ -1,12 +1,13 @@
 """Scenarios on Mistral's workbooks and executions."""
 
 import json
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import yaml
 
-from pacenote import validation
 from pacenote.errors import PacenoteError, suggest
+from pacenote.plugin import Written
 from pacenote.types import Convert
 from pacenote.typeutils import Field
 
@@ -19,7 +20,11 @@ from .clients_only import configure
 File = Annotated[str, Convert("file")]
 Definition = Annotated[File, Field(description="A workbook's file. It gets a random name.")]
 
+Files = dict[str, Record]
+"""Parsed, by the argument that names each."""
+
 _SERVICES = ["mistral"]
+_FILES = ("definition", "wf_input", "params")
 
 
 def _parsed(name: str, text: str | None) -> Record:
@@ -51,23 +56,17 @@ def _workflow(workbook: Record, wanted: str | None) -> str:
     return wanted or names[0]
 
 
-@validation.configure(name="valid_workbook", platform="openstack")
-class ValidWorkbook(validation.Validator):
-    """The files of a Mistral scenario can be parsed. With ``runs``, the workflow is there too."""
+class _WorkbookScenario(OpenStackScenario):
+    @classmethod
+    def prepare_workload(cls, written: Written, context: Mapping[str, Any]) -> Files:
+        """The files that are the same in each iteration."""
+        args = written.resolved or {}
+        fixed = (name for name in _FILES if isinstance(args.get(name), str))
+        return {name: _parsed(name, args[name]) for name in fixed}
 
-    PHASE = "workload"
-
-    def __init__(self, runs: bool = False) -> None:
-        self.runs = runs
-
-    def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
-        args = config["resolved_args"]
-        # A value that is no text differs by iteration, and is checked there.
-        names = (name for name in ("definition", "wf_input", "params") if name in args)
-        parsed = {name: _parsed(name, args[name]) for name in names if isinstance(args[name], str)}
-        wanted = args.get("workflow_name")
-        if self.runs and "definition" in parsed:
-            _workflow(parsed["definition"], wanted if isinstance(wanted, str) else None)
+    def files(self, prepared: Files, **texts: str | None) -> Files:
+        with untimed(self):
+            return {name: prepared.get(name) or _parsed(name, texts[name]) for name in texts}
 
 
 @configure("MistralWorkbooks.list_workbooks", services=_SERVICES)
@@ -77,16 +76,14 @@ class ListWorkbooks(OpenStackScenario):
         self.clients.mistral.list_workbooks(only=("id",))
 
 
-@validation.add("valid_workbook")
 @configure("MistralWorkbooks.create_workbook", services=_SERVICES)
-class CreateWorkbook(OpenStackScenario):
-    def run(self, definition: Definition, do_delete: bool = False) -> None:
+class CreateWorkbook(_WorkbookScenario):
+    def run(self, prepared: Files, definition: Definition, do_delete: bool = False) -> None:
         """Create a workbook.
 
         :param do_delete: then delete it
         """
-        with untimed(self):
-            defined = _parsed("definition", definition)
+        defined = self.files(prepared, definition=definition)["definition"]
         workbook = self.clients.mistral.create_workbook(defined)
         if do_delete:
             self.clients.mistral.delete_workbook(workbook)
@@ -116,11 +113,19 @@ class ListExecutions(OpenStackScenario):
 
 
 # A workflow acts as the user in any service, so this one is not clients_only.
-@validation.add("valid_workbook", runs=True)
 @scenario.configure("MistralExecutions.create_execution_from_workbook", services=_SERVICES)
-class CreateExecutionFromWorkbook(OpenStackScenario):
+class CreateExecutionFromWorkbook(_WorkbookScenario):
+    @classmethod
+    def prepare_workload(cls, written: Written, context: Mapping[str, Any]) -> Files:
+        files = super().prepare_workload(written, context)
+        if "definition" in files:
+            wanted = written.resolved.get("workflow_name")
+            _workflow(files["definition"], wanted if isinstance(wanted, str) else None)
+        return files
+
     def run(
         self,
+        prepared: Files,
         definition: Definition,
         workflow_name: str | None = None,
         wf_input: File | None = None,
@@ -136,13 +141,11 @@ class CreateExecutionFromWorkbook(OpenStackScenario):
         :param params: a JSON file with the execution's parameters, such as env
         :param do_delete: then delete the workbook and the execution
         """
-        with untimed(self):
-            defined = _parsed("definition", definition)
-            workflow = _workflow(defined, workflow_name)
-            arguments = _parsed("wf_input", wf_input), _parsed("params", params)
-        mistral = self.clients.mistral
-        workbook = mistral.create_workbook(defined)
-        execution = mistral.create_execution(f"{workbook['name']}.{workflow}", *arguments)
+        files = self.files(prepared, definition=definition, wf_input=wf_input, params=params)
+        mistral, workflow = self.clients.mistral, _workflow(files["definition"], workflow_name)
+        workbook = mistral.create_workbook(files["definition"])
+        name = f"{workbook['name']}.{workflow}"
+        execution = mistral.create_execution(name, files["wf_input"], files["params"])
         if do_delete:
             mistral.delete_workbook(workbook)
             mistral.delete_execution(execution["id"])

@@ -1,13 +1,14 @@
 """Gnocchi: metrics, the resources that have them, and the policies that archive them."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 from urllib.parse import quote
 
 from pacenote import atomic, ledger
+from pacenote.errors import PacenoteError
 
 from ..api.paging import joined
-from . import Api, Kind, Record, configure, given
+from . import Api, Kind, Parents, Record, configure, given
 
 _CHANGING = ("CREATING", "UPDATING", "DELETING")
 
@@ -27,10 +28,27 @@ class ArchivePolicyRule(_Global):
 
 @ledger.configure(name="gnocchi.metric", order=672, platform="openstack")
 class Metric(Kind):
-    """A metric."""
+    """A metric. Gnocchi lists one that has no resource only to an admin."""
 
     PATH, MANY, STAMPED = "/metric", "metrics", ("name",)
-    OWNER, ADMIN_QUERY = "created_by_project_id", {}
+    OWNER, ADMIN_QUERY, LISTED_BY_ADMIN = "created_by_project_id", {}, True
+
+    @classmethod
+    def owned(
+        cls, api: Api, project: str, query: Mapping[str, Any] | None = None, parents: Parents = None
+    ) -> list[Record]:
+        creator = {"creator": f"{parents['user']}:{project}"} if parents else {}
+        return super().owned(api, project, {**(query or {}), **creator})
+
+    def find(self, entry: ledger.Entry) -> Iterable[str]:
+        if admin := self.accounts.admin(entry):
+            return self.matching_ids(admin(self.service()), entry.data)
+        if not (ids := list(super().find(entry))):
+            raise PacenoteError(
+                "Its request got no answer, and only an admin can see whether it was created.",
+                hint="Use an env that has an admin, or 'task cleanup --forget'.",
+            )
+        return ids
 
 
 @ledger.configure(name="gnocchi.resource", order=674, platform="openstack")

@@ -13,7 +13,8 @@ from ..api.facts import DELETION_TIMEOUT
 from ..api.paging import joined
 from ..arguments import Amount
 from ..cleanup import side_effects
-from . import Api, Kind, Parents, Record, WaitSetting, configure, ignoring
+from . import Api, Kind, Parents, Record, WaitSetting, configure, ignoring, untimed
+from .nova import new_key
 
 _HALF_MADE, _HALF_MADE_SECONDS = 400, 10
 """Magnum's status for a cluster that has no node groups yet or any more, and any list with one."""
@@ -84,6 +85,12 @@ class Magnum(Api):
     @atomic.action_timer("magnum.list_cluster_templates")
     def list_cluster_templates(self, **options: Unpack[Listing]) -> list[Record]:
         return self._list(ClusterTemplate, options)
+
+    def new_keypair(self) -> str:
+        """The name of one for a cluster's nodes. A key that Nova generated would have no stamp."""
+        with untimed(self.clients.timer):
+            key = new_key(self.clients.owner.context)["public_key"]
+        return str(self.clients.nova.create_keypair(public_key=key)["name"])
 
     @atomic.action_timer("magnum.create_cluster")
     def create_cluster(
