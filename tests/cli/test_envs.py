@@ -26,7 +26,7 @@ def test_an_env_from_its_creation_to_its_deletion(cli, rows):
     cli("env", "create", "-n", "first", "-d", "words", "-e", '{"a": 1}')
     cli("env", "create", "--name", "first", code=1)
     cli("env", "create", "--name", "lab", "--from-sysenv", "--no-use", env={"SHED_PASSWORD": "x"})
-    assert [row["default"] for row in rows(cli("env", "list").stdout)] == ["*", ""]
+    assert [row["default"] for row in rows(cli("env", "list").stdout)] == ["", "*"]
     assert json.loads(cli("env", "show", "--json").stdout)["extras"] == {"a": 1}
     cli("env", "use", "lap", code=203)
     cli("env", "use", "--env", "lab")

@@ -32,6 +32,11 @@ def test_a_script_for_rally_reads_the_same_through_a_link(cli):
     assert (done.returncode, done.stdout) == (0, EXPECTED), done.stderr
 
 
+def test_a_refused_task_prints_its_id(pacenote):
+    stdout = pacenote.start({"Dummy.nope": [{}]}, code=114).stdout
+    assert stdout == f"Task {pacenote.last_run().task.uuid}: crashed\n"
+
+
 def test_the_id_is_the_first_thing_called_task_even_after_a_slow_check(pacenote):
     pacenote.plugin("""
         import os, time

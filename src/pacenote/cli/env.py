@@ -83,8 +83,8 @@ def use(name: str | None, as_json: bool) -> None:
 @group.command("list")
 @options.as_json
 def list_(as_json: bool) -> None:
-    """List the stored envs."""
-    envs = api.list_envs()
+    """List the stored envs, the newest first."""
+    envs = api.list_envs()[::-1]
     if as_json:
         echo_json([{**_data(env), "default": is_current(env)} for env in envs])
     elif envs:

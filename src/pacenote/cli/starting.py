@@ -232,6 +232,7 @@ class _TaskDisplay(_CheckDisplay):
     def task_refused(self, task: api.TaskResult) -> None:
         attempt.stored = True
         attempt.use(task.uuid)
+        self.later(lambda: echo(outcome.status_line(task)))  # scripts look for its id
 
     def task_started(self, task: api.TaskResult, workloads: list[api.WorkloadResult]) -> None:
         attempt.stored = True
