@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from typing import Any, ClassVar, NoReturn, TypeVar
 
 from pacenote import atomic, plugin
+from pacenote._core.assertions import Assertions
 from pacenote._core.calling import finish
 from pacenote._core.core_settings import CONTEXT_NAME_FORMAT
 from pacenote._core.matching import Matcher
@@ -24,7 +25,7 @@ Result = TypeVar("Result")
 
 
 @plugin.base()
-class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames):
+class Context(plugin.Configurable, atomic.ActionTimerMixin, RandomNames, Assertions):
     """Stores what it sets up in ``self.context``, which scenarios then see.
 
     If it calls ``users.publish``, or stores ``users`` as a list of dicts, each iteration gets one

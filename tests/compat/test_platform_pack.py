@@ -42,6 +42,7 @@ PACK = """
         def setup(self):
             with self.config.unlocked():
                 self.config["count"] = 2
+            self.assertEqual(2, self.config["count"])
             self.context["shelves"] = self.config["count"]
 
     @validation.add("required_kiln")

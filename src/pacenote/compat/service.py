@@ -50,6 +50,10 @@ class Service:
     def _meta_get(cls, key: str, default: Any = None) -> Any:
         return cls._meta.get(key, default)
 
+    @classmethod
+    def _meta_is_inited(cls, raise_exc: bool = True) -> bool:
+        return bool(cls._meta)
+
     def generate_random_name(self) -> str:
         if self._name_generator is None:
             raise RallyException(f"{type(self).__name__} was given no name_generator.")

@@ -5,6 +5,7 @@ A base class is replaced with one that has both Rally's methods and ours.
 
 import functools
 import logging
+import random
 import sys
 import warnings
 from collections.abc import Callable, Mapping
@@ -56,6 +57,10 @@ def _adapt_scenario(module: Any) -> None:
         @functools.cached_property
         def admin_clients(self) -> Any:
             return _BothClients(super().admin_clients, functools.partial(self._clients_of, "admin"))
+
+        @classmethod
+        def _generate_random_part(cls, length: int) -> str:
+            return "".join(random.choices(cls.RESOURCE_NAME_ALLOWED_CHARACTERS, k=length))
 
         @classmethod
         def get_default_context(cls) -> dict[str, Any]:
