@@ -61,7 +61,9 @@ def test_writing_platforms(pacenote, tmp_path):
     subprocess.run([sys.executable, "-m", "pytest", source], cwd=tmp_path, check=True)
 
 
-@pytest.mark.parametrize("example", sorted(ROOT.glob("examples/*/")), ids=lambda path: path.name)
+@pytest.mark.parametrize(
+    "example", sorted(ROOT.glob("examples/*-package")), ids=lambda path: path.name
+)
 def test_an_example_package_installs_and_passes_its_tests(tmp_path, example):
     def python(*args):
         env = {**os.environ, "PYTHONPATH": str(tmp_path / "site"), "PYTEST_ADDOPTS": ""}

@@ -32,7 +32,7 @@ _MOST_FAULTS_IN_A_ROW = 20
 """After so many deletes without an answer, the rest would only take as long to fail."""
 
 
-@ledger.configure(name=KIND)
+@ledger.configure(name="http_resource")
 class HttpResource(ledger.ResourceKind):
     """What a step of ``Http.journey`` has created. Its ``cleanup`` request deletes it."""
 
