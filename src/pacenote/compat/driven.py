@@ -9,7 +9,8 @@ from pacenote import runner
 from pacenote._core import clock
 from pacenote._core.calling import finish
 from pacenote._core.load.failures import Error
-from pacenote._core.load.loop import Loop, NextIteration, Pacer
+from pacenote._core.load.loop import Loop
+from pacenote._core.load.pacer import NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted
@@ -21,7 +22,8 @@ class Driven(Pacer):
     """Starts an iteration whenever the runner calls for one. It runs in a single worker."""
 
     def __init__(self, cls: Any, config: Any, loop: Loop, first_number: int) -> None:
-        super().__init__(loop)
+        super().__init__()
+        self.loop = loop
         self.pacing.last_number = first_number - 1
         self._lock = threading.RLock()
         self._calls: dict[Slot, tuple[int, _Outcome]] = {}

@@ -1,84 +1,27 @@
 """The one loop that runs and measures iterations, and the watchdog over their deadlines."""
 
-import asyncio
 import functools
-import inspect
 import math
-import os
-import sys
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NoReturn, cast
+from collections.abc import Sequence
+from typing import cast
 
 from pacenote._core import branches, clock
-from pacenote._core.calling import finish
 from pacenote._core.counters import totals
 from pacenote._core.load import unseen
-from pacenote._core.load.arrivals import LATE_SECONDS, Pacing
-from pacenote._core.load.async_tasks import BranchCoroutine
+from pacenote._core.load.arrivals import LATE_SECONDS
+from pacenote._core.load.endings import NO_DETAILS, awaited, details_of, leave_child, refuse_lazy
 from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
 from pacenote._core.load.leases import Leased, Leases
-from pacenote._core.load.recorder import Details, Recorder
+from pacenote._core.load.pacer import NextIteration, Once, Pacer
+from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.slots import Slot
 from pacenote._core.load.story_keeper import StoryKeeper
 from pacenote._core.load.work import Stage
 from pacenote._core.records.rows import ABORTED
-from pacenote.errors import PluginError, describe
-from pacenote.scenario import Scenario
 
 _YIELD_SECONDS = 0.001
 """How long one async slot may keep the event loop, if its iterations never wait."""
-
-NextIteration = tuple[int, float]
-"""An iteration's number, and when it is due; 0 under closed load."""
-
-
-class Pacer:
-    """Decides when a slot may start an iteration, and how many slots there are.
-
-    Its moments are readings of ``clock.now()``.
-    """
-
-    numbers: Iterator[int] = iter(())
-    """Iterations that may start at once. Taking one is a single step, so needs no lock."""
-    until = math.inf
-    """A slot whose iteration ends later than this starts no other."""
-    last_start = math.inf
-    """An iteration that still waits for a lease at this moment is passed to ``miss``."""
-
-    def __init__(self, loop: "Loop") -> None:
-        self.loop = loop
-        self.pacing = Pacing()
-
-    async def wait(self, slot: Slot) -> NextIteration | None:
-        """The slot's next iteration, once ``numbers`` is empty. None ends the slot."""
-        raise NotImplementedError
-
-    def adjust_slots(self) -> bool:
-        """Start or retire slots as needed. Returns whether any iteration is yet to start."""
-        raise NotImplementedError
-
-    def next_change(self) -> float:
-        """When ``adjust_slots`` must next be called, if it matters."""
-        return math.inf
-
-    def miss(self, number: int, due: float, cause: str) -> None:
-        """Record that an iteration which was due never started."""
-        raise NotImplementedError
-
-    def lost(self, slot: Slot, error: Error | None) -> None:
-        """The slot will never ask again. ``error`` is what its iteration was recorded with."""
-
-
-class _Once(Pacer):
-    """For a slot on a thread that runs one iteration in place of a slot on the event loop."""
-
-    def __init__(self, loop: "Loop", upcoming: NextIteration) -> None:
-        super().__init__(loop)
-        self._upcoming = iter([upcoming])
-
-    async def wait(self, slot: Slot) -> NextIteration | None:
-        return next(self._upcoming, None)
 
 
 class Loop:
@@ -208,7 +151,7 @@ class Loop:
             return False
         if iteration:
             iteration.failed = True
-        details = _details(scenario, iteration, error)
+        details = details_of(scenario, iteration, error)
         self.recorder.requests.take(number, slot.branch, iteration, end)
         slot.branch.requests = None
         self.stories.offer(slot, number, (due, start, end), details, iteration, stuck=True)
@@ -224,7 +167,7 @@ class Loop:
     async def _slot(self, slot: Slot, sent: NextIteration | None = None) -> None:
         try:
             slot.retired |= self.stopped.is_set()
-            await self._iterate(slot, _Once(self, sent) if sent else self.pacer)
+            await self._iterate(slot, Once(sent) if sent else self.pacer)
         except Exception as error:
             self.fault = error
             self.stop()
@@ -276,14 +219,14 @@ class Loop:
                     if arguments.awaited and is_async:
                         await arguments.resolve_awaited(scenario)
                     elif arguments.awaited:
-                        _awaited(arguments.resolve_awaited(scenario), branch)
+                        awaited(arguments.resolve_awaited(scenario), branch)
                     arguments.finish(kwargs, scenario, slot.resolved[1])
                     ready = read()
                 if is_async:
                     if (returned := await scenario.run(**kwargs)) is not None:
-                        _refuse_lazy(returned)
+                        refuse_lazy(returned)
                 elif (returned := scenario.run(**kwargs)) is not None:
-                    _refuse_lazy(_awaited(returned, branch))
+                    refuse_lazy(awaited(returned, branch))
                 end = read()
             except BaseException as raised:
                 end = read()
@@ -294,7 +237,7 @@ class Loop:
                 due += clock.running(start) - clock.running(called)
             details = None
             if error or scenario is None or scenario._atomic_actions or scenario._output:
-                details = _details(scenario, None, error)
+                details = details_of(scenario, None, error)
             # Dropped now, so that a never-awaited coroutine in them fails this iteration.
             slot.scenario = scenario = returned = kwargs = context = None  # type: ignore[assignment]
             iteration = branch.iteration
@@ -302,15 +245,15 @@ class Loop:
                 slot.last_iteration = iteration
                 if overlooked := unseen.conclude(branch, bool(error) or slot.given_up):
                     error = error or self._failed(slot, number, overlooked)
-                actions, _, output, _ = details or _NO_DETAILS
+                actions, _, output, _ = details or NO_DETAILS
                 details = actions, iteration.changes if iteration else None, output, error
             if not running.pop(number, None):
                 if self._forked:
-                    _leave_child(None)
+                    leave_child(None)
                 return
             took = end - start
             if took > timeout and end > (last := clock.raw(clock.running(start) + timeout)):
-                actions, changes, output, _ = details or _NO_DETAILS
+                actions, changes, output, _ = details or NO_DETAILS
                 end, details = last, (actions, changes, output, error := self._timed_out())
             if (iteration and iteration.branches) or branch.requests:
                 self.recorder.requests.take(number, branch, iteration, end)
@@ -365,7 +308,7 @@ class Loop:
         self, slot: Slot, number: int, raised: BaseException, resolving: bool = False
     ) -> Error:
         if self._forked:
-            _leave_child(raised)
+            leave_child(raised)
         slot.error = error = describe_error(raised, self.stage.picker.entry_of(number))
         if not slot.given_up and (resolving or is_generator_error(raised)):
             self.generator_errors.add(error[1])
@@ -388,52 +331,5 @@ class Loop:
             self.changed.set()
 
 
-_NO_DETAILS: Details = [], None, None, None
-
-
-def _details(
-    scenario: Scenario | None, iteration: branches.Iteration | None, error: Error | None
-) -> Details:
-    changes = iteration.changes if iteration else None
-    if scenario is None:
-        return [], changes, None, error
-    return scenario._atomic_actions, changes, scenario._output, error
-
-
 def _has_ended(iteration: branches.Iteration) -> bool:
     return not iteration.is_at_work()
-
-
-def _leave_child(raised: BaseException | None) -> NoReturn:
-    """End a forked child with the exit code that it would have in a script."""
-    code = raised.code if isinstance(raised, SystemExit) else raised
-    try:
-        if not isinstance(code, int | None):
-            print(describe(code) if isinstance(code, BaseException) else code, file=sys.stderr)
-        sys.stdout.flush()
-    finally:
-        os._exit(code if isinstance(code, int) else int(code is not None))
-
-
-def _awaited(returned: Any, branch: branches.Branch) -> Any:
-    """A decorator may have made an ``async def run`` look like a plain one."""
-    if not inspect.iscoroutine(returned):
-        return finish(returned)
-    child = branch.start()
-
-    async def run() -> Any:
-        child.task = asyncio.current_task()
-        return await BranchCoroutine(returned, child)
-
-    with branches.Pause():
-        return finish(run())
-
-
-def _refuse_lazy(returned: Any) -> None:
-    """A ``run`` that only returns its work would otherwise pass without having done it."""
-    if inspect.isgenerator(returned) or inspect.isasyncgen(returned):
-        raise PluginError("run() contains 'yield' or returns a generator, whose body never ran.")
-
-
-Claim = Callable[[int, int, Callable[[range | None], None]], None]
-"""Asks for iteration numbers: how many are needed, how many are wanted, and what gets them."""

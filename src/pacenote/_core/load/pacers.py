@@ -10,7 +10,8 @@ from collections.abc import Iterator
 from pacenote._core import clock
 from pacenote._core.load.arrivals import LATE_SECONDS, Share, arrivals, concurrency_at
 from pacenote._core.load.failures import Error
-from pacenote._core.load.loop import Claim, Loop, NextIteration, Pacer
+from pacenote._core.load.loop import Loop
+from pacenote._core.load.pacer import Claim, NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote._core.records.rows import NOT_STARTED
 from pacenote._core.records.schedule import Schedule
@@ -32,7 +33,8 @@ class ClosedPacer(Pacer):
     def __init__(
         self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: range, claim: Claim
     ) -> None:
-        super().__init__(loop)
+        super().__init__()
+        self.loop = loop
         self._schedule, self._share, self._zero, self._claim = schedule, share, zero, claim
         if schedule.duration is not None:
             self.until = zero + schedule.duration
@@ -122,7 +124,8 @@ class OpenPacer(Pacer):
     def __init__(
         self, loop: Loop, schedule: Schedule, share: Share, zero: float, first: int, seed: int
     ) -> None:
-        super().__init__(loop)
+        super().__init__()
+        self.loop = loop
         self._zero, self._first = zero, first
         self._limit = share.of(schedule.concurrency)
         self._limit_name = f"the limit of {schedule.concurrency:,} at once"
