@@ -10,7 +10,7 @@ from pacenote._core import clock
 from pacenote._core.calling import finish
 from pacenote._core.load.failures import Error
 from pacenote._core.load.loop import Loop
-from pacenote._core.load.pacer import NextIteration, Pacer
+from pacenote._core.load.pacing import NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote.atomic import EPOCH
 from pacenote.errors import Interrupted

@@ -13,7 +13,7 @@ from pacenote._core.load.arrivals import LATE_SECONDS
 from pacenote._core.load.endings import NO_DETAILS, awaited, details_of, leave_child, refuse_lazy
 from pacenote._core.load.failures import Error, ErrorCount, describe_error, is_generator_error
 from pacenote._core.load.leases import Leased, Leases
-from pacenote._core.load.pacer import NextIteration, Once, Pacer
+from pacenote._core.load.pacing import NextIteration, Once, Pacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.slots import Slot
 from pacenote._core.load.story_keeper import StoryKeeper

@@ -11,7 +11,7 @@ from pacenote._core import clock
 from pacenote._core.load.arrivals import LATE_SECONDS, Share, arrivals, concurrency_at
 from pacenote._core.load.failures import Error
 from pacenote._core.load.loop import Loop
-from pacenote._core.load.pacer import Claim, NextIteration, Pacer
+from pacenote._core.load.pacing import Claim, NextIteration, Pacer
 from pacenote._core.load.slots import Slot
 from pacenote._core.records.rows import NOT_STARTED
 from pacenote._core.records.schedule import Schedule

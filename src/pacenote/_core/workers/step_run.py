@@ -10,8 +10,8 @@ from pacenote._core.load import unseen
 from pacenote._core.load.arrivals import opening_count
 from pacenote._core.load.leases import Leases
 from pacenote._core.load.loop import Loop
-from pacenote._core.load.pacer import Claim, Pacer
 from pacenote._core.load.pacers import ClosedPacer, OpenPacer
+from pacenote._core.load.pacing import Claim, Pacer
 from pacenote._core.load.recorder import Recorder
 from pacenote._core.load.request_names import RequestNamer
 from pacenote._core.load.work import Stage
