@@ -230,3 +230,16 @@ def test_thinning_keeps_the_order_the_ends_the_slowest_and_the_first_failure(wei
     failed = [place for place in places if weights[place][0]]
     assert {*places[:1], *places[-1:], *failed[:1]} <= set(kept)
     assert max([0, *(weights[it][1] for it in kept)]) == max([0, *(time for _, time in weights)])
+
+
+def test_rare_answers_are_kept_also_if_a_cleanup_follows_them(visit, shop):
+    shop.bodies = {"common": b"quota exceeded", "rare": b'{"disk": "full", "secret": "Tr0ub4dor3"}'}
+    body = """
+        asked = {20: {"status": 409}, 21: {"body": "rare"}}.get(n, {})
+        try:
+            assert web.get("/", params={"status": 500, "body": "common"} | asked).ok
+        finally:
+            web.get("/cleanup")
+    """
+    first = {each.iteration: each.requests[0] for each in visit(body, times=25, code=2)}
+    assert (first[20].status, first[21].body) == (409, '{"disk": "full", "secret": "***"}')

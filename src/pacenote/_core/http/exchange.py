@@ -99,18 +99,19 @@ async def exchange(
                 if not streams:
                     pool.give_back(route.server, transfer)
             credentials.note_answer(signed, head, lower, b"" if streams else response.content)
-            if LOG.isEnabledFor(logging.DEBUG):
-                _log(request, response, start, head)
             followed = status > 300 and is_followed(response)
             if (followed or jar is not None) and "set-cookie" in lower:
                 jar = new_jar() if jar is None else jar
                 jar.remember(response)
+            if not followed:
+                sent.status, sent.failed = status, status >= 400
+                sent.end = 0.0 if streams else perf_counter()
+            if LOG.isEnabledFor(logging.DEBUG):
+                _log(request, response, start, head)
             if followed:
                 chain = chain or RedirectChain(request, own_cookies)
                 request = chain.follow(response, jar)
                 continue
-            sent.status, sent.failed = status, status >= 400
-            sent.end = 0.0 if streams else perf_counter()
             sent.notes = masking.latest_notes()
             if noted and branch and len(noted) > FEW_REQUESTS:
                 _bound_answers(sent, branch)

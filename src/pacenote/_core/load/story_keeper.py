@@ -107,8 +107,13 @@ def _kind(ending: Ending) -> FailureKind | None:
     if ending.error is None:
         return None
     error_type, message, traceback = ending.error
-    status = ending.requests[-1].status if ending.requests else 0
-    return (error_type, traceback), (status, _wording(message[:300]))
+    # What came after a failed request may only be the scenario's own cleanup.
+    status, text = ending.requests[-1].status if ending.requests else 0, message[:300]
+    for each in reversed(ending.requests):
+        if each.failed:
+            status, text = each.status, f"{text} {each.body[:300].decode('latin-1')}"
+            break
+    return (error_type, traceback), (status, _wording(text))
 
 
 @functools.lru_cache(256)

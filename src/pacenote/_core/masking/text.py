@@ -216,7 +216,8 @@ def _value_syntax(
     if key == "jsessionid" and text[start - 1 : start] == ";":
         return _IN_PATH, secrecy
     if not from_task or not (label["sign"] or label["tag"] or key.startswith("--")):
-        secrecy = keys.outside_a_task(secrecy, key)
+        # In prose, "secret" is mostly followed by the name of one. As a key of JSON it is not.
+        secrecy = keys.outside_a_task(secrecy, "" if label["quote"] == '"' else key)
     if label["tag"]:
         return (_IN_TAG, secrecy) if _OPENS_TAG.search(text, near, start) else None
     is_directive = key in _DIRECTIVES and text[start - 1 : start] in ("", "\n")
