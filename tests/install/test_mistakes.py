@@ -61,7 +61,7 @@ def test_a_plugin_that_is_declared_wrongly(pacenote, source, answer):
 
 
 def test_a_task_that_names_what_only_rally_has(pacenote):
-    task = {"NeutronNetworks.create_and_bind_ports": [{"context": {"lbaas@openstack": {}}}]}
+    task = {"NeutronBGPVPN.create_and_list_bgpvpns": [{"context": {"lbaas@openstack": {}}}]}
     answer = pacenote.start(task, code=114).stderr
     assert answer.count("is not provided. Rally has it") == 2
     assert "Did you mean" not in answer

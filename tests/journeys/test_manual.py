@@ -4,6 +4,7 @@ import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypedDict
 
 import grpc
 import jsonschema_rs
@@ -12,7 +13,7 @@ import yaml
 from grpc_health.v1 import health, health_pb2_grpc
 from websockets.sync.server import serve
 
-from pacenote import api
+from pacenote import api, scenario
 
 ROOT = Path(__file__).parents[2]
 
@@ -51,8 +52,19 @@ def test_the_readme_shows_the_journey_that_init_writes():
     assert shown == yaml.safe_load((ROOT / "src/pacenote/starter/journey.yaml").read_text())
 
 
-def test_an_editor_can_check_a_journey():
-    validator = jsonschema_rs.validator_for(api.task_schema())
+class Tree(TypedDict):
+    children: list["Tree"]
+
+
+def test_an_editor_can_check_a_journey_also_beside_a_recursive_type():
+    @scenario.configure(name="Tree.walk")
+    class Walk(scenario.Scenario):
+        def run(self, tree: Tree): ...
+
+    try:
+        validator = jsonschema_rs.validator_for(api.task_schema())
+    finally:
+        Walk.unregister()
     code = blocks("docs/journeys.md", "yaml")[0]
     assert validator.is_valid(yaml.safe_load(code))
     for right, wrong in [("expect:", "expects:"), ("token_url", "url"), ("201", "2001")]:

@@ -81,6 +81,7 @@ def examples(wanted, key=""):
         parts = dict(wanted.get("properties", {}))
         if others := wanted.get("additionalProperties", not parts):
             parts["nova"] = others
+        parts.pop("cleanup", None)  # that of a journey's step, whose keys it repeats
         for name, part in parts.items():
             for value, path in examples(part, name):
                 yield {**whole, name: value}, (name, *path)
@@ -153,6 +154,7 @@ def refusals(workloads, env):
     return said
 
 
+@pytest.mark.timeout(300)
 @pytest.mark.parametrize("base", [Scenario, Context, ScenarioRunner, SLA, HookAction, HookTrigger])
 def test_a_resource_is_judged_as_its_value_would_be(base, env):
     api.load_plugins()

@@ -20,7 +20,7 @@ from pacenote.sla import SLA
 LOG = logging.getLogger(__name__)
 
 _SCALARS = ("string", "number", "integer", "boolean")
-_BINDING = {"type": "object", "required": ["$resource"], "additionalProperties": False}
+_BINDING = {"type": "object", "required": ["$resource"], "maxProperties": 1}
 
 
 def task_schema() -> dict[str, Any]:
@@ -99,6 +99,8 @@ def _linked(value: Any) -> Any:
     """With each ``_BINDING`` as a reference. Embedding a schema would have rewritten those."""
     if value == _BINDING:
         return {"$ref": "#/$defs/binding"}
+    if isinstance(value, Mapping) and isinstance(value.get("$id"), str):
+        return value  # a recursive type, within which "#" is that type
     if isinstance(value, Mapping):
         return {key: _linked(item) for key, item in value.items()}
     return [_linked(item) for item in value] if isinstance(value, list | tuple) else value

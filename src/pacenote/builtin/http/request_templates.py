@@ -112,7 +112,11 @@ def read_request(
     (method, key), link = address, written.get("link", False)
     url, at = written[key], (*path, key)
     relative = not (link or is_resource(whole_name(url) or "") or _SERVER.match(url))
-    if relative and not defaults.has_base_url and not url.lstrip().startswith("${"):
+    is_path = relative and not url.lstrip().startswith("${")
+    if is_resource(name := whole_name(url) or ""):
+        known = [scope.constants[name]] if name in scope.constants else scope.examples.get(name, ())
+        is_path = not all(_SERVER.match(str(each)) for each in known)
+    if is_path and not defaults.has_base_url:
         scope.refuse(at, "This is a path, but there is no base_url.", "Give one, or a whole URL.")
     if written.get("json") is not None and (written.get("data") or written.get("files")):
         scope.refuse((*path, "json"), "A request has one body.", "Give 'json' or a form.")

@@ -88,10 +88,10 @@ class HttpUsers(context.Context):
         _collect_secrets(accounts)
         scope = Scope()
         scope.define("user", accounts)
+        if "$resource" in self.written.value:  # it stands for the whole config
+            self.written = self.written._replace(value=self.written.resolved)
         resources = Resources(self.written, scope, self.context)
         config = resources.named(self.written.value)
-        if not isinstance(config, dict):
-            raise PacenoteError("Write the keys of http_users in the task, and not as a $resource.")
         for key in ("accounts", "concurrency", "user_choice_method"):
             config.pop(key, None)
         method = Method(config, scope, self.written.where)
