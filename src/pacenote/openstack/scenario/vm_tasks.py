@@ -31,7 +31,7 @@ class Command(TypedDict, total=False, closed=True):
     script_inline: Annotated[str | None, Field(description="The script's text, in its place.")]
     remote_path: Annotated[Words | None, Field(description="A program in the server.")]
     local_path: Annotated[Content | None, Field(description="A file to upload to remote_path.")]
-    command_args: Annotated[list[str | float] | None, Field(description="More arguments.")]
+    command_args: Annotated[list[str] | None, Field(description="More arguments.")]
 
 
 class VolumeSize(TypedDict, total=False, extra_items=Any):  # type: ignore[call-arg]
@@ -56,6 +56,7 @@ class Visit(NewServer, total=False):
 
 
 @validation.add_default("can_reach_servers")
+@validation.add_default("restricted_parameters", param_names="key_name")
 class GuestScenario(BootScenario):
     @classmethod
     def prepare_worker(cls, context: Mapping[str, Any]) -> None:
@@ -127,7 +128,7 @@ class GuestScenario(BootScenario):
             )
         program = _words(command.get("remote_path"))
         words = [*_words(command.get("interpreter")), *program]
-        words += map(str, command.get("command_args") or ())
+        words += command.get("command_args") or ()
         script = command.get("script_file") or (command.get("script_inline") or "").encode()
         with guest:
             if options.get("wait_for_ping", True):
