@@ -106,3 +106,65 @@ def test_every_command_that_takes_a_run_takes_a_tag(pacenote, run_task):
     assert "Did you mean 'nightly'" in pacenote("task", "status", "nighty", code=203).stderr
     assert pacenote("task", "delete", "nightly").stdout == f"Deleted task {new}\n"
     assert api.get_task("nightly").uuid == old
+
+
+def test_a_tag_stays_within_the_env_wherever_another_run_would_do_harm(pacenote, run_task, caplog):
+    for name in ("stage", "prod"):
+        api.create_env(name, {})
+    prod = run_task(DUMMY, env="prod", tags=["both"]).uuid
+    stage = run_task(DUMMY, env="stage", tags=["both", "theirs"]).uuid
+    api.use_env("prod")
+    assert api.get_task("both").uuid == prod
+    assert ("pacenote_task_passed", ("env", "prod")) in exported("both")
+    assert ("pacenote_task_passed", ("env", "stage")) in exported("both", env="stage")
+    assert not caplog.text
+    assert "the new run against env stage" in api.format_comparison(api.compare("both", "theirs"))
+    assert f"taken for task {stage}, of the env 'stage'" in caplog.text
+    for harmful in (api.delete_task, api.abort_task, api.clean_up, api.restart_task, exported):
+        with pytest.raises(PacenoteError, match="No task of the env 'prod' has the tag"):
+            harmful("theirs")
+        with pytest.raises(PacenoteError, match="too short"):
+            harmful(prod[:7])
+    pacenote("task", "sla-check", "theirs", code=203)
+    pacenote("task", "delete", prod[:7], code=203)
+    assert api.get_task(prod[:7]).uuid == prod
+    assert prod in pacenote("task", "delete", "both").stdout
+    pacenote("task", "delete", "both", code=203)
+    api.delete_task(stage[:8])
+    assert api.list_tasks() == []
+
+
+def test_a_workload_keeps_its_label_when_others_are_left_out(run_task, tmp_path):
+    def numbers(run):
+        found = exported(run)
+        return [dict(key[1:])["workload"] for key in found if key[0] == "pacenote_workload_passed"]
+
+    gone = {"scenario": {"Nope.gone": {}}}
+    subtasks = [{"title": "first", "workloads": [gone, DUMMY]}, {"title": "second", **gone}]
+    task = {"version": 2, "title": "t", "subtasks": [*subtasks, {"title": "third", **DUMMY}]}
+    whole = run_task(task, skip_unavailable=True)
+    assert numbers(whole) == ["2", "4"]
+    assert numbers(api.restart_task(whole.uuid, only="third")) == ["4"]
+    part = run_task(task, only=["second", "third"], skip_unavailable=True)
+    assert [each.number for each in part.task.skipped] == [3]
+    api.export(part, kind="json", to=tmp_path / "part.json")
+    for run in (part, tmp_path / "part.json", api.restart_task(part.uuid)):
+        assert numbers(run) == ["4"]
+
+
+def test_a_refusal_keeps_the_labels_of_a_platform_or_env_that_is_gone(
+    pacenote, run_task, monkeypatch
+):
+    api.create_env("east", {"existing@depot": {"region": "one"}})
+    monkeypatch.setenv("PACENOTE_ENV", "east")
+    run_task({"scenario": {"Depot.count": {}}}, tags=["boot"])
+    verdict = "pacenote_task_passed", ("env", "east"), ("region", "one")
+    assert exported("boot")[verdict] == 1
+    pacenote.write("task.yaml", DUMMY)
+    start = "task", "start", "task.yaml", "--tag", "boot"
+    pacenote("--plugin-paths", "missing.py", *start, code=1)
+    assert exported("boot")[verdict] == 0
+    api.delete_env("east", force=True)
+    pacenote(*start, code=203)
+    assert "no env 'east'" in api.get_task("boot").error.message
+    assert exported("boot")[verdict] == 0

@@ -228,3 +228,12 @@ def test_long_labels_and_text_cells_are_whole_on_a_phone(files, browser, tmp_pat
     found = browser.value(boxes)
     assert len(found) >= 7  # two titles, both axes, a tick, the legend and the cell
     assert all(0 <= box["left"] < box["right"] <= 390 for box in found)
+
+
+def test_the_labels_of_an_axis_never_overlap(files, tmp_path, browser):
+    page = page_of("html", [files.run([0.01] * 50)], tmp_path)
+    gaps = """[...document.querySelectorAll('.ticks span + span')].map(each =>
+        each.getBoundingClientRect().left - each.previousSibling.getBoundingClientRect().right)"""
+    for width in (1300, 1200, 600):
+        browser.open(page, width=width, height=1400)
+        assert min(browser.value(gaps)) >= 0

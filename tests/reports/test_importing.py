@@ -70,3 +70,18 @@ def test_an_import_that_was_killed_is_done_again(files, home):
     assert api.get_task(ID).status == "crashed"
     api.import_tasks(path)
     assert (api.get_task(ID).status, iterations(ID), len(api.list_tasks())) == ("finished", 2, 1)
+
+
+def test_a_run_of_this_store_keeps_its_env_and_a_copy_keeps_its_resolve_time(
+    run_task, tmp_path, caplog
+):
+    deferred = {"$resource": {"generate": {"choice": [0, 0.001]}}}
+    run = run_task({"scenario": {"Dummy.dummy": {"sleep": deferred}}})
+    api.export(run, kind="json", to=(path := tmp_path / "run.json"))
+    api.create_env("prod", {})
+    assert api.import_tasks(path, env="prod") == [run.task]
+    assert "not moved to the env 'prod'" in caplog.text
+    seconds = run.workloads[0].summary.resolve.max
+    api.delete_task(run.uuid)
+    assert api.import_tasks(path, env="prod")[0].env_name == "prod"
+    assert api.load_run().workloads[0].summary.resolve.max == pytest.approx(seconds, abs=1e-8)

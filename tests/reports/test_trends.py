@@ -105,6 +105,9 @@ def test_envs_and_regions_have_trends_of_their_own_and_each_is_named():
         assert page.line(place) == [seconds] * 3
         assert f"Shop.buy {names[int(seconds) - 1]} 3 of 3 runs" in section
 
+    refused = run(env_name="gone", source="other.yaml")
+    two = [run(result(), region="one"), run(result(), region="two")]
+    assert "went to 2 different" in Page([*two, refused]).head
     assert "All ran against region one." in Page([run(result(), region="one")]).head
 
 

@@ -89,6 +89,14 @@ def test_leaving_an_earlier_store_is_said_and_can_be_undone(pacenote, connect):
     assert shown(pacenote) == (str(pacenote.home / "results.sqlite"), "")
 
 
+def test_a_relative_path_starts_at_the_file_that_sets_it(pacenote, connect):
+    connect("sqlite:///data/runs.sqlite")
+    expected = pacenote.home.parent / ".rally/data/runs.sqlite"
+    assert shown(pacenote)[0] == str(expected)
+    (pacenote.folder / "link.conf").symlink_to(pacenote.home.parent / ".rally/rally.conf")
+    assert str(expected) in pacenote("--config-file", "link.conf", "db", "show").stdout
+
+
 def test_another_homes_store_is_shared_with_its_locks(pacenote, connect):
     with Store(pacenote.folder / "theirs") as store, store.running("a" * 8):
         store.add_task(api.TaskResult(uuid="a" * 8, status="running"), [])

@@ -8,6 +8,7 @@ from pacenote._core.engine.observer import Observer
 from pacenote._core.records.ages import Age
 from pacenote._core.records.cleanup import Sweep, TaskCleanup
 from pacenote._core.store import Envs, Store
+from pacenote._core.store.naming import named
 from pacenote.api._installation import load_plugins
 from pacenote.api._running import EnvSource
 from pacenote.api._unknown_settings import warn_of_unknown_settings
@@ -36,10 +37,11 @@ def clean_up(
     _prepare()
     observer, done = observer or Observer(), []
     with Store() as store:
-        tasks = [store.named(each) for each in uuids] or recovery.unfinished(store)
         if env and isinstance(env, str):
             env = Envs().get(env).uuid  # an unknown name is an error, and no reason for leftovers
-        for task in tasks:
+        stored_env = env if isinstance(env, str) else None
+        tasks = [named(store, each, env=stored_env, strict=True) for each in uuids]
+        for task in tasks or recovery.unfinished(store):
             done.append(recovery.clean_up(store, task, env=env, dry_run=dry_run, observer=observer))
             observer.cleanup_finished(done[-1])
         if forget:

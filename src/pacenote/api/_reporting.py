@@ -11,7 +11,7 @@ from pacenote._core.records.ages import Since, moment_of
 from pacenote._core.records.labels import checked_labels
 from pacenote._core.reports.figures import moment
 from pacenote._core.reports.files import write_file
-from pacenote._core.store import Envs, Run, Store
+from pacenote._core.store import Envs, Run, Store, naming
 from pacenote._core.store.history import history
 from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError
@@ -56,18 +56,22 @@ def export(
     kind: str = "html",
     to: PathLike | None = None,
     labels: Mapping[str, object] | None = None,
+    env: str | None = None,
 ) -> "Exported":
     """Pass runs, or what ``find_runs`` finds for names, to an exporter.
 
     :param kind: the exporter's name
     :param to: a file, or what the exporter takes. Without it, the result has ``printed``
     :param labels: for ``openmetrics``, more for every series than those that a run started with
+    :param env: where to look for tags, in place of the current env
     """
     from pacenote._core.reports import exporting
 
     if not runs:
         raise PacenoteError("Name the runs to export.")
-    found, cls = _named(runs, to), exporting.find_exporter(kind)
+    cls = exporting.find_exporter(kind)
+    # Nobody reads a probe's warnings, and alerts would go by the other run's verdict.
+    found = _named(runs, to, env, strict=cls.get_name() == "openmetrics")
     if labels:
         if cls.get_name() != "openmetrics":
             raise PacenoteError(f"Only openmetrics takes labels, and {cls.get_name()} does not.")
@@ -144,7 +148,12 @@ def _one_run(given: Results | PathLike, to: PathLike | None) -> Results:
     return runs[0]
 
 
-def _named(given: Iterable[Results | PathLike], to: PathLike | None) -> list[Results]:
+def _named(
+    given: Iterable[Results | PathLike],
+    to: PathLike | None,
+    env: str | None = None,
+    strict: bool = False,
+) -> list[Results]:
     """:param to: the file that will be written, which must not be one of those that are read"""
     runs: list[Results] = []
     store = None
@@ -159,7 +168,8 @@ def _named(given: Iterable[Results | PathLike], to: PathLike | None) -> list[Res
             runs += read_runs(os.fspath(each))
         else:
             store = store or Store()
-            runs.append(store.run(store.named(os.fspath(each), tried="tag or file").uuid))
+            task = naming.named(store, os.fspath(each), env=env, strict=strict, tried="tag or file")
+            runs.append(store.run(task.uuid))
     return runs
 
 
@@ -172,7 +182,7 @@ def _found(
 ) -> tuple[list[Results], list[Run]]:
     """The runs that are named, and those that the filter finds, whose workloads are not read."""
     start, wanted = None if since is None else moment_of(since), set(several(tags))
-    named = [run for run in _named(names, to) if start is None or run.task.created_at >= start]
+    named = [run for run in _named(names, to, env) if start is None or run.task.created_at >= start]
     if names and not wanted and not env:
         if not named:
             raise NotFound(f"None of those tasks started since {moment(start or 0)} UTC.")
@@ -181,5 +191,8 @@ def _found(
     stored = [Run(store, task) for task in store.matching(wanted, env_uuid, start)]
     if not stored:
         found = "No stored task matches." if wanted or env or since else "No task has been run yet."
-        raise NotFound(found, hint="'task list' shows them all.")
+        hint = "'task list --all-envs' shows them all."
+        if len(wanted) > 1:
+            hint = f"Here a task needs all the tags, while 'task list' takes any of them. {hint}"
+        raise NotFound(found, hint=hint)
     return named, stored

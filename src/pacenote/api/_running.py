@@ -15,6 +15,7 @@ from pacenote._core.engine.restarting import Restart, task_of
 from pacenote._core.records.labels import checked_labels
 from pacenote._core.records.task import Task
 from pacenote._core.store import Envs, Run, Store
+from pacenote._core.store.naming import named
 from pacenote.api._installation import PathLike, load_plugins, several
 from pacenote.api._unknown_settings import warn_of_unknown_settings
 from pacenote.errors import Interrupted, PacenoteError
@@ -182,7 +183,7 @@ def restart_task(
     :param same_plugins: first import the plugin files that it ran with, if they still exist
     """
     with Store() as store:
-        run = store.run(uuid)
+        run = store.run(named(store, uuid, strict=True).uuid)
         while run.task.restart_of:  # a restart that was refused stands for the task that it named
             run = store.run(run.task.restart_of)
         if same_plugins:

@@ -9,6 +9,7 @@ from pacenote._core.records.ages import Age, Since, moment_of, seconds_of
 from pacenote._core.records.cleanup import Pruned
 from pacenote._core.records.results import STATUSES, TaskResult
 from pacenote._core.store import Envs, Run, Store
+from pacenote._core.store.naming import named
 from pacenote._core.store.pruning import prune
 from pacenote.api._installation import PathLike, several
 from pacenote.errors import NotFound, PacenoteError, suggest
@@ -31,10 +32,14 @@ def list_tasks(
     return [task for task in tasks if status in (None, task.status)]
 
 
-def get_task(uuid: str) -> TaskResult:
-    """A task's own record, by its id, a tag, or the start of its id."""
+def get_task(uuid: str, *, strict: bool = False) -> TaskResult:
+    """A task's own record, by its id, a tag, or the start of its id.
+
+    :param strict: refuse a tag that only other envs than the current one have, and under eight
+        characters of an id
+    """
     with Store() as store:
-        return store.named(uuid)
+        return named(store, uuid, strict=strict)
 
 
 def load_run(uuid: str | None = None) -> Run:
@@ -44,7 +49,7 @@ def load_run(uuid: str | None = None) -> Run:
         if not (latest := store.latest()):
             raise NotFound("No task has been run yet.")
         uuid = latest.uuid
-    return store.run(uuid)
+    return store.run(named(store, uuid).uuid)
 
 
 def current_task() -> str | None:
@@ -58,7 +63,7 @@ def use_task(uuid: str | None) -> None:
         Envs().forget_default("task")
         return
     with Store() as store:
-        Envs().set_default("task", store.run(uuid).uuid)
+        Envs().set_default("task", store.run(named(store, uuid).uuid).uuid)
 
 
 def abort_task(uuid: str, *, soft: bool = False) -> TaskResult:
@@ -67,7 +72,7 @@ def abort_task(uuid: str, *, soft: bool = False) -> TaskResult:
     :param soft: let the workloads under way finish first
     """
     with Store() as store:
-        task = store.run(uuid).task
+        task = store.run(named(store, uuid, strict=True).uuid).task
         if not store.is_live(task.uuid):
             raise PacenoteError(f"Task {task.uuid} is not running: its status is {task.status}.")
         _stop(store, task.uuid, soft=soft)
@@ -80,7 +85,7 @@ def delete_task(uuid: str, *, force: bool = False) -> None:
     :param force: abort it first, if it is running
     """
     with Store() as store:
-        uuid = store.named(uuid).uuid
+        uuid = named(store, uuid, strict=True).uuid
         if force:
             _stop(store, uuid, soft=False)
         store.delete(uuid)

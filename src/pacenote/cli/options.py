@@ -88,7 +88,7 @@ def load_plugins() -> None:
 
 
 def _uuid_option(**settings: Any) -> Callable[[Function], Function]:
-    text = "The same as UUID: an id, the start of one, or a tag for its latest run."
+    text = "The same as UUID: an id, the start of one, or a tag for its latest run in the env."
     return click.option("--uuid", "flagged", shell_complete=_complete_task, help=text, **settings)
 
 

@@ -31,7 +31,11 @@ _COLOURS = {
 _out = click.option("--out", metavar="FILE", help="Write here, and not to standard output.")
 _open = click.option("--open", "browse", is_flag=True, help="Open the file in a browser.")
 _every_task = click.option(
-    "--env", "--deployment", "env", metavar="NAME", help="Take every task that ran on this env."
+    "--env",
+    "--deployment",
+    "env",
+    metavar="NAME",
+    help="Take every task that ran on this env, or look there for the tags that are named.",
 )
 
 
@@ -56,7 +60,7 @@ def report(
 ) -> None:
     """Write the report of tasks, each given by id, tag or exported JSON file."""
     kind = _one_format({"html": html, "json": as_json, "junit-xml": junit}) or "html"
-    deliver(kind, _runs([*uuids, *more], env), out, browse)
+    deliver(kind, _runs([*uuids, *more], env), out, browse, env)
 
 
 @click.command(cls=Command)
@@ -76,14 +80,19 @@ def export(
 ) -> None:
     """Pass tasks, each given by id, tag or exported JSON file, to an exporter."""
     options.load_plugins()
-    _hand_over(api.export(*_runs(uuids, env), kind=kind, to=to, labels=labels), browse=False)
+    exported = api.export(*_runs(uuids, env), kind=kind, to=to, labels=labels, env=env)
+    _hand_over(exported, browse=False)
 
 
 @click.command(cls=Command)
 @options.task_ids
 @click.option("--tasks", "more", cls=ListOption, hidden=True)
 @click.option(
-    "--tag", "tags", cls=ListOption, metavar="TAG...", help="Take every task with these tags."
+    "--tag",
+    "tags",
+    cls=ListOption,
+    metavar="TAG...",
+    help="Take every task that has all of these tags.",
 )
 @_every_task
 @options.since
@@ -206,11 +215,15 @@ def _runs(names: Sequence[str], env: str | None) -> Sequence[Results | str]:
 
 
 def deliver(
-    kind: str, runs: Sequence[Results | str], to: str | None = None, browse: bool = False
+    kind: str,
+    runs: Sequence[Results | str],
+    to: str | None = None,
+    browse: bool = False,
+    env: str | None = None,
 ) -> None:
     """Export the runs, and print the result or where it went."""
     _require_file(to, browse)
-    _hand_over(api.export(*runs, kind=kind, to=to), browse)
+    _hand_over(api.export(*runs, kind=kind, to=to, env=env), browse)
 
 
 def _require_file(to: str | None, browse: bool) -> None:

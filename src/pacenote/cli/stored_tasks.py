@@ -29,7 +29,7 @@ _HIGHEST_EXIT_CODE = 255
     help="Only those that are running, finished, aborted or crashed.",
 )
 @click.option(
-    "--tag", "tags", cls=ListOption, metavar="TAG...", help="Only those with one of these."
+    "--tag", "tags", cls=ListOption, metavar="TAG...", help="Only those with any of these tags."
 )
 @options.since
 @click.option("--uuids-only", is_flag=True, help="Print one id on each line.")
@@ -117,7 +117,7 @@ def detailed(
 @options.as_json
 def sla_check(uuid: str, as_json: bool) -> None:
     """List a task's criteria. Exits with the number that failed."""
-    run = api.load_run(uuid)
+    run = api.load_run(api.get_task(uuid, strict=True).uuid)
     rows = [
         [result.workload.scenario, result.position, each.name, each.success, each.detail]
         for result in run.workloads
@@ -149,8 +149,9 @@ def sla_check(uuid: str, as_json: bool) -> None:
 @options.task_id
 def use(uuid: str) -> None:
     """Make a task the current one. Commands take it when none is named."""
+    uuid = api.get_task(uuid).uuid
     api.use_task(uuid)
-    echo(f"Using task: {api.get_task(uuid).uuid}")
+    echo(f"Using task: {uuid}")
 
 
 @click.command()
@@ -197,7 +198,7 @@ def delete(uuids: list[str], force: bool) -> None:
     if not uuids:
         raise click.UsageError("Name the tasks to delete.")
     errors = []
-    for uuid in dict.fromkeys([api.get_task(uuid).uuid for uuid in uuids]):
+    for uuid in dict.fromkeys([api.get_task(uuid, strict=True).uuid for uuid in uuids]):
         try:
             api.delete_task(uuid, force=force)
             echo(f"Deleted task {uuid}")

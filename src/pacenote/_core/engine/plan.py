@@ -70,6 +70,8 @@ class Plan(msgspec.Struct, frozen=True, kw_only=True):
     uuid: str
     subtask: int
     position: int
+    number: int = 0
+    """Its place in the task's file, from 1."""
     workload: Workload
     origin: Origin
     scenarios: tuple[PluginUse[Scenario], ...]

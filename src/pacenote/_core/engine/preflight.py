@@ -115,10 +115,11 @@ def _plan(task: Task, skips: Skips) -> tuple[list[Plan], list[Problem]]:
     caches: Caches = {}
     for workload in (each for subtask in task.subtasks for each in subtask.workloads):
         collect_secrets(workload)
+    numbering = task.numbering()
     for index, subtask in enumerate(task.subtasks):
         pairs = zip(subtask.workloads, subtask.origins, strict=True)
         for position, (workload, origin) in enumerate(pairs):
-            planner = Planner(workload, origin)
+            planner, number = Planner(workload, origin), next(numbering)
             plan = planner.plan(index, position)
             found = planner.problems
             # A resource type in the runner's config has this path too, and puts the schedule off.
@@ -131,7 +132,9 @@ def _plan(task: Task, skips: Skips) -> tuple[list[Plan], list[Problem]]:
             found += validators.run("syntax", {})
             if plan and not found:
                 waiting = tuple(validators.waiting)
-                plans.append(replace(plan, waiting_validators=waiting, context_caches=caches))
+                plans.append(
+                    replace(plan, number=number, waiting_validators=waiting, context_caches=caches)
+                )
                 continue
             if skips.excuses(index, position, origin.located(found)):
                 continue

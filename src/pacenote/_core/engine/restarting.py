@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from pacenote._core.masking import MASK
 from pacenote._core.records.results import Skipped, WorkloadResult
@@ -37,6 +38,7 @@ def task_of(restart: Restart) -> Task:
         )
     written: list[WorkloadResult | Skipped] = [*run.workloads, *run.task.skipped]
     written.sort(key=lambda each: (each.subtask, each.position))
+    written = [replace(each, number=each.number or n) for n, each in enumerate(written, 1)]
     known = {name for result in written for name in result.workload.names}
     for name in scenarios:
         if name not in known:
@@ -64,6 +66,7 @@ def task_of(restart: Restart) -> Task:
         tags=run.task.tags if restart.keeps_tags else (),
         source=run.task.source,
         folder=run.task.folder,
+        numbers=tuple(each.number for each in chosen),
     )
 
 

@@ -13,16 +13,19 @@ def select(task: Task, patterns: Iterable[str]) -> Task:
     selection = Selection(patterns)
     if not selection.patterns:
         return task
-    subtasks = []
+    subtasks, numbering, kept_numbers = [], task.numbering(), list[int]()
     for subtask in task.subtasks:
         kept = [
-            (workload, origin)
-            for workload, origin in zip(subtask.workloads, subtask.origins, strict=True)
+            (workload, origin, number)
+            for workload, origin, number in zip(
+                subtask.workloads, subtask.origins, numbering, strict=False
+            )
             if selection.keeps(workload.names, subtask.title, subtask.tags)
         ]
         if kept:
-            workloads, origins = zip(*kept, strict=True)
+            workloads, origins, numbers = zip(*kept, strict=True)
             subtasks.append(replace(subtask, workloads=workloads, origins=origins))
+            kept_numbers += numbers
     if not task.problems:
         selection.refuse_unused()
-    return replace(task, subtasks=tuple(subtasks))
+    return replace(task, subtasks=tuple(subtasks), numbers=tuple(kept_numbers))

@@ -22,10 +22,17 @@ class Skips:
         return bool(lacks)
 
     def records(self) -> tuple[Skipped, ...]:
+        places = (
+            (subtask, position)
+            for subtask, each in enumerate(self._task.subtasks)
+            for position in range(len(each.workloads))
+        )
+        numbers = dict(zip(places, self._task.numbering(), strict=False))
         return tuple(
             Skipped(
                 subtask=subtask,
                 position=position,
+                number=numbers[subtask, position],
                 workload=self._task.subtasks[subtask].workloads[position],
                 reason=" ".join(dict.fromkeys(each.message for each in lacks)),
             )

@@ -24,6 +24,7 @@ from pacenote._core.records.fitting import fitted
 from pacenote._core.records.ledger import Entry, Leftover
 from pacenote._core.store import Envs, Store
 from pacenote._core.store.ledger import StoredLedger
+from pacenote._core.store.naming import tagged
 from pacenote._core.store.redaction import masked_entry
 from pacenote.errors import PacenoteError, describe
 from pacenote.ledger import ResourceKind
@@ -41,7 +42,7 @@ def sweep(
     delete: bool,
     observer: Observer,
 ) -> Sweep:
-    start = None if task is None else _start_of_id(store, task)
+    start = None if task is None else _start_of_id(store, env, task)
     newest = math.inf if older_than is None else time.time() - seconds_of(older_than)
     if delete and task is None and older_than is None:
         raise PacenoteError(
@@ -76,9 +77,9 @@ def sweep(
     return Sweep(tasks=tuple(tasks), unsearched=tuple(unsearched))
 
 
-def _start_of_id(store: Store, task: str) -> str:
-    if tagged := store.tagged(task):
-        return tagged.imported_from or tagged.uuid
+def _start_of_id(store: Store, env: Env, task: str) -> str:
+    if found := tagged(store, task, env=env.uuid, strict=True):
+        return found.imported_from or found.uuid
     if not _TASK.fullmatch(start := task.strip().lower()):
         raise PacenoteError(
             f"{task!r} is not a task's id, nor a stored task's tag.",

@@ -41,7 +41,11 @@ LOG = logging.getLogger(__name__)
 def unstarted(plan: Plan) -> WorkloadResult:
     masked = masked_workload(plan.workload)
     return WorkloadResult(
-        uuid=plan.uuid, subtask=plan.subtask, position=plan.position, workload=masked
+        uuid=plan.uuid,
+        subtask=plan.subtask,
+        position=plan.position,
+        number=plan.number,
+        workload=masked,
     )
 
 

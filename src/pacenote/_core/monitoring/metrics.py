@@ -56,12 +56,10 @@ class LiveMetrics(Observer):
         self._room = Room()
         self._task: TaskResult | None = None
         self._ended = False
-        self._numbers: dict[str, int] = {}
         self._results: dict[str, WorkloadResult] = {}
         self._totals: dict[str, Totals] = {}
 
     def task_started(self, task: TaskResult, workloads: list[WorkloadResult]) -> None:
-        self._numbers = {each.uuid: number for number, each in enumerate(workloads, 1)}
         self._task = task
 
     def workload_started(self, workload: WorkloadResult) -> None:
@@ -113,7 +111,7 @@ class LiveMetrics(Observer):
             yield "task_end_seconds", labels, task.updated_at
             yield "task_passed", labels, task.passed
         for uuid, result in self._results.items():
-            own = labels | workload_labels(self._numbers[uuid], result)
+            own = labels | workload_labels(result)
             yield from _of_workload(result, self._totals[uuid], own)
 
 

@@ -270,6 +270,8 @@ class WorkloadResult(Record, frozen=True, kw_only=True):
     subtask: int
     position: int
     """Its place within the subtask, from 0."""
+    number: int = 0
+    """Its place in the task's file, from 1, whichever others were left out. 0 if not recorded."""
     workload: Workload
     """As written, but with secrets masked and the default SLA filled in."""
     status: Status = "init"
@@ -328,6 +330,7 @@ class Skipped(Record, frozen=True, kw_only=True):
 
     subtask: int
     position: int
+    number: int = 0
     workload: Workload
     reason: str
 

@@ -137,6 +137,12 @@ class Task(msgspec.Struct, frozen=True, kw_only=True):
     problems: tuple[Problem, ...] = ()
     """Mistakes of structure. The workloads that they spoil are left out of ``subtasks``, so
     that the rest can still be checked and everything reported at once."""
+    numbers: tuple[int, ...] = ()
+    """If workloads were left out on purpose: the place in the file of each that remains."""
+
+    def numbering(self) -> Iterator[int]:
+        """For each workload in turn, its place in the file, from 1."""
+        return iter(self.numbers) if self.numbers else itertools.count(1)
 
 
 def unused_name(name: str, taken: Container[str]) -> str:

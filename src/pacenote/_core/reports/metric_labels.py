@@ -24,8 +24,8 @@ def task_labels(task: TaskResult) -> Labels:
     return {name: label_text(value) for name, value in pairs if value and is_label_name(name)}
 
 
-def workload_labels(number: int, result: WorkloadResult) -> Labels:
-    return {"workload": str(number), "scenario": label_text(result.workload.scenario)}
+def workload_labels(result: WorkloadResult) -> Labels:
+    return {"workload": str(result.number), "scenario": label_text(result.workload.scenario)}
 
 
 def criteria_met(criteria: Iterable[Criterion]) -> dict[str, int]:

@@ -4,6 +4,8 @@ import logging
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from pacenote._core.records.results import (
     LIVE_STATUSES,
     RequestStats,
@@ -97,7 +99,7 @@ def _of_run(run: Results) -> Iterator[Sample]:
         yield "task_passed", "", labels, int(task.passed)
         yield "task_end_seconds", "", labels, _end_of(run)
     for number, result in enumerate(run.workloads, 1):
-        own = labels | workload_labels(number, result)
+        own = labels | workload_labels(replace(result, number=result.number or number))
         if ended or result.status not in LIVE_STATUSES:
             yield "workload_passed", "", own, int(result.passed)
         yield from _of_workload(result, own)

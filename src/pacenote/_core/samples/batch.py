@@ -217,7 +217,7 @@ class Batch:
     def iterations(self) -> Iterator[dict[str, Any]]:
         """Each iteration as a dict, with the keys of Rally's results and a few more."""
         entries = [{"entry": name} for name in self.entries] or [{}]
-        starts = self.start.tolist()
+        starts, resolve = self.start.tolist(), self.resolve.tolist()
         actions, requests = self._action_trees(starts), self.requests_by_row()
         errors = [[], *([e.type, e.message, _full_traceback(e)] for e in self.errors)]
         columns = (self.number, self.duration, self.latency, self.idle, self.error, self.entry)
@@ -234,6 +234,7 @@ class Batch:
                 "atomic_actions": actions[row],
                 "requests": requests[row],
                 **entries[entry],
+                **({"resolve_duration": resolve[row]} if resolve[row] else {}),
             }
 
     def _column(self, name: str, dtype: type = np.float64) -> NDArray[Any]:

@@ -59,7 +59,7 @@ def _configured(key: tuple[str, str], url: str, source: str, home: Location) -> 
             *(settings.locate(source, *key), setting, what, home.folder),
         )
 
-    if (file := _file_of(url)) is None:
+    if (file := _file_of(url, source)) is None:
         scheme = _SCHEME.match(url)  # the rest of it may hold a password
         what = f"a {scheme[1]} database" if scheme and scheme[1] != "sqlite" else "no SQLite file"
         report(f"names {what}, so it is not used. Only sqlite:////PATH is.")
@@ -84,10 +84,12 @@ def _configured(key: tuple[str, str], url: str, source: str, home: Location) -> 
     return Location(file, folder, setting)
 
 
-def _file_of(url: str) -> Path | None:
+def _file_of(url: str, source: str) -> Path | None:
+    """A relative path starts at the file that has it, so that cron and a shell share a store."""
     if not (found := _SQLITE.fullmatch(_REMARK.sub("", url))):
         return None
-    file = os.path.realpath(os.path.expanduser(found[1]))
+    folder = os.path.dirname(os.path.realpath(source))
+    file = os.path.realpath(os.path.join(folder, os.path.expanduser(found[1])))
     return Path(file) if os.path.isfile(file) or not os.path.exists(file) else None
 
 

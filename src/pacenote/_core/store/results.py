@@ -27,7 +27,7 @@ from pacenote._core.store.encoding import UNREADABLE, decode, encode, encode_bat
 from pacenote._core.store.ledger import StoredLedger
 from pacenote._core.store.location import location
 from pacenote._core.store.stories import StoredStories
-from pacenote.errors import NotFound, PacenoteError, StoreError, suggest
+from pacenote.errors import NotFound, PacenoteError, StoreError
 
 if TYPE_CHECKING:
     from pacenote._core.samples import Batch, Samples
@@ -111,33 +111,24 @@ class Store:
         """The last to be stored."""
         return next(self._select("rowid = (SELECT max(rowid) FROM tasks)"), None)
 
-    def named(self, name: str, tried: str = "tag") -> TaskResult:
-        """The task with that id, or else the latest with that tag. It may be ``unreadable``.
-
-        The start of an id comes last, so that a tag like ``1`` or ``base`` is never taken for one.
-
-        :param tried: what an error says that the name is not, besides an id
-        """
-        if task := self.tagged(name):
-            return task
-        try:
-            return self.task(name)
-        except NotFound as error:
-            recent = self._select("rowid > (SELECT max(rowid) FROM tasks) - ?", _SUGGESTED_FROM)
-            nearest = suggest(name, {tag for task in recent for tag in task.tags})
-            raise NotFound(
-                f"{error.message} It is no {tried} either.", hint=nearest or error.hint
-            ) from None
-
-    def tagged(self, tag: str) -> TaskResult | None:
-        """The latest task with that tag, unless the tag is some task's whole id."""
-        if self.status(tag) is None:
-            sql = f"SELECT uuid FROM tasks WHERE {_MENTIONS} ORDER BY {CREATED_AT} DESC, rowid DESC"
-            with self.database.rows(sql, _quoted(tag)) as rows:
-                for (uuid,) in rows:
-                    if tag in (task := self.task(uuid)).tags:
-                        return task
+    def newest(
+        self, *, tag: str | None = None, env: str | None = None, with_targets: bool = False
+    ) -> TaskResult | None:
+        """The last to start of those with that tag, on the env with that id or name."""
+        texts = [_quoted(each) for each in (tag, env) if each is not None]
+        texts += [b'"targets":{"'] if with_targets else []
+        condition = " AND ".join([_MENTIONS] * len(texts)) or "1"
+        sql = f"SELECT uuid FROM tasks WHERE {condition} ORDER BY {CREATED_AT} DESC, rowid DESC"
+        with self.database.rows(sql, *texts) as rows:
+            for (uuid,) in rows:
+                task = self.task(uuid)
+                if tag in (None, *task.tags) and env in (None, task.env_uuid, task.env_name):
+                    return task
         return None
+
+    def recent_tags(self) -> set[str]:
+        recent = self._select("rowid > (SELECT max(rowid) FROM tasks) - ?", _SUGGESTED_FROM)
+        return {tag for task in recent for tag in task.tags}
 
     def task(self, uuid: str) -> TaskResult:
         """The task with that id, or the only one whose id begins so. It may be ``unreadable``."""
@@ -153,8 +144,8 @@ class Store:
         return self._task(*rows[0])
 
     def run(self, uuid: str) -> "Run":
-        """The results of the task that ``named`` finds."""
-        task = self.named(uuid)
+        """The results of the task that ``task`` finds."""
+        task = self.task(uuid)
         if task.unreadable:
             raise UnreadableTask(task.uuid, task.unreadable)
         return Run(self, task)

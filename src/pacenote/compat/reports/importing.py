@@ -72,8 +72,10 @@ def _is_copy(stored: Run, run: FileRun) -> bool:
 
 def _refile(store: Store, task: TaskResult, tags: Iterable[str], env: Env | None) -> TaskResult:
     if store.is_live(task.uuid):
+        LOG.warning("It is still running, so its tags and its env stay as they are.")
         return task  # only its own process writes its record
-    # A task that ran here needs its own env for its cleanup.
+    if env and not task.imported_from and env.uuid != task.env_uuid:  # its cleanup needs its own
+        LOG.warning("It ran in this store, so it is not moved to the env %r.", env.name)
     filed = _filed(task, tags, env if task.imported_from else None)
     if filed != task:
         store.save_task(filed)

@@ -104,7 +104,8 @@ def _rows(iterations: list[RallyIteration], first_number: int, zero_at: float) -
         start = each.timestamp - zero_at + _ZERO
         due = start - (each.latency - each.duration) if each.latency > each.duration else 0.0
         end = start + each.duration + each.idle_duration
-        times.extend((each.iteration or first_number + row, due, start, 0.0, end))
+        ready = start + each.resolve_duration if each.resolve_duration else 0.0
+        times.extend((each.iteration or first_number + row, due, start, ready, end))
         if each.idle_duration:
             pauses.extend((row, each.idle_duration, 0.0))
         add(row, each.timestamp, _actions(each), ())

@@ -48,6 +48,7 @@ class RallyIteration(msgspec.Struct, frozen=True):
     error: list[str | None] | None
     idle_duration: Seconds = 0.0
     latency: Seconds = 0.0
+    resolve_duration: Annotated[float, msgspec.Meta(ge=0, le=1e9)] = 0.0
     iteration: Annotated[int, msgspec.Meta(ge=0, le=2**50)] = 0
     output: RallyOutput | None = None
     atomic_actions: list[RallyAction] | dict[str, Seconds | None] = []

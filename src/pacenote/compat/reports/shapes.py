@@ -31,7 +31,7 @@ OWN_TASK_FIELDS = (
 )
 OWN_WORKLOAD_FIELDS = (
     *("status", "started_at", "finished_at", "resolutions", "resolution_seconds", "steps"),
-    *("conclusion", "cleanup_seconds", "leftovers", "error", "summary", "bare_actions"),
+    *("conclusion", "cleanup_seconds", "leftovers", "error", "summary", "bare_actions", "number"),
 )
 MIX_SCENARIO = "Pacenote.mix"
 """What a mix passes for. Rally's reports split a scenario's name at its dot."""
@@ -128,6 +128,7 @@ def old_iteration(iteration: Shape) -> Shape:
     # Readers of this shape check it against a schema that allows no other keys.
     del iteration["iteration"], iteration["latency"], iteration["requests"]
     iteration.pop("entry", None)
+    iteration.pop("resolve_duration", None)
     iteration["atomic_actions"] = seconds
     return iteration
 

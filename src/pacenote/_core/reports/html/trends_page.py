@@ -64,6 +64,7 @@ def trends(runs: Sequence[Results]) -> Iterator[str]:
         tasks=collected.tasks,
         running=collected.running,
         places=list(places),
+        reached=len({each.where for each in found if each.latest}),
         rows=listed,
         sections=sections,
         unlisted=_tally(found[len(listed) :]),

@@ -118,6 +118,7 @@ function drawTicks(plot, svg, ticks, x, width) {
     extent(ticks.slice(1).map(([tick], n) => x(tick) - x(ticks[n][0])))[0],
     width / 2,
   );
+  let taken = -Infinity;
   for (const [tick, lines] of ticks) {
     add(svg, "path", { class: "rule", d: `M${x(tick)},${BOTTOM}v4` });
     const label = add(
@@ -126,7 +127,15 @@ function drawTicks(plot, svg, ticks, x, width) {
       { style: `max-width:${Math.max(room - 6, 80)}px` },
       lines.join("\n"),
     );
-    label.style.marginLeft = `${(100 * clamp(x(tick) - label.offsetWidth / 2, 0, width - label.offsetWidth)) / width}%`;
+    // A label that is moved in from the edge may reach its neighbour.
+    const wide = label.offsetWidth,
+      left = clamp(x(tick) - wide / 2, 0, width - wide);
+    if (left < taken + 2) {
+      label.remove();
+    } else {
+      label.style.marginLeft = `${(100 * left) / width}%`;
+      taken = left + wide;
+    }
   }
 }
 
