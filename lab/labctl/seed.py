@@ -218,6 +218,13 @@ def resources() -> None:
             )
 
 
+def service_security_group() -> None:
+    """Neutron makes it when a service first uses its own project, which would look like a leak."""
+    admin = Admin()
+    query = {"project_id": admin.id_of("projects", SERVICE.project)}
+    admin.get(url("neutron", "/v2.0/security-groups"), params=query)
+
+
 def wait_until_schedulable() -> None:
     """A worker takes messages a moment before its scheduler knows of its capacity."""
     admin = Admin()

@@ -1,19 +1,23 @@
 """cinder-backup, which writes into the group's folder."""
 
-from .. import seed, services
+from .. import database, services
 from ..group import Group
-from ..layout import NODE, url
+from ..layout import NODE
 
 
-def switch(action: str) -> None:
-    """Cinder never takes a service of the lab for dead, so a stopped one is disabled."""
-    service = {"host": NODE, "binary": "cinder-backup"}
-    seed.Admin().put(url("cinder", f"/v3/os-services/{action}"), json=service)
+def set_disabled(disabled: bool) -> None:
+    """Cinder never takes a service of the lab for dead, so a stopped one is disabled.
+
+    Cinder 29 answers a request for that with 200, and changes nothing.
+    """
+    with database.connect() as connection, connection.cursor() as sql:
+        statement = "UPDATE cinder.services SET disabled = %s WHERE `binary` = 'cinder-backup'"
+        sql.execute(statement, (disabled,))
 
 
 GROUP = Group(
     "backup",
     [[services.worker("cinder-backup", f"cinder-backup.{NODE}")]],
-    on_up=lambda: switch("enable"),
-    on_down=lambda: switch("disable"),
+    on_up=lambda: set_disabled(False),
+    on_down=lambda: set_disabled(True),
 )

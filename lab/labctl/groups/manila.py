@@ -45,7 +45,8 @@ def share_types() -> None:
         seed.Admin().create("manila", "/v2/types", "share_type", name=name, extra_specs=specs)
 
 
-def wait_until_schedulable() -> None:
+def on_up() -> None:
+    seed.service_security_group()
     admin, deadline = seed.Admin(), time.monotonic() + 120
     while True:
         pools = admin.get(url("manila", "/v2/scheduler-stats/pools")).json()["pools"]
@@ -69,5 +70,5 @@ GROUP = Group(
     catalog=[("manila", "shared-file-system", "/v2")],
     setup=setup,
     seed=share_types,
-    on_up=wait_until_schedulable,
+    on_up=on_up,
 )

@@ -65,6 +65,7 @@ def flavors() -> None:
 def on_up() -> None:
     admin = seed.Admin()
     admin.get(url("octavia", "/v2/lbaas/loadbalancers"))
+    seed.service_security_group()
     with contextlib.suppress(Conflict):
         admin.create("keystone", "/v3/roles", "role", name=ROLE)
 
