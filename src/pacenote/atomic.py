@@ -76,6 +76,9 @@ class ActionTimer:
     def timestamp(self) -> float:
         return float(self.atomic_action["started_at"])
 
+    def finish_timestamp(self) -> float:
+        return self.timestamp() + self.duration()
+
     def duration(self) -> float:
         """Seconds that the finished block took."""
         return action_span(self.atomic_action)[1]

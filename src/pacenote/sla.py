@@ -75,4 +75,11 @@ class SLA(plugin.Configurable):
         return "Passed" if self.success else "Failed"
 
     def result(self) -> dict[str, Any]:
-        return {"criterion": self.get_name(), "success": self.success, "detail": self.details()}
+        """The verdict, which is asked for once, after ``finish``."""
+        detail = calling.finish(self.details())
+        return _format_result(self.get_name(), self.success, detail)
+
+
+def _format_result(criterion_name: str, success: bool, detail: str) -> dict[str, Any]:
+    """Rally's SLAs call it by this name."""
+    return {"criterion": criterion_name, "success": success, "detail": detail}

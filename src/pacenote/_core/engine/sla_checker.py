@@ -108,7 +108,8 @@ class _Checker:
 
         def conclude(sla: Any) -> None:
             finish(sla.finish(samples))
-            text = finish(sla.details())
+            result = finish(sla.result())
+            sla.success, text = result["success"], result["detail"]
             mask = masking.mask_name if isinstance(text, Figures) else masking.mask
             details[type(sla)] = mask(f"{text}")
             if sla.lacks_data:
