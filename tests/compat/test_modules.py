@@ -44,6 +44,8 @@ def test_documented_names(statement):
     [
         ("from rally.task import senario", "rally.task.senario. Did you mean 'scenario'?"),
         ("from rally.task.utils import ActionBuilder", "'pip install rally' where"),
+        ("from rally.task.runner import no_such", "even where Rally is installed, so change"),
+        ("import rally.plugins.common", "'pip install rally' where"),
         ("import rally.common.db.api", "Rally's own engine and database"),
         ("from rally_openstack.common import osclients", "pip install rally rally-openstack"),
         ("from rally.common import utils; utils.RAMInt", "rally.common.utils.RAMInt"),

@@ -27,8 +27,10 @@ class SettingInfo(msgspec.Struct, frozen=True, kw_only=True):
     """Masked, if it is a secret."""
     default: Any
     file: str | None
-    """The one that sets it, if any does."""
+    """The file or the variable that sets it, if any does."""
     description: str
+    texts: tuple[str, ...] | None = None
+    """For an option of a Rally plugin: what each line of a file says to give it this value."""
 
 
 def several(given: Iterable[str]) -> tuple[str, ...]:
@@ -70,21 +72,44 @@ def task_schema() -> dict[str, Any]:
 
 
 def list_settings(name: str = "") -> list[SettingInfo]:
-    """The settings of the core and of every plugin, or those whose names contain ``name``."""
-    discovery.load_everything()
+    """The settings of the core and of every plugin, or those with ``name`` in name or section."""
+    from pacenote.compat import cfg
+
+    cfg.declare_everything()
     warn_of_unknown_settings()
     return [
-        SettingInfo(
-            section=setting.section,
-            name=setting.name,
-            value=masking.mask_data({setting.name: setting.get()})[setting.name],
-            default=setting.default,
-            file=settings.values().get(key, ("", None))[1],
-            description=setting.description,
-        )
-        for key, setting in sorted(settings.declared.items())
-        if name.casefold() in setting.name.casefold()
+        _setting_info(*key)
+        for key in sorted({*settings.declared, *cfg.options})
+        if any(name.casefold() in part.casefold() for part in key)
     ]
+
+
+def _setting_info(section: str, name: str) -> SettingInfo:
+    from pacenote.compat import cfg
+
+    key, texts = (section, name), None
+    value: Any
+    default: Any
+    if setting := settings.declared.get(key):
+        value, default, description = setting.get(), setting.default, setting.description
+    else:
+        opt = cfg.options[key]
+        value = (cfg.CONF if section == "DEFAULT" else cfg.CONF[section])[name]
+        default, description = opt.default, opt.help or ""
+        texts = [] if value is None else opt.texts(value)
+        if opt.secret:
+            value, default = (each if each is None else masking.MASK for each in (value, default))
+            texts = [masking.MASK for _ in texts]
+        texts = [masking.mask_data(text, name).replace("$", "$$") for text in texts]
+    return SettingInfo(
+        section=section,
+        name=name,
+        value=masking.mask_data(value, name),
+        default=masking.mask_data(default, name),
+        file=next((source for _, source in reversed(cfg.written(key))), None),
+        description=description,
+        texts=None if texts is None else tuple(texts),
+    )
 
 
 def write_demo(folder: PathLike) -> list[Path]:

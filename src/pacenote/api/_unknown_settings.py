@@ -20,6 +20,7 @@ def warn_of_unknown_settings() -> None:
         key: file
         for key, (_, file) in settings.values().items()
         if key not in settings.declared and "rally" not in os.path.basename(file)
+        if key[0] and "=" not in key[1]  # not a variable, nor a line that a later one repeats
     }
     if not files:
         return

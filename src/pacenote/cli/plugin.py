@@ -100,7 +100,7 @@ def show_(
 @click.argument("name", default="")
 @options.as_json
 def settings_(name: str, as_json: bool) -> None:
-    """List the settings, or those whose names contain NAME, with their values."""
+    """List the settings, or those with NAME in their name or section, with their values."""
     options.load_plugins()
     found = api.list_settings(name)
     if as_json:
@@ -110,8 +110,10 @@ def settings_(name: str, as_json: bool) -> None:
         echo(Styled(f"[{section}]", "bold"))
         for each in members:
             source = f" Set in {each.file}." if each.file else ""
-            show(paragraph([Styled("# ", "dim")], each.description + source, "dim"))
-            echo(f"{each.name} = {inline(each.value)}\n")
+            show(paragraph([Styled("# ", "dim")], (each.description + source).strip(), "dim"))
+            texts = [inline(each.value)] if each.texts is None else map(one_line, each.texts)
+            lines = [f"{each.name} = {text}\n" for text in texts]
+            echo("".join(lines) or f"# {each.name} is not set.\n")
 
 
 @group.command()

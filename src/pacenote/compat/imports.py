@@ -161,9 +161,10 @@ def _explain(missing: str) -> str:
     nearest = suggest(name, _names_in(parent)) if package == "rally" else ""
     needed = "rally" if package == "rally" else "rally rally-openstack"
     install = f"To use Rally's own, run 'pip install {needed}' where Pacenote is installed."
-    parts = (
-        f"Pacenote does not provide {missing}.",
-        nearest,
-        "" if _real.get(package) else install,
-    )
+    # Installing Rally adds names to the helpers, and modules below rally.plugins.
+    if package == "rally" and parent in MODULES and parent not in (*_HELPERS, "rally.plugins"):
+        advice = f"Its own {parent} is used even where Rally is installed, so change the plugin."
+    else:
+        advice = "" if _real.get(package) else install
+    parts = (f"Pacenote does not provide {missing}.", nearest, advice)
     return " ".join(filter(None, parts))

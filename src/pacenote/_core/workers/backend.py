@@ -72,7 +72,7 @@ class Backend:
             importers=discovery.importers(),
             folder=_working_folder(),
             environ=dict(os.environ),
-            settings=settings.values(),
+            settings=settings.for_worker(),
             secrets=masking.for_worker(),
             log_level=logging.getLogger().level,
             payload=payload,
