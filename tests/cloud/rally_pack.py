@@ -7,7 +7,7 @@ from rally.task import atomic, context, runner, scenario, types, validation
 from rally_openstack import consts, osclients
 from rally_openstack.scenarios.nova import utils as nova_utils
 from rally_openstack.task import types as openstack_types
-from rally_openstack.task.cleanup import base
+from rally_openstack.task.cleanup import base, manager
 from rally_openstack.task.contexts.keystone import users
 from rally_openstack.task.contexts.network import networks
 from rally_openstack.task.scenarios.cinder import utils as cinder_utils
@@ -63,6 +63,10 @@ class Build(nova_utils.NovaScenario, neutron_utils.NeutronScenario, cinder_utils
         user = self.context["user"]
         assert memory > 0 and self.context["flavor_count"] > 0
         assert user["id"] in self.context.get("noted", [user["id"]])
+        if "noted" in self.context:
+            credential = user["credential"]
+            assert credential.user_domain_name == credential.project_domain_name == "Default"
+            assert credential.permission == "user"
         assert self.clients("keystone").session.get_user_id() == user["id"]
         assert self.clients.session.user_id == user["id"]  # Pacenote's clients are there too
         nics = [{"net-id": self.context["tenant"]["networks"][0]["id"]}]
@@ -90,3 +94,58 @@ class Group(nova_utils.NovaScenario):
             self._clients.keystone.auth_ref.auth_token,
             self.context["user"]["credential"].password,
         )
+
+
+class Hyphens(neutron_utils.NeutronScenario):
+    RESOURCE_NAME_FORMAT = "pack-XXXXXXXX-XXXXXXXX"
+
+
+class Vague(neutron_utils.NeutronScenario):
+    RESOURCE_NAME_FORMAT = "XXX-XXXXXXXX"
+
+
+@base.resource("shelf", "jars", tenant_resource=True, max_attempts=1)
+class Jars(base.ResourceManager):
+    def list(self):
+        if pathlib.Path("dark").exists():
+            raise RuntimeError("too dark")
+        return list(pathlib.Path("jars").iterdir())
+
+    def id(self):
+        return str(self.raw_resource)
+
+    def delete(self):
+        if self.raw_resource.read_text():
+            raise RuntimeError("not empty")
+        self.raw_resource.unlink()
+
+    def is_deleted(self):
+        return not self.raw_resource.exists()
+
+
+@scenario.configure(name="Pack.helped", context={"cleanup@openstack": ["neutron", "shelf"]})
+class Helped(neutron_utils.NeutronScenario):
+    def run(self, jam=""):
+        Hyphens(self.context)._create_network({})
+        pathlib.Path("jars", Hyphens(self.context).generate_random_name()).write_text(jam)
+        # Anybody's, for all that its name shows.
+        pathlib.Path("jars", Vague(self.context).name_prefix() + "stranger").touch()
+
+
+@context.configure(name="jars", platform="openstack", order=400)
+class JarsContext(context.Context):
+    CONFIG_SCHEMA = {"type": "object"}
+
+    def setup(self):
+        for content in ("", self.config.get("jam", "")):
+            pathlib.Path("jars", self.generate_random_name()).write_text(content)
+
+    def cleanup(self):
+        manager.cleanup(
+            names=["shelf", "neutron", "nova", "cinder", "glance"],
+            admin_required=False,
+            users=self.context["users"],
+            superclass=type(self),
+            task_id=self.get_owner_id(),
+        )
+        pathlib.Path("went-on").touch()

@@ -82,3 +82,36 @@ def test_cleanup_after_a_kill(beside, footprint, users):
         each.kind for each in footprint.leftovers()
     }
     beside("task", "cleanup", timeout=300)
+
+
+@pytest.fixture
+def jars(beside):
+    (folder := beside.folder / "jars").mkdir()
+    return folder
+
+
+def test_names_in_a_helpers_format(beside, jars, footprint):
+    beside.start({"Pack.helped": [{}]})
+    assert not footprint.leftovers()
+    assert [jar.name[4:] for jar in jars.iterdir()] == ["stranger"]
+
+
+@pytest.mark.parametrize("users", [{}, {"noted_users": {"users_per_tenant": 1}}])
+def test_what_a_manager_cannot_delete_fails_the_workload(beside, jars, users):
+    workloads = [{"context": users | {"jars": {"jam": "plum"}}}, {"args": {"jam": "fig"}}]
+    output = " ".join(beside.start({"Pack.helped": workloads}, code=2).output.split())
+    left = [jar for jar in jars.iterdir() if "stranger" not in jar.name]
+    assert sorted(jar.read_text() for jar in left) == ["fig", "plum"]
+    assert output.count("FAIL leftovers") == 2 and "FAIL cleanup" not in output
+    assert (beside.folder / "went-on").exists()
+    for jar in left:
+        assert f"Cannot delete the shelf.jars {jar.name}" in output
+        jar.write_text("")
+    beside("task", "cleanup")
+    assert not any(jar.exists() for jar in left)
+
+
+def test_a_manager_that_cannot_list_fails_the_workload(beside, jars):
+    (beside.folder / "dark").touch()
+    output = beside.start({"Dummy.openstack": [{"context": {"jars": {}}}]}, code=2).output
+    assert "Cannot list the shelf.jars: RuntimeError: too dark" in " ".join(output.split())

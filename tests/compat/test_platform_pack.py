@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pacenote.compat import common_utils, service
+from pacenote.context import Context
 from pacenote.errors import RallyException
 from pacenote.scenario import Scenario
 
@@ -110,3 +111,14 @@ def test_a_random_name_matches_only_its_own_workload(own, other, name_format):
     assert not matches(f"x{name}", cls, exact=False)
     assert matches(name, common_utils.make_name_matcher(name))
     assert not matches(name, common_utils.make_name_matcher("other"))
+
+
+@pytest.mark.parametrize(("base", "letter"), [(Context, "c"), (Scenario, "s")])
+def test_a_plugin_knows_its_format_and_its_names(base, letter):
+    plugin = base.__new__(base)  # only a registered context can be initialised
+    plugin.context = {"owner_id": "1f3a9c2e-0"}
+    name = plugin.generate_random_name()
+    assert f"{letter}_rally_XXXXXXXX_XXXXXXXX" == plugin.RESOURCE_NAME_FORMAT
+    assert base.RESOURCE_NAME_FORMAT == plugin.RESOURCE_NAME_FORMAT
+    assert plugin.name_matches_object(name, task_id=plugin.get_owner_id())
+    assert not base.name_matches_object(name, task_id="1f3a9c2f-0")

@@ -5,7 +5,7 @@ import random
 import re
 import string
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pacenote._core.core_settings import SCENARIO_NAME_FORMAT
 from pacenote.errors import PluginError
@@ -19,9 +19,14 @@ _random = random.Random()
 os.register_at_fork(after_in_child=_random.seed)
 
 
+class _ConfiguredFormat:
+    def __get__(self, instance: object, owner: "type[RandomNames]") -> str:
+        return owner._name_format.get()
+
+
 class RandomNames:
-    RESOURCE_NAME_FORMAT: ClassVar[str | None] = None
-    """Overrides the configured format, for a service that restricts its names."""
+    RESOURCE_NAME_FORMAT: ClassVar[str | None] = cast(str, _ConfiguredFormat())
+    """The configured format. Override it for a service that restricts its names."""
     RESOURCE_NAME_ALLOWED_CHARACTERS: ClassVar[str] = string.ascii_letters + string.digits
 
     _name_format: ClassVar[Setting[str]] = SCENARIO_NAME_FORMAT
@@ -41,6 +46,21 @@ class RandomNames:
         *_, own, tail = self._name_format_parts()
         letters = _random.choices(self.RESOURCE_NAME_ALLOWED_CHARACTERS, k=len(own))
         return self.name_prefix() + "".join(letters) + tail
+
+    @classmethod
+    def name_matches_object(cls, name: str, task_id: str | None = None, exact: bool = True) -> bool:
+        """Whether this class could have given that name.
+
+        :param task_id: the workload's id, from :meth:`get_owner_id`; by default any
+        :param exact: without it, more text may follow
+        """
+        # The class stands in for an instance, whose __init__ may need a context.
+        head, owner, separator, own, tail = cls._name_format_parts(cast(Any, cls))
+        letter = f"[{re.escape(cls.RESOURCE_NAME_ALLOWED_CHARACTERS)}]"
+        start = (task_id or "").replace("-", "")[: len(owner)]
+        parts = (re.escape(start) or letter * len(owner), re.escape(separator), letter * len(own))
+        pattern = re.escape(head) + "".join(parts) + re.escape(tail)
+        return bool((re.fullmatch if exact else re.match)(pattern, name))
 
     def _name_format_parts(self) -> tuple[str, ...]:
         name_format = self.RESOURCE_NAME_FORMAT or self._name_format.get()

@@ -1,7 +1,6 @@
 """What plugins use of ``rally.common.utils``."""
 
 import os
-import re
 import tempfile
 import time
 import uuid
@@ -107,28 +106,16 @@ def iterate_per_tenants(users: Iterable[User]) -> Iterator[tuple[User, str]]:
 def name_matches_object(
     name: str, *objects: Any, task_id: str | None = None, exact: bool = True
 ) -> bool:
-    """Whether any of those plugins, or of the name matchers, could have given that name.
-
-    :param task_id: the workload's id, from ``get_owner_id()``; by default any
-    :param exact: without it, more text may follow
-    """
-
-    def matches(namer: Any) -> bool:
-        if issubclass(namer, _FixedNames):
-            return name in namer.NAMES
-        # The class stands in for an instance, whose __init__ may need a context.
-        head, owner, separator, own, tail = namer._name_format_parts(namer)
-        letter = f"[{re.escape(namer.RESOURCE_NAME_ALLOWED_CHARACTERS)}]"
-        start = (task_id or "").replace("-", "")[: len(owner)]
-        parts = (re.escape(start) or letter * len(owner), re.escape(separator), letter * len(own))
-        pattern = re.escape(head) + "".join(parts) + re.escape(tail)
-        return bool((re.fullmatch if exact else re.match)(pattern, name))
-
-    return any(matches(each if isinstance(each, type) else type(each)) for each in objects)
+    """Whether any of those plugins, or of the name matchers, could have given that name."""
+    return any(each.name_matches_object(name, task_id=task_id, exact=exact) for each in objects)
 
 
 class _FixedNames(RandomNameGeneratorMixin):
     NAMES: tuple[str, ...]
+
+    @classmethod
+    def name_matches_object(cls, name: str, task_id: str | None = None, exact: bool = True) -> bool:
+        return name in cls.NAMES
 
 
 def make_name_matcher(*names: str) -> type:

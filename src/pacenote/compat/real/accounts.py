@@ -29,9 +29,10 @@ class _MakesOurs(type):
         if isinstance(account.get("https_cert"), tuple):
             account["https_cert"], account["https_key"] = account["https_cert"]
         given = {key: value for key, value in account.items() if value}
-        for unused in ("permission", "endpoint"):
-            given.pop(unused, None)
-        return Credential.of(given, api_choices(api_info))
+        given.pop("endpoint", None)
+        permission = given.pop("permission", None)
+        credential = Credential.of(given, api_choices(api_info))
+        return msgspec.structs.replace(credential, permission=permission)
 
 
 class OpenStackCredential(metaclass=_MakesOurs):
@@ -44,7 +45,7 @@ def _api_info(credential: Credential) -> dict[str, Any]:
 
 
 def _to_dict(credential: Credential) -> dict[str, Any]:
-    named = (*CONNECTION_KEYS, "auth_type", "tenant_name", "api_info")
+    named = (*CONNECTION_KEYS, "auth_type", "tenant_name", "permission", "api_info")
     return {**dict(credential.auth), **{key: credential[key] for key in named}}
 
 
@@ -56,7 +57,6 @@ def adapt_credential(module: Any) -> None:
         "endpoint": None,
         "get": lambda self, key, default=None: getattr(self, key, default),
         "keys": lambda self: _to_dict(self).keys(),
-        "permission": None,
         "to_dict": _to_dict,
     }
     for name, value in rallys.items():

@@ -16,7 +16,7 @@ from typing import Any
 from pacenote import users, validation
 from pacenote._core.calling import finish
 from pacenote.compat import cfg
-from pacenote.compat.real import accounts, managers
+from pacenote.compat.real import accounts, managers, seeking
 from pacenote.openstack import context, requirements, scenario
 from pacenote.openstack.connection import catalog
 from pacenote.openstack.context.by_name import record_names
@@ -109,16 +109,6 @@ def _cover_until_cleanup(owner: Any) -> None:
     owner.setup, owner.cleanup = covered_setup, covered_cleanup
 
 
-def _adapt_cleanup(module: Any) -> None:
-    find = module.find_resource_managers
-
-    def find_resource_managers(*args: Any, **kwargs: Any) -> Any:
-        managers.load_managers()
-        return find(*args, **kwargs)
-
-    module.find_resource_managers = find_resource_managers
-
-
 def _adapt_users(module: Any) -> None:
     rallys = module.UserGenerator
 
@@ -167,7 +157,7 @@ _ADAPTERS: dict[str, Callable[[Any], None]] = {
     "rally_openstack": _adapt_package,
     "rally_openstack.common.credential": accounts.adapt_credential,
     "rally_openstack.common.osclients": accounts.adapt_osclients,
-    "rally_openstack.task.cleanup.manager": _adapt_cleanup,
+    "rally_openstack.task.cleanup.manager": seeking.adapt_manager,
     "rally_openstack.task.context": _adapt_context,
     "rally_openstack.task.contexts.keystone.users": _adapt_users,
     "rally_openstack.task.scenario": _adapt_scenario,

@@ -1,14 +1,15 @@
 """Cleanup by name through rally-openstack's resource managers, for what ours do not know."""
 
 import importlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Iterator
 from typing import Any
 
 from pacenote import ledger, waiting
 from pacenote._core import discovery
+from pacenote.compat.common_utils import retry
 from pacenote.compat.discover import itersubclasses
 from pacenote.compat.real.accounts import clients_of
-from pacenote.errors import PacenoteError
+from pacenote.errors import PacenoteError, describe
 from pacenote.openstack.connection import catalog
 from pacenote.openstack.connection.base_clients import BaseClients
 from pacenote.openstack.context import configure
@@ -16,6 +17,7 @@ from pacenote.openstack.context.by_name import LAST, ByName, Names, record_names
 
 _CONTEXTS = {"cleanup": False, "admin_cleanup": True}
 """Each with whether it acts as the admin."""
+_SHOWN = 5
 
 
 def load_managers() -> None:
@@ -24,15 +26,19 @@ def load_managers() -> None:
     discovery.load_everything()
 
 
-def _managers(names: Collection[str], admin: bool) -> list[Any]:
-    """Of those that the names stand for: a plugin's own, and those of services that we lack."""
+def every() -> Iterator[Any]:
     load_managers()
     base = importlib.import_module("rally_openstack.task.cleanup.base")
+    return itersubclasses(base.ResourceManager)
+
+
+def _managers(names: Collection[str], admin: bool) -> list[Any]:
+    """Of those that the names stand for: a plugin's own, and those of services that we lack."""
     found = [
         each
-        for each in itersubclasses(base.ResourceManager)
+        for each in every()
         if each._admin_required == admin
-        if each._service in names or f"{each._service}.{each._resource}" in names
+        if each._service in names or label(each) in names
         if not (each.__module__.startswith("rally_openstack.") and catalog.api_class(each._service))
     ]
     return sorted(found, key=lambda each: each._order)
@@ -74,34 +80,84 @@ class ManagedNames(Names):
     CONCURRENCY = 1  # the users of a project list the same things
 
     def delete_as(self, entry: ledger.Entry, clients: BaseClients) -> None:
-        names, is_admin, admin = (
-            entry.data["services"],
-            entry.data["admin"],
-            self.accounts.admin(entry),
-        )
+        names, is_admin = entry.data["services"], entry.data["admin"]
         if missing := [name for name in names if not _managers([name], is_admin)]:
-            raise PacenoteError(
-                f"No resource manager for {', '.join(missing)} is loaded.",
-                hint="Install the package that the task ran with, or give its --plugin-paths.",
-            )
-        acting = {
-            "admin": admin and clients_of(admin.credential),
-            "user": clients_of(clients.credential),
-            "tenant_uuid": clients.session.project_id,
-        }
+            raise not_loaded(missing)
+
+        def is_ours(found: Any) -> bool:
+            if isinstance(name := found.name(), str):
+                return name.startswith(entry.name)
+            return bool(entry.data["temporary"])  # without a name, only if its project is
+
+        acting, failures = acting_as(clients, self.accounts.admin(entry)), list[str]()
         for manager in _managers(names, is_admin):
-            for record in list(manager(**acting).list()):
-                found = manager(resource=record, **acting)
-                name = found.name()
-                # What has no name is certainly ours only if its project is.
-                if (
-                    name.startswith(entry.name)
-                    if isinstance(name, str)
-                    else entry.data["temporary"]
-                ):
-                    found.delete()
-                    waiting.until(
-                        found.is_deleted,
-                        limit=manager._timeout,
-                        goal=f"the deletion of {manager._resource} {found.id()}",
-                    )
+            failures += delete_each(filter(is_ours, listing(manager, acting)))
+        raise_any(failures)
+
+
+def not_loaded(names: Iterable[str]) -> PacenoteError:
+    return PacenoteError(
+        f"No resource manager for {', '.join(names)} is loaded.",
+        hint="Install the package that the task ran with, or give its --plugin-paths.",
+    )
+
+
+def acting_as(clients: BaseClients, admin: BaseClients | None) -> dict[str, Any]:
+    """The arguments of a manager."""
+    return {
+        "admin": admin and clients_of(admin.credential),
+        "user": clients_of(clients.credential),
+        "tenant_uuid": clients.session.project_id,
+    }
+
+
+def listing(manager: Any, acting: dict[str, Any]) -> list[Any]:
+    """An instance of the manager for each resource."""
+    try:
+        return [manager(resource=record, **acting) for record in manager(**acting).list()]
+    except Exception as error:
+        if _status(error) in (403, 404) or type(error).__name__ == "EndpointNotFound":
+            return []  # then it could not have created any either
+        raise
+
+
+def delete(found: Any) -> None:
+    try:
+        retry(found._max_attempts, found.delete)
+    except Exception as error:
+        if _status(error) != 404:
+            raise
+    waiting.until(found.is_deleted, limit=found._timeout, goal="its deletion")
+
+
+def delete_each(resources: Iterable[Any]) -> list[str]:
+    """Gives the failures."""
+    failures = []
+    for found in resources:
+        try:
+            delete(found)
+        except Exception as error:
+            failures.append(refusal(found, error))
+    return failures
+
+
+def _status(error: Exception) -> object:
+    """Each client library has its own name for it."""
+    values = (getattr(error, name, None) for name in ("http_status", "status_code", "code"))
+    return next(filter(None, values), None)
+
+
+def label(manager: Any) -> str:
+    return f"{manager._service}.{manager._resource}"
+
+
+def refusal(found: Any, error: Exception) -> str:
+    name = found.name()
+    which = f"{name} ({found.id()})" if isinstance(name, str) else found.id()
+    return f"Cannot delete the {label(found)} {which}: {describe(error)}"
+
+
+def raise_any(failures: list[str]) -> None:
+    if failures:
+        more = f"; and {len(failures) - _SHOWN} more" if len(failures) > _SHOWN else ""
+        raise PacenoteError("; ".join(failures[:_SHOWN]) + more)

@@ -76,6 +76,8 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     profiler_hmac_key: str | None = None
     profiler_conn_str: str | None = None
     apis: tuple[ApiChoice, ...] = ()
+    permission: str | None = None
+    """Rally's label, which is ``user`` for a temporary user. It grants nothing."""
 
     @classmethod
     def of(cls, account: Mapping[str, Any], apis: tuple[ApiChoice, ...] = ()) -> "Credential":
@@ -89,7 +91,8 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
     def for_user(self, **auth: str) -> "Credential":
         """The same cloud, entered with another user's password."""
         masking.register(auth["password"])
-        return msgspec.structs.replace(self, auth_type="password", auth=tuple(sorted(auth.items())))
+        options = tuple(sorted(item for item in auth.items() if item[1]))
+        return msgspec.structs.replace(self, auth_type="password", auth=options, permission="user")
 
     @property
     def identity_url(self) -> str:
@@ -126,7 +129,7 @@ class Credential(msgspec.Struct, frozen=True, kw_only=True):
             for api in self.apis
             if api.endpoint_type or api.region_name
         )
-        return msgspec.structs.replace(self, apis=apis)
+        return msgspec.structs.replace(self, apis=apis, permission=None)
 
     @property
     def verify(self) -> bool | str:

@@ -3,10 +3,12 @@
 import itertools
 import logging
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 from pacenote import ledger
 from pacenote.errors import PacenoteError
+from pacenote.scenario import Scenario
 
 from ..cleanup import emptying
 from ..cleanup.entries import CloudEntry
@@ -72,11 +74,23 @@ class ByName(OpenStackContext):
         record_names(self, users, self.prefixes(), known, admin=admin)
 
     def prefixes(self) -> set[str]:
+        """Those of the workload's scenarios, and of any class that one may use as a helper."""
+        found = set(map(self._prefix_of, scenarios_of(self.context)))
+        # With less of the id, a format that the workload never used might match a stranger's name.
+        mark = self.get_owner_id().replace("-", "")[:8]
+        classes: list[type[Scenario]] = [Scenario]
+        for cls in classes:
+            classes += cls.__subclasses__()
+            with suppress(Exception):  # a class that cannot name anything has made nothing
+                if mark in (prefix := self._prefix_of(cls)):
+                    found.add(prefix)
+        return found
+
+    def _prefix_of(self, cls: type[Scenario]) -> str:
         # A bare instance is enough for its names, and a scenario's own __init__ may need a user.
-        namers = [cls.__new__(cls) for cls in scenarios_of(self.context)]
-        for namer in namers:
-            namer.context = self.context
-        return {namer.name_prefix() for namer in namers}
+        namer = cls.__new__(cls)
+        namer.context = self.context
+        return namer.name_prefix()
 
 
 @configure("cleanup", order=LAST, hidden=True, clients_only=True)

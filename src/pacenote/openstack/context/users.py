@@ -15,6 +15,7 @@ from .. import requirements
 from ..arguments import Count
 from ..connection import catalog, passwords, sessions
 from ..connection.credentials import Accounts, LoginFailed
+from ..connection.transport import ignoring
 from ..service.keystone import DEFAULT_ROLE, QUOTAS_FIELD, SERVICES_FIELD
 from . import OpenStackContext, configure
 
@@ -135,6 +136,7 @@ class UserMaker(OpenStackContext):
         keystone = admin.keystone
         role = keystone.role_id(DEFAULT_ROLE.get())
         user_domain = self._domain("user_domain") or admin.session.user_domain_id
+        user_domain_name, project_domain_name = map(self._name_of, (user_domain, project_domain))
         password = config.get("user_password") or passwords.Rule.of(admin).password()
 
         def create_user(project: dict[str, Any]) -> users.Identity:
@@ -147,7 +149,9 @@ class UserMaker(OpenStackContext):
                 password=password,
                 project_name=project["name"],
                 user_domain_id=user_domain,
+                user_domain_name=user_domain_name,
                 project_domain_id=project_domain,
+                project_domain_name=project_domain_name,
             )
             try:
                 return sessions.identity_of(credential)
@@ -160,6 +164,15 @@ class UserMaker(OpenStackContext):
 
         homes = [each for each in projects for _ in range(int(config.get("users_per_tenant", 1)))]
         return self.for_each(create_user, homes, label="users", limit=self._limit)
+
+    def _name_of(self, domain: str) -> str:
+        """For plugins that read it. Logins go by the id."""
+        admin = self.admin_clients
+        if name := admin.session.domain_names.get(domain):
+            return name
+        with ignoring(403, 404):
+            return str(admin.keystone.get(f"/domains/{domain}")["domain"]["name"])
+        return ""
 
     def _domain(self, key: Literal["project_domain", "user_domain"]) -> str:
         """The id of the one that the config or the settings name, if they do."""
