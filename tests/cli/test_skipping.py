@@ -111,6 +111,9 @@ def test_what_is_not_installed_is_skipped(lacking):
         {"scenario": {"Dumy.dummy": {}}},
         {"scenario": {"Dummy.dummy": {"sleep": "long"}}},
         {**FINE, "sla": {"failure_rat": {"max": 0}}},
+        {**FINE, "sla": {"p95": 1}},
+        {**FINE, "contexts": {"tenants": 2}},
+        {"scenario": {"Dummy.count_stars": {}}},
     ],
 )
 def test_a_mistake_is_not_skipped(mistake):
@@ -125,3 +128,14 @@ def test_a_task_with_nothing_left_fails():
         api.run_task(task(ZAQAR, ZAQAR), skip_unavailable=True)
     assert "skip-unavailable" not in str(refusal.value)
     assert [(each.status, each.passed) for each in api.list_tasks()] == [("crashed", False)]
+
+
+def test_a_mistake_in_a_mix_is_not_skipped_with_another_entry():
+    mix = [{"weight": 1, **ZAQAR}, {"weight": 1, "scenario": {"Dummy.dumy": {}}}]
+    with pytest.raises(InvalidWorkload, match="dumy"):
+        api.check_task(task({"mix": mix}, FINE), skip_unavailable=True)
+
+
+def test_what_a_broken_file_might_hold_is_not_skipped(pacenote):
+    pacenote.plugin("from a_missing_package import *")
+    pacenote.start(task(FIRE, FINE), "--skip-unavailable", code=114)

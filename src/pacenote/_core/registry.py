@@ -220,5 +220,7 @@ def _not_found(base: type, name: str, allow_hidden: bool) -> PluginNotFound:
     error = PluginNotFound(f"There is no {kind_of(base)} named {name!r}.", hint=hint)
     # A slip of the hand, or a plugin file that is broken, must not pass for a missing package.
     slip = suggest(name.partition("@")[0], (found.name for found in known), likeness=0.8)
-    error.unavailable = not (slip or hints[1:])
+    family, dot, _ = name.partition(".")
+    is_foreign = dot and not any(found.name.startswith(f"{family}.") for found in known)
+    error.unavailable = bool(is_foreign and not (slip or discovery.broken))
     return error

@@ -62,7 +62,7 @@ class RequiredServices(CloudValidator):
                 clients.endpoint(name)
             except PacenoteError as error:
                 # An account without a project is not shown the whole catalog.
-                unavailable = bool(clients.session.project_id)
+                unavailable = bool(clients.session.project_id) and lacks(context, name)
                 self.fail(error.message, hint=error.hint, unavailable=unavailable)
 
 
@@ -130,7 +130,7 @@ class RequiredCinderServices(CloudValidator):
             if missing := self.binaries - {each["binary"] for each in services if is_up(each)}:
                 self.fail(
                     f"Cinder has no {' or '.join(sorted(missing))} that is up and enabled.",
-                    unavailable=True,
+                    unavailable=not missing <= {each["binary"] for each in _enabled(services)},
                 )
 
 
@@ -147,7 +147,7 @@ class RequiredComputeHosts(CloudValidator):
             if (found := sum(map(is_up, services))) < self.count:
                 self.fail(
                     f"This needs {self.count} working compute hosts; the cloud has {found}.",
-                    unavailable=True,
+                    unavailable=len(_enabled(services)) < self.count,
                 )
 
 
@@ -219,3 +219,13 @@ def _pairs(
         found = [v.resolve(scenario) if isinstance(v, DeferredResource) else v for v in values]
         image, flavor = (each["id"] if isinstance(each, Mapping) else each for each in found)
         yield (image, flavor), user
+
+
+def lacks(context: Any, service: str) -> bool:
+    """Whether the catalog lacks it also without the workload's ``api_versions``."""
+    return not Clients(Accounts.of(context["env"], {}).all[0]).has(service)
+
+
+def _enabled(services: Sequence[Any]) -> list[Any]:
+    """One that is enabled but down is an outage, which must not be skipped."""
+    return [each for each in services if each["status"] == "enabled"]

@@ -3,7 +3,7 @@
 from msgspec.structs import replace
 
 from pacenote._core.records.results import Skipped
-from pacenote._core.records.task import Task
+from pacenote._core.records.task import MIX, Task
 from pacenote.errors import Problem
 
 OFFER = "--skip-unavailable leaves out the workloads that cannot run here, and runs the rest."
@@ -17,6 +17,11 @@ class Skips:
     def excuses(self, subtask: int, position: int, problems: list[Problem]) -> bool:
         """Whether a workload is skipped. Its other problems may follow from what it lacks."""
         lacks = [each for each in problems if each.unavailable and self._allowed]
+        lacking = {each.path[:2] for each in lacks}
+        if all(path[:1] == (MIX,) for path in lacking) and any(
+            each.path[:1] == (MIX,) and each.path[:2] not in lacking for each in problems
+        ):
+            return False  # a mistake in another entry of its mix does not
         if lacks:
             self._lacks[subtask, position] = lacks
         return bool(lacks)

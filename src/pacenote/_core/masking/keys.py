@@ -31,7 +31,7 @@ def _words(text: str) -> frozenset[str]:
     return frozenset(text.split())
 
 
-HINTS = tuple(sorted(_words("pass pw psk token secret auth cookie sess key cred jwt bearer")))
+HINTS = tuple(sorted(_words("pass pw psk token secret auth cookie sess key cred jwt bearer snmp")))
 """A key that has none of these, in lower case, says nothing of its value."""
 
 _WORD = re.compile(r"[A-Z]{2,}+s(?![a-z])|[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
@@ -115,6 +115,8 @@ def secrecy_of(key: str) -> Level:
         return secrecy
     if words[-1].endswith(("sessionid", "sessid")):
         return Level.UNLESS_SHORT
+    if words[-2:] == ["snmp", "community"]:
+        return Level.TOKEN
     if words[-2:] == ["session", "id"]:  # also that of a chat or a job
         return Level.GENERATED
     if words[-1] in _DESCRIBING:

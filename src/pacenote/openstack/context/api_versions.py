@@ -10,6 +10,7 @@ from ..cloud import Clients
 from ..connection import catalog
 from ..connection.credentials import Accounts
 from ..connection.spec import ApiVersion
+from ..validators import lacks
 from . import OpenStackContext, configure
 
 
@@ -31,7 +32,8 @@ class ApiVersionsExist(validation.Validator):
                 )
             chosen = choice.get("service_name") or choice.get("service_type")
             if chosen and not clients.has(name):
-                self.fail(f"The cloud's catalog has no {chosen!r}.", path=(name,), unavailable=True)
+                message = f"The cloud's catalog has no {chosen!r}."
+                self.fail(message, path=(name,), unavailable=lacks(context, name))
 
 
 @validation.add("api_versions_exist")

@@ -65,8 +65,11 @@ class GuestScenario(BootScenario):
 
     def visit(
         self, command: Command, options: Visit, before: Callable[[str], object] | None = None
-    ) -> None:
-        """:param before: gets the server's address, before anything connects to it"""
+    ) -> bool:
+        """Returns whether the command printed charts.
+
+        :param before: gets the server's address, before anything connects to it
+        """
         with self._server(options) as (server, address):
             if before:
                 before(address)
@@ -75,11 +78,12 @@ class GuestScenario(BootScenario):
             except waiting.WaitTimeout:
                 self._keep_console(server, options.get("max_log_length"))
                 raise
-            self._keep_output(finished)
+            has_charts = self._keep_output(finished)
             if finished.status:
                 said = (finished.stderr.strip() or finished.stdout.strip())[-500:]
                 message = f"The command ended with status {finished.status}"
                 raise GuestError(f"{message}: {said}" if said else f"{message}.")
+        return has_charts
 
     @contextlib.contextmanager
     def _server(self, options: Visit) -> Iterator[tuple[Record, str]]:
@@ -146,7 +150,7 @@ class GuestScenario(BootScenario):
             text = self.clients.nova.get_console_output(server["id"], lines)
             self._keep_text("Console Output", text.splitlines())
 
-    def _keep_output(self, finished: Finished) -> None:
+    def _keep_output(self, finished: Finished) -> bool:
         try:
             charts = json.loads(finished.stdout)
         except (ValueError, RecursionError):
@@ -156,9 +160,10 @@ class GuestScenario(BootScenario):
             for kind, listed in charts.items():
                 for chart in listed:
                     self.add_output(**{kind: chart})
-        else:
-            head = [f"StdErr: {finished.stderr or '(none)'}", "StdOut:"]
-            self._keep_text("Script Output", [*head, *finished.stdout.split("\n")])
+            return True
+        head = [f"StdErr: {finished.stderr or '(none)'}", "StdOut:"]
+        self._keep_text("Script Output", [*head, *finished.stdout.split("\n")])
+        return False
 
     def _keep_text(self, title: str, lines: list[str]) -> None:
         self.add_output(complete={"title": title, "chart_plugin": "TextArea", "data": lines})
@@ -202,4 +207,5 @@ class DdLoadTest(GuestScenario):
         with untimed(self):
             script = importlib.resources.files(__package__).joinpath("dd_load.sh").read_bytes()
         shell = (command or {}).get("interpreter") or interpreter
-        self.visit({"interpreter": shell, "script_file": script}, options)
+        if not self.visit({"interpreter": shell, "script_file": script}, options):
+            raise GuestError("The script printed no figures.", hint="Check its 'interpreter'.")
