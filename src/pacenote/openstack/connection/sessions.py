@@ -36,8 +36,8 @@ class Token(msgspec.Struct, frozen=True, kw_only=True):
     """Or "domain", "system", or "" for none."""
     user_domain_id: str = "default"
     project_domain_id: str = "default"
-    domain_names: dict[str, str] = {}
-    """Of those two domains, by id."""
+    domain_names: tuple[tuple[str, str], ...] = ()
+    """The id and the name of those two domains. A token must stay hashable."""
     roles: tuple[str, ...]
     catalog: tuple[Endpoint, ...]
     """Of the region and the interface that the credential has for each service."""
@@ -163,11 +163,11 @@ def _token(credential: Credential, token: str, facts: dict[str, Any]) -> Token:
         scope=next((each for each in ("project", "domain", "system") if each in facts), ""),
         user_domain_id=(home := facts["user"].get("domain", {}).get("id", "default")),
         project_domain_id=(project or facts).get("domain", {}).get("id", home),
-        domain_names={
-            domain["id"]: domain["name"]
+        domain_names=tuple(
+            (domain["id"], domain["name"])
             for holder in (facts["user"], project or facts)
             if {"id", "name"} <= (domain := holder.get("domain", {})).keys()
-        },
+        ),
         roles=tuple(role["name"].lower() for role in facts.get("roles", ())),
         catalog=_catalog(credential, facts.get("catalog", ())),
     )

@@ -168,7 +168,7 @@ class UserMaker(OpenStackContext):
     def _name_of(self, domain: str) -> str:
         """For plugins that read it. Logins go by the id."""
         admin = self.admin_clients
-        if name := admin.session.domain_names.get(domain):
+        if name := dict(admin.session.domain_names).get(domain):
             return name
         with ignoring(403, 404):
             return str(admin.keystone.get(f"/domains/{domain}")["domain"]["name"])
