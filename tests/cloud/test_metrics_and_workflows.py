@@ -67,7 +67,7 @@ def test_a_cluster_keeps_its_templates_labels_and_a_failed_one_is_deleted(
 
 
 def test_what_the_cloud_or_the_account_lacks_is_skipped(run_task, user_env):
-    elsewhere = {"api_versions": {"nova": {"service_type": "compute-of-another-cloud"}}}
+    elsewhere = {"api_versions": {"trove": {"service_type": "database"}}}
     workloads = [
         {"scenario": {"NovaFlavors.list_flavors": {}}},
         {"scenario": {"NovaFlavors.list_flavors": {}}, "contexts": elsewhere},

@@ -58,7 +58,7 @@ def test_the_first_sight_of_error_ends_the_wait_with_the_fault(nova, run_task, f
     nova.disguise = fail_once
     run = run_task(on_one_server("boot_and_delete_server"), env=nova.env)
     # A second look would have found the server healthy.
-    assert only_error(run) == f"The server {looks[0]} is ERROR: The disk is full."
+    assert only_error(run).startswith(f"The server {looks[0]} is ERROR: The disk is full. It was")
 
 
 @pytest.mark.full
