@@ -95,7 +95,7 @@ def cookie_names(options: Options) -> set[str]:
     names = set(cookies) if isinstance(cookies, Mapping) else set()
     for name, value in headers.items() if isinstance(headers, Mapping) else ():
         if str(name).lower() == "cookie" and value is not None:
-            names.update(name for name, _ in given_cookies(f":{as_text(value, name)}", {}))
+            names.update(name for name, _ in given_cookies(as_text(value, name), {}))
     return names
 
 
@@ -104,9 +104,9 @@ def cookie_text(cookies: list[tuple[str, str | None]]) -> str:
     return "; ".join(name if value is None else f"{name}={value}" for name, value in cookies)
 
 
-def given_cookies(line: str, cookies: Mapping[str, Any]) -> list[tuple[str, str | None]]:
-    """Those of a Cookie header's line, and then those of the option, which replace them."""
-    fields = (field.strip().partition("=") for field in value_of(line).split(";"))
+def given_cookies(header: str, cookies: Mapping[str, Any]) -> list[tuple[str, str | None]]:
+    """Those of a Cookie header's value, and then those of the option, which replace them."""
+    fields = (field.strip().partition("=") for field in header.split(";"))
     found = [
         (name, value if equals else None)
         for name, equals, value in fields
@@ -165,7 +165,7 @@ def _add_cookies(
 ) -> None:
     if (line := lines.get("cookie")) == "":
         return
-    given = given_cookies(line or "", cookies) if line or cookies else []
+    given = given_cookies(value_of(line or ""), cookies) if line or cookies else []
     kept = [(_as_it_came(name), _as_it_came(value)) for name, value in kept if name not in own]
     names = {name for name, _ in kept}
     both = [*(each for each in given if each[0] not in names), *kept]

@@ -43,8 +43,8 @@ class RedirectChain:
         headers = first.options.get("headers") or {}
         header = [value for name, value in headers.items() if name.lower() == "cookie"]
         self._no_cookies = header[-1:] == [None]
-        line = f":{as_text(header[-1], 'Cookie')}" if header and not self._no_cookies else ""
-        self._given = given_cookies(line, first.options.get("cookies") or {})
+        text = as_text(header[-1], "Cookie") if header and not self._no_cookies else ""
+        self._given = given_cookies(text, first.options.get("cookies") or {})
         self._changes: list[Cookie] = []
         """What servers have set or deleted on the way."""
 
