@@ -8,7 +8,7 @@ from fake_cloud import KEYSTONE, refusal
 from pacenote import http
 from pacenote.errors import PacenoteError
 from pacenote.openstack.connection.transport import CloudError
-from pacenote.openstack.service.neutron import Network
+from pacenote.openstack.service.neutron_kinds import Network
 
 
 def ids(records):

@@ -6,7 +6,7 @@ import pytest
 from fake_cloud import FakeCloud
 
 from pacenote.errors import PacenoteError
-from pacenote.openstack.service.neutron import Network
+from pacenote.openstack.service.neutron_kinds import Network
 
 NETWORKS = {"scenario": {"NeutronNetworks.create_and_delete_networks": {}}}
 

@@ -15,7 +15,7 @@ from ..api.paging import joined
 from ..api.user_messages import ExplainedFailures
 from ..connection import transport
 from . import Api, Kind, Parents, Record, WaitSetting, configure, given
-from .neutron import Network, Port
+from .neutron_kinds import Network, Port
 
 _CREATE_TIMEOUT = WaitSetting("manila_share_create_timeout", 300, "a share to be available")
 _DELETE_TIMEOUT = WaitSetting("manila_share_delete_timeout", 180, "a share or its server to go")

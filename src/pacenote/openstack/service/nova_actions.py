@@ -11,7 +11,8 @@ from ..cleanup import side_effects
 from . import Api, Record, WaitSetting, untimed
 from .cinder import Snapshot, Volume
 from .glance import Image
-from .neutron import Neutron, Port
+from .neutron import Neutron
+from .neutron_kinds import Port
 from .nova_servers import NovaServers, Server
 
 _REBOOT = WaitSetting("nova_server_reboot_timeout", 300, "a server to reboot")

@@ -10,7 +10,7 @@ from pacenote.waiting import ResourceFailed, polls, timed_out
 from ..cleanup import side_effects
 from ..connection.credentials import context_config
 from . import Api, Kind, Record, WaitSetting, given, ignoring, nova_legacy, untimed
-from .neutron import AllocatedTopology, Network
+from .neutron_kinds import AllocatedTopology, Network
 from .nova_boot import BootOptions, boot_request
 
 _DELETE_TIMEOUT = WaitSetting("nova_server_delete_timeout", 300, "a server to be deleted")

@@ -8,7 +8,8 @@ from pacenote import ledger, types
 from ..cleanup import side_effects
 from ..cloud import Clients
 from ..service import Kind, Record, ignoring
-from ..service.neutron import EXTERNAL, Network, Router, SecurityGroup, Subnet
+from ..service.neutron import EXTERNAL
+from ..service.neutron_kinds import Network, Router, SecurityGroup, Subnet
 from . import OpenStackLookup, configure, unusable
 
 _SHARED = {"shared": True}
