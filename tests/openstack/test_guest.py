@@ -81,3 +81,11 @@ def test_a_command_that_cannot_work_is_refused(command, message, monkeypatch):
         api.check_task({"VMTasks.boot_runcommand_delete": [{"args": arguments}]})
     lacking = [each.message for each in refusal.value.problems if each.unavailable]
     assert lacking == ["This machine has no program called ping."]
+
+
+def test_an_empty_script_is_refused(tmp_path):
+    (tmp_path / "check.sh").touch()
+    command = {"interpreter": "sh", "script_file": str(tmp_path / "check.sh")}
+    arguments = {"image": "i", "flavor": "f", "username": "u", "command": command}
+    with pytest.raises(InvalidWorkload, match=r"script_file.*at least 1 character"):
+        api.check_task({"VMTasks.boot_runcommand_delete": [{"args": arguments}]})

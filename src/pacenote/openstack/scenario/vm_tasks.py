@@ -23,11 +23,12 @@ from .nova_servers import BootScenario, Force, NewServer
 
 Words = str | list[str]
 Content = Annotated[bytes, Convert("file")]
+Script = Annotated[bytes, Field(min_length=1), Convert("file")]  # an empty one would always pass
 
 
 class Command(TypedDict, total=False, closed=True):
     interpreter: Annotated[Words | None, Field(description="The program that reads the script.")]
-    script_file: Annotated[Content | None, Field(description="A script, for standard input.")]
+    script_file: Annotated[Script | None, Field(description="A script, for standard input.")]
     script_inline: Annotated[str | None, Field(description="The script's text, in its place.")]
     remote_path: Annotated[Words | None, Field(description="A program in the server.")]
     local_path: Annotated[Content | None, Field(description="A file to upload to remote_path.")]
