@@ -14,6 +14,9 @@ from pacenote.errors import PacenoteError
         ({"keypair": {"size": 1}}, "size"),
         ({"api_versions": {"nova": {}}}, "nova"),
         ({"api_versions": {"nova": {"endpoint": "http://nova"}}}, "endpoint"),
+        ({"api_versions": {"nvoa": {"version": "2.60"}}}, "Did you mean 'nova'"),
+        ({"api_versions": {"Nova": {"version": "2.60"}}}, "Did you mean 'nova'"),
+        ({"api_versions": {"compute": {"version": "2.60"}}}, "Call it 'nova'"),
         ({"roles": "member"}, "roles"),
     ],
 )
@@ -29,12 +32,19 @@ def test_a_mistake_in_a_context_is_refused(fake, run_task, contexts, message):
         ({"endpoint_type": "pubic"}, "pubic"),
         ({"region": "RegionOne"}, "region"),
         ({"api_info": {"nova": {"verison": 2}}}, "verison"),
+        ({"api_info": {"block-storage": {"version": "3.42"}}}, "Call it 'cinder'"),
     ],
 )
 def test_a_mistake_in_the_spec_is_refused(fake, run_task, settings, message):
     with pytest.raises(PacenoteError, match=message):
         run_task({"scenario": {"Dummy.openstack": {}}}, env=fake.env("demo", **settings))
     assert fake.requests == []
+
+
+def test_versions_may_be_chosen_for_services_that_only_plugins_call(fake, run_task):
+    chosen = {name: {"version": 1} for name in ("zaqar", "monasca", "murano", "senlin", "trove")}
+    task = {"scenario": {"Dummy.openstack": {}}, "contexts": {"api_versions": chosen}}
+    assert run_task(task, env=fake.env("demo")).passed
 
 
 def test_users_get_api_versions_that_are_known_only_at_run_time(fake, nova, run_task):

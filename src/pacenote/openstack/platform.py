@@ -9,6 +9,7 @@ from pacenote import masking, platform
 from pacenote.context import map_parallel
 from pacenote.errors import PacenoteError
 
+from .connection import catalog
 from .connection.credentials import CONNECTION_KEYS, Accounts, Credential
 from .connection.spec import CloudSpec
 
@@ -28,6 +29,9 @@ class ExistingCloud(platform.Platform):
         masking.collect(spec)
         if not spec.get("admin") and not spec.get("users"):
             raise PacenoteError("The openstack spec has no account.", hint="Add admin or users.")
+        for name in spec.get("api_info", ()):
+            if hint := catalog.meant_instead(name):
+                raise PacenoteError(f"In api_info, no service is called {name!r}.", hint=hint)
         shared = {key: spec[key] for key in CONNECTION_KEYS if spec.get(key)}
         for key in shared.keys() & _FILE_KEYS:
             shared[key] = os.path.abspath(os.path.expanduser(shared[key]))
@@ -73,8 +77,8 @@ class ExistingCloud(platform.Platform):
     def info(self) -> dict[str, Any]:
         from .connection import sessions
 
-        catalog = sessions.current(self._accounts().all[0]).catalog
-        services = sorted({(each.type, each.name) for each in catalog})
+        listed = sessions.current(self._accounts().all[0]).catalog
+        services = sorted({(each.type, each.name) for each in listed})
         return {"info": {"services": [{"type": type_, "name": name} for type_, name in services]}}
 
     def target(self) -> dict[str, str | None]:

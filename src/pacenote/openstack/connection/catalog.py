@@ -7,7 +7,7 @@ from typing import Any, ClassVar, TypeVar
 import msgspec
 
 from pacenote import plugin
-from pacenote.errors import PluginNotFound
+from pacenote.errors import PluginNotFound, suggest
 
 A = TypeVar("A", bound=type)
 
@@ -97,6 +97,16 @@ def registered() -> list[str]:
 def known() -> list[str]:
     """The registered services, and the others whose catalog types are known."""
     return sorted({*registered(), *_TYPES_WITHOUT_API})
+
+
+def meant_instead(name: str) -> str:
+    """A hint if the name is a known service's type or a slip, so that it would choose nothing."""
+    if _find(name) or name in _TYPES_WITHOUT_API:
+        return ""
+    for each in known():
+        if name in facts_of(each).types:
+            return f"Call it {each!r}."
+    return suggest(name, known(), likeness=0.75)
 
 
 def facts_of(name: str) -> ServiceFacts:

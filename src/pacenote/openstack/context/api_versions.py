@@ -23,6 +23,8 @@ class ApiVersionsExist(validation.Validator):
     def validate(self, context: Any, config: Any, plugin_cls: Any, plugin_cfg: Any) -> None:
         clients = Clients(Accounts.of(context["env"], plugin_cfg).all[0])
         for name, choice in plugin_cfg.items():
+            if hint := catalog.meant_instead(name):
+                self.fail(f"No service is called {name!r}.", hint=hint, path=(name,))
             version, major = str(choice.get("version", "latest")), catalog.facts_of(name).major
             if major and not re.fullmatch(rf"latest|{major}(\.[0-9]+)?", version):
                 self.fail(
