@@ -7,8 +7,10 @@ import signal
 import subprocess
 import sys
 import textwrap
+import threading
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from http.server import ThreadingHTTPServer
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,31 @@ def home(tmp_path_factory, monkeypatch):
         monkeypatch.delenv(f"PACENOTE_{name}", raising=False)
         monkeypatch.delenv(f"RALLY_{name}", raising=False)
     return folder / "pacenote"
+
+
+class Server(ThreadingHTTPServer):
+    request_queue_size = 128
+
+
+@pytest.fixture
+def serve_http(monkeypatch):
+    """Starts a server on loopback, with a handler class and any attributes that it reads.
+
+    The server has a ``url``, and an event ``closing`` that frees the handlers which wait for it.
+    """
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with ExitStack() as stack:
+
+        def start(handler, **attributes):
+            server = stack.enter_context(Server(("127.0.0.1", 0), handler))
+            server.url, server.closing = f"http://127.0.0.1:{server.server_port}", threading.Event()
+            vars(server).update(attributes)
+            threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+            stack.callback(server.shutdown)
+            stack.callback(server.closing.set)
+            return server
+
+        yield start
 
 
 def as_task(task):

@@ -1,6 +1,6 @@
 import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -29,13 +29,9 @@ class Things(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def service(monkeypatch):
+def service(serve_http, monkeypatch):
     """A server at ``$THINGS``, whose ``things`` are the paths that were put and not deleted."""
-    with ThreadingHTTPServer(("127.0.0.1", 0), Things) as server:
-        server.things = set()
-        server.asked, server.landed, server.overtaken = (threading.Event() for _ in range(3))
-        monkeypatch.setenv("THINGS", f"http://127.0.0.1:{server.server_port}")
-        monkeypatch.setenv("no_proxy", "127.0.0.1")
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
+    events = {name: threading.Event() for name in ("asked", "landed", "overtaken")}
+    server = serve_http(Things, things=set(), **events)
+    monkeypatch.setenv("THINGS", server.url)
+    return server

@@ -4,8 +4,7 @@ import os
 import re
 import subprocess
 import textwrap
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -44,18 +43,9 @@ class Shop(BaseHTTPRequestHandler):
     do_GET = do_POST = answer
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
 @pytest.fixture
-def shop(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server(("127.0.0.1", 0), Shop) as server:
-        server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.shutdown()
+def shop(serve_http):
+    return serve_http(Shop, seen=[])
 
 
 def test_the_task_files_run(pacenote):

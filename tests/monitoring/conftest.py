@@ -1,7 +1,6 @@
 """A mix that sends requests, and whose progress a test controls through files."""
 
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 
 import pytest
 
@@ -33,17 +32,13 @@ class Shop(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def visits(pacenote, monkeypatch):
+def visits(pacenote, serve_http):
     """The file of a task of 40 iterations. The Nth waits while the file gate-N exists."""
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
     pacenote.plugin(PLUGINS)
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        url = f"http://127.0.0.1:{server.server_port}"
-        mix = [
-            {"name": name, "weight": weight, "scenario": {"Shop.visit": {"url": url, "status": n}}}
-            for name, weight, n in (("browse", 3, 200), ("buy", 1, 503))
-        ]
-        workload = {"title": "shop", "mix": mix, "runner": {"rps": {"rps": 40, "times": 40}}}
-        yield pacenote.write("task.json", {"version": 2, "title": "t", "subtasks": [workload]})
-        server.shutdown()
+    url = serve_http(Shop).url
+    mix = [
+        {"name": name, "weight": weight, "scenario": {"Shop.visit": {"url": url, "status": n}}}
+        for name, weight, n in (("browse", 3, 200), ("buy", 1, 503))
+    ]
+    workload = {"title": "shop", "mix": mix, "runner": {"rps": {"rps": 40, "times": 40}}}
+    return pacenote.write("task.json", {"version": 2, "title": "t", "subtasks": [workload]})

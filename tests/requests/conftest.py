@@ -1,9 +1,8 @@
 """A shop on loopback, and a way to load it with a few lines of a scenario."""
 
 import textwrap
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -50,20 +49,9 @@ class Shop(BaseHTTPRequestHandler):
             super().handle()
 
 
-class Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
-
 @pytest.fixture
-def shop(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with Server(("127.0.0.1", 0), Shop) as server:
-        server.url = f"http://127.0.0.1:{server.server_port}"
-        server.seen, server.closing = [], threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.closing.set()
-        server.shutdown()
+def shop(serve_http):
+    return serve_http(Shop, seen=[])
 
 
 @pytest.fixture

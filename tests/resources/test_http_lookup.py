@@ -1,9 +1,7 @@
 """Finding an id by name in a JSON API."""
 
 import json
-import threading
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -26,20 +24,9 @@ class Handler(BaseHTTPRequestHandler):
         self.wfile.write(body if isinstance(body, bytes) else json.dumps(body).encode())
 
 
-@contextmanager
-def serving():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.seen, server.pages, server.url = [], {}, f"http://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
-
-
 @pytest.fixture
-def service(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with serving() as server:
-        yield server
+def service(serve_http):
+    return serve_http(Handler, seen=[], pages={})
 
 
 def find(service, pages, context=None, **spec):
@@ -117,16 +104,16 @@ def test_what_goes_wrong_is_named(service, pages, spec, message):
         find(service, pages, **spec)
 
 
-def test_another_server_gets_no_credentials(service):
+def test_another_server_gets_no_credentials(service, serve_http):
     headers = {"Authorization": "Bearer abcdefgh"}
-    with serving() as other:
-        with pytest.raises(InvalidInput, match="another server"):
-            find(service, {"/f": linked([], f"<{other.url}/f>; rel=next")}, headers=headers)
-        assert other.seen == []
-        other.pages = {"/f": linked([], "</g>; rel=next")}
-        with pytest.raises(InvalidInput, match="another server"):
-            find(service, {"/f": (302, b"", {"Location": f"{other.url}/f"})}, headers=headers)
-        assert other.seen == [("/f", None)]
+    other = serve_http(Handler, seen=[], pages={})
+    with pytest.raises(InvalidInput, match="another server"):
+        find(service, {"/f": linked([], f"<{other.url}/f>; rel=next")}, headers=headers)
+    assert other.seen == []
+    other.pages = {"/f": linked([], "</g>; rel=next")}
+    with pytest.raises(InvalidInput, match="another server"):
+        find(service, {"/f": (302, b"", {"Location": f"{other.url}/f"})}, headers=headers)
+    assert other.seen == [("/f", None)]
 
 
 def test_each_page_is_asked_once_with_the_credentials(service):

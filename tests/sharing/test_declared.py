@@ -57,7 +57,7 @@ class Shop(BaseHTTPRequestHandler):
 
 @pytest.fixture
 def shop(serve_http):
-    return f"http://{serve_http(Shop)}/"
+    return f"{serve_http(Shop).url}/"
 
 
 @scenario.configure(name="Secrets.say")

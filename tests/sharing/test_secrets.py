@@ -39,7 +39,7 @@ class Mirror(BaseHTTPRequestHandler):
 @pytest.fixture
 def mirror(serve_http):
     """The address of a server that refuses each request, and repeats it."""
-    return serve_http(Mirror)
+    return serve_http(Mirror).url.removeprefix("http://")
 
 
 def planted_task(address):

@@ -3,9 +3,8 @@
 import gzip
 import itertools
 import textwrap
-import threading
 from contextlib import suppress
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import parse_qsl, urlsplit
 
 import pytest
@@ -57,15 +56,8 @@ class Shop(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def shop(monkeypatch):
-    monkeypatch.setenv("no_proxy", "127.0.0.1")
-    with ThreadingHTTPServer(("127.0.0.1", 0), Shop) as server:
-        server.url, server.numbers = f"http://127.0.0.1:{server.server_port}", itertools.count(1)
-        server.seen, server.bodies, server.closing = {}, {}, threading.Event()
-        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
-        yield server
-        server.closing.set()
-        server.shutdown()
+def shop(serve_http):
+    return serve_http(Shop, numbers=itertools.count(1), seen={}, bodies={})
 
 
 @pytest.fixture

@@ -2,8 +2,7 @@
 
 import json
 import re
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
 import pytest
@@ -48,13 +47,10 @@ class Disks(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def service():
-    with ThreadingHTTPServer(("127.0.0.1", 0), Disks) as server:
-        server.disks, server.states, server.busy, server.create_status = {}, [], False, 201
-        server.url = f"http://127.0.0.1:{server.server_port}/disks"
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        yield server
-        server.shutdown()
+def service(serve_http):
+    server = serve_http(Disks, disks={}, states=[], busy=False, create_status=201)
+    server.url += "/disks"
+    return server
 
 
 @pytest.fixture
