@@ -86,7 +86,11 @@ def cloud(pacenote, tmp_path, monkeypatch):
 def spawn(pacenote, task, hang=""):
     """Start a task, and wait until it hangs in that phase or has stored some iterations."""
     path = pacenote.write("task.json", task)
-    process = pacenote.spawn("task", "start", path, env={**os.environ, "HANG": hang})
+    process = pacenote.spawn(
+        *("task", "start", path),
+        env={**os.environ, "HANG": hang},
+        preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL),  # even under nohup
+    )
 
     def under_way():
         assert process.poll() is None, process.stdout.read()
