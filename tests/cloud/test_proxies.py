@@ -19,6 +19,8 @@ from lab_groups import marks_of
 from tenancy import existing_project
 
 NETWORKS = "NeutronNetworks.create_and_delete_networks"
+WORD = str(Path(__file__).with_name("tasks") / "templates/word.yaml")
+STACKS = {"HeatStacks.create_and_list_stack": {"template_path": WORD, "parameters": {"length": 8}}}
 LAB_PORTS = range(15000, 16000)
 
 
@@ -140,6 +142,35 @@ def test_a_passing_404_does_not_leave_an_ec2_credential(proxy, pacenote, cloud, 
         )
 
 
+def test_a_deletion_that_heat_accepts_and_drops_is_sent_again(proxy, pacenote, footprint):
+    def drop_once(request, body, forward):
+        if request.startswith("DELETE 15004") and proxy.seen.count(request) == 1:
+            return 204, [], b""
+        return forward()
+
+    proxy.meddle = drop_once
+    pacenote.start({"scenario": STACKS}, env=proxy.variables)
+    assert sum(request.startswith("DELETE 15004") for request in proxy.seen) == 2
+
+
+def test_a_stack_is_not_deleted_before_its_creation_has_begun(proxy, pacenote, footprint):
+    def linger(request, body, forward):
+        status, headers, content = forward()
+        listed = any(each.startswith("GET") and each.endswith("/stacks") for each in proxy.seen)
+        if request.startswith("DELETE 15004"):
+            deleted_after.append(len(looks))
+        elif listed and "/stacks/" in request and len(looks) < 3:
+            looks.append(request)
+            stored = {"stack_status": "CREATE_IN_PROGRESS", "stack_status_reason": ""}
+            content = json.dumps({"stack": json.loads(content)["stack"] | stored}).encode()
+            headers = [("Content-Type", "application/json")]
+        return status, headers, content
+
+    looks, deleted_after, proxy.meddle = [], [], linger
+    pacenote.start({"scenario": STACKS}, env=proxy.variables)
+    assert deleted_after == [3]
+
+
 @pytest.mark.full
 def test_a_stack_that_is_found_as_it_begins_leaves_no_project(proxy, pacenote, cloud, admin_env):
     def hang_up(request, body, forward):
@@ -150,10 +181,7 @@ def test_a_stack_that_is_found_as_it_begins_leaves_no_project(proxy, pacenote, c
         return time.sleep(0.1)
 
     creating, proxy.meddle = [], hang_up
-    template = str(Path(__file__).with_name("tasks") / "templates/word.yaml")
-    arguments = {"template_path": template, "parameters": {"length": 8}}
-    task = {"scenario": {"HeatStacks.create_and_list_stack": arguments}}
-    task["runner"] = {"constant": {"times": 4, "concurrency": 4}}
+    task = {"scenario": STACKS, "runner": {"constant": {"times": 4, "concurrency": 4}}}
     with existing_project(cloud, admin_env) as project:
         spec = pacenote.write("env.json", json.dumps(project.env))
         pacenote("env", "create", "--name", "existing", "--spec", spec)

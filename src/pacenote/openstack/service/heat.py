@@ -65,10 +65,24 @@ class Stack(Kind):
                     "It has a key pair, so only its own user can delete it, who cannot log in.",
                     hint="Give that user a password, and delete the stack as them.",
                 )
-        # Before its creation has begun, Heat loses the deletion or leaks the stack's project.
+        # Deleting a stack before its creation has begun leaks the project that Heat makes for it.
+        # It is CREATE_IN_PROGRESS by then already, but has no reason for that state.
         for _ in polls(_SECONDS_TO_BEGIN):
-            if not self.state(api.show(Stack, entry.id)).startswith("INIT"):
+            stack = api.show(Stack, entry.id)
+            if self.state(stack) != "CREATE_IN_PROGRESS" or stack.get(self.FAULT):
                 return
+
+    def remove(self, api: Api, entry: ledger.Entry) -> None:
+        """Heat may accept a deletion and drop it, if the stack is in the middle of an action."""
+
+        def ask_until_begun() -> None:
+            with ignoring(404):
+                for _ in polls(_SECONDS_TO_BEGIN, interval=2):
+                    api.request("DELETE", self.url(entry.id))
+                    if self.state(api.show(Stack, entry.id)).startswith("DELETE"):
+                        return
+
+        api.delete(Stack, entry.id, send=ask_until_begun)
 
     @classmethod
     def purge(cls, api: Api, record: Record) -> None:
