@@ -99,7 +99,8 @@ def test_volume_in_error_fails_at_once_with_the_reason(run_task, user_env, footp
     finally:
         cloud.call("DELETE", "block-storage", f"/types/{id}")
     assert not run.passed
-    assert "is ERROR. Cinder says: schedule allocate volume" in errors(run)
+    assert "is ERROR. It was created by request req-" in errors(run)
+    assert "Cinder says: schedule allocate volume" in errors(run)
 
 
 @pytest.mark.full
