@@ -49,8 +49,12 @@ UNUSED = {"stacks": "swift", "servers": "cinder", "trunks": "cinder"}
 
 def can_be_swept(title, users):
     """Nothing stamps an audit, nor an existing project's quotas, roles and Barbican containers."""
-    unstamped = ("quotas and roles", "objects and secrets", "shares") if users == "existing" else ()
-    return title not in ("audits", *unstamped)
+    if users == "temporary":
+        return title != "audits"
+    subtask = subtasks()[title]
+    workloads = subtask.get("workloads", [subtask])
+    changes = any({"quotas", "roles"} & each.get("contexts", {}).keys() for each in workloads)
+    return not changes and title not in ("audits", "objects and secrets")
 
 
 # For each: the share of the rounds that have it, and the tasks and users that it suits.
