@@ -87,5 +87,6 @@ def test_an_empty_script_is_refused(tmp_path):
     (tmp_path / "check.sh").touch()
     command = {"interpreter": "sh", "script_file": str(tmp_path / "check.sh")}
     arguments = {"image": "i", "flavor": "f", "username": "u", "command": command}
+    arguments["wait_for_ping"] = False  # so that the refusal is the same on a machine without ping
     with pytest.raises(InvalidWorkload, match=r"script_file.*at least 1 character"):
         api.check_task({"VMTasks.boot_runcommand_delete": [{"args": arguments}]})

@@ -174,6 +174,7 @@ def _preview(plan: Plan, task: Task, env: Env, seed: int, undo: ExitStack) -> _P
         plan.workload, plan.classes, plan.uses, plan.contexts, plan.waiting_validators
     )
     if problems := validators.run("env", context):
+        problems += _local_problems(resolvers, uses)
         return _Preview(plan, [], plan.origin.located(problems))
     plan = replace(plan, waiting_validators=tuple(validators.waiting))
     args: list[Any] = [None] * len(plan.scenarios)
