@@ -48,13 +48,15 @@ UNUSED = {"stacks": "swift", "servers": "cinder", "trunks": "cinder"}
 
 
 def can_be_swept(title, users):
-    """Nothing stamps an audit, nor an existing project's quotas, roles and Barbican containers."""
-    if users == "temporary":
-        return title != "audits"
+    """Nothing stamps an audit, nor an existing project's quotas and roles.
+
+    Barbican's scenarios work in the admin's own project, where a container gets no stamp, and a
+    secret gets it from a second request.
+    """
     subtask = subtasks()[title]
     workloads = subtask.get("workloads", [subtask])
     changes = any({"quotas", "roles"} & each.get("contexts", {}).keys() for each in workloads)
-    return not changes and title not in ("audits", "objects and secrets")
+    return title not in ("audits", "objects and secrets") and not (changes and users == "existing")
 
 
 # For each: the share of the rounds that have it, and the tasks and users that it suits.

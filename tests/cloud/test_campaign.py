@@ -15,7 +15,7 @@ def test_a_kill_in_each_phase_leaves_the_cloud_as_it_was(home):
         Trial("routers", "existing", "load", 0.3, "worker"),
         Trial("routers", "existing", "load", 0.1, "abort"),
         Trial("quotas and roles", "existing", "load", 0.3, "coordinator"),
-        Trial("objects and secrets", "temporary", "set-up", 0.8, "coordinator", "lost home"),
+        Trial("routers", "temporary", "set-up", 0.8, "coordinator", "lost home"),
         Trial("objects and secrets", "temporary", "cleanup", 0.2, "coordinator"),
     ]
     outcomes, changed = conduct(
