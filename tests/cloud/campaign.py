@@ -10,6 +10,7 @@ Pacenote's code.
 
 import argparse
 import copy
+import functools
 import itertools
 import json
 import os
@@ -53,8 +54,7 @@ def can_be_swept(title, users):
     Barbican's scenarios work in the admin's own project, where a container gets no stamp, and a
     secret gets it from a second request.
     """
-    subtask = subtasks()[title]
-    workloads = subtask.get("workloads", [subtask])
+    workloads = workloads_of(subtasks()[title])
     changes = any({"quotas", "roles"} & each.get("contexts", {}).keys() for each in workloads)
     return title not in ("audits", "objects and secrets") and not (changes and users == "existing")
 
@@ -93,10 +93,15 @@ class Outcome(NamedTuple):
     faults: list[str]
 
 
+def workloads_of(subtask):
+    return subtask.get("workloads", [subtask])
+
+
+@functools.cache
 def subtasks():
     found = yaml.safe_load(os.path.expandvars((HERE / "campaign.yaml").read_text()))
     for subtask in found:
-        for workload in subtask.get("workloads", [subtask]):
+        for workload in workloads_of(subtask):
             workload.setdefault("runner", RUNNER)
     return {subtask["title"]: subtask for subtask in found}
 
@@ -334,7 +339,7 @@ class Campaign(ExitStack):
         env = "admin" if users == "existing" and "admin" in subtask.get("tags", ()) else users
         if condition in ("broad roles", "override"):
             env = "override" if condition == "override" else env
-            for workload in subtask.get("workloads", [subtask]):
+            for workload in workloads_of(subtask):
                 workload.setdefault("contexts", {}).setdefault("roles", []).extend(self.roles)
         task = self._file("task", {"version": 2, "title": title, "subtasks": [subtask]})
         return Run([PROGRAM, "--debug", "task", "start", task, "--env", env, *options])
